@@ -1,0 +1,57 @@
+"""Record any agent run without changing it, watch it live, see what went wrong, replay it offline.
+
+Every name loads on first use, so a program that only records never imports the read side.
+"""
+
+from importlib import import_module
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from unspool.analysis.load import load as load
+    from unspool.integrations.activate import init as init
+    from unspool.integrations.activate import run as run
+    from unspool.integrations.functions import tool as tool
+    from unspool.model.errors import ReplayMismatchError as ReplayMismatchError
+    from unspool.model.errors import UnspoolError as UnspoolError
+    from unspool.recorder.blocks import current_run as current_run
+    from unspool.recorder.blocks import span as span
+    from unspool.recorder.decorators import traced as traced
+    from unspool.recorder.listeners import add_listener as add_listener
+    from unspool.recorder.notes import artifact as artifact
+    from unspool.recorder.notes import context as context
+    from unspool.recorder.notes import note as note
+    from unspool.recorder.notes import route as route
+    from unspool.recorder.notes import snapshot as snapshot
+    from unspool.recorder.notes import state as state
+
+_HOMES = {
+    "ReplayMismatchError": "model.errors",
+    "UnspoolError": "model.errors",
+    "add_listener": "recorder.listeners",
+    "artifact": "recorder.notes",
+    "context": "recorder.notes",
+    "current_run": "recorder.blocks",
+    "init": "integrations.activate",
+    "load": "analysis.load",
+    "note": "recorder.notes",
+    "route": "recorder.notes",
+    "run": "integrations.activate",
+    "snapshot": "recorder.notes",
+    "span": "recorder.blocks",
+    "state": "recorder.notes",
+    "tool": "integrations.functions",
+    "traced": "recorder.decorators",
+}
+__all__ = sorted(_HOMES)
+__version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'unspool' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"unspool.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

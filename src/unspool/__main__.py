@@ -1,0 +1,3 @@
+from unspool.cli.main import main
+
+main()

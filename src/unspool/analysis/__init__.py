@@ -1,0 +1,1 @@
+"""From events to a `Run`, and from a `Run` to findings."""

@@ -1,0 +1,1 @@
+"""Many runs: list, search and stats."""

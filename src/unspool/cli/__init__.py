@@ -1,0 +1,1 @@
+"""The `unspool` command: one small module per command, imported only when it is used."""

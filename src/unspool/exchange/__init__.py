@@ -1,0 +1,1 @@
+"""OTLP in and out, and one importer per foreign format."""

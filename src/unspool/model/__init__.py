@@ -1,0 +1,1 @@
+"""Types: the events in a file, and runs, spans, notes and messages as they are read."""

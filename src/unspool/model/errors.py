@@ -1,0 +1,38 @@
+"""The errors that unspool raises on purpose. Only the CLI turns them into text and an exit code."""
+
+
+class UnspoolError(Exception):
+    """Bad input or a missing resource: a lowercase phrase, and a hint that says what to do."""
+
+    def __init__(self, message: str, *, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message}\nhint: {self.hint}" if self.hint else self.message
+
+
+class RunNotFoundError(UnspoolError):
+    """No run, or more than one, answers to a reference."""
+
+
+class FormatError(UnspoolError):
+    """A file is no run, or its format is newer than this release."""
+
+
+class MissingExtraError(UnspoolError):
+    """An optional dependency is not installed."""
+
+    def __init__(self, purpose: str, extra: str) -> None:
+        super().__init__(
+            f"{purpose} needs the `{extra}` extra",
+            hint=f'in the unspool checkout, run `pip install ".[{extra}]"`',
+        )
+
+
+class ReplayMismatchError(BaseException):
+    """A replayed program made a call that the recording cannot answer, or left one unused.
+
+    Not an `Exception`: clients retry those, and agents turn them into tool errors.
+    """

@@ -1,0 +1,102 @@
+"""A model call in one shape, whichever provider or framework it came from."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+
+
+class Part(msgspec.Struct, omit_defaults=True):
+    """One piece of a message.
+
+    | `type`                        | fields                                           |
+    |-------------------------------|--------------------------------------------------|
+    | text, reasoning, refusal      | `text`                                           |
+    | tool_call                     | `id`, `name`, `arguments` (text if not JSON)     |
+    | tool_result                   | `id`, `text`, `is_error`, `name` where known     |
+    | hosted_tool                   | `id`, `name`, `arguments`, `text`, `is_error`    |
+    | image, audio, file            | `url` (perhaps a data URL), `media_type`, `name` |
+    | other                         | `name` (the provider's type), `arguments` (raw)  |
+    """
+
+    type: str
+    text: str | None = None
+    id: str | None = None
+    name: str | None = None
+    arguments: Any = None
+    is_error: bool = False
+    url: str | None = None
+    media_type: str | None = None
+
+
+class Message(msgspec.Struct):
+    """`role` is system, user, assistant or tool."""
+
+    role: str
+    parts: list[Part] = []
+
+    @property
+    def text(self) -> str:
+        return "".join(part.text or "" for part in self.parts if part.type == "text")
+
+
+class ToolSpec(msgspec.Struct, omit_defaults=True):
+    name: str
+    description: str | None = None
+    parameters: Any = None
+    hosted: bool = False
+
+
+class Usage(msgspec.Struct, omit_defaults=True):
+    """Inclusive counts: cache counts are inside the input, reasoning inside the output.
+
+    None means unknown, which is not 0.
+    """
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cache_write_1h_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    web_searches: int | None = None
+
+    @property
+    def known(self) -> bool:
+        return self.input_tokens is not None or self.output_tokens is not None
+
+
+class Prompt(msgspec.Struct, omit_defaults=True):
+    """What a model was asked. Instructions are the first message, with the role `system`."""
+
+    model: str | None = None
+    messages: list[Message] = []
+    tools: list[ToolSpec] = []
+    settings: dict[str, Any] = {}
+
+
+class Reply(msgspec.Struct, omit_defaults=True):
+    """What a model answered, or had answered when its stream stopped.
+
+    `finish_reason` is stop, tool_calls, length, content_filter or refusal, else the provider's
+    own word; None while the reply is incomplete. `error` is an error stated in the body.
+    """
+
+    model: str | None = None
+    messages: list[Message] = []
+    finish_reason: str | None = None
+    usage: Usage = msgspec.field(default_factory=Usage)
+    service_tier: str | None = None
+    error: str | None = None
+
+    @property
+    def text(self) -> str:
+        return "".join(message.text for message in self.messages)
+
+    def parts(self, part_type: str) -> list[Part]:
+        return [p for message in self.messages for p in message.parts if p.type == part_type]
+
+    @property
+    def tool_calls(self) -> list[Part]:
+        return self.parts("tool_call")

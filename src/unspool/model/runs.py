@@ -1,0 +1,320 @@
+"""A run as it is read: what the terminal, the browser, Python and MCP all show.
+
+Payloads are decoded on first use, so that a large run opens without them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from unspool.model.errors import UnspoolError
+from unspool.model.events import Event
+from unspool.model.messages import Prompt, Reply, Usage
+
+SHORT_ID = 8
+
+
+def iso_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
+
+
+def _nothing() -> None:
+    return None
+
+
+@dataclass
+class Totals:
+    """Sums over a run or a subtree. A sum is None when no call states it.
+
+    `calls_without_usage` and `calls_without_price` count the model calls that a sum leaves out.
+    """
+
+    spans: int = 0
+    model_calls: int = 0
+    tool_calls: int = 0
+    tool_errors: int = 0
+    handoffs: int = 0
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost_usd: float | None = None
+    calls_without_usage: int = 0
+    calls_without_price: int = 0
+
+
+@dataclass
+class ErrorInfo:
+    """`where` is the innermost line of the program's own code, as `file.py:41`."""
+
+    type: str = "Error"
+    message: str = ""
+    traceback: str | None = None
+    where: str | None = None
+    causes: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return f"{self.type}: {self.message}" if self.message else self.type
+
+
+@dataclass(eq=False)
+class Note:
+    """A moment inside a span. docs/format.md gives the fields of `data` for each kind."""
+
+    kind: str
+    time: float
+    span: str | None
+    load_data: Callable[[], dict[str, Any]] = field(repr=False)
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        return self.load_data()
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self.data, "kind": self.kind, "time": iso_time(self.time)}
+
+
+@dataclass(eq=False)
+class ModelCall:
+    """The model side of a `model` span. `usage_missing` says why the usage is unknown.
+
+    `counted` is False on a wrapper around the model span that really made the call.
+    `prompt` is parsed anew on each use: keeping every prompt of a long chat takes quadratic memory.
+    """
+
+    model: str | None
+    provider: str | None
+    reply: Reply
+    load_prompt: Callable[[], Prompt] = field(repr=False)
+    api: str | None = None
+    streamed: bool = False
+    first_token_s: float | None = None
+    cost_usd: float | None = None
+    usage_missing: str | None = None
+    counted: bool = True
+
+    @property
+    def usage(self) -> Usage:
+        return self.reply.usage
+
+    @property
+    def prompt(self) -> Prompt:
+        return self.load_prompt()
+
+
+@dataclass(eq=False)
+class Span:
+    """Something with a start and an end. Times are Unix seconds.
+
+    `row` is its number in `show` (depth first, from 1). `origin` is the id of the span where its
+    failure or warning began, perhaps its own. `agent` names the nearest agent at or above it, and
+    `hop` numbers the steps of a run from 1. `totals` covers the span and all below it.
+    """
+
+    id: str
+    parent: str | None
+    kind: str
+    name: str
+    started: float
+    ended: float | None = None
+    status: str = "running"
+    error: ErrorInfo | None = None
+    origin: str | None = None
+    attrs: dict[str, Any] = field(default_factory=dict, repr=False)
+    notes: list[Note] = field(default_factory=list, repr=False)
+    children: list[Span] = field(default_factory=list, repr=False)
+    call: ModelCall | None = field(default=None, repr=False)
+    totals: Totals = field(default_factory=Totals, repr=False)
+    row: int = 0
+    depth: int = 0
+    hop: int | None = None
+    agent: str | None = None
+    inferred: bool = False
+    load_input: Callable[[], Any] = field(default=_nothing, repr=False)
+    load_output: Callable[[], Any] = field(default=_nothing, repr=False)
+
+    @property
+    def input(self) -> Any:
+        """Plain JSON, shared with other spans: read it, don't change it. For a model, the prompt."""
+        return self.load_input()
+
+    @property
+    def output(self) -> Any:
+        return self.load_output()
+
+    @property
+    def duration_s(self) -> float | None:
+        return None if self.ended is None else round(max(0.0, self.ended - self.started), 6)
+
+    def walk(self) -> Iterator[Span]:
+        """This span and all below it, depth first."""
+        stack = [self]
+        while stack:
+            span = stack.pop()
+            yield span
+            stack.extend(reversed(span.children))
+
+    def to_json(self, *, payloads: bool = True) -> dict[str, Any]:
+        found: dict[str, Any] = {
+            "id": self.id,
+            "parent": self.parent,
+            "row": self.row,
+            "kind": self.kind,
+            "name": self.name,
+            "status": self.status,
+            "started": iso_time(self.started),
+            "duration_s": self.duration_s,
+            "agent": self.agent,
+            "hop": self.hop,
+            "inferred": self.inferred,
+            "error": asdict(self.error) if self.error else None,
+            "origin": self.origin,
+        }
+        if call := self.call:
+            found["model"] = {
+                "name": call.model,
+                "provider": call.provider,
+                "streamed": call.streamed,
+                "first_token_s": call.first_token_s,
+                "finish_reason": call.reply.finish_reason,
+                **{name: getattr(call.usage, name) for name in Usage.__struct_fields__},
+                "usage_missing": call.usage_missing,
+                "cost_usd": call.cost_usd,
+            }
+        if payloads:
+            found["input"], found["output"], found["attrs"] = self.input, self.output, self.attrs
+            found["notes"] = [note.to_json() for note in self.notes]
+        return found
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """A file that a run produced. `path` is None once it has been cleaned away."""
+
+    name: str
+    size: int
+    span: str | None
+    path: Path | None
+
+
+@dataclass
+class RunSummary:
+    """What a list of runs shows. `replay_of` is set on a replay, whose served calls cost nothing."""
+
+    id: str
+    name: str
+    groups: list[str]
+    status: str
+    started: float
+    duration_s: float | None
+    totals: Totals
+    meta: dict[str, Any] = field(default_factory=dict)
+    replay_of: str | None = None
+
+    @property
+    def short_id(self) -> str:
+        return self.id[:SHORT_ID]
+
+    def summary_json(self) -> dict[str, Any]:
+        """One item of `ls --json`."""
+        return {
+            "id": self.id,
+            "name": self.name,
+            "groups": self.groups,
+            "status": self.status,
+            "started": iso_time(self.started),
+            "duration_s": self.duration_s,
+            "totals": asdict(self.totals),
+            "meta": self.meta,
+            "replay_of": self.replay_of,
+        }
+
+
+@dataclass(eq=False, repr=False)
+class Run(RunSummary):
+    """A whole run. `spans` is in start order; `roots` and `walk()` give the tree.
+
+    `info` is the header with all later additions (command, cwd, git, versions, ...). `notes` are
+    those outside any span. `problems` names damaged lines and other oddities of the file.
+    `model_s` and `tool_s` count overlapping time once.
+    """
+
+    spans: list[Span] = field(default_factory=list)
+    roots: list[Span] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    info: dict[str, Any] = field(default_factory=dict)
+    exit_code: int | None = None
+    signal: str | None = None
+    error: ErrorInfo | None = None
+    origin: str | None = None
+    model_s: float = 0.0
+    tool_s: float = 0.0
+    problems: list[str] = field(default_factory=list)
+    artifacts: list[Artifact] = field(default_factory=list)
+    path: Path | None = None
+    load_events: Callable[[], list[Event]] = list
+
+    def __repr__(self) -> str:
+        return f"<Run {self.short_id} {self.name!r} {self.status}, {len(self.spans)} spans>"
+
+    @cached_property
+    def events(self) -> list[Event]:
+        return self.load_events()
+
+    @cached_property
+    def by_id(self) -> dict[str, Span]:
+        return {span.id: span for span in self.spans}
+
+    def walk(self) -> Iterator[Span]:
+        """Every span in the order of its row number."""
+        for root in self.roots:
+            yield from root.walk()
+
+    def ancestors(self, span: Span) -> Iterator[Span]:
+        """The spans above one, nearest first."""
+        while span.parent is not None:
+            span = self.by_id[span.parent]
+            yield span
+
+    def all_notes(self, kind: str | None = None) -> list[Note]:
+        """The notes of the run and of every span, in time order."""
+        notes = [*self.notes, *(note for span in self.spans for note in span.notes)]
+        return sorted((n for n in notes if kind in (None, n.kind)), key=lambda note: note.time)
+
+    def span(self, reference: str | int) -> Span:
+        """Find a span by its row number in `show`, its id or a unique prefix of the id."""
+        text = str(reference).strip()
+        if text in self.by_id:
+            return self.by_id[text]
+        if text.isdecimal() and len(text) < SHORT_ID:
+            found = [span for span in self.spans if span.row == int(text)]
+        else:
+            found = [span for span in self.spans if text and span.id.startswith(text.lower())]
+        if len(found) == 1:
+            return found[0]
+        problem = f"{len(found)} spans match" if found else "no span matches"
+        raise UnspoolError(
+            f"{problem} `{text}` in run {self.short_id}",
+            hint=f"use a row number from `unspool show {self.short_id}`",
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """The output of `show --format json`."""
+        return {
+            **self.summary_json(),
+            "exit_code": self.exit_code,
+            "signal": self.signal,
+            "error": asdict(self.error) if self.error else None,
+            "origin": self.origin,
+            "model_s": self.model_s,
+            "tool_s": self.tool_s,
+            "info": self.info,
+            "problems": self.problems,
+            "notes": [note.to_json() for note in self.notes],
+            "spans": [span.to_json() for span in self.spans],
+        }

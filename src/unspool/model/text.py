@@ -1,0 +1,32 @@
+"""Recorded text made safe and short enough for a line of output."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+_CONTROLS = [*range(0x20), *range(0x7F, 0xA0)]
+_BIDI_OVERRIDES = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]
+_ESCAPES = {code: f"\\x{code:02x}" for code in _CONTROLS if chr(code) not in "\n\t"}
+_ESCAPES |= {code: f"\\u{code:04x}" for code in (*_BIDI_OVERRIDES, *range(0xD800, 0xE000))}
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a terminal shows them and does not obey them."""
+    return text.replace("\r\n", "\n").translate(_ESCAPES)
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, any other JSON value as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def one_line(value: Any, limit: int = 80) -> str:
+    """A printable single line of at most `limit` characters."""
+    text = as_text(value)
+    line = printable(" ".join(text[: limit * 8].split()))
+    return line if len(line) <= limit and len(text) <= limit * 8 else line[: limit - 1] + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Replay: the tape, matching, the network guard, forks and the receipt."""

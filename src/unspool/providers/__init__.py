@@ -1,0 +1,1 @@
+"""Model wire formats: bodies and streams in, messages and usage out."""

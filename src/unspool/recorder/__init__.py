@@ -1,0 +1,1 @@
+"""The current run and span, notes, value encoding, redaction, listeners and settings."""

@@ -1,0 +1,1 @@
+"""The inspector's HTTP API, the live stream, the OTLP receiver and MCP."""

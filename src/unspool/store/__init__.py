@@ -1,0 +1,1 @@
+"""Run files: where they are, and how they are written, read, followed and removed."""

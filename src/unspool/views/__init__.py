@@ -1,0 +1,1 @@
+"""Runs as terminal text, HTML and pictures."""

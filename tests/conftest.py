@@ -1,0 +1,24 @@
+import os
+
+import pytest
+from hypothesis import settings
+from support import Recordings, shared_folder
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def store(tmp_path, monkeypatch):
+    """Every test has its own store and signing key, and none of the developer's settings."""
+    for name in [name for name in os.environ if name.startswith("UNSPOOL_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("UNSPOOL_DIR", str(tmp_path / ".unspool"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(shared_folder(tmp_path) / "config"))
+    return tmp_path / ".unspool"
+
+
+@pytest.fixture
+def recorded(tmp_path):
+    """`recorded("agents_triage")`: that case under `unspool run`, recorded once for the suite."""
+    return Recordings(shared_folder(tmp_path) / "recordings").get
