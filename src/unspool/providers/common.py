@@ -1,0 +1,101 @@
+"""What all the wire formats do alike."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from unspool.model.messages import Message, Part
+from unspool.providers.loose import Json, dumped, obj, string
+
+_ROLES = {"developer": "system", "model": "assistant", "function": "tool"}
+
+
+def role_of(value: Any, default: str = "user") -> str:
+    role = string(value) or default
+    return _ROLES.get(role, role)
+
+
+def settings_of(body: Json, *content_keys: str) -> Json:
+    """All that a request says beside its model, tools and content."""
+    skipped = {"model", "tools", *content_keys}
+    return {key: value for key, value in body.items() if key not in skipped and value is not None}
+
+
+def error_of(body: Any) -> str | None:
+    """The error that a body or a frame states."""
+    error = obj(body).get("error")
+    if not error:
+        return None
+    return string(obj(error).get("message")) or dumped(error)
+
+
+def data_url(media_type: Any, data: Any) -> str | None:
+    if not isinstance(data, str) or data.startswith("data:"):
+        return string(data)
+    return f"data:{string(media_type) or 'application/octet-stream'};base64,{data}"
+
+
+def media_part(kind: str, url: Any, media_type: Any = None, name: Any = None) -> Part:
+    url, media_type = string(url), string(media_type)
+    if media_type is None and url and url.startswith("data:"):
+        media_type = url[5:100].partition(",")[0].partition(";")[0] or None
+    return Part(kind, url=url, media_type=media_type, name=string(name))
+
+
+def other_part(raw: Any) -> Part:
+    return Part("other", name=string(obj(raw).get("type")), arguments=raw)
+
+
+def result_parts(
+    call_id: Any, content: list[Part], *, name: Any = None, is_error: bool = False
+) -> list[Part]:
+    """A `tool_result` with the text of `content`, followed by its pictures and files."""
+    media = [part for part in content if part.type in ("image", "audio", "file")]
+    text = "".join(
+        dumped(part.arguments) if part.type == "other" else part.text or "" for part in content
+    )
+    result = Part("tool_result", text, string(call_id), string(name), is_error=is_error)
+    return [result, *media]
+
+
+def only_results(parts: Iterable[Part]) -> list[Part]:
+    return [part for part in parts if part.type == "tool_result"]
+
+
+def turn(role: str, parts: list[Part]) -> list[Message]:
+    """One turn as messages: tool results that came in a user's turn get the role `tool`."""
+    if role == "assistant":
+        return [Message(role, join_hosted(parts))]
+    last = max((n for n, part in enumerate(parts) if part.type == "tool_result"), default=-1)
+    if last < 0:
+        return [Message(role, parts)]
+    while last + 1 < len(parts) and parts[last + 1].type != "text":
+        last += 1
+    results, rest = parts[: last + 1], parts[last + 1 :]
+    return [Message("tool", results), *([Message(role, rest)] if rest else [])]
+
+
+def join_hosted(parts: list[Part]) -> list[Part]:
+    """A call that is answered within the same turn was run by the provider: make it one part."""
+    calls: dict[str | None, Part] = {}
+    joined = []
+    for part in parts:
+        if part.type == "tool_result" and (call := calls.pop(part.id, None)):
+            call.type, call.text, call.is_error = "hosted_tool", part.text, part.is_error
+            continue
+        if part.type in ("tool_call", "hosted_tool"):
+            calls[part.id] = part
+        elif part.type == "tool_result":
+            part.type = "hosted_tool"
+        joined.append(part)
+    return joined
+
+
+def arguments_text(call: Part) -> str:
+    return "{}" if call.arguments is None else dumped(call.arguments)
+
+
+def fresh_id(prefix: str) -> str:
+    return prefix + os.urandom(12).hex()
