@@ -1,0 +1,59 @@
+"""Align two runs step by step, and say where they part."""
+
+from __future__ import annotations
+
+from unspool.analysis.diff.compare import Comparison
+from unspool.analysis.diff.result import Change, Delta, Diff, Place
+from unspool.model.runs import Run
+from unspool.model.text import one_line
+
+__all__ = ["Change", "Delta", "Diff", "Place", "describe", "diff", "where"]
+
+_TOTALS = ("model_calls", "tool_calls", "tool_errors", "input_tokens", "output_tokens", "cost_usd")
+
+
+def diff(a: Run, b: Run) -> Diff:
+    comparison = Comparison(a, b)
+    changes = comparison.changes()
+    first = changes[0] if changes else None
+    figures = {"duration_s": (_duration(a), _duration(b))}
+    figures |= {name: (getattr(a.totals, name), getattr(b.totals, name)) for name in _TOTALS}
+    return Diff(
+        a=a.id,
+        b=b.id,
+        same=first is None,
+        summary=f"The runs part at {where(first)}: {describe(first)}."
+        if first
+        else "The runs took the same steps, with the same results.",
+        first_divergence=first,
+        changes=changes,
+        matched=comparison.matched,
+        reordered=comparison.reordered,
+        totals={
+            name: Delta(x, y, None if x is None or y is None else round(y - x, 9))
+            for name, (x, y) in figures.items()
+        },
+    )
+
+
+def where(change: Change) -> str:
+    place = change.a or change.b
+    if place is None:
+        return "the program itself"
+    sides = (("A", change.a), ("B", change.b))
+    rows = ", ".join(f"{side} #{found.row}" for side, found in sides if found)
+    agent = f" of {one_line(place.agent, 60)}" if place.agent and place.kind != "agent" else ""
+    return f"{place.kind} {one_line(place.name, 60)}{agent} ({rows})"
+
+
+def describe(change: Change) -> str:
+    if change.what in ("added", "removed"):
+        return f"only {'B' if change.what == 'added' else 'A'} has this step"
+    if change.what == "error" and None in (change.before, change.after):
+        return f"only {'B' if change.before is None else 'A'} failed"
+    verb = "differ" if change.what.endswith("s") and change.what != "status" else "differs"
+    return f"the {change.what} {verb}" + (f" at {one_line(change.path)}" if change.path else "")
+
+
+def _duration(run: Run) -> float | None:
+    return None if run.info.get("timed") is False else run.duration_s

@@ -1,0 +1,115 @@
+"""What is compared of each span: what went into it, and what came out."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from unspool.analysis.facts import Facts, is_turn, names, records
+from unspool.model.messages import Message, Part
+from unspool.model.runs import Span
+from unspool.model.text import as_text
+
+CONTAINERS = ("workflow", "agent", "step")
+_FRESH_SETTINGS = {"prompt_cache_key", "previous_response_id", "conversation", "metadata", "user"}
+
+
+class Aspects(NamedTuple):
+    """`identity` must be equal for two spans to be the same step."""
+
+    identity: tuple[str, str]
+    given: dict[str, Any]
+    gave: dict[str, Any]
+
+
+def aspects_of(facts: Facts, span: Span) -> Aspects:
+    given: dict[str, Any] = {}
+    gave: dict[str, Any] = {}
+    if span.status == "failed" and facts.origin(span) is span:
+        gave["error"] = str(span.error or "failed")
+    elif span.status not in ("ok", "warning", "failed") and not span.children:
+        gave["status"] = span.status
+    if span.attrs.get("triggered"):
+        gave["status"] = "tripped"
+    if span.call:
+        if span.call.counted:
+            given = _prompt(facts, span)
+            gave["reply"] = _reply(span.call.reply.messages)
+            if span.call.reply.finish_reason in ("length", "content_filter", "refusal"):
+                gave.setdefault("status", span.call.reply.finish_reason)
+    elif span.kind == "handoff":
+        gave["route"] = span.attrs.get("to") or span.name
+    elif span.kind in CONTAINERS:
+        if span.kind == "agent" and not span.totals.model_calls:
+            given = {key: span.attrs.get(key) for key in ("instructions", "tools")}
+        if not span.children:
+            gave["result"] = span.output
+    else:
+        given["arguments" if span.kind == "tool" else "input"] = span.input
+        gave["result"] = span.output
+    gave |= noted(span.notes)
+    unnamed = span.kind in ("model", "handoff") or is_turn(span)
+    return Aspects((span.kind, "" if unnamed else span.name), given, gave)
+
+
+def noted(notes: list[Any]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for note in notes:
+        if note.kind == "route":
+            found.setdefault("route", []).append(", ".join(sorted(names(note.data.get("to")))))
+        elif note.kind == "context":
+            items = records(note.data.get("items"))
+            found.setdefault("context", []).append(
+                [{key: item.get(key) for key in ("name", "source", "content")} for item in items]
+            )
+        elif note.kind == "state":
+            found.setdefault("state", []).append(note.data.get("changes"))
+        elif note.kind == "retry":
+            found["retries"] = found.get("retries", 0) + 1
+        elif note.kind == "validation" and note.data.get("ok") is False:
+            found.setdefault("validation", []).append(note.data.get("error") or "failed")
+        elif note.kind == "approval":
+            found["approval"] = note.data.get("approved")
+    return found
+
+
+def history(span: Span) -> list[str]:
+    """A call's whole conversation. Parallel calls and their results may come in any order."""
+    found: list[str] = []
+    results: list[str] = []
+    for message in span.call.prompt.messages if span.call else []:
+        if message.role == "tool":
+            results += map(_part, message.parts)
+        elif message.role != "system":
+            found += [*sorted(results), f"{message.role}: {_reply([message])}"]
+            results = []
+    return found + sorted(results)
+
+
+def _prompt(facts: Facts, span: Span) -> dict[str, Any]:
+    prompt = facts.prompt(span)
+    asked = [message for message in prompt.messages if message.role == "user"]
+    return {
+        "model": prompt.model or (span.call and span.call.model),
+        "instructions": "\n".join(m.text for m in prompt.messages if m.role == "system"),
+        "tools": {
+            tool.name: {"description": tool.description, "parameters": tool.parameters}
+            for tool in prompt.tools
+        },
+        "settings": {k: v for k, v in prompt.settings.items() if k not in _FRESH_SETTINGS},
+        "prompt": "\n".join(_part(part) for message in asked for part in message.parts),
+    }
+
+
+def _reply(messages: list[Message]) -> str:
+    parts = [part for message in messages for part in message.parts if part.type != "reasoning"]
+    calls = sorted(_part(part) for part in parts if part.type == "tool_call")
+    return " ".join([*(_part(part) for part in parts if part.type != "tool_call"), *calls])
+
+
+def _part(part: Part) -> str:
+    if part.type in ("tool_call", "hosted_tool"):
+        arguments = part.arguments
+        if isinstance(arguments, dict):
+            arguments = dict(sorted(arguments.items()))
+        return f"{part.name}({as_text(arguments)})"
+    return part.text or part.url or ""

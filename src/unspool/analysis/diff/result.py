@@ -1,0 +1,59 @@
+"""The differences between two runs, as plain data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Place:
+    """A span of one of the two runs."""
+
+    span: str
+    row: int
+    kind: str
+    name: str
+    agent: str | None
+
+
+@dataclass
+class Change:
+    """One difference. `a` or `b` is None where only the other run has the step.
+
+    `what` is added, removed, model, instructions, tools, settings, prompt, history, reply,
+    arguments, input, result, error, status, route, context, state, retries or exit. `path` leads
+    to the first value that differs, and `before` and `after` show the text around the difference.
+    `count` is how many steps have this same change.
+    """
+
+    what: str
+    a: Place | None
+    b: Place | None
+    path: str = ""
+    before: str | None = None
+    after: str | None = None
+    count: int = 1
+
+
+@dataclass
+class Delta:
+    """A figure of both runs. `change` is None unless both are known."""
+
+    a: float | None
+    b: float | None
+    change: float | None
+
+
+@dataclass
+class Diff:
+    """`reordered` counts the matched steps that ran in another order, which is no difference."""
+
+    a: str
+    b: str
+    same: bool
+    summary: str
+    first_divergence: Change | None
+    changes: list[Change] = field(default_factory=list)
+    matched: int = 0
+    reordered: int = 0
+    totals: dict[str, Delta] = field(default_factory=dict)

@@ -1,0 +1,106 @@
+"""What happened to a run, in a sentence or two, and the span where the trouble began."""
+
+from __future__ import annotations
+
+from unspool.analysis.explain.story import pauses
+from unspool.analysis.facts import Facts, label, quote, reply_of
+from unspool.analysis.signals import Signal
+from unspool.model.runs import Span
+from unspool.model.text import one_line, plural
+
+Verdict = tuple[str, Span | None]
+
+
+def verdict(facts: Facts, signals: list[Signal]) -> Verdict:
+    status = facts.run.status
+    if status == "failed":
+        text, span = _failed(facts, signals)
+    elif status in ("running", "interrupted", "cancelled", "paused"):
+        text, span = _stopped(facts)
+    else:
+        return _finished(facts, signals)
+    # The signals that repeat the first sentence add nothing.
+    others = [s for s in signals if s.rule != "turn_limit" and s.message not in text]
+    if others:
+        text += f" Before that, {_sentence(others[0].message)}"
+        span = span or _began(facts, others[0])
+    return text, span
+
+
+def _failed(facts: Facts, signals: list[Signal]) -> Verdict:
+    run = facts.run
+    origin = facts.span(run.origin)
+    error = (origin.error if origin else None) or run.error
+    quoted = quote(str(error)) if error else f"exit status {run.exit_code}"
+    if error and error.where:
+        quoted += f" ({error.where})"
+    if error and error.causes and error.causes[-1] not in quoted:
+        quoted += f", caused by {quote(error.causes[-1])}"
+    tripped = [signal for signal in signals if signal.rule == "guardrail_tripped"]
+    if tripped and error and "guardrail" in str(error).lower():
+        text = f"The run failed because {tripped[-1].message}: {quoted}"
+        return _sentence(text), facts.span(tripped[-1].span)
+    if origin:
+        return _sentence(f"The run failed at {_placed(origin)}: {quoted}"), origin
+    if error is None and run.exit_code is None:
+        return "The run failed, and recorded no error.", None
+    return _sentence(f"The program failed outside any recorded call: {quoted}"), None
+
+
+def _stopped(facts: Facts) -> Verdict:
+    run = facts.run
+    innermost = [
+        span
+        for span in run.spans
+        if span.status == run.status and all(c.status != run.status for c in span.children)
+    ]
+    span = innermost[-1] if innermost else None
+    place = f" in {_placed(span)}" if span else ""
+    if span and span.kind == "tool" and span.input:
+        place += f", called with {one_line(span.input)}"
+    if run.status == "running":
+        return f"The run is still going{place}.", span
+    if run.status == "cancelled":
+        return f"The run was cancelled{place}.", span
+    if run.status == "paused":
+        waiting = [pause for pause in pauses(facts) if pause.outcome == "waiting"]
+        asks = f": {waiting[-1].reason} {quote(waiting[-1].payload or '')}" if waiting else ""
+        return _sentence(f"The run is paused{place}, and waits for a person{asks}"), span
+    cause = f"it was ended by {run.signal}" if run.signal else "its process died"
+    return f"The run was interrupted{place}: {cause}.", span
+
+
+def _finished(facts: Facts, signals: list[Signal]) -> Verdict:
+    run = facts.run
+    if not signals:
+        if run.status == "warning" and (span := facts.span(run.origin)):
+            detail = quote(str(span.error)) if span.error else f"its status is {span.status}"
+            return _sentence(f"The run finished, with a warning at {label(span)}: {detail}"), span
+        calls = plural(run.totals.model_calls, "model call")
+        tools = plural(run.totals.tool_calls, "tool call")
+        return f"The run finished with no sign of trouble, after {calls} and {tools}.", None
+    first = signals[0]
+    span = _began(facts, first)
+    text = _sentence(f"The run finished, but {first.message}")
+    claim = next((s for s in signals[1:] if s.rule == "claimed_success"), None)
+    answer = reply_of(facts.models[-1]).text if facts.models else ""
+    if claim:
+        text += f' The model then claimed success: "{one_line(claim.evidence["reply"], 120)}"'
+    elif answer and first.evidence.get("recovered") is False:
+        text += f' Its last answer was "{one_line(answer, 120)}"'
+    return text, span
+
+
+def _began(facts: Facts, signal: Signal) -> Span | None:
+    span = facts.span(signal.span)
+    return facts.origin(span) if span else None
+
+
+def _placed(span: Span) -> str:
+    inside = span.agent and span.kind != "agent"
+    return f"{label(span)} of agent {one_line(span.agent, 60)}" if inside else label(span)
+
+
+def _sentence(text: str) -> str:
+    text = text.rstrip()
+    return text if text.endswith((".", "!", "?", "…")) else f"{text}."

@@ -1,0 +1,132 @@
+"""The graph of a run: what was declared, with the path taken, the counts and the failures."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any
+
+from unspool.analysis.facts import Facts, is_turn
+from unspool.analysis.graphs.builder import Builder
+from unspool.analysis.graphs.result import Edge, Graph, Node
+from unspool.analysis.graphs.steps import StepPaths
+from unspool.model.runs import Run, Span
+
+__all__ = ["Edge", "Graph", "Node", "from_declaration", "run_graph"]
+
+_MILDEST_FIRST = [None, "ok", "cancelled", "warning", "paused", "running", "interrupted", "failed"]
+
+
+def from_declaration(data: dict[str, Any]) -> Graph:
+    """The graph that the data of a `graph` note declares."""
+    graph = Builder()
+    graph.declare(data)
+    name = str(data.get("name") or "graph")
+    return Graph(name, None, list(graph.nodes.values()), list(graph.edges.values()))
+
+
+def run_graph(run: Run) -> Graph:
+    facts, graph = Facts(run), Builder()
+    for note in facts.notes("graph"):
+        graph.declare(note.data)
+    own: dict[str, Node] = {}
+    owners: dict[str, Node] = {}
+    for span in run.walk():
+        above = owners.get(span.parent or "")
+        if node := _node_of(graph, span, above):
+            own[span.id] = owners[span.id] = node
+            _count(facts, node, span)
+        elif above:
+            owners[span.id] = above
+    _link_calls(facts, graph, own, owners)
+    _link_steps(facts, graph, own)
+    return Graph(
+        name=run.name,
+        run=run.id,
+        nodes=list(graph.nodes.values()),
+        edges=list(graph.edges.values()),
+        path=[own[span.id].id for span in run.spans if span.id in own],
+        span_nodes={span_id: node.id for span_id, node in owners.items()},
+    )
+
+
+def _node_of(graph: Builder, span: Span, above: Node | None) -> Node | None:
+    """The node that a span is an execution of; None if it only happens inside one."""
+    node_id = str(span.attrs.get("node") or f"{span.kind}:{span.name}")
+    if node_id in graph.nodes and graph.nodes[node_id].declared:
+        return graph.nodes[node_id]
+    if span.kind in ("workflow", "handoff") or is_turn(span):
+        return None
+    if above and span.kind in ("model", "custom"):
+        return None
+    return graph.node(node_id, span.name, span.kind)
+
+
+def _count(facts: Facts, node: Node, span: Span) -> None:
+    status = "failed" if span.kind == "tool" and facts.tool_error(span) else span.status
+    node.count += 1
+    node.failures += status == "failed" or bool(span.attrs.get("triggered"))
+    node.spans.append(span.id)
+    node.status = max(node.status, status, key=_MILDEST_FIRST.index)
+
+
+def _link_calls(
+    facts: Facts, graph: Builder, own: dict[str, Node], owners: dict[str, Node]
+) -> None:
+    askers = {request.answer.id: request.model.id for request in facts.requests if request.answer}
+    agents = {node.name: node for node in graph.nodes.values() if node.kind == "agent"}
+    for span in facts.run.spans:
+        caller = owners.get(span.parent or "") or owners.get(askers.get(span.id, ""))
+        if span.kind == "handoff" and (to := span.attrs.get("to")):
+            source = agents.get(str(span.attrs.get("from"))) or caller
+            target = agents.get(str(to)) or graph.node(f"agent:{to}", str(to), "agent")
+            if source:
+                graph.take(source.id, target.id, "handoff", failed=span.status == "failed")
+        node = own.get(span.id)
+        if node is None or caller is None or caller is node or node.kind == "step":
+            continue
+        if node.kind == "agent" and (caller.id, node.id, "handoff") in graph.edges:
+            continue  # Some traces nest the agent that took over inside the one that handed off.
+        failed = (
+            facts.tool_error(span) is not None if span.kind == "tool" else span.status == "failed"
+        )
+        if name := span.attrs.get("server"):
+            server = graph.node(f"mcp:{name}", str(name), "mcp")
+            server.count, server.status = server.count + 1, "ok"
+            graph.take(caller.id, server.id, "mcp")
+            caller = server
+        graph.take(
+            caller.id, node.id, "guardrail" if node.kind == "guardrail" else "tool", failed=failed
+        )
+
+
+def _link_steps(facts: Facts, graph: Builder, own: dict[str, Node]) -> None:
+    """Link the steps of each workflow. A step that holds steps is a subgraph, and they stand in."""
+    holders: dict[str, Node] = {}
+    for span in facts.run.walk():
+        holder, node = holders.get(span.parent or ""), own.get(span.id)
+        if node and node.kind == "step" and holder and not node.declared and holder is not node:
+            node.parent = node.parent or holder.id
+        if inside := node if node and node.kind == "step" else None if node else holder:
+            holders[span.id] = inside
+    subgraphs = {node.parent for node in graph.nodes.values()}
+    sequences: dict[str, list[tuple[Span, Node]]] = defaultdict(list)
+    for span, scope in _scopes(facts, own):
+        if (node := own[span.id]).id not in subgraphs:
+            sequences[scope].append((span, node))
+    paths = StepPaths(graph)
+    for steps in sequences.values():
+        paths.follow(steps)
+
+
+def _scopes(facts: Facts, own: dict[str, Node]) -> list[tuple[Span, str]]:
+    """Each step with the sequence that it is part of. A resumed thread continues its sequence."""
+    scopes: dict[str, str] = {}
+    in_step: set[str] = set()
+    for span in facts.run.walk():
+        scopes[span.id] = scopes.get(span.parent or "", "")
+        nested = span.parent in in_step
+        if span.kind == "tool" or (span.kind in ("workflow", "agent") and not nested):
+            scopes[span.id] = str(span.attrs.get("group") or span.id)
+        elif nested or (span.kind == "step" and span.id in own):
+            in_step.add(span.id)
+    return [(span, scopes[span.id]) for span in facts.spans("step") if span.id in own]

@@ -1,0 +1,39 @@
+"""Check a value against a recorded JSON schema, which may itself be anything."""
+
+from __future__ import annotations
+
+import json
+from functools import lru_cache
+from typing import Any
+
+from jsonschema import Draft202012Validator, validators
+from jsonschema.exceptions import best_match
+from referencing import Registry
+
+# A recorded pattern could take for ever to match.
+_Validator = validators.extend(  # type: ignore[no-untyped-call]
+    Draft202012Validator, dict.fromkeys(("pattern", "patternProperties"), lambda *_: ())
+)
+
+
+def violation(value: Any, schema: dict[str, Any]) -> str | None:
+    """How the value breaks the schema. None if it fits, or if the schema cannot be used."""
+    try:
+        errors = _validator(json.dumps(schema)).iter_errors(value)
+        error = best_match(found for found in errors if not _is_about_a_mask(found.instance))
+    except Exception:  # noqa: BLE001  A broken schema fails in any way at all.
+        return None
+    if error is None:
+        return None
+    path = ".".join(map(str, error.absolute_path))
+    return f"{path}: {error.message}" if path else str(error.message)
+
+
+def _is_about_a_mask(value: Any) -> bool:
+    return isinstance(value, str) and "[redacted" in value.lower()
+
+
+@lru_cache(maxsize=256)
+def _validator(schema: str) -> Any:
+    # With an empty registry, a `$ref` to a URL is never fetched.
+    return _Validator(json.loads(schema), registry=Registry())

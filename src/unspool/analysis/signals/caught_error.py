@@ -1,0 +1,22 @@
+"""Something other than a tool failed, and the program went on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from unspool.analysis.facts import Facts, label, quote
+from unspool.analysis.signals.rule import Finding, Rule
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    told = {facts.origin(span).id for span in facts.spans("tool") if span.status == "failed"}
+    for span in facts.run.spans:
+        if span.status != "failed" or facts.origin(span) is not span:
+            continue
+        if span.id not in told and span.id not in facts.fatal and not span.attrs.get("triggered"):
+            error = quote(str(span.error or "no message"))
+            message = f"{label(span)} failed with {error}, and the run went on"
+            yield Finding(span, message, {"error": error})
+
+
+RULE = Rule(find, weight=65)
