@@ -1,0 +1,64 @@
+"""Describe an exception for the run file, and say what it means for a span's status."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any
+
+from unspool.recorder.objects import class_name, is_ours, is_program_file
+
+_MAX_CAUSES = 10
+_SIMPLE = (str, int, float, bool, type(None), list, dict, tuple)
+
+
+def status_of(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted"
+    if isinstance(error, GeneratorExit) or type(error).__name__ in ("CancelledError", "Cancelled"):
+        return "cancelled"
+    if isinstance(error, SystemExit) and not error.code:
+        return "ok"
+    return "failed"
+
+
+def describe(error: BaseException) -> dict[str, Any]:
+    import traceback
+
+    frames = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]
+    own = [f"{os.path.basename(path)}:{line}" for path, line in frames if is_program_file(path)]
+    text = "".join(traceback.format_exception(error))
+    found = {
+        "type": type(error).__name__,
+        "message": message_of(error),
+        "traceback": re.sub(r'  File "([^"]*)".*\n(?:    .*\n)*', _unless_ours, text),
+        "where": own[-1] if own else None,
+        "causes": [f"{type(cause).__name__}: {message_of(cause)}" for cause in _causes(error)],
+        "class": class_name(type(error)),
+        "args": [arg if isinstance(arg, _SIMPLE) else message_of(arg) for arg in error.args],
+    }
+    if fields := {k: v for k, v in vars(error).items() if isinstance(v, _SIMPLE) and k[0] != "_"}:
+        found["fields"] = fields
+    return found
+
+
+def message_of(error: object) -> str:
+    try:
+        return str(error)
+    except Exception:
+        return ""
+
+
+def _unless_ours(frame: re.Match[str]) -> str:
+    return "" if is_ours(frame[1]) else frame[0]
+
+
+def _causes(error: BaseException) -> list[BaseException]:
+    found = [error]
+    for item in found:
+        cause = item.__cause__ or (None if item.__suppress_context__ else item.__context__)
+        members = item.exceptions if isinstance(item, BaseExceptionGroup) else ()
+        found += [e for e in (cause, *members) if e is not None and all(e is not f for f in found)]
+        if len(found) > _MAX_CAUSES:
+            break
+    return found[1 : _MAX_CAUSES + 1]

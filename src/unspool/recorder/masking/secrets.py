@@ -1,0 +1,147 @@
+"""Find secrets in text. Cheap byte searches say where a regular expression is worth running."""
+
+from __future__ import annotations
+
+import os
+import re
+import string
+from collections.abc import Iterator
+from functools import cache
+
+# (start, end, kind of mask)
+Finding = tuple[int, int, str]
+
+MIN_VARIABLE_CHARS = 12
+_KEY_CHARS = (string.ascii_letters + string.digits + "_-").encode()
+_RUNS = bytes(ord("a" if byte in _KEY_CHARS else " ") for byte in range(256))
+_LONG_RUN = b"a" * 20
+_KEYWORDS = (b"key", b"secret", b"passw", b"token", b"authorization", b"cookie")
+_NAME_ENDINGS = (
+    *("apikey", "secretkey", "accesskey", "privatekey", "subscriptionkey", "signingkey"),
+    *("password", "passwd", "passphrase", "secret", "authorization", "cookie", "cookies"),
+    *("accesstoken", "refreshtoken", "authtoken", "apitoken", "idtoken", "sessiontoken"),
+    *("bearertoken", "securitytoken", "bottoken"),
+)
+_SECRET_WORDS = {"KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASS", "PWD", "PAT"}
+_SECRET_WORDS |= {"KEYS", "SECRETS", "CREDENTIAL", "CREDENTIALS", "AUTH", "PASSPHRASE", "DSN"}
+_PLAIN_ENDINGS = {"FILE", "PATH", "DIR", "URL", "URI", "SOCK", "NAME", "TYPE", "METHOD", "HOST"}
+
+
+class _Patterns:
+    """Compiled on first need: most programs start with text that needs none of them."""
+
+    def __init__(self) -> None:
+        self.key = re.compile(
+            r"(?<![A-Za-z0-9])(?:"
+            r"(?:sk|pk-lf|xai|pplx|tvly|glpat|nvapi|xox[abeprs]|xapp)-(?=[a-z_-]{0,60}[A-Z0-9])"
+            r"[\w-]{16,}|(?:[sr]k_(?:live|test)|gh[pousr]|github_pat|whsec|lsv2_[ps][tk]|pcsk|"
+            r"pylf)_[\w-]{16,}|(?:hf|gsk|r8|npm)_[A-Za-z0-9]{20,}|pypi-Ag[\w-]{30,}|"
+            r"A[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9])|AIza[\w-]{30,})",
+            re.ASCII,
+        )
+        self.dotted = re.compile(
+            r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*|(?:ya29|SG)\.[\w.-]{20,}", re.ASCII
+        )
+        self.assignment = re.compile(
+            r"[a-z]{0,6}[\"']?(?:\s{0,3}[:=]\s{0,3})(?:"
+            r"\"((?:[^\"\\\n]|\\.)*+)|'([^'\n]*+)|([^\s\"'&,;(){}<>\[\]\\]++)(?![(\[]))",
+            re.IGNORECASE,
+        )
+        self.header = re.compile(r"[^\n\r\"'\\]*")
+        self.bearer = re.compile(r"bearer +((?=[a-z]{0,40}[\d._~+/-]\w)[\w.~+/=-]{12,})", re.I)
+        self.url_password = re.compile(r"://[^\s/:@]{0,200}:([^\s/@\[]{1,500})@")
+        self.private_key = re.compile(
+            r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----.*?(?:-----END [A-Z ]+-----|\Z)",
+            re.DOTALL,
+        )
+        self.code = re.compile(r"[A-Za-z_]+(?:\.[A-Za-z_]+)+|(?:\$|%|\*+).*|[a-zA-Z]+_[a-zA-Z_]+")
+
+
+_patterns = cache(_Patterns)
+
+
+def normal_name(name: str) -> str:
+    return name.lower().replace("_", "").replace("-", "").replace(" ", "")
+
+
+def is_secret_name(name: str) -> bool:
+    return normal_name(name).endswith(_NAME_ENDINGS)
+
+
+def environment_secrets() -> Iterator[str]:
+    for name, value in list(os.environ.items()):
+        words = name.upper().split("_")
+        named = not _SECRET_WORDS.isdisjoint(words) or is_secret_name(name)
+        if named and len(value := value.strip()) >= MIN_VARIABLE_CHARS:
+            is_path = os.path.isabs(value) and os.path.exists(value)
+            if not is_path and name != "PWD" and words[-1] not in _PLAIN_ENDINGS:
+                yield value
+
+
+def find_secrets(text: str, raw: bytes, kept: frozenset[str]) -> list[Finding]:
+    """`raw` is `text` with one byte for each character. Fields named in `kept` are left alone."""
+    runs = raw.translate(_RUNS)
+    found = list(_keys(text, runs)) if _LONG_RUN in runs else []
+    if "B" in text and "-----BEGIN" in text:
+        found += [(*key.span(), "private_key") for key in _patterns().private_key.finditer(text)]
+    if "@" in text and "://" in text:
+        found += [(*url.span(1), "password") for url in _patterns().url_password.finditer(text)]
+    if "Bearer " in text or "bearer " in text:
+        found += [(*token.span(1), "token") for token in _patterns().bearer.finditer(text)]
+    if ":" in text or "=" in text:
+        lower = raw.lower()
+        for keyword in _KEYWORDS:
+            if keyword in lower:
+                found += _assignments(text, lower, runs, keyword, kept)
+    return found
+
+
+def _keys(text: str, runs: bytes) -> Iterator[Finding]:
+    patterns, end = _patterns(), 0
+    while (start := runs.find(_LONG_RUN, end)) >= 0:
+        done, end = end, runs.find(b" ", start)
+        end = len(runs) if end < 0 else end
+        for key in patterns.key.finditer(text, start, end):
+            yield (*key.span(), "api_key")
+        # The long run may be any part of a dotted token.
+        begin = start
+        if start > done and text[start - 1] == ".":
+            begin = runs.rfind(b" ", 0, start - 1) + 1
+        if token := patterns.dotted.match(text, begin) or patterns.dotted.match(text, start):
+            yield (*token.span(), "token")
+            end = max(end, token.end())
+
+
+def _assignments(
+    text: str, lower: bytes, runs: bytes, keyword: bytes, kept: frozenset[str]
+) -> Iterator[Finding]:
+    """`api_key=...`, `"password": "..."` and header lines."""
+    patterns, position = _patterns(), 0
+    while (start := lower.find(keyword, position)) >= 0:
+        position = start + len(keyword)
+        floor = max(0, start - 40)
+        name_start = max(floor, runs.rfind(b" ", floor, start) + 1)
+        name_end = runs.find(b" ", start, position + 7)
+        name = text[name_start:name_end] if name_end >= 0 else ""
+        if not is_secret_name(name) or normal_name(name) in kept:
+            continue
+        if not (match := patterns.assignment.match(text, name_end)):
+            continue
+        begin, end = match.span(match.lastindex or 0)
+        value, bare = text[begin:end], match.lastindex == 3
+        if bare and keyword in (b"authorization", b"cookie"):
+            end = patterns.header.match(text, begin).end()  # type: ignore[union-attr]
+            value = text[begin:end]
+            scheme = value.lower().startswith(("bearer ", "basic ", "token ", "digest "))
+            if not (scheme or "=" in value or value[:16].isalnum()) or len(value) < 10:
+                continue
+        elif bare and (len(value) < 6 or _reads_as_prose_or_code(value, text[name_end:begin])):
+            continue
+        position = max(position, end)
+        if value and not value.startswith("[REDACTED:"):
+            yield begin, end, "secret"
+
+
+def _reads_as_prose_or_code(value: str, separator: str) -> bool:
+    word = value.rstrip(".!?").isalpha() and value[1:].islower() and separator != "="
+    return word or bool(_patterns().code.fullmatch(value[:100]))

@@ -1,0 +1,114 @@
+"""How this process records: its settings, and whether a top-level call starts a run."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from unspool.recorder.current import Fallback
+from unspool.recorder.masking.masker import tool_fields
+from unspool.recorder.runs import Address, OpenRun, live_runs
+from unspool.recorder.settings import JOIN_VARIABLE, Settings, load_settings
+from unspool.store.locks import is_held
+
+if TYPE_CHECKING:
+    from unspool.recorder.spans import OpenSpan
+
+
+class State:
+    settings: Settings | None = None
+    # Header data for the run that each top-level call starts; None until that is asked for.
+    each: dict[str, Any] | None = None
+    joined = False
+    versions: dict[str, str] = {}  # noqa: RUF012
+
+
+def settings() -> Settings:
+    return State.settings or load_settings()
+
+
+def header_data(extra: dict[str, Any] | None = None) -> dict[str, Any]:
+    data = {"cwd": os.getcwd(), "python": sys.version.split()[0], "versions": State.versions}
+    return data | {name: value for name, value in (extra or {}).items() if value}
+
+
+def open_run_for(name: str, asked: bool) -> OpenRun | None:
+    if State.each is None and not asked:
+        return None
+    chosen, extra = settings(), dict(State.each or {})
+    if chosen.disable:
+        return None
+    return OpenRun.create(extra.pop("name", None) or name, chosen, header_data(extra))
+
+
+def inherited() -> OpenSpan | None:
+    """On the first call, join the run of the process that started this one, if there is one."""
+    if not State.joined:
+        State.joined = True
+        if text := os.environ.get(JOIN_VARIABLE):
+            adopt(msgspec.json.decode(text, type=Address))
+    return Fallback.process
+
+
+def adopt(address: Address) -> None:
+    """Record this whole process as the address says."""
+    State.joined = True
+    if os.environ.get("UNSPOOL_DISABLE") and load_settings().disable:
+        return
+    State.settings = msgspec.convert(address.settings, Settings)
+    State.each = address.each
+    Fallback.process = span_at(address)
+    if address.run and Fallback.process is None:  # That run is over, and is never written again.
+        State.each = address.each or {}
+
+
+def span_at(address: Address) -> OpenSpan | None:
+    """A stand-in for a span of another process. It holds its run until that is released."""
+    from unspool.recorder.spans import root_of
+
+    tool_fields.update(address.tool_fields)
+    run = next((run for run in live_runs() if run.id == address.run), None)
+    if run is not None:
+        run.hold()
+    elif address.run and is_held(address.path):
+        chosen = msgspec.convert(address.settings, Settings)
+        run = OpenRun.join(address.run, Path(address.path), chosen, address.clock_offset)
+    else:
+        return None
+    span = root_of(run, address.private)
+    span.id, span.memo["lane"] = address.span, address.lane
+    return span
+
+
+def address_of(span: OpenSpan | None, chosen: Settings | None = None) -> Address:
+    chosen = span.run.settings if span else chosen or settings()
+    fields = {**msgspec.structs.asdict(chosen), "dir": str(chosen.store)}
+    if callable(function := chosen.redact_function):
+        # A function that another process cannot import must not leave its content in the clear.
+        name = f"{function.__module__}:{getattr(function, '__qualname__', '<')}"
+        importable = "<" not in name and not name.startswith("__main__:")
+        fields |= {"redact_function": name} if importable else {"redact_function": None}
+        fields["content"] = chosen.content and importable
+    address = Address(msgspec.to_builtins(Settings(**fields)), each=State.each)
+    address.tool_fields = tuple(tool_fields)
+    if span is not None:
+        address.run, address.path = span.run.id, str(span.run.path)
+        address.clock_offset = span.run.clock_offset
+        address.span, address.private, address.lane = span.id, span.private, lane_of(span)
+    return address
+
+
+def lane_of(span: OpenSpan | None) -> tuple[str, ...]:
+    """The names of the agents and graph nodes at and above a span, outermost first."""
+    names: list[str] = []
+    while span is not None:
+        if span.kind == "run":
+            return (*span.memo.get("lane", ()), *reversed(names))
+        if span.kind in ("agent", "step"):
+            names.append(span.name)
+        span = span.parent
+    return tuple(reversed(names))

@@ -1,0 +1,176 @@
+"""A run that this process writes to."""
+
+from __future__ import annotations
+
+import os
+from _thread import RLock
+from collections.abc import Callable
+from pathlib import Path
+from time import monotonic, time
+from typing import Any
+from weakref import WeakSet
+
+import msgspec
+
+from unspool.model.events import FORMAT_VERSION
+from unspool.recorder.compose import Composer
+from unspool.recorder.faults import shielded, warn_once
+from unspool.recorder.listeners import listeners, tell
+from unspool.recorder.settings import Settings
+from unspool.store.locate import run_path
+from unspool.store.writer import RunWriter
+
+INSPECTOR_URL = "http://127.0.0.1:7331"
+
+# Each is called with every run that this process starts or joins.
+on_open: list[Callable[[OpenRun], None]] = []
+_live: WeakSet[OpenRun] = WeakSet()
+_ids: list[str] = []
+
+
+def new_id() -> str:
+    """Not from `random`: the program may have seeded it, and its sequence must not move."""
+    try:
+        return _ids.pop()
+    except IndexError:
+        _ids.extend(os.urandom(2048).hex(" ", 8).split())
+        return new_id()
+
+
+class OpenRun:
+    """Its file stays open until `release` has been called once more than `hold`."""
+
+    def __init__(self, id: str, path: Path, settings: Settings, clock_offset: float | None) -> None:
+        self.id = id
+        self.path = path
+        self.settings = settings
+        self.composer = Composer(settings)
+        # The wall clock is read once, so that it may jump without harm.
+        self.clock_offset = time() - monotonic() if clock_offset is None else clock_offset
+        self.owner: int | None = None
+        self.closed = False
+        self.noted: set[Any] = set()
+        self._writer: RunWriter | None = None
+        self._lock = RLock()
+        self._holds = 1
+        _live.add(self)
+
+    @classmethod
+    def create(
+        cls, name: str, settings: Settings, data: dict[str, Any], path: Path | None = None
+    ) -> OpenRun:
+        id, started = new_id(), time()
+        run = cls(id, path or run_path(settings.store, id, started), settings, None)
+        run.owner = os.getpid()
+        header = {"type": "run", "format": FORMAT_VERSION, "id": id, "time": run.now()}
+        line, size = run.composer.clean({**header, "name": name, "data": data})
+        assert line is not None
+        run._open(run.composer.dump(line, size))
+        if listeners:
+            tell(id, line)
+        return run
+
+    @classmethod
+    def join(cls, id: str, path: Path, settings: Settings, clock_offset: float) -> OpenRun:
+        run = cls(id, path, settings, clock_offset)
+        run._open(None)
+        return run
+
+    @property
+    def url(self) -> str:
+        return f"{INSPECTOR_URL}/#/runs/{self.id}"
+
+    @property
+    def stored(self) -> bool:
+        return self._writer is not None
+
+    def __repr__(self) -> str:
+        return f"<unspool run {self.id}>"
+
+    def now(self) -> float:
+        return int((self.clock_offset + monotonic()) * 1e6) / 1e6
+
+    def emit(self, line: dict[str, Any], private: bool = False, describe: bool = False) -> None:
+        """Mask, write and announce one line. This never raises."""
+        try:
+            cleaned, size = self.composer.clean(line, private, describe)
+            if cleaned is None:
+                return
+            with self._lock:
+                if self._writer is not None:
+                    try:
+                        self._writer.write(self.composer.dump(cleaned, size))
+                    except BaseException:
+                        self.composer.forget()
+                        raise
+            if listeners:
+                tell(self.id, cleaned)
+        except OSError as error:
+            self._cannot_write(error)
+        except Exception as error:
+            warn_once("failed while recording an event; the program is unaffected", error)
+
+    def add_info(self, data: dict[str, Any]) -> None:
+        self.emit({"type": "info", "time": self.now(), "data": data})
+
+    def finish(self, status: str, error: Any = None, data: dict[str, Any] | None = None) -> None:
+        """Write the `exit` line, unless this is a forked copy. Open spans keep the file open."""
+        if self.owner == os.getpid():
+            line = {"type": "exit", "time": self.now(), "status": status}
+            self.emit(line | {k: v for k, v in (("error", error), ("data", data)) if v})
+        self.release()
+
+    def hold(self) -> None:
+        with self._lock:
+            self._holds += 1
+
+    def release(self) -> None:
+        with self._lock:
+            self._holds -= 1
+            if self._holds <= 0:
+                self.closed = True
+                writer, self._writer = self._writer, None
+                if writer is not None:
+                    with shielded("closing a run file"):
+                        writer.close()
+
+    def _open(self, header: bytes | None) -> None:
+        try:
+            self._writer = RunWriter(self.path, header)
+        except OSError as error:
+            self._cannot_write(error)
+        for hook in on_open:
+            with shielded("opening a run"):
+                hook(self)
+
+    def _cannot_write(self, error: OSError) -> None:
+        warn_once(f"cannot write to {self.settings.store}; the program runs on unrecorded", error)
+
+
+class Address(msgspec.Struct, omit_defaults=True):
+    """What another process needs to record under a span. With no `run`, only the settings."""
+
+    settings: dict[str, Any]
+    run: str = ""
+    path: str = ""
+    clock_offset: float = 0.0
+    span: str = ""
+    private: bool = False
+    lane: tuple[str, ...] = ()
+    each: dict[str, Any] | None = None
+    tool_fields: tuple[str, ...] = ()
+
+
+def live_runs() -> list[OpenRun]:
+    return [run for run in list(_live) if not run.closed]
+
+
+def _after_fork() -> None:
+    _ids.clear()
+    for run in list(_live):
+        run._lock = RLock()  # Another thread may have held it.
+        run.composer.forget()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,209 @@
+"""Every setting, by argument, `UNSPOOL_*` variable or `[tool.unspool]`, in that order."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from unspool.model.errors import UnspoolError
+from unspool.store.locate import find_store
+
+PREFIX = "UNSPOOL_"
+# How `unspool run` and `unspool replay` speak to the processes that they start.
+JOIN_VARIABLE = "UNSPOOL_JOIN"
+REPLAY_VARIABLE = "UNSPOOL_REPLAY"
+
+
+class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
+    """docs/settings.md describes each of these."""
+
+    dir: str | None = None
+    disable: bool = False
+    console: bool = False
+    upload: bool = True
+    tools: tuple[str, ...] = ()
+    content: bool = True
+    redact: tuple[str, ...] = ()
+    redact_fields: tuple[str, ...] = ()
+    redact_patterns: tuple[str, ...] = ()
+    redact_function: Any = None
+    keep_fields: tuple[str, ...] = ()
+    prices: dict[str, dict[str, float]] = {}
+    prune_older_than: str | None = None
+    prune_max_size: str | None = None
+    prune_archive: str | None = None
+    export: str | None = None
+    push: str | None = None
+    server: str | None = None
+    token: str | None = None
+
+    @property
+    def store(self) -> Path:
+        return find_store(self.dir)
+
+
+NAMES = Settings.__struct_fields__
+_NEGATED = {"no_content": "content", "no_upload": "upload"}
+_FOLDERS = ("dir", "prune_archive")
+_PRICE_KEYS = {"input", "output", "cached", "cache_write"}
+_TRUTH = dict.fromkeys(("1", "true", "yes", "on"), True)
+_TRUTH |= dict.fromkeys(("0", "false", "no", "off"), False)
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800, "y": 31536000}
+_TIME_UNITS = r"s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?|y|years?"
+
+
+def load_settings(**overrides: Any) -> Settings:
+    """An override of None counts as not given."""
+    found = _from_pyproject() | _from_environment()
+    given = {name: value for name, value in overrides.items() if value is not None}
+    return Settings(**found | _checked(given, "the arguments", Path()))
+
+
+def changed(settings: Settings, **overrides: Any) -> Settings:
+    given = {name: value for name, value in overrides.items() if value is not None}
+    return msgspec.structs.replace(settings, **_checked(given, "the arguments", Path()))
+
+
+def unknown_variables() -> list[str]:
+    """`UNSPOOL_*` variables that mean nothing. One that looks like a misspelt setting raises."""
+    known = {PREFIX + name.upper() for name in (*NAMES, *_NEGATED)}
+    known |= {JOIN_VARIABLE, REPLAY_VARIABLE}
+    unknown = sorted(name for name in os.environ if name.startswith(PREFIX) and name not in known)
+    for variable in unknown:
+        if near := _nearest(variable.removeprefix(PREFIX).lower()):
+            raise UnspoolError(
+                f"unknown setting {variable}", hint=f"did you mean {PREFIX}{near.upper()}?"
+            )
+    return unknown
+
+
+def parse_duration(text: str) -> float:
+    """`90s`, `15m`, `12h`, `30d` or `2 weeks`, as seconds."""
+    found = re.fullmatch(rf"(\d{{1,9}}(?:\.\d+)?)\s*({_TIME_UNITS})", str(text).strip().lower())
+    if not found:
+        raise UnspoolError(f"`{text}` is not a duration", hint="write it as 90s, 15m, 12h or 30d")
+    return float(found[1]) * _SECONDS[found[2][0]]
+
+
+def parse_size(text: str) -> int:
+    """`500MB`, `2GB` or `1.5 GiB`, as bytes."""
+    found = re.fullmatch(r"(\d{1,18}(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?", str(text).strip().lower())
+    if not found:
+        raise UnspoolError(f"`{text}` is not a size", hint="write it as 500MB or 2GB")
+    power = "kmgt".index(found[2]) + 1 if found[2] else 0
+    return int(float(found[1]) * (1024 if found[3] else 1000) ** power)
+
+
+def _from_environment() -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name in (*NAMES, *_NEGATED):
+        variable = PREFIX + name.upper()
+        if value := os.environ.get(variable, "").strip():
+            found |= _checked({name: value}, variable, Path())
+    return found
+
+
+def _from_pyproject() -> dict[str, Any]:
+    here = Path.cwd()
+    for path in (folder / "pyproject.toml" for folder in (here, *here.parents)):
+        data = path.read_bytes() if os.path.isfile(path) else b""
+        if b"unspool" not in data.replace(b"\0", b"").lower():
+            continue
+        import tomllib
+
+        try:
+            tools = tomllib.loads(data.decode("utf-8-sig")).get("tool", {})
+        except (ValueError, RecursionError) as error:
+            raise UnspoolError(
+                f"{path} is not valid TOML: {error}", hint="mend it, and save it as UTF-8"
+            ) from None
+        for name, table in tools.items():
+            if name.lower() == "unspool" and isinstance(table, dict):
+                return _checked(table, f"[tool.unspool] of {path}", path.parent)
+    return {}
+
+
+def _checked(given: dict[str, Any], source: str, base: Path) -> dict[str, Any]:
+    found = {}
+    for written, value in given.items():
+        name = written.strip().lower().replace("-", "_")
+        if name not in NAMES and name not in _NEGATED:
+            near = _nearest(name)
+            hint = f"did you mean `{near}`?" if near else f"the settings are {', '.join(NAMES)}"
+            raise UnspoolError(f"unknown setting `{written}` in {source}", hint=hint)
+        try:
+            if name in _NEGATED:
+                found[_NEGATED[name]] = not _flag(value)
+            else:
+                found[name] = _converted(name, value, base)
+        except (ValueError, TypeError, msgspec.MsgspecError, UnspoolError) as error:
+            reason, hint = getattr(error, "message", error), getattr(error, "hint", None)
+            raise UnspoolError(f"bad `{written}` in {source}: {reason}", hint=hint) from None
+    return found
+
+
+def _converted(name: str, value: Any, base: Path) -> Any:
+    default = getattr(Settings(), name)
+    if isinstance(default, bool):
+        return _flag(value)
+    if isinstance(default, tuple):
+        return _words(name, value)
+    if name in _FOLDERS:
+        return str((base / Path(value).expanduser()).absolute())
+    if name == "prices":
+        table = msgspec.json.decode(value) if isinstance(value, str) else value
+        prices = msgspec.convert(table, dict[str, dict[str, float]])
+        if any(not {"input"} <= set(price) <= _PRICE_KEYS for price in prices.values()):
+            raise ValueError("a price has `input`, and may have `output`, `cached`, `cache_write`")
+        return prices
+    if name == "redact_function":
+        if not callable(value) and not re.fullmatch(r".+:[\w.]+", value):
+            raise ValueError(f"`{value}` is neither a function nor MODULE:FUNCTION")
+        return value
+    if name == "prune_older_than":
+        parse_duration(value)
+    elif name == "prune_max_size":
+        parse_size(value)
+    return None if value is False else str(value)
+
+
+def _flag(value: Any) -> bool:
+    if (word := str(value).strip().lower()) not in _TRUTH:
+        raise ValueError(f"`{value}` is neither true nor false")
+    return _TRUTH[word]
+
+
+def _words(name: str, value: Any) -> tuple[str, ...]:
+    if isinstance(value, str) and re.match(r'\[\s*["\]]', value):
+        value = msgspec.json.decode(value)
+    elif isinstance(value, str):  # A pattern may hold commas.
+        value = [value] if name == "redact_patterns" else value.split(",")
+    if name == "redact_patterns":
+        return tuple(_pattern(item) for item in value)
+    words = tuple(word.strip() for word in msgspec.convert(list(value), list[str]) if word.strip())
+    if name == "redact":
+        words = tuple(word.lower() for word in words)
+        if unknown := set(words) - {"pii", "secrets"}:
+            raise ValueError(f"`{min(unknown)}` is no kind of redaction; use `pii`")
+    return words
+
+
+def _pattern(pattern: str | re.Pattern[str]) -> str:
+    if isinstance(pattern, re.Pattern):
+        flags = "".join(flag for flag in "imsx" if pattern.flags & getattr(re, flag.upper()))
+        return f"(?{flags}){pattern.pattern}" if flags else pattern.pattern
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"`{pattern}` is not a regular expression ({error})") from None
+    return pattern
+
+
+def _nearest(name: str) -> str | None:
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(name, [*NAMES, *_NEGATED], 1, 0.8)), None)

@@ -1,0 +1,113 @@
+"""Give packed values back whole. Parts are shared between values, so memory stays linear."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import msgspec
+
+from unspool.model.events import REF, TAG
+from unspool.model.tags import cut, untagged
+
+MAX_EXPANDED_SIZE = 1 << 28
+_DAMAGED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+
+
+class _Piece(NamedTuple):
+    """One link of a chain: the first `keep` items of `base`, then `items`."""
+
+    base: str | None
+    keep: int
+    items: Any
+    sizes: list[int]
+    first: tuple[Any, int] | None
+
+
+class Unpacker:
+    """With `plain`, type tags are dropped; without, they stay for a replay to restore."""
+
+    def __init__(self, values: dict[str, msgspec.Raw] | None = None, *, plain: bool = True) -> None:
+        self.values = {} if values is None else values
+        self._plain = plain
+        self._pieces: dict[str, _Piece] = {}
+
+    def read(self, raw: msgspec.Raw) -> Any:
+        """The value of a line's field: None if it is absent, a `cut` mark if it is damaged."""
+        if not raw:
+            return None
+        try:
+            value = msgspec.json.decode(raw)
+            return self._expand(value)[0] if b'"$' in bytes(raw) else value
+        except (*_DAMAGED, msgspec.MsgspecError):
+            mark = cut("", None, "damaged, or too large to expand")
+            return untagged(mark) if self._plain else mark
+
+    def _expand(self, value: Any) -> tuple[Any, int]:
+        """The value, and about how many characters it has when written out."""
+        kind = type(value)
+        if kind is str:
+            return value, len(value) + 2
+        if kind is dict and REF in value:
+            whole = "keep" not in value
+            return self._join(self._stored(value[REF]) if whole else self._piece(value))
+        if kind is not dict and kind is not list:
+            return value, 4
+        items, sizes = self._each(value)
+        if self._plain and kind is dict and TAG in items:
+            items = untagged(items)
+        return items, _checked(sum(sizes) + 2)
+
+    def _each(self, value: Any) -> tuple[Any, list[int]]:
+        if type(value) is list:
+            pairs = [self._expand(item) for item in value]
+            return [item for item, _ in pairs], [size for _, size in pairs]
+        pairs = [self._expand(item) for item in value.values()]
+        items = {name: item for name, (item, _) in zip(value, pairs, strict=True)}
+        return items, [len(name) + size for name, (_, size) in zip(value, pairs, strict=True)]
+
+    def _stored(self, id: str) -> _Piece:
+        if id not in self._pieces:
+            self._pieces[id] = self._piece(msgspec.json.decode(self.values[id]))
+        return self._pieces[id]
+
+    def _piece(self, value: Any) -> _Piece:
+        base, keep, first = None, 0, None
+        if type(value) is dict and REF in value:
+            first = self._expand(value["first"]) if "first" in value else None
+            base, keep, value = value[REF], value["keep"], value["add"]
+        if type(value) is str:
+            return _Piece(base, keep, value, [], None)
+        return _Piece(base, keep, *self._each(value), first)
+
+    def _join(self, top: _Piece) -> tuple[Any, int]:
+        # A chain has a link per turn of a conversation, so it is walked without recursion.
+        taken: list[tuple[_Piece, int]] = []
+        piece, wanted, first = top, top.keep + len(top.items), top.first
+        for _ in range(len(self.values) + 1):
+            if wanted > piece.keep:
+                taken.append((piece, wanted - piece.keep))
+            if piece.base is None:
+                break
+            wanted = min(wanted, piece.keep)
+            piece = self._stored(piece.base)
+            first = first or piece.first
+        else:
+            raise ValueError("a value refers to itself")
+        taken.reverse()
+        if type(top.items) is str:
+            text = "".join(piece.items[:count] for piece, count in taken)
+            return text, len(text)
+        size = _checked(sum(sum(piece.sizes[:count]) for piece, count in taken))
+        if type(top.items) is list:
+            items = [item for piece, count in taken for item in piece.items[:count]]
+            if first:
+                items[0], size = first[0], size + first[1]
+            return items, size
+        fields = dict(pair for piece, count in taken for pair in list(piece.items.items())[:count])
+        return untagged(fields) if self._plain and TAG in fields else fields, size
+
+
+def _checked(size: int) -> int:
+    if size > MAX_EXPANDED_SIZE:
+        raise ValueError("a value expands without bound")
+    return size
