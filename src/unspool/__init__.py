@@ -8,6 +8,10 @@ from importlib import import_module
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from unspool.analysis.load import load as load
+    from unspool.catalog.api import runs as runs
+    from unspool.catalog.api import search as search
+    from unspool.catalog.api import stats as stats
+    from unspool.catalog.artifacts import artifacts as artifacts
     from unspool.integrations.activate import init as init
     from unspool.integrations.activate import run as run
     from unspool.integrations.functions import tool as tool
@@ -23,12 +27,14 @@ if TYPE_CHECKING:
     from unspool.recorder.notes import route as route
     from unspool.recorder.notes import snapshot as snapshot
     from unspool.recorder.notes import state as state
+    from unspool.views.display import show as show
 
 _HOMES = {
     "ReplayMismatchError": "model.errors",
     "UnspoolError": "model.errors",
     "add_listener": "recorder.listeners",
     "artifact": "recorder.notes",
+    "artifacts": "catalog.artifacts",
     "context": "recorder.notes",
     "current_run": "recorder.blocks",
     "init": "integrations.activate",
@@ -36,9 +42,13 @@ _HOMES = {
     "note": "recorder.notes",
     "route": "recorder.notes",
     "run": "integrations.activate",
+    "runs": "catalog.api",
+    "search": "catalog.api",
+    "show": "views.display",
     "snapshot": "recorder.notes",
     "span": "recorder.blocks",
     "state": "recorder.notes",
+    "stats": "catalog.api",
     "tool": "integrations.functions",
     "traced": "recorder.decorators",
 }

@@ -15,7 +15,11 @@ COMMANDS = {
     "run": "run",
     "ls": "ls",
     "show": "show",
+    "search": "search",
+    "stats": "stats",
+    "artifacts": "artifacts",
     "rm": "rm",
+    "prune": "prune",
 }
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import json
+import sys
 from typing import Any
 
 import click
+
+from unspool.model.text import json_text
 
 dir_option = click.option(
     "--dir",
@@ -18,4 +20,4 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 
 def print_json(value: Any) -> None:
-    click.echo(json.dumps(value, indent=2, ensure_ascii=False))
+    click.echo(json_text(value, sys.stdout.encoding))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Any
 
 _CONTROLS = [*range(0x20), *range(0x7F, 0xA0)]
 _BIDI_OVERRIDES = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _ESCAPES = {code: f"\\x{code:02x}" for code in _CONTROLS if chr(code) not in "\n\t"}
 _ESCAPES |= {code: f"\\u{code:04x}" for code in (*_BIDI_OVERRIDES, *range(0xD800, 0xE000))}
+_UNSAFE_IN_JSON = re.compile(r"[\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
@@ -19,6 +21,13 @@ def printable(text: str) -> str:
 def as_text(value: Any) -> str:
     """Text as it is, any other JSON value as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def json_text(value: Any, encoding: str | None = None, indent: int | None = 2) -> str:
+    """JSON that any terminal can print: text stays readable, but no character is a command."""
+    narrow = not (encoding or "utf-8").lower().startswith("utf")
+    text = json.dumps(value, indent=indent, ensure_ascii=narrow, default=str)
+    return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def one_line(value: Any, limit: int = 80) -> str:

@@ -1,0 +1,175 @@
+"""Bring the index up to date. Files are read outside the lock, and written in short batches."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from unspool.catalog.database import Database, fact, set_fact
+from unspool.catalog.fulltext import store_documents
+from unspool.catalog.listing import columns_of, listed
+from unspool.catalog.matching import storable
+from unspool.catalog.survey import RECHECKED_RUNS, Place, stamp_of, survey
+from unspool.model.errors import UnspoolError
+from unspool.model.runs import Run
+from unspool.store.locks import is_held
+
+if TYPE_CHECKING:
+    from unspool.analysis.load import Follower
+    from unspool.catalog.documents import Document
+
+# Gets the files to be read, and gives them back one by one: a progress bar.
+Track = Callable[[list[Place]], Iterable[Place]]
+_BATCH_S = 0.3
+_FOLLOWED_RUNS = 32
+
+
+@dataclass
+class _Entry:
+    place: Place
+    columns: dict[str, Any]
+    samples: bytes | None = None
+    documents: list[Document] | None = None
+
+
+class Indexer:
+    """`basis` names all but the files that the rows depend on: the release and the prices."""
+
+    def __init__(self, database: Database, runs: Path, basis: Callable[[], str]) -> None:
+        self._database = database
+        self._runs = runs
+        self._basis = basis
+        self._followers: dict[Place, Follower] = {}
+
+    def catch_up(self, *, text: str | bool, track: Track, recheck: int = RECHECKED_RUNS) -> None:
+        """Index the text too of all runs (`text` is true) or of the one with that id."""
+        basis = self._basis()
+        with self._database.transaction() as connection:
+            if _adopt(connection, basis):
+                self._followers.clear()
+            found = survey(connection, self._runs, recheck)
+            if text:
+                waiting = "SELECT folder, file FROM runs WHERE NOT searchable AND ? IN (1, id)"
+                found.stale.update(connection.execute(waiting, (text,)))
+            # Until its files are in, a changed folder must stay marked as changed.
+            for folder in found.folders:
+                connection.execute("REPLACE INTO folders VALUES (?, 0)", (folder,))
+            _remove(connection, found.gone)
+        batch: list[_Entry] = []
+        deadline = time.monotonic() + _BATCH_S
+        for place in track(sorted(found.stale - found.gone, reverse=True)):
+            batch.append(self._read(place, text))
+            if time.monotonic() > deadline:
+                self._write(batch, basis, {})
+                batch, deadline = [], time.monotonic() + _BATCH_S
+        if batch or found.folders:
+            self._write(batch, basis, found.folders)
+
+    def forget_removed(self) -> None:
+        with self._database.transaction() as connection:
+            _remove(connection, survey(connection, self._runs, 0).gone)
+
+    def _read(self, place: Place, text: str | bool) -> _Entry:
+        from unspool.catalog.documents import documents
+        from unspool.catalog.samples import sample_run
+
+        path = self._runs.joinpath(*place)
+        stamp = stamp_of(path)  # Taken first: what is appended meanwhile shows next time.
+        try:
+            run = self._load(place, path)
+            samples = msgspec.msgpack.encode(sample_run(run))
+            texts = list(documents(run)) if text in (True, run.id) else None
+            columns = columns_of(listed(run))
+        except Exception as error:  # noqa: BLE001 - one file must not hide the others
+            problem = None if stamp is None or is_held(path) else _describe(path, error)
+            columns = {"stamp": stamp, "settled": False, "searchable": True, "problem": problem}
+            return _Entry(place, columns, documents=[])
+        columns |= {
+            "stamp": stamp,
+            "settled": run.status not in ("running", "interrupted")
+            and not run.info.get("open_ended"),
+            "searchable": texts is not None,
+            "problem": storable(f"{path}: {run.problems[0]}") if run.problems else None,
+        }
+        return _Entry(place, columns, samples, texts)
+
+    def _load(self, place: Place, path: Path) -> Run:
+        from unspool.analysis.load import Follower
+
+        follower = self._followers.pop(place, None) or Follower(path)
+        run = follower.refresh()
+        if run.status == "running" and len(self._followers) < _FOLLOWED_RUNS:
+            self._followers[place] = follower
+        return run
+
+    def _write(self, batch: list[_Entry], basis: str, folders: dict[str, int | None]) -> None:
+        with self._database.transaction() as connection:
+            if fact(connection, "basis") is None:
+                raise ValueError("the index was removed while it was being filled")
+            _adopt(connection, basis)
+            for entry in sorted(batch, key=lambda entry: -entry.columns.get("started", 0)):
+                _store(connection, entry)
+            connection.executemany("REPLACE INTO folders VALUES (?, ?)", folders.items())
+            connection.execute("DELETE FROM folders WHERE changed IS NULL")
+
+
+def _describe(path: Path, error: Exception) -> str:
+    reason = (
+        error.message if isinstance(error, UnspoolError) else f"{type(error).__name__}: {error}"
+    )
+    return storable(reason if path.name in reason else f"{path}: {reason}")
+
+
+def _adopt(connection: sqlite3.Connection, basis: str) -> bool:
+    """Mark every row as stale if it was made on another basis, and say whether it was."""
+    if fact(connection, "basis") == basis:
+        return False
+    connection.execute("UPDATE runs SET stamp = '', settled = 0")
+    set_fact(connection, "basis", basis)
+    _mark_change(connection)
+    return True
+
+
+def _mark_change(connection: sqlite3.Connection) -> None:
+    set_fact(connection, "revision", os.urandom(8).hex())
+
+
+def _store(connection: sqlite3.Connection, entry: _Entry) -> None:
+    columns = entry.columns
+    key, *before = connection.execute(
+        "SELECT key, stamp, status, searchable, started FROM runs WHERE folder = ? AND file = ?",
+        entry.place,
+    ).fetchone() or (None, None, None, False, None)
+    if before[:2] == [columns["stamp"], columns.get("status")]:
+        columns["searchable"] |= before[2]
+    else:
+        _mark_change(connection)
+    row = {"key": key, "folder": entry.place[0], "file": entry.place[1], **columns}
+    marks = ", ".join("?" * len(row))
+    stored = connection.execute(
+        f"REPLACE INTO runs({', '.join(row)}) VALUES ({marks})", [*row.values()]
+    )
+    key = stored.lastrowid or 0
+    connection.execute("REPLACE INTO samples VALUES (?, ?)", (key, entry.samples))
+    if before[3] not in (None, columns.get("started")):  # Another run has taken the file's name.
+        store_documents(connection, key, 0, [])
+    if entry.documents is not None:
+        store_documents(connection, key, columns.get("started", 0), entry.documents)
+
+
+def _remove(connection: sqlite3.Connection, places: set[Place]) -> None:
+    for place in sorted(places, reverse=True):
+        found = "DELETE FROM runs WHERE folder = ? AND file = ? RETURNING key"
+        for (key,) in connection.execute(found, place).fetchall():
+            connection.execute("DELETE FROM samples WHERE run = ?", (key,))
+            store_documents(connection, key, 0, [])
+    if places:
+        _mark_change(connection)
+        connection.executescript("PRAGMA incremental_vacuum")

@@ -1,0 +1,68 @@
+"""A run as a row of the index, and back."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from dataclasses import asdict, fields
+from typing import Any
+
+from unspool.catalog.base import ListedRun, RunFilter
+from unspool.catalog.matching import fold, storable
+from unspool.model.runs import Run, RunSummary, Totals
+from unspool.model.text import as_text, one_line
+
+
+def listed(run: Run) -> ListedRun:
+    origin = run.by_id.get(run.origin or "")
+    if origin and origin.error:
+        first_error = one_line(f"{origin.name}: {origin.error}", 200)
+    else:
+        first_error = one_line(str(run.error), 200) if run.error else ""
+    summary = {field.name: getattr(run, field.name) for field in fields(RunSummary)}
+    return ListedRun(**summary, first_error=first_error or None)
+
+
+def columns_of(run: ListedRun) -> dict[str, Any]:
+    meta = {key: as_text(value) for key, value in run.meta.items()}
+    words = [run.id, run.name, *run.groups, *map("=".join, meta.items()), run.first_error or ""]
+    return {
+        "id": storable(run.id),
+        "started": run.started,
+        "status": run.status,
+        "name": storable(run.name[:300]),
+        "folded_name": fold(storable(run.name)),
+        "words": fold(storable(" ".join(words))),
+        "tags": "".join([*map(_tag, run.groups), *(_tag(*pair) for pair in meta.items())]),
+        "summary": json.dumps(asdict(run)),
+    }
+
+
+def _tag(*parts: str) -> str:
+    return f"\n{json.dumps(parts)}\n"
+
+
+def selection(where: RunFilter) -> tuple[str, list[Any]]:
+    """The SQL condition on `runs` for a filter, and its parameters."""
+    tests = [
+        ("status = ?", where.status),
+        ("started >= ?", where.since),
+        ("instr(folded_name, ?)", where.name and fold(storable(where.name))),
+        ("instr(tags, ?)", None if where.group is None else _tag(where.group)),
+        *(("instr(tags, ?)", _tag(key, value)) for key, value in where.meta.items()),
+        *(("instr(words, ?)", word) for word in fold(storable(where.text or "")).split()[:50]),
+    ]
+    given = [(test, value) for test, value in tests if value is not None]
+    return " AND ".join(["id IS NOT NULL", *(test for test, _ in given)]), [v for _, v in given]
+
+
+def select_runs(
+    connection: sqlite3.Connection, where: RunFilter, limit: int | None, offset: int
+) -> list[ListedRun]:
+    condition, values = selection(where)
+    rows = connection.execute(
+        f"SELECT summary FROM runs WHERE {condition} ORDER BY started DESC, id LIMIT ? OFFSET ?",
+        (*values, -1 if limit is None else min(limit, 2**62), min(offset, 2**62)),
+    )
+    summaries = [json.loads(summary) for (summary,) in rows]
+    return [ListedRun(**{**s, "totals": Totals(**s.get("totals"))}) for s in summaries]

@@ -1,0 +1,75 @@
+"""A run reduced to the figures that statistics need, small enough to keep in an index."""
+
+from __future__ import annotations
+
+import msgspec
+
+from unspool.model.runs import Run, Span
+from unspool.model.text import one_line
+
+
+class Sample(msgspec.Struct, array_like=True, gc=False):
+    """One model call, tool call or agent. `served` is true if a replay took it from the tape."""
+
+    kind: str
+    name: str
+    agent: str | None
+    failed: bool
+    served: bool
+    duration_s: float | None
+    first_token_s: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    cost_usd: float | None = None
+
+
+class RunSamples(msgspec.Struct, array_like=True, gc=False):
+    started: float
+    groups: list[str]
+    failed: bool
+    duration_s: float | None
+    model_s: float
+    tool_s: float
+    spans: list[Sample]
+
+
+def sample_run(run: Run) -> RunSamples:
+    return RunSamples(
+        started=run.started,
+        groups=[_name(group) for group in run.groups],
+        failed=run.status == "failed",
+        duration_s=None if run.status == "running" else run.duration_s,
+        model_s=run.model_s,
+        tool_s=run.tool_s,
+        spans=[_sample(span) for span in run.spans if _counts(span)],
+    )
+
+
+def _counts(span: Span) -> bool:
+    return span.call.counted if span.call else span.kind in ("model", "tool", "agent")
+
+
+def _name(text: str) -> str:
+    return one_line(text, 300)
+
+
+def _sample(span: Span) -> Sample:
+    served = span.kind != "agent" and span.attrs.get("replay") in ("served", "set")
+    timed = not (served or span.inferred or span.status in ("running", "interrupted"))
+    sample = Sample(
+        kind=span.kind,
+        name=_name((span.call and span.call.model) or span.name),
+        agent=None if span.agent is None else _name(span.agent),
+        failed=span.status == "failed",
+        served=served,
+        duration_s=span.duration_s if timed else None,
+    )
+    if (call := span.call) and not served:
+        sample.first_token_s, sample.cost_usd = call.first_token_s, call.cost_usd
+        sample.input_tokens, sample.output_tokens = (
+            call.usage.input_tokens,
+            call.usage.output_tokens,
+        )
+        sample.cached_tokens = call.usage.cached_tokens
+    return sample

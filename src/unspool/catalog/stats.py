@@ -1,0 +1,156 @@
+"""Latency, tokens, cost and errors of one run or many. `dataclasses.asdict` gives the JSON."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from unspool.analysis.critical_path import PathStep, critical_path
+from unspool.catalog.samples import RunSamples, Sample, sample_run
+from unspool.model.runs import Run, iso_time
+
+NO_KEY = "(none)"
+_Number = TypeVar("_Number", int, float)
+
+
+@dataclass
+class Spread:
+    """Nearest-rank percentiles, so each figure is one that was measured."""
+
+    p50_s: float | None = None
+    p95_s: float | None = None
+    max_s: float | None = None
+
+
+@dataclass
+class StatsRow:
+    """`count`, `errors` and `latency` are of calls for a model or tool, of an agent's turns at
+    work for an agent, and of runs for a day, a group and the total.
+
+    The `served_calls` of replays are counted, but add no latency, tokens or cost.
+    """
+
+    by: str
+    key: str
+    count: int
+    errors: int
+    error_rate: float | None
+    latency: Spread
+    first_token: Spread
+    model_calls: int
+    tool_calls: int
+    tool_errors: int
+    served_calls: int
+    input_tokens: int | None
+    output_tokens: int | None
+    cached_tokens: int | None
+    cost_usd: float | None
+    calls_without_usage: int
+    calls_without_price: int
+
+
+@dataclass
+class Stats:
+    """Without `by`, `rows` has the models and then the tools.
+
+    `model_s` and `tool_s` count overlap within a run once. Only one run has a `critical_path`.
+    """
+
+    by: str | None
+    runs: int
+    total: StatsRow
+    model_s: float
+    tool_s: float
+    rows: list[StatsRow]
+    run: str | None = None
+    critical_path: list[PathStep] = field(default_factory=list)
+
+
+def run_stats(run: Run, by: str | None = None) -> Stats:
+    stats = summarise([sample_run(run)], by)
+    stats.run, stats.critical_path = run.id, critical_path(run)
+    return stats
+
+
+def summarise(runs: Sequence[RunSamples], by: str | None) -> Stats:
+    spans = [span for run in runs for span in run.spans]
+    if by in ("day", "group"):
+        rows = list(_run_rows(runs, by))
+    else:
+        rows = [row for kind in ([by] if by else ["model", "tool"]) for row in _rows(spans, kind)]
+    if by == "day":
+        rows.sort(key=lambda row: row.key, reverse=True)
+    else:
+        rows.sort(key=lambda row: (row.by, -(row.cost_usd or 0), -row.count, row.key))
+    return Stats(
+        by=by,
+        runs=len(runs),
+        total=_row("total", "total", runs, spans),
+        model_s=round(math.fsum(run.model_s for run in runs), 6),
+        tool_s=round(math.fsum(run.tool_s for run in runs), 6),
+        rows=rows,
+    )
+
+
+def _run_rows(runs: Sequence[RunSamples], by: str) -> Iterator[StatsRow]:
+    keyed: dict[str, list[RunSamples]] = defaultdict(list)
+    for run in runs:
+        for key in [iso_time(run.started)[:10]] if by == "day" else run.groups or [NO_KEY]:
+            keyed[key].append(run)
+    for key, members in keyed.items():
+        yield _row(by, key, members, [span for run in members for span in run.spans])
+
+
+def _rows(spans: list[Sample], by: str) -> Iterator[StatsRow]:
+    keyed: dict[str, list[Sample]] = defaultdict(list)
+    for span in spans:
+        if span.kind == by:
+            keyed[span.name].append(span)
+        elif by == "agent":
+            keyed[span.agent or NO_KEY].append(span)
+    for key, members in keyed.items():
+        yield _row(by, key, [span for span in members if span.kind == by], members)
+
+
+def _row(by: str, key: str, units: Sequence[Sample | RunSamples], spans: list[Sample]) -> StatsRow:
+    errors = sum(unit.failed for unit in units)
+    tools = [span for span in spans if span.kind == "tool"]
+    models = [span for span in spans if span.kind == "model"]
+    spent = [span for span in models if not span.served]
+    # A call that failed outright has no usage to miss.
+    answered = [span for span in spent if not span.failed]
+    cost = _sum(span.cost_usd for span in spent)
+    return StatsRow(
+        by=by,
+        key=key,
+        count=len(units),
+        errors=errors,
+        error_rate=round(errors / len(units), 4) if units else None,
+        latency=_spread(unit.duration_s for unit in units),
+        first_token=_spread(span.first_token_s for span in spent),
+        model_calls=len(models),
+        tool_calls=len(tools),
+        tool_errors=sum(span.failed for span in tools),
+        served_calls=sum(span.served for span in spans),
+        input_tokens=_sum(span.input_tokens for span in spent),
+        output_tokens=_sum(span.output_tokens for span in spent),
+        cached_tokens=_sum(span.cached_tokens for span in spent),
+        cost_usd=0.0 if models and not spent else cost and round(cost, 10),
+        calls_without_usage=sum(s.input_tokens is None is s.output_tokens for s in answered),
+        calls_without_price=sum(span.cost_usd is None for span in answered),
+    )
+
+
+def _sum(values: Iterable[_Number | None]) -> _Number | None:
+    known = [value for value in values if value is not None]
+    return sum(known) if known else None
+
+
+def _spread(values: Iterable[float | None]) -> Spread:
+    known = sorted(value for value in values if value is not None)
+    if not known:
+        return Spread()
+    return Spread(*(known[-(-len(known) * share // 100) - 1] for share in (50, 95, 100)))

@@ -1,0 +1,40 @@
+"""`unspool stats`."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from unspool.cli.options import dir_option, json_option, print_json
+from unspool.cli.querying import reporting_damage, since_option, track
+
+
+@click.command()
+@click.argument("run", required=False)
+@click.option("--by", metavar="model|tool|agent|day|group", help="One row for each of these.")
+@since_option
+@json_option
+@dir_option
+def command(
+    run: str | None, by: str | None, since: str | None, as_json: bool, dir_: str | None
+) -> None:
+    """Latency, tokens, cost and errors, of all runs or of one.
+
+    \b
+    Example:
+      unspool stats --by day --since 30d
+      unspool stats last
+    """
+    from dataclasses import asdict
+
+    from unspool.catalog.api import stats
+    from unspool.views import lines
+    from unspool.views.stats import stats_lines
+
+    with reporting_damage():
+        found = stats(run, by=by, since=since, dir=dir_, track=track)
+    if as_json:
+        print_json(asdict(found))
+    else:
+        lines.write(stats_lines(found, lines.width_of(sys.stdout)), sys.stdout)

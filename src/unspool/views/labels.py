@@ -1,0 +1,142 @@
+"""What one span says on its row, and the lines that open and close a view of a run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from shlex import quote
+
+from unspool.model.runs import ErrorInfo, Run, Span
+from unspool.model.text import one_line, plural
+from unspool.model.wording import arguments_preview, preview
+from unspool.views import words
+from unspool.views.lines import Line, glyph, line
+
+_PROBLEMS_SHOWN = 5
+
+
+def began_here(span: Span) -> bool:
+    return span.origin in (None, span.id)
+
+
+def mark(span: Span) -> tuple[str, str]:
+    """Red is the span that failed, and yellow the ancestors that its error passed through."""
+    symbol, style = glyph(span.status)
+    return symbol, "yellow" if span.status == "failed" and not began_here(span) else style
+
+
+def title(span: Span) -> str:
+    return f"{one_line(span.kind, 20)} {one_line(span.name, 120)}"
+
+
+def label(run: Run, span: Span) -> Line:
+    """The kind and name, then the state, then what it did: a narrow terminal cuts the last."""
+    style = "" if span.status in ("ok", "running") else mark(span)[1]
+    remarks = ", ".join(_remarks(run, span))
+    pieces = [(f"{one_line(span.kind, 20)} ", "dim"), (_name(span), style)]
+    state = (f" ({remarks})" if remarks else "", style or "dim")
+    if span.kind == "tool":
+        arguments = f"({arguments_preview(span.input, 60)})"
+        return [*pieces, (arguments, style), state, (_outcome(span), "dim")]
+    return [*pieces, state, (_outcome(span), "dim")]
+
+
+def _name(span: Span) -> str:
+    if span.kind == "handoff" and span.attrs.get("from") and span.attrs.get("to"):
+        return f"{preview(span.attrs['from'], 60)} → {preview(span.attrs['to'], 60)}"
+    return one_line(span.name, 120)
+
+
+def _remarks(run: Run, span: Span) -> Iterator[str]:
+    if span.hop is not None:
+        yield f"hop {span.hop}"
+    if (origin := run.by_id.get(span.origin or "")) and origin is not span:
+        yield f"{span.status}: see row {origin.row}"
+    elif span.status != "ok" and not (span.status == "failed" and span.error):
+        yield span.status
+    if span.attrs.get("triggered"):
+        yield "tripped"
+    if span.inferred:
+        yield "inferred"
+    if span.attrs.get("hosted"):
+        yield "hosted"
+    if server := span.attrs.get("server"):
+        yield f"on {preview(server, 40)}"
+    if how := span.attrs.get("replay"):
+        yield preview(how, 12)
+
+
+def _outcome(span: Span) -> str:
+    if span.call:
+        reply = span.call.reply
+        ending = reply.finish_reason
+        odd = "" if ending in (None, "stop", "tool_calls") else f" [{preview(ending, 30)}]"
+        if asked := [call.name or "?" for call in reply.tool_calls]:
+            return f"{odd} → {one_line(', '.join(asked), 120)}"
+        said = reply.text or "".join(part.text or "" for part in reply.parts("refusal"))
+        return f'{odd} "{preview(said, 120)}"' if said else odd
+    if span.kind == "retrieval":
+        query = span.input.get("query") if isinstance(span.input, dict) else span.input
+        return f' "{preview(query)}"' if query else ""
+    if span.kind == "tool" and span.error is None and span.output is not None:
+        return f" → {preview(span.output)}"
+    return ""
+
+
+def error_text(error: ErrorInfo, limit: int = 300) -> str:
+    return preview(str(error), limit) + (f" ({one_line(error.where, 120)})" if error.where else "")
+
+
+def figures(span: Span) -> list[str]:
+    """Time, tokens in, tokens out and cost. `Σ` marks sums over the spans below."""
+    tokens_in, tokens_out, cost = words.usage_cells(span.totals)
+    summed = "Σ" if cost and span.totals.model_calls > bool(span.call and span.call.counted) else ""
+    return [words.duration(span.duration_s), tokens_in, tokens_out, summed + cost]
+
+
+def heading(run: Run) -> Iterator[Line]:
+    """The verdict: how the run ended, and where its trouble began."""
+    symbol, style = glyph(run.status)
+    facts = [one_line(run.name), *(f"group {one_line(group, 40)}" for group in run.groups[:3])]
+    if run.signal or run.exit_code is not None:
+        facts.append(one_line(run.signal or f"exit {run.exit_code}"))
+    if run.replay_of:
+        facts.append(f"replay of {one_line(run.replay_of)[:8]}")
+    if run.info.get("content") is False:
+        facts.append("content not recorded")
+    yield [
+        (f"{symbol} run {run.short_id} {run.status}", f"bold {style}"),
+        (f" · {' · '.join(facts)} · ", ""),
+        (words.moment(run.started), "dim"),
+    ]
+    if origin := run.by_id.get(run.origin or ""):
+        why = error_text(origin.error) if origin.error else origin.status
+        yield line(f"  row {origin.row}, {title(origin)}: {why}", mark(origin)[1])
+    if run.error and not (origin and origin.error and str(origin.error) == str(run.error)):
+        yield line(f"  {error_text(run.error)}", "red")
+    for problem in run.problems[:_PROBLEMS_SHOWN]:
+        yield line(f"warning: {one_line(problem, 300)}", "yellow")
+    if (more := len(run.problems) - _PROBLEMS_SHOWN) > 0:
+        yield line(f"warning: {plural(more, 'more problem')}; `--format json` lists all", "yellow")
+
+
+def summary(run: Run) -> Iterator[Line]:
+    """The totals, then the next command."""
+    yield []
+    yield line(words.totals_line(run))
+    yield line(
+        f"{plural(len(run.spans), 'span')} · {words.time_split(run.model_s, run.tool_s)}", "dim"
+    )
+    reasons = {s.call.usage_missing for s in run.spans if s.call and s.call.counted}
+    for reason in sorted(filter(None, reasons))[:3]:
+        yield line(f"usage unknown: {one_line(reason, 200)}", "dim")
+    if run.status == "running":
+        yield line(f"hint: to watch it, run `unspool show {reference(run)} --follow`", "dim")
+    elif run.status != "ok":
+        yield line(f"hint: to see why, run `unspool explain {reference(run)}`", "dim")
+
+
+def reference(run: Run) -> str:
+    """What to type for this run: its id if it is in a store, else its file."""
+    if run.path is None or run.path.parent.parent.name == "runs":
+        return run.short_id
+    return quote(str(run.path))

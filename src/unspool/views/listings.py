@@ -1,0 +1,72 @@
+"""Lists of runs, search hits and artifacts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from unspool.catalog.base import Hit, ListedRun
+from unspool.model.runs import SHORT_ID
+from unspool.model.text import one_line
+from unspool.views import words
+from unspool.views.lines import Line, columns, glyph, line, wrap
+
+if TYPE_CHECKING:
+    from unspool.catalog.artifacts import RunArtifact
+
+
+def run_lines(runs: Sequence[ListedRun], width: int) -> Iterator[Line]:
+    """A narrow terminal gets fewer columns, and each run's error on a line of its own."""
+    heads = ["run", "status", "*name", "*group", "started", ">time", ">models", ">tools"]
+    heads += [">tok in", ">out", ">cost"]
+    dropped = {"*group", ">models", ">tools", ">out"} if width < 110 else set()
+    kept = [n for n, head in enumerate(heads) if head not in dropped]
+    rows = [[cells[n] for n in kept] for cells in map(_run_cells, runs)]
+    table = columns([heads[n] for n in kept], rows, width)
+    yield next(table)
+    for run, row in zip(runs, table, strict=True):
+        yield row
+        if run.first_error:
+            yield line(
+                " " * (SHORT_ID + 4) + one_line(run.first_error, width - SHORT_ID - 4), "dim"
+            )
+
+
+def _run_cells(run: ListedRun) -> list[Line | str]:
+    symbol, style = glyph(run.status)
+    return [
+        run.short_id,
+        line(f"{symbol} {run.status}", style),
+        one_line(run.name) + (" (replay)" if run.replay_of else ""),
+        one_line(", ".join(run.groups), 40),
+        line(words.moment(run.started)[5:16], "dim"),
+        words.duration(run.duration_s),
+        words.number(run.totals.model_calls),
+        words.number(run.totals.tool_calls),
+        *words.usage_cells(run.totals),
+    ]
+
+
+def hit_lines(hits: Sequence[Hit], terms: Sequence[str], width: int) -> Iterator[Line]:
+    marked = re.compile(f"({'|'.join(map(re.escape, terms[:50])) or '$^'})", re.IGNORECASE)
+    for position, hit in enumerate(hits):
+        if position == 0 or hit.run != hits[position - 1].run:
+            yield [(f"run {hit.run[:SHORT_ID]}", "bold"), (f" · {one_line(hit.run_name)}", "")]
+        place = f"  row {hit.row}" if hit.row else ""
+        title = f" {one_line(hit.kind)} {one_line(hit.name)}"
+        state = "" if hit.status == "ok" else f" ({hit.status})"
+        yield [("  ", ""), glyph(hit.status), (title + state, ""), (place, "dim")]
+        if hit.snippet != hit.name:
+            pieces = enumerate(marked.split(hit.snippet))
+            yield from wrap(
+                ("      ", ""), [(x, "bold" if n % 2 else "dim") for n, x in pieces], width
+            )
+
+
+def artifact_lines(found: Sequence[RunArtifact]) -> Iterator[Line]:
+    rows = [
+        [a.run[:SHORT_ID], one_line(a.name, 300), words.size(a.size), str(a.path or "(removed)")]
+        for a in found
+    ]
+    return columns(("run", "name", ">size", "path"), rows, 0)

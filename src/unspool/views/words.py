@@ -1,0 +1,77 @@
+"""Figures in words, the same in every view. Importing this costs no Rich."""
+
+from __future__ import annotations
+
+import time
+
+from unspool.model.runs import RunSummary, Totals
+from unspool.model.text import plural
+from unspool.model.wording import duration, size
+
+__all__ = ["cost", "duration", "moment", "number", "size", "totals_line"]
+
+
+def cost(usd: float | None) -> str:
+    if usd is None:
+        return "?"
+    if 0 < usd < 0.00005:
+        return "<$0.0001"
+    return f"${usd:,.2f}" if usd >= 1 else f"${usd:.4f}" if usd else "$0"
+
+
+def number(count: int | None) -> str:
+    return "?" if count is None else f"{count:,}"
+
+
+def moment(seconds: float) -> str:
+    """Local time."""
+    try:
+        return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
+    except (OverflowError, OSError, ValueError):
+        return "?"
+
+
+def usage_cells(totals: Totals) -> list[str]:
+    """Tokens in, tokens out and cost, for a table. `+` marks a sum that leaves out some calls."""
+    cells = [number(totals.input_tokens), number(totals.output_tokens), cost(totals.cost_usd)]
+    if not totals.model_calls and cells == ["?"] * 3:
+        return ["", "", ""]
+    lacking = [totals.calls_without_usage] * 2 + [_unpriced(totals)]
+    return [c + "+" if lacks and c != "?" else c for c, lacks in zip(cells, lacking, strict=True)]
+
+
+def _unpriced(totals: Totals) -> int:
+    return max(totals.calls_without_price, totals.calls_without_usage)
+
+
+def count_phrases(totals: Totals) -> list[str]:
+    tools = plural(totals.tool_calls, "tool call")
+    return [
+        plural(totals.model_calls, "model call"),
+        f"{tools} ({totals.tool_errors:,} failed)" if totals.tool_errors else tools,
+        *([plural(totals.handoffs, "handoff")] if totals.handoffs else []),
+    ]
+
+
+def usage_phrases(totals: Totals) -> list[str]:
+    if totals.input_tokens is None and totals.output_tokens is None:
+        known_cost = [] if totals.cost_usd is None else [cost(totals.cost_usd)]
+        return ["tokens unknown", *(known_cost or ["cost unknown"])] if totals.model_calls else []
+    cached = f" ({totals.cached_tokens:,} cached)" if totals.cached_tokens else ""
+    tokens = f"{number(totals.input_tokens)} tokens in{cached}, {number(totals.output_tokens)} out"
+    if totals.calls_without_usage:
+        tokens += f" (leaves out {plural(totals.calls_without_usage, 'call')} of unknown usage)"
+    if totals.cost_usd is None:
+        return [tokens, "cost unknown"]
+    lacking = f" (leaves out {plural(_unpriced(totals), 'call')})" if _unpriced(totals) else ""
+    return [tokens, cost(totals.cost_usd) + lacking]
+
+
+def totals_line(run: RunSummary) -> str:
+    """`2.1s · 3 model calls · 2 tool calls (1 failed) · 900 tokens in, 40 out · $0.0021`."""
+    phrases = [duration(run.duration_s), *count_phrases(run.totals), *usage_phrases(run.totals)]
+    return " · ".join(filter(None, phrases))
+
+
+def time_split(model_s: float, tool_s: float) -> str:
+    return f"model time {duration(model_s)} · tool time {duration(tool_s)}"
