@@ -12,6 +12,8 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _FIELD_LISTS = ("__dataclass_fields__", "__struct_fields__", "__attrs_attrs__")
 _MISSING = object()
+# Library classes that hold only data, though nothing about them says so.
+_PLAIN_DATA = {"langgraph.types:Send", "langgraph.store.base:Item", "langgraph.store.base:SearchItem"}
 
 
 def class_name(kind: type) -> str:
@@ -36,6 +38,8 @@ def is_model(kind: type) -> bool:
 def is_data_class(kind: type) -> bool:
     """A dataclass, model, struct or named tuple, or a plain class of the program itself."""
     if kind is SimpleNamespace or is_model(kind) or any(hasattr(kind, n) for n in _FIELD_LISTS):
+        return True
+    if class_name(kind) in _PLAIN_DATA:
         return True
     if issubclass(kind, tuple):
         return hasattr(kind, "_fields")

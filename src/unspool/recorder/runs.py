@@ -120,6 +120,22 @@ class OpenRun:
             self.emit(line | {k: v for k, v in (("error", error), ("data", data)) if v})
         self.release()
 
+    def tighten(self, settings: Settings) -> None:
+        """Add privacy rules that the program set after the run began. None is ever dropped."""
+        own = self.settings
+        rules = ("redact", "redact_fields", "redact_patterns")
+        self.settings = msgspec.structs.replace(
+            own,
+            content=own.content and settings.content,
+            redact_function=settings.redact_function or own.redact_function,
+            **{n: tuple(dict.fromkeys(getattr(own, n) + getattr(settings, n))) for n in rules},
+        )
+        if self.settings != own:
+            with self._lock:
+                self.composer = Composer(self.settings)
+            if own.content and not settings.content:
+                self.add_info({"content": False})
+
     def hold(self) -> None:
         with self._lock:
             self._holds += 1

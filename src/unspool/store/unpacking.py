@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,6 +11,7 @@ from unspool.model.events import REF, TAG
 from unspool.model.tags import cut, untagged
 
 MAX_EXPANDED_SIZE = 1 << 28
+_SHORT_CHAIN = 4
 _DAMAGED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
 
@@ -41,6 +43,19 @@ class Unpacker:
         except (*_DAMAGED, msgspec.MsgspecError):
             mark = cut("", None, "damaged, or too large to expand")
             return untagged(mark) if self._plain else mark
+
+    def read_fields(self, raw: msgspec.Raw, names: tuple[str, ...]) -> dict[str, Any]:
+        """Some small fields of an object, without the cost of expanding a conversation in it."""
+        found: dict[str, Any] = {}
+        with suppress(*_DAMAGED, msgspec.MsgspecError):
+            value = msgspec.json.decode(raw)
+            for _ in range(_SHORT_CHAIN):
+                found = (value.get("add", {}) if REF in value else value) | found
+                if found.keys() >= set(names) or REF not in value:
+                    return {name: self._expand(found[name])[0] for name in names if name in found}
+                value = msgspec.json.decode(self.values[value[REF]])
+        whole = self.read(raw)
+        return whole if isinstance(whole, dict) else {}
 
     def _expand(self, value: Any) -> tuple[Any, int]:
         """The value, and about how many characters it has when written out."""

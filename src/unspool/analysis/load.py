@@ -1,0 +1,53 @@
+"""Open a run, or follow one that is still being written."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from unspool.analysis.build import Builder
+from unspool.analysis.cost import Prices
+from unspool.model.runs import Run, RunSummary
+from unspool.recorder.settings import load_settings
+from unspool.store.locate import find_run
+from unspool.store.reader import LineParser, RunFile
+
+Reference = str | os.PathLike[str] | RunSummary
+
+
+def load(run: Reference = "last", *, dir: str | os.PathLike[str] | None = None) -> Run:
+    """Read a run: by id, unique prefix, a framework's trace id, `last`, `last~1` or path."""
+    if isinstance(run, Run):
+        return run
+    settings = load_settings(dir=dir)
+    path = find_run(run.id if isinstance(run, RunSummary) else run, settings.store)
+    return Follower(path, settings.prices).refresh()
+
+
+class Follower:
+    """Each `refresh` reads only what was added, and gives the run as it is now."""
+
+    def __init__(self, path: str | os.PathLike[str], prices: Prices | None = None) -> None:
+        self.path = Path(path)
+        self.changed: set[str] = set()
+        self._file = RunFile(self.path)
+        self._builder = Builder(load_settings().prices if prices is None else prices, self.path)
+        self._run: Run | None = None
+        self._seen: tuple[bool, int] | None = None
+
+    def refresh(self) -> Run:
+        lines = self._file.read()
+        seen = self._file.held, len(self._file.problems)
+        self.changed = set()
+        if lines or self._run is None or seen != self._seen:
+            self._builder.feed(lines)
+            self._run = self._builder.build(held=self._file.held, problems=self._file.problems)
+            self._seen, self.changed = seen, self._builder.changed
+        return self._run
+
+
+def from_bytes(data: bytes, *, running: bool = False, prices: Prices | None = None) -> Run:
+    """A run from the content of its file. `running` says that a writer is alive."""
+    parser, builder = LineParser(), Builder(load_settings().prices if prices is None else prices)
+    builder.feed(parser.feed(data) + ([] if running else parser.finish()))
+    return builder.build(held=running, problems=parser.problems)

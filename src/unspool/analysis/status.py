@@ -1,0 +1,119 @@
+"""Statuses: what a span's own end says, changed by what happened below it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from unspool.model.runs import ErrorInfo, Note, Run, Span
+
+_TROUBLE = ("failed", "warning", "interrupted")
+
+
+def settle(run: Run, rows: list[Span], stated: str) -> None:
+    """Set `status` and `origin` on all spans (given depth first) and on the run."""
+    waiting = _open_pauses(run.all_notes())
+    resumed = any(note.kind == "resume" for span in rows for note in span.notes)
+    has_pause: set[str | None] = set()
+    for span in reversed(rows):
+        if span.id in has_pause or any(note.kind == "pause" for note in span.notes):
+            has_pause.update((span.id, span.parent))
+        if span.status == "paused" and (resumed or span.id in has_pause):
+            span.status = "ok"
+        if span.status == "failed":
+            span.origin = _failure_origin(span.error, span.children, run) or span.id
+        else:
+            own = span.status == "warning" or _has_warning(span.notes) or _tripped(span)
+            span.status, span.origin = _combined(
+                span.status, span.children, span.id in waiting, span.id if own else None
+            )
+            if span.status == "interrupted":
+                span.origin = span.origin or span.id
+    if stated == "failed":
+        run.status, run.origin = stated, _failure_origin(run.error, run.roots, run)
+        return
+    run.status, run.origin = _combined(stated, run.roots, None in waiting, None)
+    if run.status == "ok" and _has_warning(run.notes):
+        run.status = "warning"
+
+
+def _combined(
+    status: str, children: list[Span], waits: bool, own_warning: str | None
+) -> tuple[str, str | None]:
+    if not children and not waits and not own_warning:
+        return status, None
+    troubled = [child for child in children if child.status in _TROUBLE or child.origin]
+    if status == "interrupted":
+        return status, next((c.origin for c in reversed(troubled) if c.status == status), None)
+    origin = troubled[0].origin if troubled else own_warning
+    if status not in ("ok", "warning"):
+        return status, origin
+    if waits or any(child.status == "paused" for child in children):
+        return "paused", origin
+    return "warning" if origin else "ok", origin
+
+
+def _has_warning(notes: list[Note]) -> bool:
+    return any(
+        note.kind == "retry" or (note.kind == "validation" and _is_invalid(note)) for note in notes
+    )
+
+
+def _is_invalid(note: Note) -> bool:
+    return not note.data.get("ok", note.data.get("passed", not note.data.get("error")))
+
+
+def _tripped(span: Span) -> bool:
+    return span.kind == "guardrail" and bool(span.attrs.get("triggered"))
+
+
+def _open_pauses(notes: Iterable[Note]) -> set[str | None]:
+    """The spans with a pause that nothing has answered. A note with no token fits any."""
+    waiting: dict[str, list[Note]] = {}
+    for note in notes:
+        if note.kind not in ("pause", "resume", "approval"):
+            continue
+        token = str(note.data.get("token") or "")
+        if note.kind == "pause":
+            waiting.setdefault(token, []).append(note)
+        elif note.kind == "resume" or note.data.get("approved") is not None:
+            if token and token in waiting:
+                del waiting[token]
+            elif token or note.kind == "approval":
+                waiting.pop("", None)
+            else:
+                waiting.clear()
+    return {note.span for pauses in waiting.values() for note in pauses}
+
+
+def _failure_origin(error: ErrorInfo | None, children: list[Span], run: Run) -> str | None:
+    """Where the error began, if below. The spans that it passed through fail too."""
+    latest_first = sorted(children, key=lambda child: child.ended or float("inf"), reverse=True)
+    for child in latest_first:
+        if child.status == "failed" and _related(error, child.error):
+            return child.origin
+        # Some frameworks end their own spans as if nothing had happened.
+        path = [child]
+        while path[-1].status == "warning" and path[-1].children:
+            path.append(max(path[-1].children, key=lambda span: span.ended or 0.0))
+        source = path[-1]
+        if error and source.error and source.status == "failed" and _related(error, source.error):
+            for span in path[:-1]:
+                span.status, span.origin, span.error = "failed", source.origin, source.error
+            return source.origin
+    if error and "Guardrail" in error.type:
+        tripped = (span.id for child in latest_first for span in child.walk() if _tripped(span))
+        if found := next(tripped, None):
+            return found
+    last = latest_first[0] if latest_first else None
+    # Another tool's trace may word one error anew at each level.
+    foreign = error is not None and error.traceback is None and run.info.get("imported")
+    return last.origin if last and last.status == "failed" and foreign else None
+
+
+def _related(outer: ErrorInfo | None, inner: ErrorInfo | None) -> bool:
+    if outer is None or inner is None:
+        return True
+    if (outer.type, outer.message) == (inner.type, inner.message):
+        return True
+    texts = [str(outer), *outer.causes]
+    return any((inner.message or inner.type) in text for text in texts)

@@ -1,0 +1,119 @@
+"""Carry the current span into child processes and process pools."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from unspool.integrations.patching import wrap
+from unspool.recorder import process
+from unspool.recorder.current import current, inside
+from unspool.recorder.faults import shielded
+from unspool.recorder.runs import Address
+from unspool.recorder.settings import JOIN_VARIABLE
+
+BOOT_FOLDER = os.path.join(os.path.dirname(__file__), "boot")
+_ENV_POSITION = 10  # Of `env` among the positional arguments of `Popen`.
+
+
+def install() -> None:
+    if module := sys.modules.get("subprocess"):
+        wrap(module.Popen, "__init__", _popen)
+    if module := sys.modules.get("multiprocessing.process"):
+        wrap(module.BaseProcess, "start", _start)
+    if (module := sys.modules.get("multiprocessing.pool")) and hasattr(module, "Pool"):
+        for name in ("apply_async", "_map_async", "imap", "imap_unordered"):
+            wrap(module.Pool, name, _submit)
+    module = sys.modules.get("concurrent.futures.process")
+    if module and hasattr(module, "ProcessPoolExecutor"):
+        wrap(module.ProcessPoolExecutor, "submit", _submit)
+
+
+def child_environment(base: Mapping[str, str], address: Address) -> dict[str, str]:
+    """`base`, with what makes any Python program record at this address."""
+    paths = [path for path in base.get("PYTHONPATH", "").split(os.pathsep) if path]
+    return {
+        **base,
+        "PYTHONPATH": os.pathsep.join(paths if BOOT_FOLDER in paths else [BOOT_FOLDER, *paths]),
+        JOIN_VARIABLE: msgspec.json.encode(address).decode(),
+    }
+
+
+def _popen(original: Any) -> Any:
+    def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
+        with shielded("passing the run to a child process"):
+            env, span = kwargs.get("env"), current()
+            # An environment that the program made from scratch stays as it made it.
+            if span and len(args) <= _ENV_POSITION and (env is None or JOIN_VARIABLE in env):
+                base = os.environ if env is None else env
+                kwargs["env"] = child_environment(base, process.address_of(span))
+        original(self, *args, **kwargs)
+
+    return __init__
+
+
+class _Adoption:
+    """Unpickling this in a spawned process makes that process record at the address."""
+
+    def __init__(self, address: Address) -> None:
+        self._address = address
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return adopt, (self._address,)
+
+
+def adopt(address: Address) -> None:
+    from unspool.integrations.activate import activate
+
+    with shielded("joining the parent's run"):
+        process.adopt(address)
+        activate()
+
+
+def _start(original: Any) -> Any:
+    def start(self: Any) -> Any:
+        with shielded("passing the run to a child process"):
+            if (span := current()) is not None or process.State.each is not None:
+                self._unspool = _Adoption(process.address_of(span))
+        return original(self)
+
+    return start
+
+
+class _Carried:
+    """A pool's task, with the span that submitted it."""
+
+    def __init__(self, function: Any, address: Address) -> None:
+        self._function, self._address = function, address
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        from unspool.integrations.activate import activate
+
+        span = None
+        with shielded("joining the parent's run"):
+            span = process.span_at(self._address)
+            activate(span.run.settings if span else None)
+        try:
+            with inside(span):
+                return self._function(*args, **kwargs)
+        finally:
+            if span is not None:
+                span.run.release()
+
+
+def _submit(original: Any) -> Any:
+    def submit(self: Any, *args: Any, **kwargs: Any) -> Any:
+        with shielded("passing the run to a pool"):
+            if span := current():
+                address = process.address_of(span)
+                if args:
+                    args = (_Carried(args[0], address), *args[1:])
+                else:
+                    kwargs["func"] = _Carried(kwargs["func"], address)
+        return original(self, *args, **kwargs)
+
+    return submit

@@ -1,0 +1,117 @@
+"""Fold the lines of a run into one record per span. Analysis and replay both start from these."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from unspool.model.events import ABSENT, Line
+from unspool.store.unpacking import Unpacker
+
+
+class Attempt(msgspec.Struct):
+    """One HTTP exchange of a model span."""
+
+    request: Line
+    responses: list[Line] = []
+    chunks: list[Line] = []
+
+
+class Record(msgspec.Struct, eq=False):
+    id: str
+    parent: str | None
+    kind: str
+    name: str
+    started: float
+    input: msgspec.Raw = ABSENT
+    output: msgspec.Raw = ABSENT
+    end: Line | None = None
+    attrs: dict[str, Any] = {}
+    notes: list[Line] = []
+    attempts: list[Attempt] = []
+
+
+class Records:
+    """`touched` collects the ids of the records that changed; its user empties it."""
+
+    def __init__(self, *, plain: bool = True) -> None:
+        self.unpacker = Unpacker(plain=plain)
+        self.header = Line("run")
+        self.info: dict[str, Any] = {}
+        self.exit: Line | None = None
+        self.last_time = 0.0
+        self.spans: dict[str, Record] = {}
+        self.notes: list[Line] = []
+        self.reads: list[Line] = []
+        self.lines: list[Line] = []
+        self.touched: dict[str, None] = {}
+        self.startless: set[str] = set()
+
+    def fields(self, raw: msgspec.Raw) -> dict[str, Any]:
+        """A payload that should be an object; empty if it is anything else."""
+        value = self.unpacker.read(raw)
+        return value if isinstance(value, dict) else {}
+
+    def feed(self, lines: Iterable[Line]) -> None:
+        for line in lines:
+            if line.type == "value":
+                self.unpacker.values.setdefault(line.id or "", line.data)
+                continue
+            self.lines.append(line)
+            self.last_time = max(self.last_time, line.time)
+            if line.type == "read":
+                self.reads.append(line)
+            elif line.span:
+                self._add_to_span(line.span, line)
+            elif line.type == "note":
+                self.notes.append(line)
+            elif line.type == "exit":
+                self.exit = line
+            elif line.type == "info" or (line.type == "run" and not self.header.id):
+                self.header = line if line.type == "run" else self.header
+                self.info = _merged(self.info, self.fields(line.data))
+
+    def _add_to_span(self, id: str, line: Line) -> None:
+        type_, record = line.type, self.spans.get(id)
+        if record is None:
+            if type_ not in ("start", "end", "note", "update", "request"):
+                return
+            record = self.spans[id] = Record(id, None, "custom", "(start is missing)", line.time)
+            self.startless.add(id)
+        if type_ == "start":
+            if id not in self.startless:
+                return
+            self.startless.remove(id)
+            record.parent, record.started, record.name = line.parent, line.time, ""
+            record.kind = line.kind or "custom"
+        self.touched[id] = None
+        if type_ in ("start", "update", "end"):
+            record.name = line.name or record.name
+            record.input, record.output = line.input or record.input, line.output or record.output
+            if line.attrs:
+                record.attrs = record.attrs | self.fields(line.attrs)
+            if type_ == "end":
+                record.end = line
+        elif type_ == "note":
+            record.notes.append(line)
+        elif type_ == "request":
+            record.attempts.append(Attempt(line))
+            record.end = None
+        elif type_ == "response" and record.attempts:
+            record.attempts[-1].responses.append(line)
+        elif type_ == "chunk" and record.attempts:
+            record.attempts[-1].chunks.append(line)
+
+
+def _merged(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(old)
+    for name, value in new.items():
+        before = merged.get(name)
+        if isinstance(before, dict) and isinstance(value, dict):
+            value = before | value
+        elif isinstance(before, list) and isinstance(value, list):
+            value = before + [item for item in value if item not in before[-100:]]
+        merged[name] = value
+    return merged
