@@ -1,0 +1,83 @@
+import datetime
+import time
+
+import pytest
+from run_files import RunFile, refund_run
+
+import unspool
+from unspool.catalog.api import open_catalog, run_filter
+from unspool.catalog.filters import parse_since
+from unspool.model.errors import RunNotFoundError
+
+
+@pytest.fixture
+def three(store):
+    RunFile(store, "Nightly report", age=5 * 86400, groups=["g1"], meta={"n": 3}).finish(1)
+    refund_run(store, age=7200, groups=["g1", "g10"], meta={"user": "ada"})
+    RunFile(store, "İş 東京", age=5, groups=["g10"]).finish()
+
+
+@pytest.mark.parametrize(
+    ("filters", "names"),
+    [
+        ({}, ["İş 東京", "support", "Nightly report"]),
+        ({"limit": 1}, ["İş 東京"]),
+        ({"status": "FAILED"}, ["Nightly report"]),
+        ({"group": "g1"}, ["support", "Nightly report"]),
+        ({"name": "nightly"}, ["Nightly report"]),
+        ({"name": "%"}, []),
+        ({"meta": {"n": "3"}}, ["Nightly report"]),
+        ({"meta": {"n": 3, "user": "ada"}}, []),
+        ({"since": "1d"}, ["İş 東京", "support"]),
+    ],
+)
+def test_runs_are_filtered_and_newest_first(three, filters, names):
+    assert [run.name for run in unspool.runs(**filters)] == names
+
+
+def test_a_listed_run_has_the_loaded_run_s_figures_and_its_first_error(store):
+    written = refund_run(store)
+    (run,) = unspool.runs()
+    assert run.summary_json().items() >= unspool.load(written.id).summary_json().items()
+    assert run.first_error == "issue_refund: ValueError: payments gave no answer"
+
+
+def test_pages_follow_each_other_and_free_text_filters(three):
+    catalog = open_catalog()
+    assert [run.name for run in catalog.runs(run_filter(), 1, 1)] == ["support"]
+    assert [run.name for run in catalog.runs(run_filter(text="PAYMENTS user=ada"))] == ["support"]
+
+
+def test_asking_makes_no_store(store):
+    assert (unspool.runs(), unspool.search("x"), unspool.stats().runs) == ([], [], 0)
+    assert not store.exists()
+
+
+def test_a_reference_never_opens_a_path(store):
+    run, catalog = refund_run(store), open_catalog()
+    assert catalog.resolve("last") == run.id
+    assert catalog.raw(run.id[:6]) == run.path.read_bytes()
+    with pytest.raises(RunNotFoundError):
+        catalog.raw(str(run.path))
+
+
+def test_waiting_ends_with_a_new_run_a_new_span_or_a_death(store):
+    catalog = open_catalog()
+    marks = [catalog.wait(None, 0)]
+    run = RunFile(store)
+    for change in (lambda: None, lambda: run.tool("a"), run.die):
+        change()
+        marks.append(catalog.wait(marks[-1], 5))
+        assert catalog.wait(marks[-1], 0) == marks[-1]
+    assert len(set(marks)) == 4
+
+
+@pytest.mark.parametrize("text", ["2026-03-04", "2026/3/4", " 4 March 2026", "Mar 4, 2026"])
+def test_a_date_may_be_spelt_in_several_ways(text):
+    assert parse_since(text) == datetime.datetime(2026, 3, 4).timestamp()
+
+
+def test_an_age_counts_back_and_an_ambiguous_date_is_refused():
+    assert parse_since("2 Hours ago") == pytest.approx(time.time() - 7200, abs=60)
+    with pytest.raises(unspool.UnspoolError, match="year first"):
+        parse_since("03/04/2026")

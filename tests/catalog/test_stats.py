@@ -1,0 +1,68 @@
+import dataclasses
+import json
+
+import pytest
+from run_files import RunFile, refund_run
+
+import unspool
+from unspool.catalog.stats import Spread
+
+
+def test_percentiles_and_error_rates_are_by_tool(store):
+    run = RunFile(store)
+    for n in range(1, 21):
+        run.tool("fetch", took=n, error="down" if n % 4 == 0 else None)
+    run.finish()
+    (row,) = unspool.stats(by="tool").rows
+    assert (row.key, row.count, row.error_rate) == ("fetch", 20, 0.25)
+    assert row.latency == Spread(10, 19, 20)
+
+
+@pytest.mark.parametrize(
+    ("by", "rows"),
+    [("model", {"gpt-4.1": 4}), ("agent", {"refunds": 2}), ("group", {"g": 1, "(none)": 1})],
+)
+def test_each_grouping_adds_up_to_the_runs_own_totals(store, by, rows):
+    refund_run(store, groups=["g"]), refund_run(store, age=200000)
+    stats = unspool.stats(by=by)
+    assert {row.key: row.count for row in stats.rows} == rows
+    assert sum(row.input_tokens for row in stats.rows) == stats.total.input_tokens == 4000
+    spent = sum(run.totals.cost_usd for run in unspool.runs())
+    assert sum(row.cost_usd for row in stats.rows) == pytest.approx(spent)
+    assert json.loads(json.dumps(dataclasses.asdict(stats)))["model_s"] == 8
+
+
+def test_days_are_newest_first_and_since_leaves_out_the_old(store):
+    new, old = refund_run(store), refund_run(store, age=400000)
+    days = [row.key for row in unspool.stats(by="day").rows]
+    assert days == [new.path.parent.name, old.path.parent.name]
+    assert unspool.stats(since="1d").runs == 1
+
+
+def test_served_calls_of_a_replay_are_not_spend(store):
+    run = RunFile(store, replay_of="0" * 16)
+    run.model(["a"], "b", replay="served", took=0)
+    run.model(["c"], "d", replay="live", took=2)
+    run.finish()
+    (row,) = unspool.stats(by="model").rows
+    assert (row.count, row.served_calls, row.input_tokens, row.latency.p50_s) == (2, 1, 1000, 2)
+
+
+def test_an_unknown_count_is_not_zero(store):
+    run = RunFile(store)
+    run.model(["a"], "b", usage={})
+    total = unspool.stats(run.finish().id).total
+    assert (total.input_tokens, total.cost_usd, total.calls_without_usage) == (None, None, 1)
+
+
+def test_the_critical_path_goes_through_the_slowest_of_parallel_calls(store):
+    run = RunFile(store)
+    agent = run.start("agent", "a")
+    run.model(["q"], "plan", parent=agent)
+    quick, slow = (run.start("tool", name, 1, agent) for name in ("quick", "slow"))
+    run.end(quick, 2), run.end(slow, 5)
+    run.model(["q"], "done", parent=agent)
+    run.end(agent)
+    stats = unspool.stats(run.finish().id)
+    assert [step.name for step in stats.critical_path] == ["gpt-4.1", "slow", "gpt-4.1"]
+    assert (stats.model_s, stats.tool_s) == (2, 4)

@@ -1,0 +1,55 @@
+import shutil
+
+from run_files import RunFile, refund_run
+from support import cli
+
+import unspool
+from unspool.store.artifacts import save_artifact
+from unspool.store.retention import auto_prune, prune
+
+DAY = 86400
+
+
+def with_artifact(store, age, data=b"x" * 5000):
+    run = RunFile(store, age=age)
+    run.note(None, "artifact", name=save_artifact(store, run.id, "a/b.bin", data), size=len(data))
+    return run.finish()
+
+
+def test_old_runs_go_but_no_running_run_and_nobody_else_s_file(store):
+    old, young = with_artifact(store, 40 * DAY), refund_run(store, age=29 * DAY)
+    running, received = RunFile(store, age=40 * DAY), RunFile(store, age=40 * DAY, open_ended=True)
+    received.die()
+    folder = old.path.parent
+    others = [folder / "notes.jsonl", store / "artifacts" / old.id / "mine.txt", folder / "a.txt"]
+    for path in others:
+        path.write_text('{"mine": true}\n')
+    others.append(shutil.copy(old.path, folder / "keep-this.jsonl"))
+    auto_prune(store, 30 * DAY, None, None)
+    left = {path for path in store.rglob("*") if path.is_file() and path.name != ".gitignore"}
+    assert left == {young.path, running.path, received.path, *others}
+
+
+def test_the_oldest_go_until_the_rest_fit_with_their_artifacts(store):
+    runs = [with_artifact(store, age) for age in (3 * DAY, 200, 100, 10)]
+    planned = prune(store, max_bytes=12_000, dry_run=True)
+    assert len(unspool.runs()) == 4
+    assert prune(store, max_bytes=12_000) == planned
+    assert [run.id for run in unspool.runs()] == [runs[3].id, runs[2].id]
+    assert 10_000 < planned.size_left <= 12_000
+
+
+def test_an_archived_run_is_compressed_and_still_opens_with_its_artifacts(store, tmp_path):
+    run = with_artifact(store, 40 * DAY, b"report")
+    result = cli("prune", "--older-than", "30d", "--archive", tmp_path / "old")
+    assert run.id in result.stdout and "archived 1 run" in result.stderr
+    archived = unspool.load(tmp_path / "old" / f"{run.id}.jsonl.gz")
+    assert archived.path.read_bytes()[:2] == b"\x1f\x8b" and unspool.runs() == []
+    assert archived.artifacts[0].path.read_bytes() == b"report"
+
+
+def test_a_run_stays_if_it_cannot_be_archived(store, tmp_path):
+    run = refund_run(store, age=40 * DAY)
+    (tmp_path / "file").touch()
+    result = cli("prune", "--older-than", "30d", "--archive", tmp_path / "file" / "old")
+    assert result.returncode == 2 and run.path.exists()
