@@ -1,0 +1,77 @@
+/** Recorded text. It never becomes markup of its own choosing, and never causes a request. */
+
+import DOMPurify from "dompurify";
+import MarkdownIt from "markdown-it";
+import { useMemo, useState } from "preact/hooks";
+import { count, head } from "../format";
+import { plainText } from "../preferences";
+import { Icon } from "./Icon";
+
+const PREVIEW = 4000;
+const MOST_SHOWN = 256_000;
+const LONGEST_MARKDOWN = 20_000;
+
+export const isInlineImage = (url: string) =>
+  /^data:image\/(png|jpe?g|gif|webp|avif);base64,/i.test(url.slice(0, 40));
+
+const markdown = new MarkdownIt({ html: false, breaks: true }).disable("entity");
+markdown.renderer.rules.image = (tokens, index) => {
+  const { escapeHtml } = markdown.utils;
+  const url = String(tokens[index]!.attrGet("src") ?? "");
+  const alt = escapeHtml(tokens[index]!.content);
+  if (isInlineImage(url)) return `<img src="${escapeHtml(url)}" alt="${alt}">`;
+  return `<code>image not fetched: ${alt} ${escapeHtml(url)}</code>`;
+};
+
+DOMPurify.addHook("afterSanitizeAttributes", (element) => {
+  if (element.tagName !== "A") return;
+  element.setAttribute("target", "_blank");
+  element.setAttribute("rel", "noopener noreferrer");
+  element.setAttribute("title", element.getAttribute("href") ?? "");
+});
+
+const TAGS = "a blockquote br code em h1 h2 h3 h4 h5 h6 hr img li ol p pre s strong ul";
+const ALLOWED = {
+  ALLOWED_TAGS: `${TAGS} table tbody td th thead tr`.split(" "),
+  ALLOWED_ATTR: ["href", "src", "alt", "start"],
+  ADD_URI_SAFE_ATTR: ["start"],
+  ALLOWED_URI_REGEXP: /^(https?|mailto):/i,
+};
+
+export function Markdown({ text }: { text: string }) {
+  const plain = plainText.value || text.length > LONGEST_MARKDOWN;
+  const html = useMemo(
+    () => (plain ? "" : DOMPurify.sanitize(markdown.render(text), ALLOWED)),
+    [text, plain],
+  );
+  // Markdown that shows nothing, such as a lone link definition, must not hide its text.
+  if (!html) return <LongText text={text} />;
+  return <div class="markdown" dangerouslySetInnerHTML={{ __html: html }} />;
+}
+
+function download(text: string) {
+  const href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
+  Object.assign(document.createElement("a"), { href, download: "value.txt" }).click();
+  URL.revokeObjectURL(href);
+}
+
+/** Plain text; of a long one the start, as laying out megabytes would freeze the page. */
+export function LongText({ text, preview = PREVIEW }: { text: string; preview?: number }) {
+  const [shown, setShown] = useState(preview);
+  if (isInlineImage(text)) return <img class="picture" src={text} alt="Recorded image" />;
+  if (text.length <= shown) return <span class="long-text">{text}</span>;
+  return (
+    <span class="long-text">
+      {head(text, shown)}…
+      <span class="more">
+        {count(text.length - shown)} more characters
+        {shown < MOST_SHOWN && (
+          <button onClick={() => setShown(Math.min(MOST_SHOWN, shown * 8))}>Show more</button>
+        )}
+        <button onClick={() => download(text)}>
+          <Icon name="download" /> Download
+        </button>
+      </span>
+    </span>
+  );
+}

@@ -1,0 +1,59 @@
+/** Keeps a run's outline up to date, asking only for the rows that changed. */
+
+import { useLayoutEffect, useState } from "preact/hooks";
+import { listen } from "./live";
+import { type ApiError, query, request, runPath } from "./source";
+import { Tree } from "./tree";
+import type { Outline, Row, RunHead } from "./types";
+import { oneAtATime } from "./useAnswer";
+
+export interface LiveRun {
+  head: RunHead;
+  tree: Tree;
+  /** Changes whenever anything in the run does. */
+  cursor: string;
+  /** Unix seconds on the server's clock, which may not be the browser's. */
+  now: () => number;
+}
+
+interface Loaded {
+  reference?: string;
+  run?: LiveRun;
+  error?: ApiError;
+}
+
+export function useRun(reference: string | null): Loaded {
+  const [loaded, setLoaded] = useState<Loaded>({});
+  useLayoutEffect(() => {
+    if (reference === null) return;
+    const rows = new Map<string, Row>();
+    let run: LiveRun | undefined;
+    let wanted = true;
+    let stop = () => {};
+
+    const pull = oneAtATime(async () => {
+      try {
+        const path = runPath(run?.head.id ?? reference) + query({ after: run?.cursor });
+        const outline = await request<Outline>(path);
+        if (!wanted || outline.cursor === run?.cursor) return;
+        if (outline.whole) rows.clear();
+        for (const row of outline.rows) rows.set(row.id, row);
+        const skew = outline.now - Date.now() / 1000;
+        const now = () => Date.now() / 1000 + skew;
+        run = { head: outline.run, tree: new Tree(rows.values()), cursor: outline.cursor, now };
+        setLoaded({ reference, run });
+      } catch (thrown) {
+        const error = thrown as ApiError;
+        if (wanted && (error.status || !run)) setLoaded({ reference, error });
+      }
+    });
+    pull().then(() => {
+      if (wanted) stop = listen(run?.head.id ?? reference, pull);
+    });
+    return () => {
+      wanted = false;
+      stop();
+    };
+  }, [reference]);
+  return loaded.reference === reference ? loaded : {};
+}

@@ -1,0 +1,128 @@
+/** A model call as a chat. */
+
+import { useState } from "preact/hooks";
+import { CopyButton, Switch } from "../common/controls";
+import { Icon } from "../common/Icon";
+import { isInlineImage, LongText, Markdown } from "../common/Text";
+import { Value } from "../common/Value";
+import type { Conversation as Talk, Message, Part, ToolSpec } from "../data/types";
+import { asText, clip, plural, size } from "../format";
+import { plainText } from "../preferences";
+import { Fold, Paged, Section } from "./Section";
+
+const SHOWN_WHOLE = 6;
+
+function Attachment({ part: { type, url = "", name, media_type } }: { part: Part }) {
+  if (isInlineImage(url)) return <img class="picture" src={url} alt={name ?? "Recorded image"} />;
+  const place = url.startsWith("data:") ? size(Math.round(url.length * 0.75)) : clip(url, 300);
+  return (
+    <p class="attachment">
+      {[type, name, media_type, place].filter(Boolean).join(" · ")}
+      {/^https?:/i.test(url) && " (not fetched)"}
+    </p>
+  );
+}
+
+function MessagePart({ part }: { part: Part }) {
+  switch (part.type) {
+    case "text":
+      return <Markdown text={part.text ?? ""} />;
+    case "reasoning":
+    case "refusal":
+      return (
+        <div class={`part ${part.type}`}>
+          <div class="part-head">{part.type}</div>
+          <Markdown text={part.text || "The provider did not disclose it."} />
+        </div>
+      );
+    case "image":
+    case "audio":
+    case "file":
+      return <Attachment part={part} />;
+  }
+  const label = part.is_error ? "error" : part.type.replace("tool_", "").replace("_", " ");
+  return (
+    <div class={`part call${part.is_error ? " wrong" : ""}`}>
+      <div class="part-head">
+        <Icon name={part.is_error ? "failed" : "tool"} />
+        {label} <b>{part.name}</b>
+        <code class="muted">{part.id}</code>
+      </div>
+      {part.arguments !== undefined && <Value value={part.arguments} />}
+      {part.text !== undefined && <Value value={part.text} />}
+    </div>
+  );
+}
+
+function Bubble({ message, isNew }: { message: Message; isNew?: boolean }) {
+  const text = () => message.parts.map((p) => p.text ?? asText(p.arguments ?? p.url, 2)).join("\n");
+  return (
+    <div class={`message${isNew ? " new" : ""}`} data-role={message.role}>
+      <div class="message-head">
+        {message.role}
+        {isNew && <span class="mark accent">new</span>}
+        <span class="spacer" />
+        <CopyButton what="message" text={text} />
+      </div>
+      <Paged items={message.parts}>{(part) => <MessagePart part={part} />}</Paged>
+    </div>
+  );
+}
+
+export function Conversation({ talk, running }: { talk: Talk; running: boolean }) {
+  const { messages, reply } = talk;
+  const fresh = new Set(talk.new);
+  // A long history stays folded up to what is new, or at most its last few dozen messages.
+  const firstNew = Math.max(talk.new?.[0] ?? 0, messages.length - 30);
+  const [unfolded, setUnfolded] = useState(0);
+  const hidden = messages.length > SHOWN_WHOLE ? Math.max(0, firstNew - 1 - unfolded) : 0;
+  const plain = (
+    <Switch on={plainText.value} onChange={(on) => (plainText.value = on)}>
+      Plain text
+    </Switch>
+  );
+  return (
+    <>
+      <Section title="Messages" copy={messages} aside={plain}>
+        {hidden > 0 && (
+          <button class="earlier" onClick={() => setUnfolded(unfolded + 100)}>
+            Show {plural(Math.min(100, hidden), "earlier message")}
+          </button>
+        )}
+        {messages.slice(hidden).map((message, i) => (
+          <Bubble key={i + hidden} message={message} isNew={fresh.has(i + hidden)} />
+        ))}
+        {!messages.length && <p class="muted">No messages were recorded.</p>}
+      </Section>
+      <Section title="Reply" copy={reply}>
+        {reply.map((message) => (
+          <Bubble message={message} />
+        ))}
+        {!reply.length && <p class="muted">{running ? "Waiting for the model…" : "No reply."}</p>}
+      </Section>
+    </>
+  );
+}
+
+export function OfferedTools({ tools }: { tools: ToolSpec[] }) {
+  return (
+    <Section title="Tools offered" copy={tools}>
+      {!tools.length && <p class="muted">None.</p>}
+      <Paged items={tools}>
+        {(tool) => (
+          <Fold
+            summary={
+              <>
+                <b>{tool.name}</b> {tool.hosted && <span class="mark">hosted</span>}
+                <span class="muted">{clip(tool.description ?? "", 120)}</span>
+              </>
+            }
+          >
+            {(tool.description?.length ?? 0) > 40 && <LongText text={tool.description!} />}
+            <Value value={tool.parameters ?? {}} open={4} />
+          </Fold>
+        )}
+      </Paged>
+    </Section>
+  );
+}

@@ -1,0 +1,167 @@
+/** The first tab of the panel: trouble first, then what went in and what came out. */
+
+import { Command } from "../common/controls";
+import { Icon } from "../common/Icon";
+import { LongText } from "../common/Text";
+import { Value } from "../common/Value";
+import { offlineRun, runPath } from "../data/source";
+import type { Artifact, Detail, ErrorInfo, ModelFacts, Row } from "../data/types";
+import type { LiveRun } from "../data/useRun";
+import { cost, count, duration, plural, size } from "../format";
+import { Conversation, OfferedTools } from "./Conversation";
+import { NoteSection } from "./notes";
+import { Facts, Fold, Paged, Section } from "./Section";
+
+function Failure({ error }: { error: ErrorInfo }) {
+  const line = error.message ? `${error.type}: ${error.message}` : error.type;
+  return (
+    <Section title="Error" copy={error.traceback ?? line}>
+      <div class="failure">
+        <LongText text={line} preview={1500} />
+        {error.where && <code class="where">{error.where}</code>}
+        {error.causes.map((cause) => (
+          <p>
+            Caused by <LongText text={cause} preview={400} />
+          </p>
+        ))}
+      </div>
+      {error.traceback && (
+        <Fold summary="Traceback">
+          <div class="value">
+            <LongText text={error.traceback} preview={20_000} />
+          </div>
+        </Fold>
+      )}
+    </Section>
+  );
+}
+
+function Usage({ model }: { model: ModelFacts }) {
+  const within = (tokens: number | null, parts: Record<string, number | null>) => {
+    const stated = Object.entries(parts).flatMap(([name, n]) => (n ? `${count(n)} ${name}` : []));
+    if (tokens === null) return "unknown";
+    return count(tokens) + (stated.length ? ` (${stated.join(", ")})` : "");
+  };
+  const cached = { cached: model.cached_tokens, "written to the cache": model.cache_write_tokens };
+  return (
+    <Section title="Usage">
+      <Facts
+        facts={{
+          Model: [model.name, model.provider].filter(Boolean).join(" · "),
+          "Input tokens": within(model.input_tokens, cached),
+          "Output tokens": within(model.output_tokens, { reasoning: model.reasoning_tokens }),
+          "Why unknown": model.usage_missing,
+          Cost: model.cost_usd === null ? "unknown" : cost(model.cost_usd),
+          "First token": model.first_token_s !== null && duration(model.first_token_s),
+          Finished: model.finish_reason,
+        }}
+      />
+    </Section>
+  );
+}
+
+function Sums({ detail: { totals, model_s, tool_s } }: { detail: Detail }) {
+  const lacking = (calls: number) => (calls ? `, without ${plural(calls, "call")}` : "");
+  const spent = (s?: number) => (s ? ` in ${duration(s)}` : "");
+  const tokens = `${count(totals.input_tokens)} in, ${count(totals.output_tokens)} out`;
+  const failed = totals.tool_errors ? `, ${count(totals.tool_errors)} failed` : "";
+  return (
+    <Section title="Totals">
+      <Facts
+        facts={{
+          "Model calls": count(totals.model_calls) + spent(model_s),
+          "Tool calls": count(totals.tool_calls) + spent(tool_s) + failed,
+          Handoffs: totals.handoffs > 0 && count(totals.handoffs),
+          Tokens: totals.input_tokens !== null && tokens + lacking(totals.calls_without_usage),
+          Cost: totals.cost_usd !== null && cost(totals.cost_usd) + lacking(totals.calls_without_price),
+        }}
+      />
+    </Section>
+  );
+}
+
+function Artifacts({ run, artifacts }: { run: string; artifacts: Artifact[] }) {
+  return (
+    <Section title="Artifacts">
+      <Paged items={artifacts}>
+        {({ name, size: bytes, kept }) => (
+          <p class="artifact">
+            {kept && !offlineRun ? (
+              <a href={`api/${runPath(run)}/artifacts/${encodeURIComponent(name)}`} download>
+                <Icon name="download" /> {name}
+              </a>
+            ) : (
+              name
+            )}
+            <span class="muted">
+              {size(bytes)}
+              {!kept && ", removed"}
+            </span>
+          </p>
+        )}
+      </Paged>
+    </Section>
+  );
+}
+
+interface Props {
+  run: LiveRun;
+  row: Row | undefined;
+  detail: Detail;
+  select: (id: string) => void;
+}
+
+export function Summary({ run, row, detail, select }: Props) {
+  const { conversation, model, input, output } = detail;
+  const { origin: originId, status } = row ?? run.head;
+  const origin = originId !== row?.id ? run.tree.byId.get(originId ?? "") : undefined;
+  const running = status === "running";
+  return (
+    <>
+      {origin && (
+        <button class="began" onClick={() => select(origin.row.id)}>
+          <Icon name="warning" />
+          <span>
+            The trouble began in {origin.row.kind} <b>{origin.row.name}</b>, row {origin.number}
+          </span>
+          <Icon name="right" />
+        </button>
+      )}
+      {detail.error && <Failure error={detail.error} />}
+      {detail.attrs.private === true && <p class="section muted">Its content was not recorded.</p>}
+      <Paged items={detail.notes}>
+        {(note) => <NoteSection note={note} inStore={run.head.has_snapshot} />}
+      </Paged>
+      {conversation && <Conversation talk={conversation} running={running} />}
+      {typeof detail.attrs.instructions === "string" && (
+        <Section title="Instructions" copy={detail.attrs.instructions}>
+          <LongText text={detail.attrs.instructions} preview={600} />
+        </Section>
+      )}
+      {input != null && (
+        <Section title="Input" copy={input}>
+          <Value value={input} />
+        </Section>
+      )}
+      {output != null && (
+        <Section title="Output" copy={output}>
+          <Value value={output} />
+        </Section>
+      )}
+      {running && row && !conversation && output == null && (
+        <Section title="Output">
+          <p class="muted">Still running…</p>
+        </Section>
+      )}
+      {model && <Usage model={model} />}
+      {conversation && <OfferedTools tools={conversation.tools} />}
+      {!model && (!row || detail.totals.spans > 1) && <Sums detail={detail} />}
+      {detail.artifacts.length > 0 && <Artifacts run={run.head.id} artifacts={detail.artifacts} />}
+      {Object.entries(detail.commands).map(([title, text]) => (
+        <Section title={title}>
+          <Command text={text} what={`the command: ${title.toLowerCase()}`} />
+        </Section>
+      ))}
+    </>
+  );
+}

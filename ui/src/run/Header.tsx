@@ -1,0 +1,80 @@
+import { CopyButton } from "../common/controls";
+import { useTicks } from "../common/hooks";
+import { Icon, StatusBadge } from "../common/Icon";
+import { Banner } from "../common/states";
+import { offlineRun, runPath } from "../data/source";
+import type { LiveRun } from "../data/useRun";
+import { cost, count, duration, moment, plural, seconds, shortId } from "../format";
+import { groupHref, runHref } from "../route";
+
+function Stat({ name, value, lacking = 0 }: { name: string; value: string; lacking?: number }) {
+  const partial = lacking > 0 && value !== "–";
+  return (
+    <div title={lacking ? `Unknown for ${plural(lacking, "model call")}` : undefined}>
+      <dt>{name}</dt>
+      <dd>{partial ? `≥ ${value}` : value}</dd>
+    </div>
+  );
+}
+
+export function Header({ run }: { run: LiveRun }) {
+  const { id, name, status, started, groups, replay_of, totals, problems, signal } = run.head;
+  useTicks(status === "running", 100);
+  const took = status === "running" ? run.now() - seconds(started) : run.head.duration_s;
+  const errors = totals.tool_errors ? ` (${count(totals.tool_errors)} failed)` : "";
+  return (
+    <>
+      <div class="run-head">
+        <div class="identity">
+          <div class="headline">
+            <h1 title={name}>{name}</h1>
+            <StatusBadge status={status} />
+          </div>
+          <div class="byline">
+            <code>{shortId(id)}</code>
+            <CopyButton what="the run's id" text={() => id} />
+            <time dateTime={started} title={started}>
+              {moment(started)}
+            </time>
+            {replay_of &&
+              (offlineRun ? (
+                <span>replay of {shortId(replay_of)}</span>
+              ) : (
+                <a href={runHref(replay_of, { view: "compare", with: id })}>replay of {shortId(replay_of)}</a>
+              ))}
+            {!offlineRun &&
+              groups.slice(0, 3).map((group) => (
+                <a href={groupHref(group)} title="Open this group as a chat">
+                  <Icon name="text" /> {group}
+                </a>
+              ))}
+            {!offlineRun && (
+              <a href={`api/${runPath(id)}/html`} download title="This inspector and this run, in one file that works offline">
+                <Icon name="download" /> Save as HTML
+              </a>
+            )}
+          </div>
+        </div>
+        <dl class="stats">
+          <Stat name="Duration" value={duration(took)} />
+          <Stat name="Model calls" value={count(totals.model_calls)} />
+          <Stat name="Tool calls" value={count(totals.tool_calls) + errors} />
+          <Stat name="Tokens in" value={count(totals.input_tokens)} lacking={totals.calls_without_usage} />
+          <Stat name="Tokens out" value={count(totals.output_tokens)} lacking={totals.calls_without_usage} />
+          <Stat name="Cost" value={cost(totals.cost_usd)} lacking={totals.calls_without_price} />
+        </dl>
+      </div>
+      {status === "interrupted" && (
+        <Banner>
+          The program {signal ? `was ended by ${signal}` : "stopped without finishing"}. This is what it had recorded by then.
+        </Banner>
+      )}
+      {problems.length > 0 && (
+        <Banner>
+          Part of this run's file could not be read: {problems[0]}
+          {problems.length > 1 && `, and ${plural(problems.length - 1, "more problem")}`}.
+        </Banner>
+      )}
+    </>
+  );
+}

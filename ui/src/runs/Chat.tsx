@@ -1,0 +1,123 @@
+/** A group of runs as the conversation that it was. It only shows; it sends nothing. */
+
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { Switch } from "../common/controls";
+import { useTitle } from "../common/hooks";
+import { Icon, StatusBadge } from "../common/Icon";
+import { Split } from "../common/Split";
+import { Empty, Pending } from "../common/states";
+import { LongText, Markdown } from "../common/Text";
+import { useKeys } from "../common/useKeys";
+import { RUN_LIST, useChanges } from "../data/live";
+import { query } from "../data/source";
+import type { Turn } from "../data/types";
+import { useAnswer } from "../data/useAnswer";
+import { useRun } from "../data/useRun";
+import { Panel } from "../detail/Panel";
+import { duration, moment, plural, shortId } from "../format";
+import { route, runHref, setParams } from "../route";
+import { TimelineExcerpt } from "../timeline/Timeline";
+
+const PAGE = 30;
+
+const selecting = (run: string) => (span: string | null, replace?: boolean) =>
+  setParams({ run: span && run, span }, replace);
+
+function TurnTimeline({ turn }: { turn: Turn }) {
+  const { run, error } = useRun(turn.run);
+  if (!run) return <Pending error={error} />;
+  const { params } = route.value;
+  const selected = params.run === turn.run ? run.tree.find(params.span) : undefined;
+  return <TimelineExcerpt run={run} spans={turn.spans} selected={selected} select={selecting(turn.run)} />;
+}
+
+function Exchange({ turn, unfolded }: { turn: Turn; unfolded: boolean }) {
+  const [open, setOpen] = useState(unfolded);
+  useLayoutEffect(() => setOpen(unfolded), [unfolded]);
+  const silence = turn.status === "running" ? "Working…" : "No reply was recorded.";
+  return (
+    <article class="turn">
+      {turn.user && (
+        <div class="said user">
+          <LongText text={turn.user} />
+        </div>
+      )}
+      <div class="said reply">
+        {turn.reply ? <Markdown text={turn.reply} /> : !turn.error && <span class="muted">{silence}</span>}
+        {turn.error && <div class="failure">{turn.error}</div>}
+      </div>
+      <div class="turn-foot">
+        <button class="quiet" aria-expanded={open} onClick={() => setOpen(!open)}>
+          <Icon name={open ? "down" : "right"} /> Timeline
+        </button>
+        {turn.status !== "ok" && <StatusBadge status={turn.status} />}
+        {turn.duration_s !== null && <span>{duration(turn.duration_s)}</span>}
+        <time dateTime={turn.started}>{moment(turn.started)}</time>
+        <a href={runHref(turn.run, { span: turn.spans[0] })}>run {shortId(turn.run)}</a>
+      </div>
+      {open && <TurnTimeline turn={turn} />}
+    </article>
+  );
+}
+
+export function Chat({ group }: { group: string }) {
+  useTitle(group);
+  const { params } = route.value;
+  const [limit, setLimit] = useState(PAGE);
+  const [live, setLive] = useState<string[]>([]);
+  const changes = useChanges([RUN_LIST, ...live]);
+  const path = `chat${query({ group, limit: `${limit}` })}`;
+  const { data, error } = useAnswer<{ turns: Turn[]; more: boolean }>(path, changes, 60);
+  const { run } = useRun(params.run ?? null);
+  useKeys({ Escape: () => setParams({ run: null, span: null }) });
+
+  const scroller = useRef<HTMLDivElement>(null);
+  const atEnd = useRef(true);
+  useLayoutEffect(() => {
+    setLive([...new Set(data?.turns.flatMap((turn) => (turn.status === "running" ? turn.run : [])))]);
+    if (atEnd.current) scroller.current!.scrollTop = scroller.current!.scrollHeight;
+  }, [data]);
+  const onScroll = () => {
+    const { scrollTop, scrollHeight, clientHeight } = scroller.current!;
+    atEnd.current = scrollHeight - scrollTop - clientHeight < 24;
+  };
+
+  const unfolded = params.timeline === "on";
+  const panel = run && <Panel run={run} selected={run.tree.find(params.span)} select={selecting(run.head.id)} />;
+  return (
+    <>
+      <div class="toolbar page-bar">
+        <h1 title={group}>{group}</h1>
+        {data && !data.more && <span class="muted">{plural(data.turns.length, "turn")}</span>}
+        <span class="spacer" />
+        <Switch on={unfolded} onChange={(on) => setParams({ timeline: on ? "on" : null }, true)}>
+          Show timeline
+        </Switch>
+      </div>
+      <Split panel={panel}>
+        <div class="page" ref={scroller} onScroll={onScroll}>
+          {!data ? (
+            <Pending error={error} />
+          ) : !data.turns.length ? (
+            <Empty title="Nothing has been said in this group">
+              <p>
+                Runs join a group with <code>unspool run --group NAME</code>, or by their framework's thread id.
+              </p>
+            </Empty>
+          ) : (
+            <div class="chat">
+              {data.more && (
+                <button class="earlier" onClick={() => setLimit(limit + PAGE)}>
+                  Show earlier turns
+                </button>
+              )}
+              {data.turns.map((turn) => (
+                <Exchange key={turn.run + turn.spans[0]} turn={turn} unfolded={unfolded} />
+              ))}
+            </div>
+          )}
+        </div>
+      </Split>
+    </>
+  );
+}

@@ -1,0 +1,163 @@
+import { Icon, StatusIcon } from "../common/Icon";
+import { type Branch, isCause, type Tree } from "../data/tree";
+import { cost, count, duration } from "../format";
+import { type Range, share } from "./Axis";
+
+export const ROW_HEIGHT = 28;
+const INDENT = 16;
+const DEEPEST_INDENT = 14;
+
+function Indent({ depth }: { depth: number }) {
+  return (
+    <span class="indent" style={{ width: `${Math.min(depth, DEEPEST_INDENT) * INDENT}px` }}>
+      {depth > DEEPEST_INDENT && `level ${depth + 1}`}
+    </span>
+  );
+}
+
+function Bar({ range, from, to, look }: { range: Range; from: number; to: number; look: string }) {
+  const [left, right] = [share(range, from), share(range, to)];
+  const [start, end] = [Math.max(0, left), Math.min(1, right)];
+  const style = { left: `min(${start * 100}%, 100% - 3px)`, width: `${(end - start) * 100}%` };
+  return (
+    <span class="track">{right >= 0 && left <= 1 && <span class={`bar ${look}`} style={style} />}</span>
+  );
+}
+
+interface SpanRowProps {
+  branch: Branch;
+  tree: Tree;
+  top: number;
+  range: Range;
+  /** Where the bar of a span that has not ended stops. */
+  now: number;
+  preview: string | undefined;
+  selected: boolean;
+  folded: boolean;
+  dimmed: boolean;
+  onSelect: (id: string) => void;
+  onFold: (id: string) => void;
+  onHover: (branch: Branch) => void;
+}
+
+export function SpanRow(props: SpanRowProps) {
+  const { branch, tree, range, now, preview, selected, folded, onSelect } = props;
+  const { row, depth, children } = branch;
+  const foldable = children.length > 0 || !!row.texts;
+  const cause = isCause(row);
+  const origin = cause ? undefined : tree.byId.get(row.origin ?? "")?.row;
+  const running = row.status === "running";
+  const ended = row.ended ?? now;
+  const summed = children.length > 0 && row.kind !== "model";
+  const tokens = row.input_tokens ?? row.output_tokens;
+  const only = (action: () => void) => (event: Event) => {
+    event.stopPropagation();
+    action();
+  };
+
+  return (
+    <div
+      id={`row-${row.id}`}
+      role="treeitem"
+      class={`row ${tree.hue(row.agent)}${cause ? ` cause-${row.status}` : ""}${props.dimmed ? " dimmed" : ""}`}
+      style={{ top: `${props.top}px` }}
+      aria-level={depth + 1}
+      aria-selected={selected}
+      aria-expanded={foldable ? !folded : undefined}
+      data-kind={row.kind}
+      data-name={row.name}
+      data-status={row.status}
+      onClick={() => onSelect(row.id)}
+      onDblClick={() => foldable && props.onFold(row.id)}
+      onPointerEnter={() => props.onHover(branch)}
+    >
+      <span class="number">{branch.number}</span>
+      <span class={origin ? "inherited" : undefined}>
+        <StatusIcon status={row.status} />
+      </span>
+      <span class="label">
+        <Indent depth={depth} />
+        <span class="twisty" onClick={foldable ? only(() => props.onFold(row.id)) : undefined}>
+          {foldable && <Icon name={folded ? "right" : "down"} />}
+        </span>
+        <span class={`kind ${row.kind}`} title={row.kind}>
+          <Icon name={row.kind} />
+          <span class="word">{row.kind}</span>
+        </span>
+        <span class="name" title={row.name}>
+          {row.name}
+        </span>
+        {row.marks?.map((mark) => (
+          <span class="mark">{mark}</span>
+        ))}
+        {origin && (
+          <span class="jump" title="Go to where it began (e)" onClick={only(() => onSelect(origin.id))}>
+            from {origin.name}
+          </span>
+        )}
+        {cause && row.error ? (
+          <span class="preview trouble" title={row.error}>
+            {row.error}
+          </span>
+        ) : (
+          <span class={running && row.kind === "model" ? "preview streaming" : "preview"} title={preview}>
+            <span>{preview}</span>
+          </span>
+        )}
+      </span>
+      <span class="figure time">
+        {row.ended || running ? duration(Math.max(0, ended - row.started)) : "–"}
+      </span>
+      <span class={`figure tokens${summed ? " sum" : ""}`}>
+        {tokens !== undefined && `${count(row.input_tokens)} → ${count(row.output_tokens)}`}
+      </span>
+      <span class={`figure cost${summed ? " sum" : ""}`}>
+        {row.cost_usd !== undefined && `${summed ? "Σ " : ""}${cost(row.cost_usd)}`}
+      </span>
+      <Bar
+        range={range}
+        from={row.started}
+        to={Math.max(ended, row.started)}
+        look={`${children.length ? "thin" : ""} ${row.ended ? "" : "open"} ${cause ? row.status : ""}`}
+      />
+    </div>
+  );
+}
+
+interface TextRowProps {
+  inside: Branch | null;
+  text: string;
+  time: number;
+  top: number;
+  range: Range;
+  onSelect: (id: string | null) => void;
+}
+
+export function TextRow({ inside, text, time, top, range, onSelect }: TextRowProps) {
+  const depth = inside ? inside.depth + 1 : 0;
+  return (
+    <div
+      role="treeitem"
+      class="row"
+      style={{ top: `${top}px` }}
+      aria-level={depth + 1}
+      aria-selected={false}
+      data-kind="text"
+      onClick={() => onSelect(inside?.row.id ?? null)}
+    >
+      <span />
+      <span />
+      <span class="label wide">
+        <Indent depth={depth} />
+        <span class="twisty" />
+        <span class="kind" title="text">
+          <Icon name="text" />
+        </span>
+        <span class="preview said" title={text}>
+          {text}
+        </span>
+      </span>
+      <Bar range={range} from={time} to={time} look="moment" />
+    </div>
+  );
+}

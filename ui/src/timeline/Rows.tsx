@@ -1,0 +1,158 @@
+/** The scrolling tree with its waterfall. It draws only the rows on screen. */
+
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { useTicks, useVirtual } from "../common/hooks";
+import type { Branch } from "../data/tree";
+import { prefetch } from "../data/useAnswer";
+import type { LiveRun } from "../data/useRun";
+import { detailPath } from "../detail/Panel";
+import { seconds } from "../format";
+import { Axis, type Range, zoomed } from "./Axis";
+import type { Line, Matcher } from "./lines";
+import { ROW_HEIGHT, SpanRow, TextRow } from "./Row";
+import { usePreviews } from "./usePreviews";
+
+const HOVER_MS = 60;
+
+/** From the first start to the last end of some spans, or to now while one of them runs. */
+export function useExtent(run: LiveRun, roots?: Branch[]): Range {
+  const { from, to, running } = useMemo(() => {
+    let [from, to, running] = [Infinity, -Infinity, false];
+    for (const { row } of roots ?? run.tree.order) {
+      from = Math.min(from, row.started);
+      to = Math.max(to, row.ended ?? row.started, row.texts?.at(-1)?.[0] ?? 0);
+      running ||= row.status === "running";
+    }
+    for (const [time] of roots ? [] : run.head.texts) {
+      [from, to] = [Math.min(from, time), Math.max(to, time)];
+    }
+    const started = seconds(run.head.started);
+    return from > to ? { from: started, to: started, running } : { from, to, running };
+  }, [run, roots]);
+  useTicks(running, 100);
+  return [from, Math.max(running ? run.now() : to, to, from + 0.001)];
+}
+
+interface Props {
+  run: LiveRun;
+  lines: Line[];
+  whole: Range;
+  zoom: Range | null;
+  selected: Branch | undefined;
+  folded: ReadonlySet<string>;
+  matches?: Matcher | null;
+  following?: boolean;
+  onFollow?: (following: boolean) => void;
+  onZoom: (range: Range | null) => void;
+  onSelect: (id: string | null) => void;
+  onFold: (id: string) => void;
+  onKey?: (event: KeyboardEvent) => void;
+}
+
+export function Rows(props: Props) {
+  const { run, lines, whole, zoom, selected, following, onFollow, onZoom, onSelect } = props;
+  const scroller = useRef<HTMLDivElement>(null);
+  const virtualizer = useVirtual(scroller, lines.length, ROW_HEIGHT);
+  const items = virtualizer.getVirtualItems();
+  const onScreen = items.flatMap(({ index }) => lines[index]!.branch?.row ?? []);
+  const previewOf = usePreviews(run.head.id, onScreen, virtualizer.isScrolling);
+  const range = zoom ?? whole;
+
+  const selectedAt = useMemo(
+    () => lines.findIndex((line) => line.text === undefined && line.branch === selected),
+    [lines, selected],
+  );
+  useLayoutEffect(() => {
+    const box = scroller.current!;
+    const [top, view] = [selectedAt * ROW_HEIGHT, box.clientHeight];
+    const overshoot = Math.min(0, top - box.scrollTop) || Math.max(0, top + ROW_HEIGHT - view - box.scrollTop);
+    if (selectedAt < 0 || !overshoot) return;
+    box.scrollTop = Math.abs(overshoot) > 2 * ROW_HEIGHT ? top - view / 2 : box.scrollTop + overshoot;
+  }, [selected?.row.id, selectedAt < 0]);
+
+  const lastTop = useRef(0);
+  useLayoutEffect(() => {
+    if (!following) return;
+    scroller.current!.scrollTop = scroller.current!.scrollHeight;
+    lastTop.current = scroller.current!.scrollTop;
+  }, [following, lines.length]);
+  const onScroll = () => {
+    const { scrollTop, scrollHeight, clientHeight } = scroller.current!;
+    const atEnd = scrollHeight - scrollTop - clientHeight < 2;
+    if (scrollTop < lastTop.current && !atEnd) onFollow?.(false);
+    if (scrollTop > lastTop.current && atEnd && !selected) onFollow?.(true);
+    lastTop.current = scrollTop;
+  };
+
+  const onWheel = (event: WheelEvent) => {
+    const axis = scroller.current!.parentElement!.querySelector(".axis")!.getBoundingClientRect();
+    if (event.ctrlKey || event.metaKey) {
+      const about = Math.min(1, Math.max(0, (event.clientX - axis.left) / axis.width));
+      onZoom(zoomed(range, whole, Math.exp(event.deltaY / 200), about));
+    } else if (zoom && Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
+      const shift = (event.deltaX / axis.width) * (zoom[1] - zoom[0]);
+      onZoom(zoomed([zoom[0] + shift, zoom[1] + shift], whole, 1));
+    } else return;
+    event.preventDefault();
+  };
+
+  const hover = useRef(0);
+  const onHover = ({ row }: Branch) => {
+    clearTimeout(hover.current);
+    if (row === selected?.row || virtualizer.isScrolling) return;
+    hover.current = setTimeout(() => prefetch(detailPath(run.head.id, row.id), row), HOVER_MS);
+  };
+
+  return (
+    <div class="rows" onWheel={onWheel}>
+      <div class="row heading" aria-hidden="true">
+        <span class="number">#</span>
+        <span />
+        <span class="label">Span</span>
+        <span class="figure time">Time</span>
+        <span class="figure tokens">Tokens</span>
+        <span class="figure cost">Cost</span>
+        <Axis range={range} origin={whole[0]} onZoom={onZoom} />
+      </div>
+      <div
+        ref={scroller}
+        class="scroller"
+        role="tree"
+        aria-label="Timeline"
+        aria-activedescendant={
+          items.some(({ index }) => index === selectedAt) ? `row-${selected!.row.id}` : undefined
+        }
+        tabIndex={0}
+        onScroll={onScroll}
+        onKeyDown={props.onKey}
+      >
+        <div style={{ height: `${lines.length * ROW_HEIGHT}px` }}>
+          {items.map(({ index, start }) => {
+            const line = lines[index]!;
+            const shared = { top: start, range, onSelect };
+            if (line.text !== undefined) {
+              const { key, branch, text, time } = line;
+              return <TextRow key={key} inside={branch} text={text} time={time} {...shared} />;
+            }
+            const { branch } = line;
+            return (
+              <SpanRow
+                key={branch.row.id}
+                branch={branch}
+                tree={run.tree}
+                now={whole[1]}
+                preview={previewOf(branch.row)}
+                selected={branch === selected}
+                folded={props.folded.has(branch.row.id)}
+                dimmed={!!props.matches && !props.matches(branch)}
+                onFold={props.onFold}
+                onHover={onHover}
+                {...shared}
+              />
+            );
+          })}
+        </div>
+      </div>
+    </div>
+  );
+}
