@@ -5,7 +5,7 @@ from support import cli
 
 import unspool
 from unspool.store.artifacts import save_artifact
-from unspool.store.retention import auto_prune, prune
+from unspool.store.retention import prune
 
 DAY = 86400
 
@@ -25,7 +25,7 @@ def test_old_runs_go_but_no_running_run_and_nobody_else_s_file(store):
     for path in others:
         path.write_text('{"mine": true}\n')
     others.append(shutil.copy(old.path, folder / "keep-this.jsonl"))
-    auto_prune(store, 30 * DAY, None, None)
+    prune(store, 30 * DAY)
     left = {path for path in store.rglob("*") if path.is_file() and path.name != ".gitignore"}
     assert left == {young.path, running.path, received.path, *others}
 

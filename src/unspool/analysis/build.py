@@ -163,7 +163,7 @@ class Builder:
 
     def _artifact(self, note: Note) -> Artifact:
         name, size = str(note.data.get("name")), note.data.get("size")
-        store = store_of(self._path) if self._path else None
+        store = self._path and (store_of(self._path) or self._path.parent)  # Or an archive.
         path = artifact_path(store, self._records.header.id or "", name) if store else None
         kept = path if path and path.is_file() else None
         return Artifact(name, size if isinstance(size, int) else 0, note.span, kept)

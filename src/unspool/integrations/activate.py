@@ -45,8 +45,8 @@ DISTRIBUTIONS = {
 }
 # Settings that start work in the background, and the function that does it for a run.
 _SERVICES = {
-    "prune_older_than": "unspool.store.retention:prune_for",
-    "prune_max_size": "unspool.store.retention:prune_for",
+    "prune_older_than": "unspool.recorder.pruning:prune_for",
+    "prune_max_size": "unspool.recorder.pruning:prune_for",
 }
 
 

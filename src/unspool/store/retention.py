@@ -68,17 +68,6 @@ def prune(
     return Pruned(pruned, size)
 
 
-def auto_prune(
-    store: Path,
-    older_than_s: float | None,
-    max_bytes: int | None,
-    archive: str | os.PathLike[str] | None = None,
-) -> None:
-    """Apply the retention settings, if there are any."""
-    if older_than_s is not None or max_bytes is not None:
-        prune(store, older_than_s, max_bytes, archive)
-
-
 def is_running(path: Path) -> bool:
     if is_held(path):
         return True
