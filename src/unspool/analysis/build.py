@@ -89,6 +89,8 @@ class Builder:
             error = _error(records.unpacker.read(end.error)) if end.error else None
             known = end.status in STATUSES and end.status != "running"
             status = end.status if known else "failed" if error else "ok"
+        if status == "ok" and record.attrs.get("reported_error"):
+            status, error = "failed", _error(record.attrs["reported_error"])
         if kind == "model":
             call = span.call = read_call(record, records, self._prices)
             if record.attempts:

@@ -10,9 +10,10 @@ from importlib import import_module
 from typing import Any
 
 from unspool.integrations.patching import when_imported
+from unspool.integrations.versions import unsupported
 from unspool.recorder import process, runs
 from unspool.recorder.blocks import RunBlock
-from unspool.recorder.faults import shielded
+from unspool.recorder.faults import shielded, warn_once
 from unspool.recorder.listeners import add_listener
 from unspool.recorder.settings import Settings, changed, unknown_variables
 
@@ -29,6 +30,13 @@ INTEGRATIONS = {
     "openai._base_client": "http_sdks",
     "anthropic._base_client": "http_sdks",
     "agents": "openai_agents",
+    "langchain_core": "langchain_handler",
+    "langgraph.pregel": "langgraph",
+    "langgraph.checkpoint.base": "langgraph_checkpoints",
+    "langgraph.store.base": "langgraph_store",
+    "pydantic_ai": "pydantic_ai",
+    "mcp": "mcp_client",
+    "google.genai": "gemini",
 }
 # The packages whose versions a run keeps, by the name that they are imported under.
 DISTRIBUTIONS = {
@@ -121,6 +129,8 @@ def _note_version(distribution: str) -> None:
         found = {distribution: metadata.version(distribution)}
     except metadata.PackageNotFoundError:
         return
+    for problem in unsupported(found):
+        warn_once(f"{problem}; its calls may be recorded in part, and cannot be replayed")
     process.State.versions = process.State.versions | found
     for open_run in runs.live_runs():
         open_run.add_info({"versions": found})

@@ -6,6 +6,7 @@ The loop is private to LangGraph. Should it change, steps are still recorded thr
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -14,17 +15,17 @@ from unspool.integrations.langgraph_calls import GraphCall, StepCall, starting_g
 from unspool.integrations.langgraph_graph import END, branch_choices
 from unspool.integrations.langgraph_state import State
 from unspool.integrations.langgraph_store import snapshot, snapshot_async
-from unspool.integrations.patching import wrap
+from unspool.integrations.patching import when_imported, wrap
 from unspool.recorder.current import inside
 from unspool.recorder.faults import shielded
 
 Method = Callable[..., Any]
 
+BRANCHES = "langgraph.graph._branch"
 INTERRUPT_CHANNEL = "__interrupt__"
 
 
 def install() -> None:
-    from langgraph.graph._branch import BranchSpec
     from langgraph.pregel import Pregel
     from langgraph.pregel._loop import AsyncPregelLoop, PregelLoop, SyncPregelLoop
 
@@ -35,7 +36,9 @@ def install() -> None:
     wrap(AsyncPregelLoop, "__aexit__", _exit_async)
     wrap(PregelLoop, "_first", _first)
     wrap(PregelLoop, "after_tick", _after_tick)
-    wrap(BranchSpec, "_finish", _finish_branch)
+    when_imported(
+        BRANCHES, lambda: wrap(sys.modules[BRANCHES].BranchSpec, "_finish", _finish_branch)
+    )
 
 
 def _graph_call(loop: Any) -> GraphCall | None:

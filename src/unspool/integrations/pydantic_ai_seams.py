@@ -49,7 +49,9 @@ class ModelRequest:
             prompt = functools.partial(read_prompt, model.model_name, *map(given.get, names))
             self._unwritten = prompt if model.base_url else None
             attrs = {**FRAMEWORK, "model": model.model_name, "provider": model.system}
-            self.span = start("model", model.model_name, UNSET if model.base_url else prompt(), attrs)
+            self.span = start(
+                "model", model.model_name, UNSET if model.base_url else prompt(), attrs
+            )
             if self.span:
                 self.span.memo["model"] = id(model)
 

@@ -83,6 +83,11 @@ async def acall(
     return result
 
 
+def report_failure(span: OpenSpan, kind: str, message: str) -> None:
+    """Say that a tool's result tells of a failure. The result is taped and served all the same."""
+    span.update(attrs={"reported_error": {"type": kind, "message": message}})
+
+
 def _taped(context: Any) -> dict[str, Any]:
     return {"taped": True} if context is None else {"taped": True, "context": context}
 

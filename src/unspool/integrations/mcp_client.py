@@ -1,0 +1,239 @@
+"""MCP client calls, in any framework or none: every one of them sends through `ClientSession`.
+
+Tool calls are spans, and all other requests are taped reads, so a replay needs no server.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+import anyio
+
+from unspool.integrations import mcp_transports
+from unspool.integrations.mcp_transports import accounted_for
+from unspool.integrations.patching import wrap
+from unspool.playback import boundary
+from unspool.recorder.current import current, inside
+from unspool.recorder.faults import shielded
+from unspool.recorder.spans import OpenSpan, start
+
+Json = dict[str, Any]
+Send = Callable[[], Awaitable[Any]]
+
+FRAMEWORK = {"framework": "mcp"}
+SERVER_INFO_KEY = "io.modelcontextprotocol/serverInfo"
+CALLBACKS = ("sampling_callback", "elicitation_callback")
+_CONNECTION = "_unspool_connection"
+_SERVED: Any = object()
+
+
+def install() -> None:
+    from mcp import ClientSession
+
+    mcp_transports.install()
+    wrap(ClientSession, "__init__", _init)
+    wrap(ClientSession, "send_request", _send_request)
+    wrap(ClientSession, "send_notification", _send_notification)
+    if hasattr(ClientSession, "send_discover"):
+        wrap(ClientSession, "send_discover", _send_discover)
+    if hasattr(ClientSession, "request"):
+        wrap(ClientSession, "request", _custom_request)
+
+
+class Connection:
+    """One session. `label` names its server on the tape, and `name` is what the server says."""
+
+    def __init__(self, label: str | None = None) -> None:
+        self.label = self.name = label or "in-process"
+        self.calls: list[OpenSpan] = []
+        # The handshake that a replay took from the tape, and owes the server if it goes live.
+        self.owed: list[Send] = []
+        self.live = False
+        self._catching_up = anyio.Lock()
+
+    async def exchange(self, method: str, params: Json, send: Send, parse: Any) -> Any:
+        """Send a request or serve it. `parse` makes the client's result of taped JSON."""
+        result = _SERVED
+
+        async def perform() -> Any:
+            nonlocal result
+            self.live = True
+            with accounted_for():
+                await self._catch_up()
+                result = await send()
+            return _as_json(result)
+
+        try:
+            if method == "tools/call":
+                answer = await self._call_tool(params, perform)
+            elif method == "tools/list":
+                answer = await self._list_tools(params, perform)
+            else:
+                answer = await self._read(method, params, perform)
+        except Exception as error:
+            _restore_error_data(error)
+            raise
+        if method in ("initialize", "server/discover"):
+            info = answer.get("serverInfo") or (answer.get("_meta") or {}).get(SERVER_INFO_KEY)
+            self.name = str((info or {}).get("name") or self.name)
+            if result is _SERVED and method == "initialize":
+                self.owed.append(send)
+        return parse(answer) if result is _SERVED else result
+
+    async def _catch_up(self) -> None:
+        if self.owed:
+            async with self._catching_up:
+                while self.owed:
+                    await self.owed[0]()
+                    del self.owed[0]
+
+    async def _read(self, method: str, params: Json, perform: Send) -> Any:
+        # What a client says of itself changes with its release, and `_meta` with every trace.
+        asked = {} if method == "initialize" else {k: v for k, v in params.items() if k != "_meta"}
+        return await boundary.aread(f"MCP {method}", {"server": self.label, **asked}, perform)
+
+    async def _list_tools(self, params: Json, perform: Send) -> Any:
+        here = current()
+        if here is None or "server" in here.attrs or here.kind == "tool":
+            return await self._read("tools/list", params, perform)
+        span = start(
+            "custom", f"list tools of {self.name}", attrs=FRAMEWORK | {"server": self.name}
+        )
+        try:
+            answer = await self._read("tools/list", params, perform)
+        except BaseException as error:
+            if span:
+                span.end(error=error)
+            raise
+        if span:
+            span.end([tool.get("name") for tool in answer.get("tools", ())])
+        return answer
+
+    async def _call_tool(self, params: Json, perform: Send) -> Any:
+        name, here = str(params.get("name")), current()
+        # A framework may put a prefix before the names of a server's tools.
+        theirs = here is not None and "framework" in here.attrs and here.memo.get("taped")
+        if here and theirs and here.kind == "tool" and here.name.endswith(name):
+            if "server" not in here.attrs:
+                here.update(attrs={"server": self.name})
+            return await self._noting_failure(here, perform)
+        span = start("tool", name, params.get("arguments") or {}, FRAMEWORK | {"server": self.name})
+        if span is None:
+            return await perform()
+        return await boundary.acall(span, lambda: self._noting_failure(span, perform))
+
+    async def _noting_failure(self, span: OpenSpan, perform: Send) -> Any:
+        self.calls.append(span)
+        try:
+            answer = await perform()
+        finally:
+            self.calls.remove(span)
+        with shielded("recording an MCP result"):
+            if answer.get("isError"):
+                text = "\n".join(part["text"] for part in answer["content"] if "text" in part)
+                boundary.report_failure(span, "ToolError", text)
+        return answer
+
+
+def _connection(session: Any) -> Connection:
+    if _CONNECTION not in vars(session):
+        vars(session)[_CONNECTION] = Connection()
+    return vars(session)[_CONNECTION]  # type: ignore[no-any-return]
+
+
+def _as_json(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump(by_alias=True, mode="json", exclude_unset=True)
+    return value
+
+
+def _parser(result_type: Any) -> Any:
+    return getattr(result_type, "validate_python", None) or result_type.model_validate
+
+
+def _restore_error_data(error: Exception) -> None:
+    """Callers read `.error` of a protocol error, and a served one has only its arguments."""
+    if type(error).__module__ == "mcp.shared.exceptions" and not hasattr(error, "error"):
+        from mcp.types import INTERNAL_ERROR, ErrorData
+
+        code, message, data = error.args if len(error.args) == 3 else (INTERNAL_ERROR, "", None)
+        with suppress(ValueError):
+            vars(error)["error"] = ErrorData(
+                code=code, message=message or str(*error.args[:1]), data=data
+            )
+
+
+def _init(original: Any) -> Any:
+    def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
+        connection = vars(self)[_CONNECTION] = Connection(mcp_transports.opened.get())
+        mcp_transports.opened.set(None)
+        for name in CALLBACKS:
+            if kwargs.get(name) and kwargs[name].__module__ != original.__module__:
+                kwargs[name] = _within_the_call(connection, kwargs[name])
+        original(self, *args, **kwargs)
+
+    return __init__
+
+
+def _within_the_call(connection: Connection, callback: Any) -> Any:
+    """What a server asks of the client during a tool call belongs to that call."""
+
+    async def answer(*args: Any, **kwargs: Any) -> Any:
+        with inside(connection.calls[-1] if connection.calls else current()):
+            return await callback(*args, **kwargs)
+
+    return answer
+
+
+def _send_request(original: Any) -> Any:
+    async def send_request(self: Any, request: Any, result_type: Any, *args: Any, **kw: Any) -> Any:
+        def send() -> Any:
+            return original(self, request, result_type, *args, **kw)
+
+        data = request.model_dump(by_alias=True, mode="json", exclude_none=True)
+        method, params, parse = data["method"], data.get("params") or {}, _parser(result_type)
+        if method != "ping":
+            return await _connection(self).exchange(method, params, send, parse)
+        # Pings follow the clock, so they are not taped.
+        with accounted_for():
+            return parse({}) if boundary.replaying() else await send()
+
+    return send_request
+
+
+def _send_discover(original: Any) -> Any:
+    async def send_discover(self: Any, version: str) -> Any:
+        connection = _connection(self)
+        return await connection.exchange(
+            "server/discover", {}, lambda: original(self, version), dict
+        )
+
+    return send_discover
+
+
+def _custom_request(original: Any) -> Any:
+    async def request(self: Any, method: Any, params: Any, **options: Any) -> Any:
+        def send() -> Any:
+            return original(self, method, params, **options)
+
+        def parse(answer: Json) -> Any:
+            return method.result_type.model_validate(answer)
+
+        return await _connection(self).exchange(method.name, _as_json(params) or {}, send, parse)
+
+    return request
+
+
+def _send_notification(original: Any) -> Any:
+    async def send_notification(self: Any, notification: Any, *args: Any, **kwargs: Any) -> Any:
+        def send() -> Any:
+            return original(self, notification, *args, **kwargs)
+
+        if (connection := _connection(self)).owed:
+            return connection.owed.append(send)
+        with accounted_for():
+            return await (send() if connection.live else boundary.awrite(send))
+
+    return send_notification
