@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from types import FrameType
 from typing import Any
@@ -18,8 +20,10 @@ from unspool.recorder.objects import is_program_file
 
 # True while a connection is accounted for: it serves a model call, or an MCP session.
 expected: ContextVar[bool] = ContextVar("unspool_expected_connection", default=False)
+_model_call: ContextVar[bool] = ContextVar("unspool_model_call", default=False)
 
-_EVENTS = frozenset({"socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto"})
+_LOOKUPS = ("socket.getaddrinfo", "socket.gethostbyname")
+_EVENTS = frozenset({"socket.connect", "socket.sendto", *_LOOKUPS})
 _MAX_NOTED = 50
 _MAX_NAMES = 1000
 # The name that was last looked up for a port, since `connect` sees only its address.
@@ -30,48 +34,78 @@ def watch() -> None:
     sys.addaudithook(_audit)
 
 
+@contextmanager
+def accounted_for() -> Iterator[None]:
+    """Around the sending of a model request that is being recorded."""
+    tokens = expected.set(True), _model_call.set(True)
+    try:
+        yield
+    finally:
+        expected.reset(tokens[0])
+        _model_call.reset(tokens[1])
+
+
+def in_model_call() -> bool:
+    return _model_call.get()
+
+
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if event not in _EVENTS:
         return
-    lookup = event.startswith("socket.get")
+    lookup = event in _LOOKUPS
     address = (*arguments, None)[:2] if lookup else arguments[1]
     host, port = address[:2] if isinstance(address, tuple) else (address, None)
     if not isinstance(host, str | bytes) or not host:
         return
     host = os.fsdecode(host)
-    if lookup:
-        if len(_names) > _MAX_NAMES:
-            _names.clear()
-        _names[port] = host
+    if not lookup:
+        return using(_names.get(port, host), port, host)
+    if len(_names) > _MAX_NAMES:
+        _names.clear()
+    _names[port] = host
+    if Active.player is not None and not expected.get():
+        Active.player.guard.check_lookup(host, port)
+
+
+def using(host: str, port: Any, address: str | None = None) -> None:
+    """The program is about to reach this host. A replay raises, unless that is allowed."""
     if expected.get():
         return
     if Active.player is not None:
-        Active.player.guard.check(host, port, _names.get(port), lookup)
-    elif not lookup:
-        with shielded("noting a connection"):
-            note_connection(_names.get(port, host), port)
+        return Active.player.guard.check(host, port, address or host)
+    with shielded("noting a connection"):
+        _note(f"{host}:{port}" if port else host)
 
 
-def note_connection(host: str, port: object) -> None:
+def _note(host: str) -> None:
     """Keep a connection that no tool covers, so that a replay can say what to add."""
     span = current()
     if span is None or in_tool(span) or len(span.run.noted) >= _MAX_NOTED:
         return
-    if (caller := calling_line()) is None:
-        return  # A library's own background work, such as a telemetry upload.
-    found = {"host": f"{host}:{port}" if port else host, **caller}
+    caller = calling_line()
+    # One request may be seen twice, the second time from a helper task with no line of its own.
+    if caller is None or (not caller and any(key[0] == host for key in span.run.noted)):
+        return
+    found = {"host": host, **caller}
     if (key := tuple(found.values())) not in span.run.noted:
         span.run.noted.add(key)
         span.run.add_info({"connections": [found]})
 
 
 def calling_line() -> dict[str, str] | None:
-    """The innermost line of the program's own code, with its function as `--tool` names it."""
+    """The innermost line of the program's own code, with its function as `--tool` names it.
+
+    None for a library's own affairs: what it does on import, in a background thread or at exit.
+    """
     frame: FrameType | None = sys._getframe(1)
     while frame is not None and not is_program_file(frame.f_code.co_filename):
+        if frame.f_code.co_filename.startswith("<frozen importlib"):
+            return None
+        if frame.f_code.co_name == "_run" and frame.f_globals["__name__"] == "asyncio.events":
+            return None if _in_background() else {}  # What is further out only started the loop.
         frame = frame.f_back
     if frame is None:
-        return None
+        return None if _in_background() else {}
     code, module = frame.f_code, frame.f_globals.get("__name__")
     file = os.path.basename(code.co_filename)
     found = {"where": f"{file}:{frame.f_lineno}"}
@@ -79,3 +113,12 @@ def calling_line() -> dict[str, str] | None:
         module = file.removesuffix(".py") if module == "__main__" else module
         found["function"] = f"{module}:{code.co_qualname}"
     return found
+
+
+def _in_background() -> bool:
+    import threading
+
+    thread = threading.current_thread()
+    if thread.name.startswith(("asyncio_", "ThreadPoolExecutor", "AnyIO")):
+        return False
+    return thread is not threading.main_thread() or not thread.is_alive()

@@ -130,7 +130,7 @@ class RunBlock(Block):
         each, data = process.State.each or {}, dict(self._data)
         data["groups"] = [*each.get("groups", ()), *data.get("groups", ())]
         data["meta"] = {**each.get("meta", {}), **(data.get("meta") or {})}
-        header = process.header_data(data)
+        header = process.header_data(self._settings, data)
         return root_of(OpenRun.create(self._name, self._settings, header, self._path))
 
     def __exit__(

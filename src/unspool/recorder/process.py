@@ -13,6 +13,7 @@ from unspool.recorder.current import Fallback
 from unspool.recorder.masking.masker import tool_fields
 from unspool.recorder.runs import Address, OpenRun, live_runs
 from unspool.recorder.settings import JOIN_VARIABLE, Settings, load_settings
+from unspool.recorder.surroundings import surroundings
 from unspool.store.locks import is_held
 
 if TYPE_CHECKING:
@@ -31,9 +32,12 @@ def settings() -> Settings:
     return State.settings or load_settings()
 
 
-def header_data(extra: dict[str, Any] | None = None) -> dict[str, Any]:
+def header_data(chosen: Settings, extra: dict[str, Any]) -> dict[str, Any]:
     data = {"cwd": os.getcwd(), "python": sys.version.split()[0], "versions": State.versions}
-    return data | {name: value for name, value in (extra or {}).items() if value}
+    # A replay records again, and has to mask and tape the same things.
+    kept = {name: getattr(chosen, name) for name in ("redact", "redact_fields", "tools")}
+    extra = {**surroundings(), **{name: list(value) for name, value in kept.items()}, **extra}
+    return data | {name: value for name, value in extra.items() if value}
 
 
 def open_run_for(name: str, asked: bool) -> OpenRun | None:
@@ -42,7 +46,7 @@ def open_run_for(name: str, asked: bool) -> OpenRun | None:
     chosen, extra = settings(), dict(State.each or {})
     if chosen.disable:
         return None
-    return OpenRun.create(extra.pop("name", None) or name, chosen, header_data(extra))
+    return OpenRun.create(extra.pop("name", None) or name, chosen, header_data(chosen, extra))
 
 
 def inherited() -> OpenSpan | None:

@@ -16,6 +16,7 @@ PREFIX = "UNSPOOL_"
 # How `unspool run` and `unspool replay` speak to the processes that they start.
 JOIN_VARIABLE = "UNSPOOL_JOIN"
 REPLAY_VARIABLE = "UNSPOOL_REPLAY"
+LIBRARIES_VARIABLE = "UNSPOOL_LIBRARIES"
 
 
 class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -71,7 +72,7 @@ def changed(settings: Settings, **overrides: Any) -> Settings:
 def unknown_variables() -> list[str]:
     """`UNSPOOL_*` variables that mean nothing. One that looks like a misspelt setting raises."""
     known = {PREFIX + name.upper() for name in (*NAMES, *_NEGATED)}
-    known |= {JOIN_VARIABLE, REPLAY_VARIABLE}
+    known |= {JOIN_VARIABLE, REPLAY_VARIABLE, LIBRARIES_VARIABLE}
     unknown = sorted(name for name in os.environ if name.startswith(PREFIX) and name not in known)
     for variable in unknown:
         if near := _nearest(variable.removeprefix(PREFIX).lower()):

@@ -68,11 +68,14 @@ def is_secret_name(name: str) -> bool:
     return normal_name(name).endswith(_NAME_ENDINGS)
 
 
+def is_secret_variable(name: str) -> bool:
+    return not _SECRET_WORDS.isdisjoint(name.upper().split("_")) or is_secret_name(name)
+
+
 def environment_secrets() -> Iterator[str]:
     for name, value in list(os.environ.items()):
         words = name.upper().split("_")
-        named = not _SECRET_WORDS.isdisjoint(words) or is_secret_name(name)
-        if named and len(value := value.strip()) >= MIN_VARIABLE_CHARS:
+        if is_secret_variable(name) and len(value := value.strip()) >= MIN_VARIABLE_CHARS:
             is_path = os.path.isabs(value) and os.path.exists(value)
             if not is_path and name != "PWD" and words[-1] not in _PLAIN_ENDINGS:
                 yield value

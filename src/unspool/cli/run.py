@@ -1,0 +1,173 @@
+"""`unspool run`."""
+
+from __future__ import annotations
+
+import os
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from unspool.cli.options import dir_option
+from unspool.model.errors import UnspoolError
+from unspool.model.text import printable
+
+if TYPE_CHECKING:
+    from unspool.recorder.runs import OpenRun
+
+
+class _ProgramLast(click.Command):
+    """Whatever follows the program, or `-m MODULE`, is the program's."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        valued = {n for p in self.params if not getattr(p, "is_flag", True) for n in p.opts}
+        position = 0
+        while position < len(args) and args[position].startswith("-") and args[position] != "--":
+            word, position = args[position], position + 1 + (args[position] in valued)
+            if word == "-m" and position <= len(args):
+                args = [*args[:position], "--", *args[position:]]
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_ProgramLast, context_settings={"allow_interspersed_args": False})
+@click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="PROGRAM [ARGS]...")
+@click.option("-m", "module", metavar="MODULE", help="Run a module, as python -m does.")
+@click.option("--each", is_flag=True, help="One run for each top-level call, as for a server.")
+@click.option("--name", help="The run's name; by default the program's.")
+@click.option("--group", multiple=True, help="Link it to other runs, as in a conversation.")
+@click.option("--meta", multiple=True, metavar="K=V", help="A label to find the run by.")
+@click.option("--console", is_flag=True, help="Print a line as each call starts and ends.")
+@click.option("--ui", is_flag=True, help="Watch the run in the inspector.")
+@click.option("--no-upload", is_flag=True, help="Drop the Agents SDK's trace upload to OpenAI.")
+@click.option("--no-content", is_flag=True, help="Keep only structure, timing and tokens.")
+@click.option("--redact", multiple=True, metavar="pii", help="Mask personal data too.")
+@click.option("--tool", multiple=True, metavar="MOD:FUNC", help="Record a function as a tool.")
+@dir_option
+def command(
+    words: tuple[str, ...],
+    module: str | None,
+    each: bool,
+    name: str | None,
+    group: tuple[str, ...],
+    meta: tuple[str, ...],
+    ui: bool,
+    **flags: Any,
+) -> None:
+    """Run a program unchanged, and record it.
+
+    \b
+    Example:
+      unspool run agent.py "Where is my order?"
+      unspool run --each -m uvicorn app:api
+      unspool run -- uv run agent.py
+    """
+    from unspool.launching import child, commands, recording
+    from unspool.recorder import process
+
+    settings = _settings(**flags)
+    argv, cwd = commands.command_for(words, module), os.getcwd()
+    data = {"groups": list(group), "meta": dict(map(_pair, meta))}
+    if settings.disable:
+        child.exit_like(child.run_child(argv, os.environ))
+    with ExitStack() as stack:
+        run = None
+        if each:
+            address = process.address_of(None, settings)
+            address.each = {**data, "name": name}
+            env = recording.environment_for(address)
+        else:
+            run = recording.open_run(name or commands.name_of(argv), argv, cwd, settings, data)
+            env = recording.environment_for(run) if run.stored else dict(os.environ)
+        inspectors = []
+
+        def meanwhile() -> None:
+            if run is not None:
+                recording.describe_checkout(run, cwd)
+            if ui:
+                inspectors.extend(_open_inspector(stack, settings.store, run))
+            _load_the_reader()
+
+        code = child.run_child(argv, env, meanwhile=meanwhile)
+        if run is None:
+            _say(f"unspool: runs are in {settings.store}\n  unspool ls")
+        elif run.stored:
+            status, ending = child.ending_of(code)
+            run.finish(status, data=ending)
+            _summarise(run, flags["dir_"])
+        for inspector in inspectors:
+            _say(f"unspool: the inspector stays at {inspector.url} until Ctrl-C")
+            with suppress(KeyboardInterrupt):
+                inspector.wait()
+    child.exit_like(code)
+
+
+def _settings(
+    console: bool,
+    no_upload: bool,
+    no_content: bool,
+    redact: tuple[str, ...],
+    tool: tuple[str, ...],
+    dir_: str | None,
+) -> Any:
+    from unspool.recorder.importing import split_reference
+    from unspool.recorder.settings import changed, load_settings, unknown_variables
+
+    for variable in unknown_variables():
+        _say(f"unspool: warning: {variable} is no setting, and is ignored")
+    settings = load_settings(dir=dir_, console=console or None, redact=",".join(redact) or None)
+    for reference in (*settings.tools, *tool):
+        split_reference(reference)
+    return changed(
+        settings,
+        tools=(*settings.tools, *tool),
+        no_upload=no_upload or None,
+        no_content=no_content or None,
+    )
+
+
+def _pair(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not key or not equals:
+        raise UnspoolError(f"`--meta {text}` has no key and value", hint="write it as user=ada")
+    return key, value
+
+
+def _open_inspector(stack: ExitStack, store: Any, run: OpenRun | None) -> list[Any]:
+    from unspool.server.serving import Inspector
+
+    try:
+        return [stack.enter_context(Inspector(dir=store, run=run and run.id))]
+    except UnspoolError as error:
+        _say(f"unspool: warning: no inspector: {error}")
+        return []
+
+
+def _load_the_reader() -> None:
+    """The totals line needs the price table, which loads while the program is still busy."""
+    import genai_prices.data  # noqa: F401
+
+    import unspool.analysis.load  # noqa: F401
+
+
+def _summarise(run: OpenRun, dir_: str | None) -> None:
+    import shlex
+
+    from unspool.analysis.load import Follower
+    from unspool.views.words import totals_line
+
+    try:
+        found = Follower(run.path, run.settings.prices).refresh()
+    except (UnspoolError, OSError) as error:
+        return _say(f"unspool: warning: run {run.id} cannot be read back ({error})")
+    where = f" --dir {shlex.quote(dir_)}" if dir_ else ""
+    verb = "show" if found.status in ("ok", "running", "paused") else "explain"
+    _say(f"unspool: run {run.id} {found.status} · {totals_line(found)}")
+    if "python" not in found.info:
+        _say("  nothing was recorded: the command started no Python that unspool could attach to")
+    others = f"unspool explain {found.short_id}{where} · " * (verb == "explain")
+    _say(f"  unspool show {found.short_id}{where} · {others}unspool serve{where} → {run.url}")
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):
+        click.echo("\n".join(map(printable, text.split("\n"))), err=True)

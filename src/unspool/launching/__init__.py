@@ -1,0 +1,1 @@
+"""Start a program for recording or for a replay, and judge how the replay went."""

@@ -1,0 +1,54 @@
+"""The run of a whole program. This process holds it open, so it sees every way of ending."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from unspool.integrations.activate import start_services
+from unspool.integrations.processes import child_environment
+from unspool.launching.signing import sign
+from unspool.model.tags import plain
+from unspool.recorder import process
+from unspool.recorder.faults import shielded
+from unspool.recorder.runs import Address, OpenRun
+from unspool.recorder.settings import LIBRARIES_VARIABLE, Settings
+from unspool.recorder.spans import root_of
+
+
+def open_run(
+    name: str, command: Sequence[str], cwd: str, settings: Settings, data: dict[str, Any]
+) -> OpenRun:
+    header = process.header_data(settings, {**data, "command": list(command), "cwd": cwd})
+    del header["python"]  # The program's own interpreter adds this.
+    run = OpenRun.create(name, settings, header)
+    if settings.content:
+        with shielded("signing the run"):
+            stored, _ = run.composer.clean({"type": "info", "data": header})
+            run.add_info({"signature": sign(run.id, plain(stored)["data"])})
+    return run
+
+
+def describe_checkout(run: OpenRun, cwd: str) -> None:
+    """Done while the program starts, so that it does not wait for this."""
+    with shielded("starting a run's services"):
+        start_services(run)
+    with suppress(OSError, subprocess.SubprocessError):
+        asked = ["git", "rev-parse", "HEAD"]
+        commit = subprocess.check_output(
+            asked, cwd=cwd, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=5
+        )
+        run.add_info({"git": commit.decode().strip()})
+
+
+def environment_for(
+    target: OpenRun | Address, base: Mapping[str, str] = os.environ
+) -> dict[str, str]:
+    address = target if isinstance(target, Address) else process.address_of(root_of(target))
+    libraries = os.path.dirname(os.path.dirname(msgspec.__file__))
+    return {**child_environment(base, address), LIBRARIES_VARIABLE: libraries}

@@ -1,0 +1,30 @@
+"""What a replay needs to know of the environment: where models were, and which keys were set."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from unspool.recorder.masking.secrets import is_secret_variable
+
+PLACEHOLDER = "unspool-placeholder-key"
+# Clients shape their requests by whether these are set.
+_ENDPOINT = re.compile(r"[A-Z0-9_]*(?:_BASE_URL|_API_BASE|OPENAI_ENDPOINT|OPENAI_API_VERSION)")
+_KEY = re.compile(r"[A-Z0-9_]+_(?:KEY|TOKEN|SECRET|PASSWORD)")
+
+
+def is_endpoint(name: str) -> bool:
+    return bool(_ENDPOINT.fullmatch(name))
+
+
+def is_key(name: str) -> bool:
+    return bool(_KEY.fullmatch(name)) and is_secret_variable(name) and "UNSPOOL" not in name
+
+
+def surroundings() -> dict[str, object]:
+    """Keys by name only."""
+    names = [name for name in os.environ if "_" in name]
+    return {
+        "endpoints": {name: os.environ[name] for name in names if is_endpoint(name)},
+        "key_names": sorted(filter(is_key, names)),
+    }
