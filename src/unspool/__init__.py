@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from unspool.recorder.notes import route as route
     from unspool.recorder.notes import snapshot as snapshot
     from unspool.recorder.notes import state as state
+    from unspool.server.serving import live as live
+    from unspool.server.serving import serve as serve
     from unspool.views.display import show as show
 
 _HOMES = {
@@ -38,12 +40,14 @@ _HOMES = {
     "context": "recorder.notes",
     "current_run": "recorder.blocks",
     "init": "integrations.activate",
+    "live": "server.serving",
     "load": "analysis.load",
     "note": "recorder.notes",
     "route": "recorder.notes",
     "run": "integrations.activate",
     "runs": "catalog.api",
     "search": "catalog.api",
+    "serve": "server.serving",
     "show": "views.display",
     "snapshot": "recorder.notes",
     "span": "recorder.blocks",

@@ -15,6 +15,7 @@ COMMANDS = {
     "run": "run",
     "ls": "ls",
     "show": "show",
+    "serve": "serve",
     "search": "search",
     "stats": "stats",
     "artifacts": "artifacts",

@@ -1,1 +1,1 @@
-"""The inspector's HTTP API, the live stream, the OTLP receiver and MCP."""
+"""The inspector's server. It reads through a `Catalog`, and keeps nothing but caches."""

@@ -193,3 +193,97 @@ export interface Hit {
   snippet: string;
   run_name: string;
 }
+
+export interface GraphNode {
+  id: string;
+  name: string;
+  kind: string;
+  parent: string | null;
+  count: number;
+  failures: number;
+  status: Status | null;
+  spans: string[];
+}
+
+export interface GraphEdge {
+  source: string;
+  target: string;
+  kind: string;
+  conditional: boolean;
+  count: number;
+}
+
+export interface Graph {
+  nodes: GraphNode[];
+  edges: GraphEdge[];
+  span_nodes: Record<string, string>;
+}
+
+export interface Signal {
+  rule: string;
+  span: string | null;
+  message: string;
+}
+
+export interface Explanation {
+  status: Status;
+  verdict: string;
+  span: string | null;
+  checks: { question: string; answer: string; spans: string[] }[];
+  signals: Signal[];
+  hints: Signal[];
+}
+
+export interface Step {
+  span: string;
+  row: number;
+  depth: number;
+  kind: string;
+  name: string;
+  status: Status;
+  duration_s: number | null;
+  preview: string;
+}
+
+export interface Difference {
+  a: { span: string } | null;
+  b: { span: string } | null;
+  description: string;
+  before: string | null;
+  after: string | null;
+  count: number;
+}
+
+export interface Comparison {
+  a: string;
+  b: string;
+  runs: RunSummary[];
+  same: boolean;
+  summary: string;
+  changes: Difference[];
+  aligned: [Step | null, Step | null][];
+  matched: number;
+  reordered: number;
+  totals: Record<string, { a?: number | null; b?: number | null; change?: number | null }>;
+}
+
+export interface StatsRow {
+  by: string;
+  key: string;
+  count: number;
+  errors: number;
+  error_rate: number | null;
+  latency: { p50_s: number | null; p95_s: number | null };
+  model_calls: number;
+  tool_calls: number;
+  input_tokens: number | null;
+  output_tokens: number | null;
+  cost_usd: number | null;
+  calls_without_price: number;
+}
+
+export interface Stats {
+  runs: number;
+  total: StatsRow;
+  rows: StatsRow[];
+}

@@ -13,7 +13,10 @@ _TOTALS = ("model_calls", "tool_calls", "tool_errors", "input_tokens", "output_t
 
 
 def diff(a: Run, b: Run) -> Diff:
-    comparison = Comparison(a, b)
+    return diff_of(a, b, Comparison(a, b))
+
+
+def diff_of(a: Run, b: Run, comparison: Comparison) -> Diff:
     changes = comparison.changes()
     first = changes[0] if changes else None
     figures = {"duration_s": (_duration(a), _duration(b))}

@@ -47,6 +47,8 @@ class Comparison:
         self._seen = 0
         self._whole_inputs = 0
         self.matched = self.reordered = 0
+        # Filled by `changes`, depth first. A step that only one run has stands for all below it.
+        self.aligned: list[_Pair] = []
 
     def changes(self) -> list[Change]:
         run_a, run_b = self._runs
@@ -55,6 +57,8 @@ class Comparison:
         stack += ((pair, None) for pair in reversed(self._pairs(run_a.roots, run_b.roots)))
         while stack:
             (a, b), seen = stack.pop()
+            if seen is None:
+                self.aligned.append((a, b))
             if a is None or b is None:
                 self._only_one_has(a, b)
             elif seen is None:

@@ -1,0 +1,63 @@
+"""`unspool serve`."""
+
+from __future__ import annotations
+
+import gzip
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from unspool.cli.options import dir_option
+
+
+@click.command()
+@click.argument("run", required=False)
+@click.option("--port", type=click.IntRange(0, 65535), default=7331, show_default=True)
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    help="Any but a loopback address needs a token: set UNSPOOL_TOKEN.",
+)
+@click.option("--no-open", is_flag=True, help="Do not open the browser.")
+@dir_option
+def command(run: str | None, port: int, host: str, no_open: bool, dir_: str | None) -> None:
+    """Watch and debug runs in the browser.
+
+    It shows the runs of every process, started before or after it. RUN is the one to open first: an
+    id or its start, last, last~1 or a file.
+
+    \b
+    Example:
+      unspool serve
+      unspool serve last --port 8000
+    """
+    from unspool.server.serving import serve
+
+    with _located(run, dir_) as (store, reference):
+        serve(reference, dir=store, host=host, port=port, open=not no_open)
+
+
+@contextmanager
+def _located(run: str | None, dir_: str | None) -> Iterator[tuple[str | None, str | None]]:
+    """The store and the run in it. The server reads only a store, so a file gets one of its own."""
+    if run is None or not (os.path.isfile(run) or os.sep in run or "." in run):
+        yield dir_, run
+        return
+    from unspool.store.locate import find_run, find_store, run_path
+    from unspool.store.reader import read_header
+
+    source = find_run(run, find_store(dir_)).resolve()
+    header = read_header(source)
+    with tempfile.TemporaryDirectory(prefix="unspool-") as store:
+        path = run_path(Path(store), header.id or "", header.time)
+        path.parent.mkdir(parents=True)
+        if source.suffix == ".gz":
+            path.write_bytes(gzip.decompress(source.read_bytes()))
+        else:
+            path.symlink_to(source)
+        yield store, header.id

@@ -1,0 +1,148 @@
+"""Who may ask: every request passes the checks of Host, Origin and token here."""
+
+from __future__ import annotations
+
+import hmac
+from collections.abc import Collection
+from contextlib import suppress
+from ipaddress import ip_address
+from typing import Protocol
+from urllib.parse import urlsplit
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from unspool.model.errors import UnspoolError
+from unspool.server.replies import Refusal, error_reply, json_reply
+from unspool.views.html import content_policy
+
+READ, WRITE = "read", "write"
+SESSION_PATH = "/api/session"
+# These carry no data. Every other path needs a token, on a server that has any.
+PUBLIC_PATHS = ("/", "/healthz", "/readyz")
+_COOKIE = "unspool_token"
+_HEADERS = {
+    "Content-Security-Policy": content_policy(*["'self'"] * 3) + "; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+class Tokens(Protocol):
+    def rights(self, token: str) -> Collection[str]:
+        """`READ`, `WRITE`, both or neither. It is called in a worker thread, and may block."""
+
+
+class SharedToken:
+    """One token that may do everything."""
+
+    def __init__(self, token: str) -> None:
+        if len(token) < 12 or not (token.isascii() and token.isprintable()) or " " in token:
+            raise UnspoolError(
+                "a token needs 12 or more ASCII characters, and no space",
+                hint="make one with `python -c 'import secrets; print(secrets.token_urlsafe())'`",
+            )
+        self._token = token.encode()
+
+    def rights(self, token: str) -> Collection[str]:
+        return (READ, WRITE) if hmac.compare_digest(token.encode(), self._token) else ()
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host.lower() == "localhost" or host.lower().endswith(".localhost")
+
+
+class Guard:
+    """Middleware. Without tokens, it answers only requests that are addressed to this machine."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        answer, request = self._app, Request(scope)
+        try:
+            _check_address(request)
+            if not _is_public(request):
+                _check_origin(request)
+                await check_token(request)
+        except UnspoolError as error:
+            answer = error_reply(error)
+        await answer(scope, receive, send_with_headers)
+
+
+def _is_public(request: Request) -> bool:
+    path = request.scope["path"]
+    return request.method in ("GET", "HEAD") and (
+        path in PUBLIC_PATHS or path.startswith("/static/")
+    )
+
+
+def _check_address(request: Request) -> None:
+    """A hostile site can point its own name at 127.0.0.1, but the Host header then shows it."""
+    if request.app.state.tokens is not None:
+        return
+    with suppress(ValueError):
+        if is_loopback(urlsplit(f"//{request.headers.get('host', '')}").hostname or ""):
+            return
+    raise Refusal(
+        403,
+        "this inspector answers only at localhost and 127.0.0.1",
+        hint="to reach it under another name, start it with a token",
+    )
+
+
+def _check_origin(request: Request) -> None:
+    headers = request.headers
+    origin = headers.get("origin")
+    foreign = origin is not None and origin.partition("://")[2] != headers.get("host")
+    if foreign or headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        raise Refusal(403, "requests from other sites are refused")
+
+
+def _token_of(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else request.cookies.get(_COOKIE, "")
+
+
+async def check_token(request: Request) -> None:
+    """Reading and signing in need `READ`; any other method needs `WRITE`."""
+    tokens: Tokens | None = request.app.state.tokens
+    if tokens is None:
+        return
+    reads = request.method in ("GET", "HEAD") or request.scope["path"] == SESSION_PATH
+    needed, token = READ if reads else WRITE, _token_of(request)
+    rights = await run_in_threadpool(tokens.rights, token) if token else ()
+    if not rights:
+        problem = "this token is unknown or revoked" if token else "this server needs a token"
+        hint = "send it as `Authorization: Bearer TOKEN`, or set UNSPOOL_TOKEN"
+        raise Refusal(401, problem, hint=hint, headers={"WWW-Authenticate": "Bearer"})
+    if needed not in rights:
+        raise Refusal(403, f"this token may not {needed}", hint=f"use a token that may {needed}")
+
+
+async def session(request: Request) -> Response:
+    """GET says whether the caller may read. POST also keeps its token in a cookie."""
+    reply = json_reply({"signed_in": True})
+    if request.method == "POST" and request.app.state.tokens is not None:
+        secure = request.headers.get("origin", "").startswith("https:")
+        reply.set_cookie(
+            _COOKIE, _token_of(request), secure=secure, httponly=True, samesite="strict"
+        )
+    return reply

@@ -1,0 +1,56 @@
+"""The web application: the inspector's files, the API and the live stream, behind one guard."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from unspool.catalog.base import Catalog
+from unspool.model.errors import UnspoolError
+from unspool.server import api
+from unspool.server.access import SESSION_PATH, Guard, Tokens, session
+from unspool.server.live import Hub, live
+from unspool.server.open_runs import OpenRuns
+from unspool.server.replies import Refusal, error_reply
+from unspool.views.html import STATIC
+
+
+def create_app(
+    catalog: Catalog, tokens: Tokens | None = None, routes: Sequence[BaseRoute] = ()
+) -> Starlette:
+    """A route finds the catalog at `request.app.state.catalog`, and may raise `UnspoolError`."""
+    app = Starlette(
+        routes=[
+            *routes,
+            *api.ROUTES,
+            Route("/api/live", live),
+            Route(SESSION_PATH, session, methods=["GET", "POST"]),
+            Route("/", _page),
+            Mount("/static", StaticFiles(directory=STATIC)),
+        ],
+        middleware=[Middleware(Guard)],
+        exception_handlers=dict.fromkeys((UnspoolError, HTTPException, OSError), _refused),
+    )
+    app.state.catalog, app.state.tokens = catalog, tokens
+    app.state.runs = OpenRuns(catalog)
+    app.state.hub = Hub(catalog, app.state.runs)
+    return app
+
+
+async def _page(request: Request) -> Response:
+    return FileResponse(STATIC / "index.html")
+
+
+async def _refused(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        error = Refusal(error.status_code, error.detail.lower(), headers=error.headers)
+    elif not isinstance(error, UnspoolError):
+        error = Refusal(500, f"the store cannot be read: {error}")
+    return error_reply(error)

@@ -1,0 +1,123 @@
+"""The turns of a conversation, as they can be told from a run: what was said, and the reply."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from unspool.model.runs import Run, Span, iso_time
+from unspool.model.text import as_text
+from unspool.model.wording import preview
+
+_ASKING_FIELDS = ("question", "query", "input", "prompt", "message", "user_input", "text")
+_ANSWERING_FIELDS = ("answer", "reply", "response", "output", "final_output", "result")
+_MILDEST_FIRST = ["ok", "cancelled", "warning", "paused", "interrupted", "failed", "running"]
+
+
+@dataclass
+class _Turn:
+    user: str | None
+    spans: list[Span] = field(default_factory=list)
+
+
+def turns(run: Run, group: str) -> list[dict[str, Any]]:
+    """A turn begins with each piece of work that answers a message of the user's."""
+    found: list[_Turn] = []
+    for span in _pieces(run, group):
+        user = _asked(span)
+        continues = found and user == found[-1].user and not _has_replied(found[-1])
+        if not found or (user and found[-1].user and not continues):
+            found.append(_Turn(user))
+        found[-1].user = found[-1].user or user
+        found[-1].spans.append(span)
+    return [_described(run, turn) for turn in found]
+
+
+def _pieces(run: Run, group: str) -> Iterator[Span]:
+    """The outermost spans of the group. A workflow that only wraps agents gives way to them."""
+    members = {span.id for span in run.spans if str(span.attrs.get("group")) == group}
+    stated = run.info.get("groups")
+    whole_run = not members or (isinstance(stated, list) and group in map(str, stated))
+    stack = [(root, whole_run) for root in reversed(run.roots)]
+    while stack:
+        span, inside = stack.pop()
+        inside = inside or span.id in members
+        wraps = span.kind == "workflow" and span.children and span.input is None
+        if inside and not (wraps and all(child.kind != "step" for child in span.children)):
+            yield span
+        else:
+            stack += ((child, inside) for child in reversed(span.children))
+
+
+def _calls(spans: list[Span]) -> list[Span]:
+    """The model calls that speak to the user: not those inside a tool or a guardrail."""
+    found, stack = [], spans[::-1]
+    while stack:
+        span = stack.pop()
+        if span.call:
+            found.append(span)
+        elif span.kind not in ("tool", "guardrail", "retrieval"):
+            stack += reversed(span.children)
+    return found
+
+
+def _asked(span: Span) -> str | None:
+    if span.kind in ("workflow", "agent") and (said := _said(span.input, "user", _ASKING_FIELDS)):
+        return said
+    for first in _calls([span])[:1]:
+        messages = first.call.prompt.messages if first.call else []
+        if messages and messages[-1].role == "user":
+            return messages[-1].text or None
+    return None
+
+
+def _has_replied(turn: _Turn) -> bool:
+    calls = _calls(turn.spans)
+    reply = calls[-1].call.reply if calls and calls[-1].call else None
+    return reply is not None and bool(reply.text) and not reply.tool_calls
+
+
+def _said(value: Any, role: str, fields: tuple[str, ...]) -> str | None:
+    """The text in an input or output: itself, its last message if by `role`, or a likely field."""
+    if isinstance(value, dict):
+        named = (value[name] for name in fields if isinstance(value.get(name), str))
+        value = next(named, None) or value.get("messages")
+    if isinstance(value, list) and value:
+        last = value[-1]
+        if isinstance(last, list) and len(last) == 2:
+            last = {"role": last[0], "content": last[1]}
+        if not isinstance(last, dict):
+            return None
+        speaker = as_text(last.get("role") or last.get("type"))
+        ours = {"human": "user", "ai": "assistant"}.get(speaker, speaker) == role
+        value = last.get("content") if ours else None
+    return value if isinstance(value, str) and value else None
+
+
+def _reply(turn: _Turn) -> str | None:
+    for span in reversed(turn.spans):
+        if span.kind in ("workflow", "agent"):
+            if said := _said(span.output, "assistant", _ANSWERING_FIELDS):
+                return said
+            break
+    texts = (span.call.reply.text for span in reversed(_calls(turn.spans)) if span.call)
+    return next(filter(None, texts), None)
+
+
+def _described(run: Run, turn: _Turn) -> dict[str, Any]:
+    spans = turn.spans
+    status = max((span.status for span in spans), key=_MILDEST_FIRST.index)
+    errors = (span.error for span in reversed(spans) if span.error and span.status == "failed")
+    error = next(errors, None)
+    ends = [span.ended for span in spans if span.ended is not None]
+    return {
+        "run": run.id,
+        "spans": [span.id for span in spans],
+        "user": turn.user,
+        "reply": _reply(turn),
+        "error": preview(str(error), 400) if error else None,
+        "status": status,
+        "started": iso_time(spans[0].started),
+        "duration_s": max(ends) - spans[0].started if len(ends) == len(spans) else None,
+    }

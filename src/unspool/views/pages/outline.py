@@ -1,0 +1,129 @@
+"""A run without its payloads: its head, and one small row for each span."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import msgspec
+
+from unspool.model.runs import Note, Run, Span
+from unspool.model.text import one_line
+from unspool.model.wording import arguments_preview, preview
+
+PREVIEW_LENGTH = 160
+_MARKED_NOTES = ("route", "context", "state", "pause", "resume", "retry", "approval", "artifact")
+
+
+class Row(msgspec.Struct, omit_defaults=True, gc=False):
+    """Times are Unix seconds. Tokens and cost cover the span and all below it."""
+
+    id: str
+    kind: str
+    name: str
+    status: str
+    started: float
+    ended: float | None = None
+    parent: str | None = None
+    origin: str | None = None
+    agent: str | None = None
+    hop: int | None = None
+    error: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    marks: list[str] | None = None
+    texts: list[tuple[float, str]] | None = None
+    preview: str | None = None
+
+
+def outline(
+    run: Run, cursor: str, changed: Collection[str] | None = None, previews: int | None = None
+) -> dict[str, Any]:
+    """Every row, or those in `changed`. The first `previews` have a preview, as do running ones."""
+    spans = run.spans if changed is None else [s for s in run.spans if s.id in changed]
+    most = len(spans) if previews is None else previews
+    head = run.summary_json() | {
+        "exit_code": run.exit_code,
+        "signal": run.signal,
+        "origin": run.origin,
+        "problems": run.problems,
+        "has_snapshot": bool(run.all_notes("snapshot")),
+        "texts": _texts(run.notes),
+    }
+    rows = [_row(span, at < most or span.ended is None) for at, span in enumerate(spans)]
+    whole = changed is None
+    return {"run": head, "rows": rows, "whole": whole, "cursor": cursor, "now": time.time()}
+
+
+def _row(span: Span, with_preview: bool) -> Row:
+    totals = span.totals
+    return Row(
+        span.id,
+        span.kind,
+        span.name[:300],
+        span.status,
+        span.started,
+        span.ended,
+        span.parent,
+        span.origin,
+        span.agent and span.agent[:300],
+        span.hop,
+        preview(str(span.error), 300) if span.error else None,
+        totals.input_tokens,
+        totals.output_tokens,
+        totals.cost_usd,
+        list(dict.fromkeys(_marks(span))) or None,
+        _texts(span.notes) or None if span.notes else None,
+        preview_of(span) if with_preview else None,
+    )
+
+
+def _marks(span: Span) -> Iterator[str]:
+    for note in span.notes:
+        if note.kind in _MARKED_NOTES:
+            yield note.kind
+    if span.inferred:
+        yield "inferred"
+    if attrs := span.attrs:
+        for name, mark in (("triggered", "tripped"), ("hosted", "hosted"), ("server", "mcp")):
+            if attrs.get(name):
+                yield mark
+        if how := attrs.get("replay"):
+            yield preview(how, 12)
+
+
+def _texts(notes: list[Note]) -> list[tuple[float, str]]:
+    return [(n.time, preview(n.data.get("text"), 400)) for n in notes if n.kind == "text"]
+
+
+def preview_of(span: Span) -> str:
+    """What a span was given and what it gave, on one line."""
+    if span.call:
+        reply = span.call.reply
+        if asked := [call.name or "?" for call in reply.tool_calls]:
+            return one_line(f"→ {', '.join(asked)}", PREVIEW_LENGTH)
+        said = reply.text or "".join(part.text or "" for part in reply.parts("refusal"))
+        if span.ended is not None:
+            return preview(said, PREVIEW_LENGTH)
+        said = said or "".join(part.text or "" for part in reply.parts("reasoning"))
+        return one_line(said[-PREVIEW_LENGTH:], PREVIEW_LENGTH) if said else _question(span)
+    if span.kind == "handoff":
+        return ""
+    if span.kind == "retrieval" and isinstance(span.input, dict) and "query" in span.input:
+        return preview(span.input["query"], PREVIEW_LENGTH)
+    if span.kind in ("tool", "custom", "retrieval"):
+        given, output = arguments_preview(span.input, PREVIEW_LENGTH // 2), span.output
+        return given if output is None else f"{given} → {preview(output)}".lstrip()
+    routes = [note.data.get("to") for note in span.notes if note.kind == "route"]
+    if routes:
+        names = routes[-1] if isinstance(routes[-1], list) else [routes[-1] or "end"]
+        return one_line(f"→ {', '.join(preview(name, 40) for name in names[:20])}", PREVIEW_LENGTH)
+    return preview(span.input, PREVIEW_LENGTH) if isinstance(span.input, str) else ""
+
+
+def _question(span: Span) -> str:
+    messages = span.call.prompt.messages if span.call else []
+    asked = messages[-1].text if messages and messages[-1].role == "user" else ""
+    return f"“{preview(asked, 80)}”" if asked else ""

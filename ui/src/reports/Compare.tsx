@@ -1,0 +1,200 @@
+/** Two runs aligned step by step, the first divergence first. */
+
+import { useMemo, useState } from "preact/hooks";
+import { Select, Switch } from "../common/controls";
+import { Icon, StatusIcon } from "../common/Icon";
+import { Empty, Pending, Phrase } from "../common/states";
+import { query } from "../data/source";
+import type { Comparison, Difference, ListedRun, Step } from "../data/types";
+import { useAnswer } from "../data/useAnswer";
+import type { LiveRun } from "../data/useRun";
+import { Paged } from "../detail/Section";
+import { cost, count, duration, moment, plural, shortId } from "../format";
+import { route, runHref, setParams } from "../route";
+import type { Listing } from "../runs/RunList";
+
+const FIGURES = {
+  duration_s: ["Duration", duration],
+  model_calls: ["Model calls", count],
+  tool_calls: ["Tool calls", count],
+  tool_errors: ["Tool errors", count],
+  input_tokens: ["Tokens in", count],
+  output_tokens: ["Tokens out", count],
+  cost_usd: ["Cost", cost],
+} as const;
+
+/** One side of a difference, with the part that the other side lacks marked. */
+function Excerpt({ side, text, other }: { side: string; text: string | null; other: string | null }) {
+  if (text === null) return null;
+  const [ours, theirs] = [[...text], [...(other ?? text)]];
+  const most = Math.min(ours.length, theirs.length);
+  let [start, end] = [0, 0];
+  while (start < most && ours[start] === theirs[start]) start++;
+  while (end < most - start && ours.at(-1 - end) === theirs.at(-1 - end)) end++;
+  const middle = ours.slice(start, ours.length - end).join("");
+  return (
+    <div class="excerpt-line">
+      <b>{side}</b>
+      <code class="long-text">
+        {ours.slice(0, start).join("")}
+        {middle && <mark>{middle}</mark>}
+        {ours.slice(ours.length - end).join("")}
+      </code>
+    </div>
+  );
+}
+
+function Change({ change, named }: { change: Difference; named?: boolean }) {
+  const { description, before, after } = change;
+  return (
+    <div class="difference">
+      {!named && (
+        <p class="sentence">
+          {description}
+          {change.count > 1 && <span class="muted"> (in {count(change.count)} steps)</span>}
+        </p>
+      )}
+      <Excerpt side="A" text={before} other={after} />
+      <Excerpt side="B" text={after} other={before} />
+    </div>
+  );
+}
+
+function Cell({ step, run }: { step: Step | null; run: string }) {
+  if (!step) return <span class="absent" />;
+  return (
+    <a href={runHref(run, { span: step.span })}>
+      <span class="number">{step.row}</span>
+      <StatusIcon status={step.status} />
+      <span class="kind" style={{ paddingLeft: `${Math.min(step.depth, 8) * 16}px` }}>
+        <Icon name={step.kind} /> {step.kind}
+      </span>
+      <span class="name">{step.name}</span>
+      <span class="preview">{step.preview}</span>
+      <span class="muted">{duration(step.duration_s)}</span>
+    </a>
+  );
+}
+
+function Steps({ found }: { found: Comparison }) {
+  const [onlyChanged, setOnlyChanged] = useState(found.aligned.length > 60 && !found.same);
+  const pairs = useMemo(() => {
+    const changes = Map.groupBy(found.changes, ({ a, b }) => `${a?.span} ${b?.span}`);
+    return found.aligned.map(([a, b]) => ({ a, b, own: changes.get(`${a?.span} ${b?.span}`) ?? [] }));
+  }, [found]);
+  const shown = onlyChanged ? pairs.filter(({ a, b, own }) => own.length || !a || !b) : pairs;
+  return (
+    <section aria-label="Steps">
+      <div class="section-head">
+        <h2>Steps</h2>
+        <span class="muted">
+          {count(found.matched)} matched, {plural(found.changes.length, "difference")}
+          {found.reordered > 0 && `, ${count(found.reordered)} in another order`}
+        </span>
+        <span class="spacer" />
+        <Switch on={onlyChanged} onChange={setOnlyChanged}>
+          Only differences
+        </Switch>
+      </div>
+      <div class="pair sides">
+        {found.runs.map((run, i) => (
+          <a href={runHref(run.id)}>
+            <b>{"AB"[i]}</b>
+            <StatusIcon status={run.status} />
+            <span class="name">{run.name}</span>
+            <span class="muted">
+              {shortId(run.id)} · {moment(run.started)}
+            </span>
+          </a>
+        ))}
+      </div>
+      <Paged items={shown} page={200}>
+        {({ a, b, own }) => (
+          <div class={own.length || !a || !b ? "pair changed" : "pair"}>
+            <Cell step={a} run={found.a} />
+            <Cell step={b} run={found.b} />
+            {own.map((change) => (
+              <Change change={change} />
+            ))}
+          </div>
+        )}
+      </Paged>
+      {found.changes.map((change) => !change.a && !change.b && (
+        <div class="pair changed">
+          <Change change={change} />
+        </div>
+      ))}
+    </section>
+  );
+}
+
+function Result({ found }: { found: Comparison }) {
+  return (
+    <div class="page report wide">
+      <div class={`verdict-box ${found.same ? "ok" : "different"}`}>
+        <span class={found.same ? "status ok" : "status paused"}>
+          <Icon name={found.same ? "ok" : "handoff"} />
+        </span>
+        <div>
+          <p>
+            <Phrase text={found.summary} />
+          </p>
+          {found.changes[0] && <Change change={found.changes[0]} named />}
+        </div>
+      </div>
+      <dl class="stats">
+        {Object.entries(FIGURES).map(([name, [title, text]]) => {
+          const { a, b, change } = found.totals[name] ?? {};
+          return (
+            <div>
+              <dt>{title}</dt>
+              <dd>
+                {a === b ? text(a) : `${text(a)} → ${text(b)}`}
+                {!!change && <small>{(change > 0 ? "+" : "−") + text(Math.abs(change))}</small>}
+              </dd>
+            </div>
+          );
+        })}
+      </dl>
+      <Steps key={found.b} found={found} />
+    </div>
+  );
+}
+
+export function Compare({ run }: { run: LiveRun }) {
+  const { id, name, started, replay_of } = run.head;
+  const recent = useAnswer<Listing>("runs?limit=100");
+  const namesakes = useAnswer<Listing>(`runs${query({ name, limit: "100" })}`);
+  const listed = [...(namesakes.data?.runs ?? []), ...(recent.data?.runs ?? [])];
+  const others = [...new Map(listed.map((one) => [one.id, one])).values()].filter((one) => one.id !== id);
+  const alike = others.filter((one) => one.name === name);
+  const likely = alike.find((one) => one.started < started) ?? alike.at(-1);
+  const other = route.value.params.with ?? replay_of ?? likely?.id ?? "";
+  const { data, error } = useAnswer<Comparison>(other ? `diff${query({ a: id, b: other })}` : null, run.cursor, 1000);
+
+  const label = (one: ListedRun) => `${one.name} · ${one.status} · ${moment(one.started)} · ${shortId(one.id)}`;
+  const options = others.map((one) => [one.id, label(one)] as const);
+  if (!others.some((one) => one.id === other)) options.unshift([other, shortId(other) || "Choose a run…"]);
+  return (
+    <>
+      <div class="toolbar">
+        <span class="muted">This run is A. Compare it with B:</span>
+        <Select label="The other run" value={other} options={options} onChange={(to) => setParams({ with: to })} />
+        {other && (
+          <a class="swap" href={runHref(other, { view: "compare", with: id })}>
+            Swap
+          </a>
+        )}
+      </div>
+      {data ? (
+        <Result found={data} />
+      ) : other || !recent.data || !namesakes.data ? (
+        <Pending error={error ?? recent.error} />
+      ) : (
+        <Empty title={others.length ? "Choose a run to compare with" : "There is no other run yet"}>
+          <p>Two runs are aligned step by step, and the first place where they part is shown first.</p>
+        </Empty>
+      )}
+    </>
+  );
+}
