@@ -1,13 +1,16 @@
 """Replies that real providers sent."""
 
 import json
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import urlsplit
 
 import pytest
 import yaml
 from support import SAMPLES, needs_samples
 
-from unspool.providers import sse, wire_for
+import unspool
 
 pytestmark = needs_samples
 CASSETTES = sorted(path.name for path in SAMPLES.glob("http/*.yaml"))
@@ -35,17 +38,56 @@ def expected_of(name):
     return found
 
 
+@contextmanager
+def serving(replies):
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            status, text = replies.pop(0)
+            self.send_response(status)
+            streamed = request.get("stream")
+            self.send_header(
+                "Content-Type", "text/event-stream" if streamed else "application/json"
+            )
+            self.end_headers()
+            self.wfile.write(text.encode() + b"\n\n")
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def ask(url, path, request):
+    import anthropic
+    import openai
+
+    if path.endswith("/messages"):
+        api = anthropic.Anthropic(base_url=url, api_key="none").messages
+    else:
+        client = openai.OpenAI(base_url=f"{url}/v1", api_key="none")
+        api = client.responses if path.endswith("/responses") else client.chat.completions
+    named = {n: request[n] for n in ("model", "messages", "max_tokens", "stream") if n in request}
+    with suppress(openai.NotFoundError):
+        reply = api.create(**named, extra_body=request, timeout=60)
+        assert list(reply) if request.get("stream") else reply.id
+
+
+@pytest.mark.filterwarnings("ignore:The model .* is deprecated")
 @pytest.mark.parametrize("name", CASSETTES)
-def test_a_real_reply_gives_its_tokens_and_tool_calls(name):
-    replies = []
-    for path, request, _, text in exchanges(name):
-        wire = wire_for(path)
-        assert wire.read_request(request, path).messages
-        frames = sse.Decoder().feed(text.encode() + b"\n\n")
-        replies.append(wire.read_stream(frames) if frames else wire.read_response(json.loads(text)))
-    expected = expected_of(name)
-    for field in ("input_tokens", "output_tokens"):
-        assert (sum(getattr(r.usage, field) or 0 for r in replies) or None) == expected[field]
-    calls = [call for reply in replies for call in reply.tool_calls]
-    assert [type(call.arguments) for call in calls] == [dict] * expected["tool_calls"]
-    assert sum(reply.error is not None for reply in replies) == expected["error_spans"]
+def test_a_real_reply_served_to_the_real_client_gives_its_tokens_and_tool_calls(name):
+    calls = list(exchanges(name))
+    with serving([(status, text) for _, _, status, text in calls]) as url, unspool.run():
+        for path, request, _, _ in calls:
+            ask(url, path, request)
+    run, expected = unspool.load(), expected_of(name)
+    for field in ("model_calls", "input_tokens", "output_tokens"):
+        assert getattr(run.totals, field) == expected[field]
+    models = [span for span in run.spans if span.call]
+    assert all(span.call.prompt.messages for span in models)
+    asked = [call for span in models for call in span.call.reply.tool_calls]
+    assert [type(call.arguments) for call in asked] == [dict] * expected["tool_calls"]
+    assert sum(span.status == "failed" for span in models) == expected["error_spans"]

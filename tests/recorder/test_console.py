@@ -57,5 +57,5 @@ def test_a_hand_written_loop_shows_its_context_tokens_and_inferred_tools(tmp_pat
     ]
     first = models[0].call
     asked = first.reply.tool_calls[0].name
-    assert f"{first.usage.input_tokens} in, {first.usage.output_tokens} out" in lines[1]
+    assert f"{first.usage.input_tokens:,} in, {first.usage.output_tokens} out" in lines[1]
     assert f"asks for {asked}(" in lines[1] and lines[2].startswith(f"done   tool {asked}(")

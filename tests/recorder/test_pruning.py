@@ -20,7 +20,9 @@ PROGRAM = """
 
 def record(tmp_path, **settings):
     command = [sys.executable, write_program(tmp_path, PROGRAM)]
-    result = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+    result = subprocess.run(
+        command, env=os.environ | settings, capture_output=True, text=True, check=True
+    )
     assert (result.stdout, result.stderr) == ("1\n", "")
 
 

@@ -26,9 +26,22 @@ def shown(run="last", format=None, **options):
 def test_the_tree_leads_with_what_failed_and_ends_with_the_next_command(store):
     run = refund_run(store)
     text = re.sub(r"\d{4}-\d\d-\d\d [\d:]{8}", "TIME", shown().replace(run.id[:8], "ID"))
-    assert text == """\
-SNAP
-"""
+    assert [" ".join(line.split()) for line in text.splitlines()] == [
+        "! run ID warning · support · exit 0 · TIME",
+        "row 4, tool issue_refund: ValueError: payments gave no answer (tools.py:41)",
+        "",
+        "# span time tok in out cost",
+        "1 ! agent refunds (warning: see row 4) 4.2s 2,000 200 Σ$0.0056",
+        '2 ✓ ├─ model gpt-4.1 "Looking it up" 1.0s 1,000 100 $0.0028',
+        '3 ✓ ├─ tool lookup_order(orderId="A-1042") → {"city": "東京都", "tot… 100ms',
+        '4 ✗ ├─ tool issue_refund(id="A-1042") 100ms',
+        "│ ValueError: payments gave no answer (tools.py:41)",
+        '5 ✓ └─ model gpt-4.1 "Your refund is on its way" 3.0s 1,000 100 $0.0028',
+        "",
+        "4.2s · 2 model calls · 2 tool calls (1 failed) · 2,000 tokens in, 200 out · $0.0056",
+        "5 spans · model time 4.0s · tool time 200ms",
+        "hint: to see why, run `unspool explain ID`",
+    ]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -49,7 +62,9 @@ def test_recorded_text_stays_text(layout):
     for text in (shown(format=layout, verbose=True), shown(format=layout, span=1)):
         assert "[red]x[/] \\x1b[2J" in text and "naïve 東京 <b> &amp;" in text
         assert not re.search(r"[\x1b\x9b\r\ud83e]", text)
-    assert json.loads(shown(format="json"))["spans"][0]["output"] == odd
+    assert json.loads(shown(format="json"))["spans"][0]["output"] == odd.replace(
+        "\ud83e", "\\ud83e"
+    )
 
 
 def test_red_is_the_failure_and_yellow_what_it_passed_through(store, monkeypatch):
@@ -134,3 +149,10 @@ def test_a_file_s_suffix_chooses_its_format(store, tmp_path):
     assert (tmp_path / "a.HTML").read_text().lower().startswith("<!doctype html")
     with pytest.raises(unspool.UnspoolError, match="own file"):
         unspool.show(file=run.path)
+
+
+def test_the_heading_says_why_a_run_without_an_error_has_a_warning(store):
+    run = RunFile(store)
+    run.note(run.tool("fetch"), "retry", error="HTTP 429", attempt=1)
+    run.finish()
+    assert shown().splitlines()[1] == "  row 1, tool fetch: retry HTTP 429 (attempt 1)"

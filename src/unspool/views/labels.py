@@ -10,6 +10,7 @@ from unspool.model.text import one_line, plural
 from unspool.model.wording import arguments_preview, preview
 from unspool.views import words
 from unspool.views.lines import Line, glyph, line
+from unspool.views.notes import is_trouble, note_lines
 
 _PROBLEMS_SHOWN = 5
 
@@ -109,14 +110,21 @@ def heading(run: Run) -> Iterator[Line]:
         (words.moment(run.started), "dim"),
     ]
     if origin := run.by_id.get(run.origin or ""):
-        why = error_text(origin.error) if origin.error else origin.status
-        yield line(f"  row {origin.row}, {title(origin)}: {why}", mark(origin)[1])
+        yield line(f"  row {origin.row}, {title(origin)}: {_why(origin)}", mark(origin)[1])
     if run.error and not (origin and origin.error and str(origin.error) == str(run.error)):
         yield line(f"  {error_text(run.error)}", "red")
     for problem in run.problems[:_PROBLEMS_SHOWN]:
         yield line(f"warning: {one_line(problem, 300)}", "yellow")
     if (more := len(run.problems) - _PROBLEMS_SHOWN) > 0:
         yield line(f"warning: {plural(more, 'more problem')}; `--format json` lists all", "yellow")
+
+
+def _why(origin: Span) -> str:
+    if origin.error:
+        return error_text(origin.error)
+    if note := next(filter(is_trouble, origin.notes), None):
+        return "".join(text for text, _ in next(note_lines(note, full=False)))
+    return "tripped" if origin.attrs.get("triggered") else origin.status
 
 
 def summary(run: Run) -> Iterator[Line]:
@@ -137,6 +145,6 @@ def summary(run: Run) -> Iterator[Line]:
 
 def reference(run: Run) -> str:
     """What to type for this run: its id if it is in a store, else its file."""
-    if run.path is None or run.path.parent.parent.name == "runs":
-        return run.short_id
-    return quote(str(run.path))
+    if run.path is None:
+        return quote(str(run.info.get("source") or run.short_id))
+    return run.short_id if run.path.parent.parent.name == "runs" else quote(str(run.path))

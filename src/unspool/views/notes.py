@@ -13,6 +13,7 @@ from unspool.views.lines import Line, line
 
 _ITEMS_IN_BRIEF = 3
 _ONLY_IN_FULL = ("graph", "checkpoint")
+_ITEM_FIELDS = {"context": "items", "state": "changes"}
 _CHANGES = {"added": ("+", "green"), "removed": ("-", "red")}
 
 
@@ -22,14 +23,16 @@ def note_lines(note: Note, *, full: bool) -> Iterator[Line]:
         return
     data, limit = note.data, 300 if full else 100
     headline = _HEADLINES.get(note.kind, preview)(data, limit)
-    yield [(f"{preview(note.kind, 20)} ", _style(note)), (headline, "")]
-    if note.kind not in ("context", "state"):
+    kind = (f"{preview(note.kind, 20)} ", _style(note))
+    items = objects(data.get(_ITEM_FIELDS[note.kind])) if note.kind in _ITEM_FIELDS else []
+    if note.kind == "state" and len(items) == 1:
+        yield [kind, (_scope(data), ""), *_change(items[0], limit)]
         return
-    items = objects(data.get("items" if note.kind == "context" else "changes"))
+    yield [kind, (headline, "")]
     shown = items if full else items[:_ITEMS_IN_BRIEF]
     for position, item in enumerate(shown, 1):
         if note.kind == "state":
-            yield _change(item, limit)
+            yield [("  ", ""), *_change(item, limit)]
             continue
         yield line(f"  {_context_item(item, position, limit)}")
         if full and item.get("content") and (item.get("name") or item.get("id")):
@@ -38,8 +41,12 @@ def note_lines(note: Note, *, full: bool) -> Iterator[Line]:
         yield line(f"  … {len(items) - len(shown):,} more", "dim")
 
 
+def is_trouble(note: Note) -> bool:
+    return note.kind == "retry" or (note.kind == "validation" and note.data.get("ok") is False)
+
+
 def _style(note: Note) -> str:
-    if note.kind == "retry" or (note.kind == "validation" and note.data.get("ok") is False):
+    if is_trouble(note):
         return "yellow"
     return "blue" if note.kind in ("pause", "resume", "approval") else "cyan"
 
@@ -84,8 +91,12 @@ def _context_item(item: Json, position: int, limit: int) -> str:
     return text
 
 
+def _scope(data: Json) -> str:
+    return "" if data.get("scope") in (None, "state") else f"{_short(data['scope'])}: "
+
+
 def _state(data: Json, limit: int) -> str:
-    scope = "" if data.get("scope") in (None, "state") else f"{_short(data['scope'])}: "
+    scope = _scope(data)
     if "changes" not in data:
         return scope + preview(data.get("value"), limit)
     changes = array(data["changes"])
@@ -98,13 +109,13 @@ def _change(change: Json, limit: int) -> Line:
     sides = {"added": ["after"], "removed": ["before"]}.get(operation, ["before", "after"])
     values = [json_preview(change.get(side), limit) for side in sides]
     where = ".".join(map(str, path)) if isinstance(path, list) else path
-    return [(f"  {symbol} ", style), (f"{preview(where or 'value')}: {' → '.join(values)}", "")]
+    return [(f"{symbol} ", style), (f"{preview(where or 'value')}: {' → '.join(values)}", "")]
 
 
 def _said(*keys: str) -> Callable[[Json, int], str]:
     def headline(data: Json, limit: int) -> str:
         values = [preview(data[key], limit) for key in keys if data.get(key) is not None]
-        return ": ".join(values) + _facts(data, "token")
+        return ": ".join(values) + _facts(data, "token", limit=limit // 6)
 
     return headline
 
