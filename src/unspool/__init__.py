@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from unspool.catalog.api import search as search
     from unspool.catalog.api import stats as stats
     from unspool.catalog.artifacts import artifacts as artifacts
+    from unspool.exchange.api import diff as diff
+    from unspool.exchange.api import explain as explain
     from unspool.integrations.activate import init as init
     from unspool.integrations.activate import run as run
     from unspool.integrations.functions import tool as tool
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
     from unspool.server.serving import live as live
     from unspool.server.serving import serve as serve
     from unspool.views.display import show as show
+    from unspool.views.graphs import draw_graph as draw_graph
 
 _HOMES = {
     "ReplayMismatchError": "model.errors",
@@ -39,6 +42,9 @@ _HOMES = {
     "artifacts": "catalog.artifacts",
     "context": "recorder.notes",
     "current_run": "recorder.blocks",
+    "diff": "exchange.api",
+    "draw_graph": "views.graphs",
+    "explain": "exchange.api",
     "init": "integrations.activate",
     "live": "server.serving",
     "load": "analysis.load",

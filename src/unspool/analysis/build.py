@@ -80,6 +80,7 @@ class Builder:
         records, end = self._records, record.end
         kind = record.kind if record.kind in SPAN_KINDS else "custom"
         span = Span(record.id, record.parent, kind, record.name, record.started, attrs=record.attrs)
+        span.timed = False not in (records.info.get("timed"), record.attrs.get("timed"))
         span.notes = [self._note(line) for line in record.notes]
         span.load_input = partial(records.unpacker.read, record.input)
         span.load_output = partial(records.unpacker.read, record.output)
@@ -130,20 +131,21 @@ class Builder:
         if exit is None and info.get("open_ended"):
             started = spans[0].started if spans else started
             ended = max((span.ended or span.started for span in spans), default=started)
-            failed = any(span.status == "failed" and not span.parent for span in spans)
+            failed = any(span.status == "failed" and self._is_top(span) for span in spans)
             status = "running" if any_open else "failed" if failed else "ok"
         elif exit is None or any_open:
             status = "running" if held else "interrupted"
         else:
             status = exit.status if exit.status in STATUSES else "ok"
+        untimed = info.get("timed") is False
         named = [*_list(info.get("groups")), *(span.attrs.get("group") for span in spans)]
         run = Run(
             header.id or "",
-            header.name or "run",
+            str(info.get("name") or header.name or "run"),
             list(dict.fromkeys(str(group) for group in named if group not in (None, ""))),
             status,
             started,
-            None if status == "running" else round(max(0.0, ended - started), 6),
+            None if status == "running" or untimed else round(max(0.0, ended - started), 6),
             Totals(),
             info["meta"] if isinstance(info.get("meta"), dict) else {},
             info["replay_of"] if isinstance(info.get("replay_of"), str) else None,
@@ -159,9 +161,14 @@ class Builder:
             stated = records.unpacker.read(exit.error) if exit else None
             run.error = _error(stated or info.get("crash"))
             if run.error is None and run.exit_code is None:
-                roots = (s for s in reversed(spans) if not s.parent and s.status == "failed")
+                roots = (s for s in reversed(spans) if self._is_top(s) and s.status == "failed")
                 run.error = next((root.error for root in roots), None)
         return run, status
+
+    def _is_top(self, span: Span) -> bool:
+        """A root, or an agent whose parent lies in another service's part of the trace."""
+        stray = span.parent not in self._records.spans and span.kind in ("workflow", "agent")
+        return stray or not span.parent
 
     def _artifact(self, note: Note) -> Artifact:
         name, size = str(note.data.get("name")), note.data.get("size")

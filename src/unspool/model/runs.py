@@ -135,6 +135,7 @@ class Span:
     hop: int | None = None
     agent: str | None = None
     inferred: bool = False
+    timed: bool = True
     load_input: Callable[[], Any] = field(default=_nothing, repr=False)
     load_output: Callable[[], Any] = field(default=_nothing, repr=False)
 
@@ -149,7 +150,10 @@ class Span:
 
     @property
     def duration_s(self) -> float | None:
-        return None if self.ended is None else round(max(0.0, self.ended - self.started), 6)
+        """None while it is open, and where an imported format gives only the order of events."""
+        if self.ended is None or not self.timed:
+            return None
+        return round(max(0.0, self.ended - self.started), 6)
 
     def walk(self) -> Iterator[Span]:
         """This span and all below it, depth first."""

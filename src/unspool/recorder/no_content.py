@@ -10,7 +10,7 @@ _ATTRS |= {"server", "hosted", "from", "to", "triggered", "model", "provider", "
 _ATTRS |= {"first_token_s", "finish_reason", "streamed", "replay"}
 _ERROR = {"type", "where"}
 _HEADER = {"groups", "meta", "cwd", "git", "python", "versions", "trace_ids", "content", "imported"}
-_HEADER |= {"connections", "replay_of", "open_ended"}
+_HEADER |= {"connections", "replay_of", "open_ended", "name", "timed"}
 _DATA = {
     "run": _HEADER,
     "info": _HEADER,

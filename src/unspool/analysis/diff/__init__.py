@@ -19,7 +19,7 @@ def diff(a: Run, b: Run) -> Diff:
 def diff_of(a: Run, b: Run, comparison: Comparison) -> Diff:
     changes = comparison.changes()
     first = changes[0] if changes else None
-    figures = {"duration_s": (_duration(a), _duration(b))}
+    figures = {"duration_s": (a.duration_s, b.duration_s)}
     figures |= {name: (getattr(a.totals, name), getattr(b.totals, name)) for name in _TOTALS}
     return Diff(
         a=a.id,
@@ -56,7 +56,3 @@ def describe(change: Change) -> str:
         return f"only {'B' if change.before is None else 'A'} failed"
     verb = "differ" if change.what.endswith("s") and change.what != "status" else "differs"
     return f"the {change.what} {verb}" + (f" at {one_line(change.path)}" if change.path else "")
-
-
-def _duration(run: Run) -> float | None:
-    return None if run.info.get("timed") is False else run.duration_s

@@ -1,0 +1,42 @@
+"""`unspool explain`."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import asdict
+
+import click
+
+from unspool.cli.options import dir_option, json_option, print_json
+
+
+@click.command()
+@click.argument("run", default="last")
+@click.option("--expect-tool", metavar="NAME", help="Say what became of a tool that should run.")
+@click.option("-v", "--verbose", is_flag=True, help="Every signal, hop and tool call.")
+@json_option
+@dir_option
+def command(
+    run: str, expect_tool: str | None, verbose: bool, as_json: bool, dir_: str | None
+) -> None:
+    """Say what went wrong in a run: by default the last.
+
+    No model is called. RUN may also be another tool's trace file.
+
+    \b
+    Example:
+      unspool explain
+      unspool explain 7f3a --expect-tool refund_order
+    """
+    from unspool.analysis.explain import explain
+    from unspool.exchange.sources import open_run
+
+    found = open_run(run, dir=dir_)
+    explanation = explain(found, expect_tool)
+    if as_json:
+        return print_json(asdict(explanation))
+    from unspool.views import lines
+    from unspool.views.explanation import explanation_lines
+
+    width = lines.width_of(sys.stdout)
+    lines.write(explanation_lines(found, explanation, width, verbose), sys.stdout)

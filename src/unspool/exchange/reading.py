@@ -1,0 +1,63 @@
+"""Tell the format of a file from its content, and read its runs."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from unspool.exchange.documents import (
+    MAX_FILE_BYTES,
+    Source,
+    check_size,
+    json_documents,
+    read_bytes,
+)
+from unspool.exchange.importers import importers
+from unspool.model.errors import FormatError
+from unspool.model.foreign import ForeignRun
+
+_OWN_HEADER = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{(?=[^\n]*?"type": ?"run")[^\n]*?"format": ?\d')
+_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*["}]|\[\s*[\[{\]"])|\xff\xfe|\xfe\xff')
+_RECORDS_ASKED = 50
+
+
+class UnknownFormatError(FormatError):
+    def __init__(self, name: str, problem: str = "is in no format that unspool reads") -> None:
+        titles = ", ".join(importer.title for importer in importers().values())
+        super().__init__(f"{name} {problem}", hint=f"it reads {titles} and its own run files")
+
+
+def file_bytes(path: Path) -> bytes:
+    check_size(path.stat().st_size, MAX_FILE_BYTES, str(path))
+    with path.open("rb") as file:
+        return read_bytes(file, str(path))
+
+
+def is_own(data: bytes) -> bool:
+    """Whether this is the start of one of unspool's own run files."""
+    return _OWN_HEADER.match(data[:2000]) is not None
+
+
+def read_runs(data: bytes, name: str) -> list[ForeignRun]:
+    """All the runs of a file, or an error: nothing is given of a file that is broken."""
+    if not data.removeprefix(b"\xef\xbb\xbf").strip():
+        raise UnknownFormatError(name, "is empty")
+    source = Source(name, _documents(data, name))
+    for format_, importer in importers().items():
+        if any(map(importer.claims, source.records[:_RECORDS_ASKED])):
+            try:
+                runs = list(importer.read(source))
+            except RecursionError:
+                raise FormatError(f"{name} is nested too deeply") from None
+            if not runs:
+                raise FormatError(f"{name} holds no run, though it reads as {importer.title}")
+            for run in runs:
+                run.info["imported"] = format_
+            return runs
+    raise UnknownFormatError(name)
+
+
+def _documents(data: bytes, name: str) -> list[object]:
+    if _JSON_START.match(data):
+        return json_documents(data, name)
+    raise UnknownFormatError(name)

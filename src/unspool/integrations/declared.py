@@ -1,0 +1,75 @@
+"""The declared graph of a framework's agent, given as an object or as `MOD:OBJ`."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+from importlib import import_module
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from unspool.model.errors import UnspoolError
+from unspool.recorder.importing import split_reference
+from unspool.recorder.settings import JOIN_VARIABLE, REPLAY_VARIABLE
+
+LOAD_TIMEOUT_S = 180
+# By the package that defines the object's class or one of its bases.
+_READERS = {
+    "agents": "openai_agents_graph",
+    "langgraph": "langgraph_graph",
+    "pydantic_ai": "pydantic_ai_graph",
+}
+_CLASSES = {"Agent", "AbstractAgent", "StateGraph", "Pregel"}
+
+
+def reader_for(value: Any) -> str | None:
+    known = (cls for cls in type(value).__mro__ if cls.__name__ in _CLASSES)
+    return next(filter(None, (_READERS.get(c.__module__.partition(".")[0]) for c in known)), None)
+
+
+def declaration_of(value: Any) -> dict[str, Any]:
+    """The data of a `graph` note."""
+    reader = reader_for(value)
+    if reader is None:
+        raise UnspoolError(
+            f"cannot draw an object of type {type(value).__name__}",
+            hint="give an Agents SDK agent, a LangGraph graph, a Pydantic AI agent or a run",
+        )
+    data: dict[str, Any] = import_module(f"unspool.integrations.{reader}").declared_graph(value)
+    return data
+
+
+def load_declaration(reference: str) -> dict[str, Any]:
+    """Import the module in another process, where it can start no agent and reach no host."""
+    split_reference(reference)
+    env = {k: v for k, v in os.environ.items() if k not in (JOIN_VARIABLE, REPLAY_VARIABLE)}
+    with TemporaryDirectory() as folder:
+        answer = os.path.join(folder, "answer.json")
+        command = [sys.executable, "-m", "unspool.integrations.dry_import", reference, answer]
+        try:
+            ended = subprocess.run(
+                command,
+                env=env | {"UNSPOOL_DISABLE": "1"},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                timeout=LOAD_TIMEOUT_S,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise UnspoolError(
+                f"importing `{reference}` took more than {LOAD_TIMEOUT_S}s",
+                hint='move its work under `if __name__ == "__main__":`',
+            ) from None
+        if not os.path.exists(answer):
+            raise UnspoolError(
+                f"importing `{reference}` ended Python with status {ended.returncode}"
+            )
+        with open(answer, encoding="utf-8") as file:
+            found = json.load(file)
+    if "error" in found:
+        raise UnspoolError(found["error"], hint=found["hint"])
+    data: dict[str, Any] = found["graph"]
+    return data

@@ -1,0 +1,138 @@
+"""Run as a process: import `MOD:OBJ` without letting it start an agent, and write its graph.
+
+The module runs statement by statement. One that starts an agent, reads input or uses the network
+is stopped and left out, since what is sought may be defined after it.
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import importlib.util
+import json
+import os
+import socket
+import sys
+from functools import partial, reduce
+from types import ModuleType
+from typing import Any, NoReturn
+
+from unspool.integrations.declared import declaration_of, reader_for
+from unspool.integrations.patching import when_imported
+from unspool.model.errors import UnspoolError
+from unspool.recorder.importing import split_reference
+
+_STARTS = {
+    "agents": ("Runner", ("run", "run_sync", "run_streamed")),
+    "langgraph.pregel": ("Pregel", ("stream", "astream", "invoke", "ainvoke")),
+    "pydantic_ai": ("Agent", ("iter",)),
+}
+_NETWORK_EVENTS = ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto")
+_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GOOGLE_API_KEY", "AZURE_OPENAI_API_KEY")
+_MOVE_IT = 'move what runs at import under `if __name__ == "__main__":`'
+
+
+class _Stopped(BaseException):
+    """Not an `Exception`, which clients would retry."""
+
+
+class DryImport:
+    def __init__(self, reference: str, answer_path: str) -> None:
+        self._reference, self._answer_path = reference, answer_path
+        self._module_name, self._name = split_reference(reference)
+        self._module: ModuleType | None = None
+        self._first_trouble: str | None = None
+
+    def run(self) -> NoReturn:
+        self._guard()
+        try:
+            self._execute()
+            self._answer_with(self._built(self._sought()))
+        except UnspoolError as error:
+            self._answer({"error": error.message, "hint": error.hint})
+        except BaseException as error:  # noqa: BLE001  The program may raise anything.
+            stopped = isinstance(error, _Stopped)
+            problem = "it starts an agent or uses the network" if stopped else repr(error)
+            message = f"cannot import `{self._reference}`: {problem}"
+            self._answer({"error": message, "hint": _MOVE_IT if stopped else None})
+
+    def _guard(self) -> None:
+        for key in _KEYS:
+            os.environ.setdefault(key, "placeholder")
+        for module in _STARTS:
+            when_imported(module, partial(self._disarm, module))
+        builtins.input = socket.socket.listen = self._stop  # type: ignore[method-assign]
+        sys.addaudithook(lambda event, _: _raise_stopped() if event in _NETWORK_EVENTS else None)
+
+    def _disarm(self, module: str) -> None:
+        owner, methods = _STARTS[module]
+        for method in methods:
+            setattr(getattr(sys.modules[module], owner), method, staticmethod(self._stop))
+
+    def _stop(self, *arguments: Any, **options: Any) -> NoReturn:
+        """The program starts its work. If the object is there by now, no more is needed."""
+        if reader_for(found := self._sought()):
+            self._answer_with(found)
+        raise _Stopped
+
+    def _execute(self) -> None:
+        name, folder = self._module_name, os.getcwd()
+        if name.endswith(".py"):
+            folder, file = os.path.split(os.path.abspath(name))
+            name = file.removesuffix(".py")
+        sys.path.insert(0, folder)
+        sys.argv = [self._module_name]
+        spec = importlib.util.find_spec(name)
+        if spec is None or not spec.origin:
+            raise UnspoolError(
+                f"cannot find `{self._module_name}`", hint="run this in the program's folder"
+            )
+        module = self._module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        with open(spec.origin, "rb") as source:
+            tree = ast.parse(source.read(), spec.origin)
+        futures = [s for s in tree.body if getattr(s, "module", None) == "__future__"]
+        for statement in tree.body:
+            code = compile(
+                ast.Module([*futures, statement], []), spec.origin, "exec", dont_inherit=True
+            )
+            place = f"{os.path.basename(spec.origin)}:{statement.lineno}"
+            try:
+                exec(code, vars(module))  # noqa: S102
+            except (_Stopped, SystemExit, BaseExceptionGroup):
+                self._first_trouble = self._first_trouble or place
+            except Exception as error:  # noqa: BLE001
+                if self._first_trouble is None and not reader_for(self._sought()):
+                    problem = f"{place} raised {type(error).__name__}: {error}"
+                    raise UnspoolError(f"cannot import `{self._reference}`: {problem}") from None
+                self._first_trouble = self._first_trouble or place
+
+    def _sought(self) -> Any:
+        return reduce(
+            lambda owner, name: getattr(owner, name, None), self._name.split("."), self._module
+        )
+
+    def _built(self, found: Any) -> Any:
+        """A function with no arguments may build the agent."""
+        if found is not None:
+            return found() if callable(found) and not reader_for(found) else found
+        missing = f"`{self._module_name}` has no `{self._name}`"
+        if self._first_trouble:
+            raise UnspoolError(f"{missing} unless {self._first_trouble} runs", hint=_MOVE_IT)
+        others = [name for name, value in vars(self._module).items() if reader_for(value)]
+        raise UnspoolError(missing, hint=f"it has {', '.join(others)}" if others else None)
+
+    def _answer_with(self, found: Any) -> NoReturn:
+        self._answer({"graph": declaration_of(found)})
+
+    def _answer(self, answer: dict[str, Any]) -> NoReturn:
+        with open(self._answer_path, "w", encoding="utf-8") as file:
+            json.dump(answer, file, default=str)
+        os._exit(0)  # The program's threads and exit handlers must not run on.
+
+
+def _raise_stopped() -> NoReturn:
+    raise _Stopped
+
+
+if __name__ == "__main__":
+    DryImport(*sys.argv[1:]).run()
