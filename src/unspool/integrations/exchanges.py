@@ -71,7 +71,7 @@ def _span_for(wire: Wire, path: str, body: dict[str, Any], digest: int) -> OpenS
 
 def _retried(span: OpenSpan) -> OpenSpan:
     failure = span.memo.pop("failure")
-    data = {"attempt": span.memo["attempts"], "error": f"{failure['type']}: {failure['message']}"}
+    data = {"attempt": span.memo["attempts"], "error": f"{failure['type']}: {failure.get('message')}"}
     span.note("retry", data | {"status": failure.get("status")})
     return span
 

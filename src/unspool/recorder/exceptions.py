@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+from collections import deque
 from typing import Any
 
 from unspool.recorder.objects import class_name, is_ours, is_program_file
 
 _MAX_CAUSES = 10
 _SIMPLE = (str, int, float, bool, type(None), list, dict, tuple)
+_hidden: deque[tuple[int, type]] = deque(maxlen=100)
 
 
 def status_of(error: BaseException) -> str:
@@ -22,11 +24,18 @@ def status_of(error: BaseException) -> str:
     return "failed"
 
 
+def hide_text_of(error: BaseException) -> None:
+    """It left a span whose content is not recorded, and may now pass others whose content is."""
+    _hidden.append((id(error), type(error)))
+
+
 def describe(error: BaseException) -> dict[str, Any]:
     import traceback
 
     frames = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]
     own = [f"{os.path.basename(path)}:{line}" for path, line in frames if is_program_file(path)]
+    if _hidden and any((id(each), type(each)) in _hidden for each in (error, *_causes(error))):
+        return {"type": type(error).__name__, "where": own[-1] if own else None}
     text = "".join(traceback.format_exception(error))
     found = {
         "type": type(error).__name__,

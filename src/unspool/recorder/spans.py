@@ -11,7 +11,7 @@ from msgspec import UNSET
 
 from unspool.recorder import process
 from unspool.recorder.current import current
-from unspool.recorder.exceptions import describe, status_of
+from unspool.recorder.exceptions import describe, hide_text_of, status_of
 from unspool.recorder.faults import shielded, warn_once
 from unspool.recorder.runs import OpenRun, new_id
 
@@ -88,6 +88,8 @@ class OpenSpan:
         run = self.run
         line: dict[str, Any] = {"type": "end", "time": run.now(), "span": self.id}
         if isinstance(error, BaseException):
+            if self.private:
+                hide_text_of(error)
             status, error = status or status_of(error), _described(error)
         if status:
             line["status"] = status
