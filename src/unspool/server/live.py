@@ -77,7 +77,7 @@ class Hub:
         while True:
             try:
                 mark = await asyncio.to_thread(self._catalog.wait, seen, 0.5)
-            except Exception:  # The page learns why from its own request.
+            except Exception:  # noqa: BLE001 - the page learns why from its own request
                 mark = None
                 await asyncio.sleep(1)
             if mark != seen:
@@ -99,7 +99,7 @@ class Hub:
                         return opened.cursor, _RUNNING_POLL_S
                     may_grow = run.status == "interrupted" or run.info.get("open_ended")
                     return opened.cursor, _IDLE_POLL_S if may_grow else None
-            except Exception:  # It may not be there yet. The page learns why from its own request.
+            except Exception:  # noqa: BLE001 - as above; the run may also not be there yet
                 opened = None
                 return None, _IDLE_POLL_S
 
@@ -111,7 +111,7 @@ class Hub:
                 self._announce(reference)
             if rest_s is None:
                 return
-            # A large run or a distant store is asked less often, and takes a third of a core at most.
+            # A large run or a distant store is asked less often: a third of the time at most.
             await asyncio.sleep(max(rest_s, min(2.0, 2 * (time.monotonic() - began))))
 
 

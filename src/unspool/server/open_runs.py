@@ -74,8 +74,10 @@ def _reference(run: Run) -> str:
     if run.path is None:
         return run.short_id
     path = run.path.resolve()
-    in_default_store = store_of(path) == find_store().resolve()
-    return run.short_id if in_default_store else shlex.quote(str(path))
+    if (store := store_of(path)) is None:
+        return shlex.quote(str(path))
+    usual = store == find_store().resolve()
+    return run.short_id if usual else f"{run.short_id} --dir {shlex.quote(str(store))}"
 
 
 class OpenRuns:

@@ -218,7 +218,10 @@ class live(Block):
         return self
 
     def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
     ) -> None:
         self._run.__exit__(kind, error, trace)
         if self._wait and kind is not KeyboardInterrupt and self._key in _shared:

@@ -1,18 +1,19 @@
 /** Any JSON value as a tree that draws only what is unfolded. */
 
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { clip, count, plural } from "../format";
 import { Icon } from "./Icon";
 import { LongText } from "./Text";
 
 const PAGE = 50;
+const FEW_LINES = 24;
 const LONGEST_JSON_TEXT = 200_000;
 
 export const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
+  typeof value === "object" && value !== null && !Array.isArray(value) && !JSON.isRawJSON?.(value);
 
 const isNested = (value: unknown): value is object =>
-  typeof value === "object" && value !== null && (Array.isArray(value) ? value.length : Object.keys(value).length) > 0;
+  Array.isArray(value) ? value.length > 0 : isObject(value) && Object.keys(value).length > 0;
 
 /** Tools often take and give JSON as text. It is unfolded unless that would round a number. */
 function unquoted(value: unknown): unknown {
@@ -25,12 +26,22 @@ function unquoted(value: unknown): unknown {
   }
 }
 
+/** Whether all of a value takes few lines. It gives up early, however large the value is. */
+function isSmall(value: object): boolean {
+  const found: unknown[] = [value];
+  for (const one of found) {
+    if (isNested(one)) found.push(...Object.values(one).slice(0, FEW_LINES));
+    if (found.length > FEW_LINES) return false;
+  }
+  return true;
+}
+
 export function Value({ value, open = 3 }: { value: unknown; open?: number }) {
-  const shown = unquoted(value);
+  const shown = useMemo(() => unquoted(value), [value]);
   return (
     <div class="value">
       {isNested(shown) ? (
-        <Entries of={shown} open={open} />
+        <Entries of={shown} open={isSmall(shown) ? FEW_LINES : open} />
       ) : typeof shown === "string" && shown ? (
         <LongText text={shown} />
       ) : (

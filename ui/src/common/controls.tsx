@@ -43,7 +43,7 @@ export function CopyButton({ what, text }: { what: string; text: () => string })
 export function Command({ text, what = "command" }: { text: string; what?: string }) {
   return (
     <div class="command">
-      <code>{text}</code>
+      <code>{text.split(" ").flatMap((word, i) => [i ? " " : "", <span>{word}</span>])}</code>
       <CopyButton what={what} text={() => text} />
     </div>
   );

@@ -3,8 +3,25 @@
 import { signal } from "@preact/signals";
 import { type Packed, unpack } from "./unpack";
 
+const LONG_INTEGER = /^-?\d{16,}$/;
+
+/** JSON in which a long integer, such as an id, keeps its digits where the browser allows. */
+function parse(text: string) {
+  if (!JSON.rawJSON || !/[:,[]\s*-?\d{16}/.test(text)) return JSON.parse(text);
+  return JSON.parse(text, (_, value, { source = "" }: { source?: string } = {}) =>
+    LONG_INTEGER.test(source) ? JSON.rawJSON!(source) : value,
+  );
+}
+
+declare global {
+  interface JSON {
+    rawJSON?: (text: string) => unknown;
+    isRawJSON?: (value: unknown) => boolean;
+  }
+}
+
 const embedded = document.getElementById("unspool-data")?.textContent;
-const packed: Packed | null = embedded ? JSON.parse(embedded) : null;
+const packed: Packed | null = embedded ? parse(embedded) : null;
 
 /** The id of the one run in a single file; null when there is a server. */
 export const offlineRun = packed?.run ?? null;
@@ -36,7 +53,7 @@ export async function request<T>(path: string, init?: RequestInit): Promise<T> {
   const response = await fetch(`api/${path}`, init).catch(() => {
     throw new ApiError("the server does not answer", "is `unspool serve` still running?");
   });
-  if (response.ok) return response.json();
+  if (response.ok) return parse(await response.text());
   if (response.status === 401) needsSignIn.value = true;
   const body = await response.json().catch(() => ({}));
   throw new ApiError(

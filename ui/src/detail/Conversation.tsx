@@ -1,6 +1,6 @@
 /** A model call as a chat. */
 
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { CopyButton, Switch } from "../common/controls";
 import { Icon } from "../common/Icon";
 import { isInlineImage, LongText, Markdown } from "../common/Text";
@@ -11,6 +11,7 @@ import { plainText } from "../preferences";
 import { Fold, Paged, Section } from "./Section";
 
 const SHOWN_WHOLE = 6;
+const TALLEST_BRIEF = 240;
 
 function Attachment({ part: { type, url = "", name, media_type } }: { part: Part }) {
   if (isInlineImage(url)) return <img class="picture" src={url} alt={name ?? "Recorded image"} />;
@@ -54,7 +55,12 @@ function MessagePart({ part }: { part: Part }) {
   );
 }
 
-function Bubble({ message, isNew }: { message: Message; isNew?: boolean }) {
+/** Of a long message in the prompt only the start shows, so that the reply stays in reach. */
+function Bubble({ message, isNew, brief }: { message: Message; isNew?: boolean; brief?: boolean }) {
+  const body = useRef<HTMLDivElement>(null);
+  const [whole, setWhole] = useState(!brief);
+  const [long, setLong] = useState(false);
+  useLayoutEffect(() => setLong(body.current!.scrollHeight > TALLEST_BRIEF), [message, plainText.value]);
   const text = () => message.parts.map((p) => p.text ?? asText(p.arguments ?? p.url, 2)).join("\n");
   return (
     <div class={`message${isNew ? " new" : ""}`} data-role={message.role}>
@@ -64,7 +70,14 @@ function Bubble({ message, isNew }: { message: Message; isNew?: boolean }) {
         <span class="spacer" />
         <CopyButton what="message" text={text} />
       </div>
-      <Paged items={message.parts}>{(part) => <MessagePart part={part} />}</Paged>
+      <div ref={body} class={long && !whole ? "parts clipped" : "parts"}>
+        <Paged items={message.parts}>{(part) => <MessagePart part={part} />}</Paged>
+      </div>
+      {long && brief && (
+        <button class="link" aria-expanded={whole} onClick={() => setWhole(!whole)}>
+          {whole ? "Show less" : "Show all"}
+        </button>
+      )}
     </div>
   );
 }
@@ -90,7 +103,7 @@ export function Conversation({ talk, running }: { talk: Talk; running: boolean }
           </button>
         )}
         {messages.slice(hidden).map((message, i) => (
-          <Bubble key={i + hidden} message={message} isNew={fresh.has(i + hidden)} />
+          <Bubble key={i + hidden} message={message} isNew={fresh.has(i + hidden)} brief />
         ))}
         {!messages.length && <p class="muted">No messages were recorded.</p>}
       </Section>

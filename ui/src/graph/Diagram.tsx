@@ -166,7 +166,9 @@ export function Diagram({ label, nodes, edges, focus, onPick, onFold }: Props) {
       {drawn(true)}
       {edges.map((edge) => {
         const key = edgeKey(edge);
-        const points = layout.routes.get(key) ?? directRoute(boxes.get(edge.source)!, boxes.get(edge.target)!);
+        const [from, to] = [boxes.get(edge.source), boxes.get(edge.target)];
+        if (!from || !to) return null;
+        const points = layout.routes.get(key) ?? directRoute(from, to);
         const middle = points[points.length >> 1]!;
         const text = edge.badge ?? (edge.label && clip(edge.label, 20));
         return (

@@ -17,7 +17,8 @@ function nesting(graph: Graph): Map<string, string[]> {
   const parents = new Map(graph.nodes.map(({ id, parent }) => [id, parent]));
   const around = (id: string) => {
     const found = new Set([id]);
-    for (let at = parents.get(id); at && parents.has(at) && !found.has(at); at = parents.get(at)) {
+    for (let at = parents.get(id); at && parents.has(at); at = parents.get(at)) {
+      if (found.has(at)) return [id];
       found.add(at);
     }
     return [...found];
@@ -32,11 +33,35 @@ function statusOf(node: GraphNode, run: LiveRun): Status | null {
   return node.status === "running" ? null : node.status;
 }
 
+/** While a finished hop is selected, the graph is drawn as it stood when that hop ended. */
+function notYetReached(graph: Graph, { tree }: LiveRun, selected: Branch | undefined): Set<string> {
+  const until = selected?.row.kind === "step" ? selected.row.ended : undefined;
+  if (until === undefined) return new Set();
+  const isLater = (span: string | undefined) => (tree.byId.get(span ?? "")?.row.started ?? 0) > until;
+  const goesOn = graph.nodes.some(({ kind, spans }) => kind === "step" && isLater(spans.at(-1)));
+  const byId = new Map(graph.nodes.map((node) => [node.id, node]));
+  const later = graph.nodes.filter(({ kind, spans, parent }) => {
+    if (kind === "end") return goesOn;
+    return isLater((kind === "start" ? byId.get(parent ?? "")?.spans : spans)?.[0]);
+  });
+  return new Set(later.map(({ id }) => id));
+}
+
 /** Edges between the nodes that are drawn. Those into a folded subgraph end at its node. */
-function drawnEdges(edges: GraphEdge[], drawnAs: (id: string) => string | undefined) {
+function drawnEdges(graph: Graph, drawnAs: (id: string) => string | undefined) {
+  const members = Map.groupBy(graph.nodes, ({ parent }) => parent);
+  // A frame cannot be laid out as the end of an edge, so its entry or exit stands in.
+  const door = (id: string, kind: "start" | "end") => {
+    const seen = new Set<string>();
+    for (let inner; (inner = members.get(id)) && !seen.has(id); ) {
+      seen.add(id);
+      id = (inner.find((node) => node.kind === kind) ?? inner.at(kind === "start" ? 0 : -1)!).id;
+    }
+    return drawnAs(id);
+  };
   const merged = new Map<string, GraphEdge>();
-  for (const edge of edges) {
-    const [source, target] = [drawnAs(edge.source), drawnAs(edge.target)];
+  for (const edge of graph.edges) {
+    const [source, target] = [door(edge.source, "end"), door(edge.target, "start")];
     if (source === undefined || target === undefined) continue;
     if (source === target && edge.source !== edge.target) continue;
     const key = edgeKey({ source, target });
@@ -72,29 +97,27 @@ export function GraphView({ run, selected, select }: Props) {
   const nodeOf = (span: string | undefined) =>
     span !== undefined && Object.hasOwn(graph.span_nodes, span) ? graph.span_nodes[span] : undefined;
   const chosen = drawnAs(nodeOf(selected?.row.id) ?? "");
-  // While somebody steps through the run, what had not started by then is drawn as not yet run.
-  const until = selected && selected.row.kind === "step" ? (selected.row.ended ?? Infinity) : Infinity;
-  const startOf = (span: string | undefined) => run.tree.byId.get(span ?? "")?.row.started ?? -Infinity;
-  const later = new Set(graph.nodes.flatMap((node) => (startOf(node.spans[0]) > until ? node.id : [])));
+  const later = notYetReached(graph, run, selected);
 
   const nodes = graph.nodes
     .filter(({ id }) => drawnAs(id) === id)
     .sort((a, b) => around.get(a.id)!.length - around.get(b.id)!.length)
     .map((node): DiagramNode => {
-      const reached = node.status !== null && !later.has(node.id);
+      const status = statusOf(node, run);
+      const reached = status === "running" || (node.status !== null && !later.has(node.id));
       const hue = node.kind === "agent" ? run.tree.hue(node.name) : "";
       const failures = node.failures && node.count > 1 ? `, ${count(node.failures)} failed` : "";
       return {
         ...node,
         parent: around.get(node.id)![1],
         look: `${reached ? hue : "idle"} ${node.id === chosen ? "selected" : ""}`,
-        status: reached ? statusOf(node, run) : null,
+        status: reached ? status : null,
         badge: reached && node.count > 1 ? `×${count(node.count)}${failures}` : undefined,
         fold: !holders.has(node.id) ? undefined : folded.has(node.id) ? "folded" : "open",
       };
     });
   const active = new Set(nodes.flatMap(({ id, status }) => (status === "running" ? id : [])));
-  const edges = drawnEdges(graph.edges, drawnAs).map((edge): DiagramEdge => {
+  const edges = drawnEdges(graph, drawnAs).map((edge): DiagramEdge => {
     const taken = edge.count > 0 && !later.has(edge.target) && !later.has(edge.source);
     const lit = taken && (edge.target === chosen || active.has(edge.target));
     const dashed = edge.conditional || edge.kind === "handoff";

@@ -18,7 +18,7 @@ const PAN_KEYS: Record<string, [number, number]> = {
 interface Props {
   label: string;
   content: Box;
-  /** The view is fitted to the content whenever this changes, and not as the content grows. */
+  /** The view is fitted to the content whenever this changes. */
   fitOn: unknown;
   /** Brought into view when it changes. */
   focus: Box | undefined;
@@ -39,15 +39,38 @@ export function Viewport({ label, content, fitOn, focus, tools, children }: Prop
       Math.max(MARGIN, (length - extent * scale) / 2) - (centre - extent / 2) * scale;
     setView({ x: place(width, content.x, content.width), y: place(height, content.y, content.height), scale });
   };
+  const move = (next: (old: typeof view) => typeof view) => {
+    moved.current = true;
+    setView(next);
+  };
   const zoom = (factor: number, x = size().width / 2, y = size().height / 2) =>
-    setView((old) => {
+    move((old) => {
       const scale = Math.min(3, Math.max(0.05, old.scale * factor));
       const by = scale / old.scale;
       return { x: x - (x - old.x) * by, y: y - (y - old.y) * by, scale };
     });
-  const pan = (dx: number, dy: number) => setView((old) => ({ ...old, x: old.x + dx, y: old.y + dy }));
+  const pan = (dx: number, dy: number) => move((old) => ({ ...old, x: old.x + dx, y: old.y + dy }));
 
-  useLayoutEffect(() => fit(SMALLEST_FIT), [fitOn]);
+  // Until somebody moves the view, it makes room for what no longer fits.
+  const moved = useRef(false);
+  const makeRoom = useRef(() => {});
+  makeRoom.current = () => {
+    const { width, height } = size();
+    const sticksOut = (offset: number, centre: number, extent: number, length: number) =>
+      Math.abs(offset + centre * view.scale - length / 2) + (extent * view.scale) / 2 > length / 2;
+    const hidden = sticksOut(view.x, content.x, content.width, width) || sticksOut(view.y, content.y, content.height, height);
+    if (hidden && !moved.current) fit(SMALLEST_FIT);
+  };
+  useLayoutEffect(() => makeRoom.current(), [content.width, content.height]);
+  useLayoutEffect(() => {
+    const onResize = () => makeRoom.current();
+    addEventListener("resize", onResize);
+    return () => removeEventListener("resize", onResize);
+  }, []);
+  useLayoutEffect(() => {
+    moved.current = false;
+    fit(SMALLEST_FIT);
+  }, [fitOn]);
   useLayoutEffect(() => {
     if (!focus) return;
     const { width, height } = size();
@@ -69,7 +92,7 @@ export function Viewport({ label, content, fitOn, focus, tools, children }: Prop
         onPointerDown={(press) => {
           const start = view;
           drag(({ clientX, clientY }) =>
-            setView({ ...start, x: start.x + clientX - press.clientX, y: start.y + clientY - press.clientY }),
+            move(() => ({ ...start, x: start.x + clientX - press.clientX, y: start.y + clientY - press.clientY })),
           );
         }}
         onWheel={(event) => {

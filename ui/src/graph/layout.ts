@@ -23,12 +23,12 @@ export interface Shape {
 export interface Layout {
   boxes: Map<string, Box>;
   routes: Map<string, Point[]>;
-  /** Whether some nodes were added by hand, so that a fresh layout would look better. */
+  /** Whether some nodes were added later, so that a fresh layout would look better. */
   patched: boolean;
 }
 
 const GAP = 22;
-const RANK_GAP = 40;
+const RANK_GAP = 38;
 const GROUP_PADDING = 12;
 export const GROUP_TITLE = 22;
 /** Past this, a layered layout takes seconds. */
@@ -40,7 +40,7 @@ export const edgeKey = (edge: { source: string; target: string }) =>
 function layered({ nodes, groups, edges }: Shape, across: boolean): Layout {
   const graph = new dagre.graphlib.Graph({ compound: groups.length > 0 });
   const room = groups.length ? 12 : 0;
-  graph.setGraph({ rankdir: across ? "LR" : "TB", nodesep: GAP + room, ranksep: RANK_GAP + room });
+  graph.setGraph({ rankdir: across ? "LR" : "TB", nodesep: GAP + room, ranksep: RANK_GAP });
   // Dagre keeps nodes in plain objects, where a recorded id such as `constructor` is not safe.
   const names = new Map([...nodes, ...groups].map(({ id }, i) => [id, `n${i}`]));
   const name = (id: string) => names.get(id)!;
@@ -99,7 +99,12 @@ function grid({ nodes }: Shape): Layout {
 
 export function layOut(shape: Shape, across: boolean, old?: Layout): Layout {
   if (shape.nodes.length + shape.edges.length > MOST_LAYERED) return grid(shape);
-  return old?.boxes.size ? extended(old, shape, across) : layered(shape, across);
+  if (old?.boxes.size) return extended(old, shape, across);
+  try {
+    return layered(shape, across);
+  } catch {
+    return grid(shape); // Dagre gives up on some graphs with cycles through subgraphs.
+  }
 }
 
 export function around(boxes: Box[], padding = 0, title = 0): Box {

@@ -80,7 +80,7 @@ function RunRow({ run, signal }: { run: ListedRun; signal: string | null | undef
 
 function RunTable({ runs }: { runs: ListedRun[] }) {
   // A signal takes reading the whole run, so these follow the list instead of holding it up.
-  const quiet = runs.filter((run) => !run.first_error && run.status !== "running").slice(-PAGE);
+  const quiet = runs.filter((run) => !run.first_error && run.status !== "running");
   const known = useRef<Record<string, string | null>>({});
   const wanted = quiet.filter(({ id }) => !(id in known.current)).slice(0, 20);
   const path = wanted.length ? `signals${query({ runs: wanted.map(({ id }) => id).join() })}` : null;
@@ -99,12 +99,12 @@ function RunTable({ runs }: { runs: ListedRun[] }) {
           </th>
           <th class="w-name">Run</th>
           <th>First signal</th>
-          <th class="w-figure optional">Id</th>
+          <th class="w-id optional">Id</th>
           <th class="figure w-wide">Started</th>
           <th class="figure w-figure">Duration</th>
           <th class="figure w-figure optional">Spans</th>
           <th class="figure w-wide optional">Tokens</th>
-          <th class="figure w-figure">Cost</th>
+          <th class="figure w-cost">Cost</th>
         </tr>
       </thead>
       <tbody>

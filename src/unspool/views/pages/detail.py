@@ -131,7 +131,7 @@ class Details:
         if span is None:
             replay = {"Replay offline": f"unspool replay {reference}"} if replayable else {}
             return {"Explain in a terminal": f"unspool explain {reference}", **replay}
-        id = shlex.quote(span.id)
+        id = span.row if run.status != "running" else shlex.quote(span.id)  # Rows still shift.
         commands = {"Show in a terminal": f"unspool show {reference} --span {id}"}
         if replayable and span.kind in _FORKABLE and not span.inferred:
             commands["Fork the run from here"] = f"unspool replay {reference} --from {id}"

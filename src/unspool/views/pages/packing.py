@@ -53,7 +53,7 @@ class Table:
         start = text[:_LONG_TEXT]
         if start in self._texts:
             base, earlier = self._texts[start]
-            shared = earlier if text.startswith(earlier) else commonprefix([earlier, text])
+            shared = earlier if text.startswith(earlier) else commonprefix([earlier, text])  # noqa: RUF071
             # JavaScript counts UTF-16 units.
             keep = len(shared.encode("utf-16-le")) // 2
             place = self._entry(("s", base, keep, text[len(shared) :]))
