@@ -32,11 +32,19 @@ INTEGRATIONS = {
     "agents": "openai_agents",
     "langchain_core": "langchain_handler",
     "langgraph.pregel": "langgraph",
+    "langgraph.graph._branch": "langgraph_routes",
     "langgraph.checkpoint.base": "langgraph_checkpoints",
     "langgraph.store.base": "langgraph_store",
     "pydantic_ai": "pydantic_ai",
     "mcp": "mcp_client",
     "google.genai": "gemini",
+    "litellm": "litellm",
+    "aiohttp": "http_aiohttp",
+    "tenacity": "back_off",
+    "langgraph.types": "back_off",
+    "langchain.agents.middleware.model_retry": "back_off",
+    "langchain.agents.middleware.tool_retry": "back_off",
+    "langchain.agents.factory": "langchain_agents",
 }
 # The packages whose versions a run keeps, by the name that they are imported under.
 DISTRIBUTIONS = {
@@ -53,6 +61,7 @@ DISTRIBUTIONS = {
 }
 # Settings that start work in the background, and the function that does it for a run.
 _SERVICES = {
+    "push": "unspool.exchange.auto_push:push_for",
     "prune_older_than": "unspool.recorder.pruning:prune_for",
     "prune_max_size": "unspool.recorder.pruning:prune_for",
 }

@@ -1,4 +1,4 @@
-"""The LangChain calls in progress, by run id. All handlers share them, so none is recorded twice."""
+"""The LangChain calls in progress, by run id. Handlers share them, so none is recorded twice."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ from uuid import UUID
 from langchain_core.runnables.config import var_child_runnable_config
 
 from unspool.integrations.langchain_messages import (
-    ranked_documents,
     read_prompt,
     read_reply,
     readable,
 )
+from unspool.integrations.langchain_search import note_documents
+from unspool.integrations.run_context import RunContext
 from unspool.recorder.current import current
 from unspool.recorder.spans import UNSET, OpenSpan, start
 
@@ -34,6 +35,7 @@ class Call:
         self.host: OpenSpan | None = parent.host if parent else None
         # LangGraph's name for the task that this call is part of.
         self.namespace: str | None = parent.namespace if parent else None
+        self.run_context: RunContext = parent.run_context if parent else RunContext()
         self.input: Any = UNSET
         self.children: dict[UUID, Call] = {}
         self.child_error: BaseException | None = None
@@ -103,7 +105,7 @@ class Call:
 class ModelCall(Call):
     """The prompt and the reply are written only if no HTTP exchange has told them."""
 
-    # HTTP requests belong to this call until its first token: after that, a consumer may be running.
+    # HTTP requests belong to this call until its first token: after that, a consumer may run.
     waiting = True
     _prompt: tuple[Any, Any] | None = None
 
@@ -145,18 +147,16 @@ class ToolCall(Call):
 class RetrieverCall(Call):
     entered = False
     noted = False
-    scores: dict[int, float]
 
     def begin(self, query: Any) -> None:
-        self.input, self.scores = query, {}
+        self.input = query
         self.show("retrieval", {"query": query})
         calling_retriever.set(self)
 
     def note_documents(self, documents: Any) -> None:
         if self.span and not self.noted:
             self.noted = True
-            items = ranked_documents(documents, self.scores)
-            self.span.note("context", {"query": self.input, "items": items})
+            note_documents(self.span, self.input, documents)
 
     def succeed(self, output: Any) -> None:
         self.note_documents(output)
@@ -164,7 +164,7 @@ class RetrieverCall(Call):
 
 
 def made_request(span: OpenSpan) -> bool:
-    return "http" in span.memo
+    return "attempts" in span.memo
 
 
 def control_flow_status(error: BaseException) -> str | None:

@@ -11,7 +11,12 @@ from uuid import UUID
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.tracers.context import register_configure_hook
 
-from unspool.integrations import langchain_history, langchain_seams, langgraph_calls
+from unspool.integrations import (
+    langchain_history,
+    langchain_seams,
+    langchain_search,
+    langgraph_calls,
+)
 from unspool.integrations.langchain_calls import (
     Call,
     ModelCall,
@@ -185,6 +190,7 @@ def install() -> None:
     add_locator(locate_chain)
     add_locator(locate_model)
     langchain_seams.install()
+    langchain_search.install()
     langchain_history.install()
 
 

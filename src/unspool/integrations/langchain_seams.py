@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from langchain_core.runnables.config import var_child_runnable_config
@@ -23,24 +23,18 @@ from unspool.integrations.patching import wrap
 from unspool.integrations.subclasses import wrap_implementations
 from unspool.playback import boundary
 from unspool.recorder.current import inside
-from unspool.recorder.faults import shielded
 
 Method = Callable[..., Any]
-
-SCORED_SEARCHES = ("similarity_search_with_score", "similarity_search_with_relevance_scores")
 
 
 def install() -> None:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.retrievers import BaseRetriever
     from langchain_core.tools import BaseTool
-    from langchain_core.vectorstores import VectorStore
 
     wrap_implementations(BaseTool, {"_run": _tool, "_arun": _async_tool})
     retrievers = {"_get_relevant_documents": _retriever}
     wrap_implementations(BaseRetriever, retrievers | {"_aget_relevant_documents": _async_retriever})
-    searches = (prefix + name for name in SCORED_SEARCHES for prefix in ("", "a"))
-    wrap_implementations(VectorStore, dict.fromkeys(searches, _scored_search))
     wrap(BaseChatModel, "_generate_with_cache", _generate)
     wrap(BaseChatModel, "_agenerate_with_cache", _async_generate)
 
@@ -54,13 +48,13 @@ def _enter_tool() -> ToolCall | None:
     return call
 
 
-def _tool_options() -> dict[str, Any]:
+@contextmanager
+def _tool_options(call: ToolCall) -> Iterator[dict[str, Any]]:
     configurable = (var_child_runnable_config.get() or {}).get("configurable", {})
+    context = getattr(configurable.get("__pregel_runtime"), "context", None)
     errors = sys.modules.get("langgraph.errors")
-    return {
-        "context": getattr(configurable.get("__pregel_runtime"), "context", None),
-        "control": (errors.GraphBubbleUp,) if errors else (),
-    }
+    with call.run_context.noting_changes(call.span, context):
+        yield {"context": context, "control": (errors.GraphBubbleUp,) if errors else ()}
 
 
 def _tool(original: Method) -> Method:
@@ -68,7 +62,8 @@ def _tool(original: Method) -> Method:
     def run(*args: Any, **kwargs: Any) -> Any:
         if (call := _enter_tool()) is None:
             return original(*args, **kwargs)
-        return boundary.call(call.span, lambda: original(*args, **kwargs), **_tool_options())
+        with _tool_options(call) as options:
+            return boundary.call(call.span, lambda: original(*args, **kwargs), **options)
 
     return run
 
@@ -78,7 +73,8 @@ def _async_tool(original: Method) -> Method:
     async def run(*args: Any, **kwargs: Any) -> Any:
         if (call := _enter_tool()) is None:
             return await original(*args, **kwargs)
-        return await boundary.acall(call.span, lambda: original(*args, **kwargs), **_tool_options())
+        with _tool_options(call) as options:
+            return await boundary.acall(call.span, lambda: original(*args, **kwargs), **options)
 
     return run
 
@@ -94,8 +90,7 @@ def _enter_retriever(kwargs: dict[str, Any]) -> RetrieverCall | None:
 
 def _noting(call: RetrieverCall, documents: Any) -> Any:
     # Before the span ends: a retriever that is called on its own ends its run too.
-    with shielded("recording retrieved documents"):
-        call.note_documents(documents)
+    call.note_documents(documents)
     return documents
 
 
@@ -128,27 +123,6 @@ def _async_retriever(original: Method) -> Method:
             raise
 
     return retrieve
-
-
-def _scored_search(original: Method) -> Method:
-    """A vector store's retriever drops the scores that the store has computed."""
-
-    def keep_scores(pairs: Any) -> Any:
-        call = calling_retriever.get()
-        if call and not call.noted and isinstance(pairs, list):
-            with shielded("recording the scores of a search"):
-                call.scores.update({id(document): score for document, score, *_ in pairs})
-        return pairs
-
-    @functools.wraps(original)
-    async def async_search(*args: Any, **kwargs: Any) -> Any:
-        return keep_scores(await original(*args, **kwargs))
-
-    @functools.wraps(original)
-    def search(*args: Any, **kwargs: Any) -> Any:
-        return keep_scores(original(*args, **kwargs))
-
-    return async_search if inspect.iscoroutinefunction(original) else search
 
 
 def _model_call(kwargs: dict[str, Any]) -> ModelCall | None:

@@ -6,22 +6,19 @@ The loop is private to LangGraph. Should it change, steps are still recorded thr
 from __future__ import annotations
 
 import functools
-import sys
 from collections.abc import Callable
 from typing import Any
 
-from unspool.integrations.langchain_calls import call_of, calls
-from unspool.integrations.langgraph_calls import GraphCall, StepCall, starting_graph
-from unspool.integrations.langgraph_graph import END, branch_choices
+from unspool.integrations.langchain_calls import calls
+from unspool.integrations.langgraph_calls import GraphCall, starting_graph
 from unspool.integrations.langgraph_state import State
 from unspool.integrations.langgraph_store import snapshot, snapshot_async
-from unspool.integrations.patching import when_imported, wrap
+from unspool.integrations.patching import wrap
 from unspool.recorder.current import inside
 from unspool.recorder.faults import shielded
 
 Method = Callable[..., Any]
 
-BRANCHES = "langgraph.graph._branch"
 INTERRUPT_CHANNEL = "__interrupt__"
 
 
@@ -36,9 +33,6 @@ def install() -> None:
     wrap(AsyncPregelLoop, "__aexit__", _exit_async)
     wrap(PregelLoop, "_first", _first)
     wrap(PregelLoop, "after_tick", _after_tick)
-    when_imported(
-        BRANCHES, lambda: wrap(sys.modules[BRANCHES].BranchSpec, "_finish", _finish_branch)
-    )
 
 
 def _graph_call(loop: Any) -> GraphCall | None:
@@ -203,28 +197,3 @@ def _sortable(path: Any) -> str:
     if isinstance(path, tuple | list):
         return "~" + ", ".join(map(_sortable, path))
     return f"{path:010d}" if isinstance(path, int) else str(path)
-
-
-def _finish_branch(original: Method) -> Method:
-    @functools.wraps(original)
-    def finish(branch: Any, writer: Any, input: Any, result: Any, config: Any) -> Any:
-        written = original(branch, writer, input, result, config)
-        with shielded("recording a LangGraph route"):
-            if isinstance(step := call_of(config), StepCall) and step.owner:
-                _note_branch(step, step.owner.graph, branch, result)
-        return written
-
-    return finish
-
-
-def _note_branch(step: StepCall, graph: Any, branch: Any, result: Any) -> None:
-    labels = result if isinstance(result, list | tuple) else [result]
-    sends = [label for label in labels if _sends(label)]
-    ends = {label: (branch.ends or {}).get(label, label) for label in labels if not _sends(label)}
-    intent = ", ".join(str(label) for label, end in ends.items() if label not in (end, END))
-    mode = "send" if sends else "conditional"
-    step.note_route([*ends.values(), *sends], branch_choices(graph, branch), mode, intent)
-
-
-def _sends(label: Any) -> bool:
-    return hasattr(label, "node")

@@ -20,6 +20,7 @@ from unspool.integrations.langgraph_graph import (
     node_id,
 )
 from unspool.integrations.langgraph_state import State, states_after_each
+from unspool.recorder.current import current
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import UNSET, OpenSpan
 
@@ -65,9 +66,11 @@ class GraphCall(Call):
         step = _nearest(self.parent, StepCall)
         folded = step is not None and self.host is step.span
         self.path: tuple[str, ...] = step.path if folded else ()
-        if not folded:
+        tools, here = agent_tools(graph), current()
+        in_tool = here is not None and here.kind == "tool"
+        if not folded and (tools is None or not in_tool):
             self._show_workflow(inputs, metadata)
-        if self.host and (tools := agent_tools(graph)) is not None:
+        if tools is not None and (self.host or in_tool):
             name = "agent" if self.name == "LangGraph" else self.name
             self.show("agent", readable(inputs), {**FRAMEWORK, "tools": tools}, name)
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import inspect
+from contextlib import suppress
 from typing import Any
 
 START, END = "__start__", "__end__"
+MAX_TABLE_ENTRIES = 200
 AGENT_FACTORIES = ("langchain.agents.factory", "langgraph.prebuilt.chat_agent_executor")
 
 
@@ -60,7 +62,7 @@ def command_choices(graph: Any, name: str) -> list[str]:
         return []
     if spec.ends:
         return list(spec.ends)
-    code = _code_of(spec.runnable)
+    code = getattr(_function_of(spec.runnable), "__code__", None)
     return _nodes_named_in(graph, spec.runnable) if code and "Command" in code.co_names else []
 
 
@@ -108,17 +110,23 @@ def _links(graph: Any) -> dict[tuple[str, str], bool]:
     return {link: flag for link, flag in links.items() if link[1] == END or link[1] in graph.nodes}
 
 
-def _code_of(runnable: Any) -> Any:
+def _function_of(runnable: Any) -> Any:
     function = getattr(runnable, "func", None) or getattr(runnable, "afunc", None)
-    return getattr(inspect.unwrap(function), "__code__", None) if function else None
+    return inspect.unwrap(function) if function else None
 
 
 def _nodes_named_in(graph: Any, runnable: Any) -> list[str]:
+    """In its own text, or in the constants and tables that it uses."""
     named: set[Any] = set()
-    waiting = [_code_of(runnable)]
+    waiting = [getattr(function := _function_of(runnable), "__code__", None)]
+    with suppress(TypeError, ValueError):  # No plain function, or a variable that is not bound.
+        used = inspect.getclosurevars(function)
+        for value in (*used.globals.values(), *used.nonlocals.values()):
+            small_table = type(value) is dict and len(value) <= MAX_TABLE_ENTRIES
+            waiting.extend(list(value.values()) if small_table else [value])
     for item in waiting:
         if inspect.iscode(item):
-            waiting.extend((*item.co_consts, *([END] if "END" in item.co_names else ())))
+            waiting.extend(item.co_consts)
         elif isinstance(item, tuple | frozenset):
             waiting.extend(item)
         elif isinstance(item, str):

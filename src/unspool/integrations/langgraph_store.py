@@ -1,4 +1,4 @@
-"""LangGraph's long-term store: a snapshot after each graph call, taped reads, no writes in replay."""
+"""LangGraph's long-term store: a snapshot after each call, taped reads, no writes in a replay."""
 
 from __future__ import annotations
 

@@ -86,7 +86,7 @@ class RecordedRun:
             raise
         return self._run
 
-    async def __aexit__(self, kind: Any, error: BaseException | None, trace: Any) -> Any:
+    async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> Any:
         try:
             suppressed = await self._manager.__aexit__(kind, error, trace)
         except BaseException as raised:

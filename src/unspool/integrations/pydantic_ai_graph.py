@@ -1,4 +1,4 @@
-"""The declared graph of a Pydantic AI agent: its tools, MCP servers and the agents it delegates to."""
+"""The declared graph of a Pydantic AI agent: its tools, MCP servers and delegates."""
 
 from __future__ import annotations
 

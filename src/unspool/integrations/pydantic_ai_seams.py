@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from unspool.integrations.pydantic_ai_messages import read_prompt, read_reply
+from unspool.integrations.run_context import RunContext
 from unspool.integrations.subclasses import wrap_implementations
 from unspool.playback import boundary
 from unspool.recorder.current import current, inside
@@ -60,7 +61,7 @@ class ModelRequest:
             return
         output: Any = UNSET
         with shielded("recording a Pydantic AI model call"):
-            if "http" not in self.span.memo:
+            if "attempts" not in self.span.memo:
                 if self._unwritten:
                     self.span.update(input=self._unwritten())
                 if response is not None:
@@ -102,7 +103,7 @@ class _Stream:
             raise
         return self._stream
 
-    async def __aexit__(self, kind: Any, error: BaseException | None, trace: Any) -> Any:
+    async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> Any:
         try:
             return await self._manager.__aexit__(kind, error, trace)
         finally:
@@ -121,6 +122,11 @@ def _request_stream(original: Method) -> Method:
     return request_stream
 
 
+def _run_context(turn: OpenSpan) -> RunContext:
+    agent = turn.parent or turn
+    return agent.memo.setdefault("run context", RunContext())  # type: ignore[no-any-return]
+
+
 def _call_tool(original: Method) -> Method:
     from pydantic_ai.exceptions import ApprovalRequired, CallDeferred, ModelRetry
 
@@ -132,7 +138,7 @@ def _call_tool(original: Method) -> Method:
         here.memo.setdefault("tool calls", set()).add(call_id)
         span = start("tool", ctx.tool_name or name, tool_args, {**FRAMEWORK, "call_id": call_id})
         try:
-            with inside(span):
+            with inside(span), _run_context(here).noting_changes(span, ctx.deps):
                 return await boundary.acall(
                     span,
                     lambda: original(self, name, tool_args, ctx, tool),
