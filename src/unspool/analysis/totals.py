@@ -15,11 +15,13 @@ _SUMS = (*_TOKENS, "cost_usd")
 
 def add_up(run: Run, rows: list[Span], set_aside: set[str]) -> None:
     """`rows` are depth first. A tool in `set_aside` only asked for approval, and did not run."""
+    # The model span in each span, if no tool or agent lies between: one around it is a wrapper.
+    inner: dict[str | None, Span] = {}
     for span in reversed(rows):
         totals = span.totals = _summed(span.children)
         totals.spans += 1
         if span.call is not None:
-            _add_call(span, totals)
+            _add_call(span, totals, inner.get(span.id))
         elif span.kind == "tool" and span.id not in set_aside:
             totals.tool_calls += 1
             totals.tool_errors += span.status == "failed"
@@ -27,6 +29,10 @@ def add_up(run: Run, rows: list[Span], set_aside: set[str]) -> None:
             totals.handoffs += 1
         if "usage" in span.attrs and span.call is None and not _has_tokens(totals):
             _add_usage(totals, stated_usage(span.attrs), span.attrs.get("cost_usd"))
+            totals.calls_without_usage = 0
+            totals.calls_without_price *= totals.cost_usd is None
+        if span.kind not in ("tool", "agent") and (span.call or span.id in inner):
+            inner[span.parent] = inner.get(span.id, span)
     run.totals = _summed(run.roots)
     if not run.totals.model_calls and not _has_tokens(run.totals):
         _add_usage(run.totals, Usage(0, 0, cached_tokens=0, reasoning_tokens=0), 0.0)
@@ -36,10 +42,13 @@ def add_up(run: Run, rows: list[Span], set_aside: set[str]) -> None:
     run.tool_s = covered(tools)
 
 
-def _add_call(span: Span, totals: Totals) -> None:
+def _add_call(span: Span, totals: Totals, inner: Span | None) -> None:
     call = span.call
     assert call is not None
-    call.counted = not totals.model_calls or bool(call.api)
+    call.counted = inner is None or bool(call.api)
+    if inner and (real := inner.call) and not (call.counted or real.api or real.reply.messages):
+        # Some instrumentations give the messages only to the wrapper.
+        real.reply.messages, real.load_prompt = call.reply.messages, call.load_prompt
     if call.counted:
         totals.model_calls += 1
         totals.calls_without_usage += not call.usage.known

@@ -12,12 +12,14 @@ from unspool.exchange.documents import (
     json_documents,
     read_bytes,
 )
+from unspool.exchange.fields import FieldError
 from unspool.exchange.importers import importers
 from unspool.model.errors import FormatError
 from unspool.model.foreign import ForeignRun
 
 _OWN_HEADER = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{(?=[^\n]*?"type": ?"run")[^\n]*?"format": ?\d')
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*["}]|\[\s*[\[{\]"])|\xff\xfe|\xfe\xff')
+_BINARY = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _RECORDS_ASKED = 50
 
 
@@ -42,13 +44,19 @@ def read_runs(data: bytes, name: str) -> list[ForeignRun]:
     """All the runs of a file, or an error: nothing is given of a file that is broken."""
     if not data.removeprefix(b"\xef\xbb\xbf").strip():
         raise UnknownFormatError(name, "is empty")
-    source = Source(name, _documents(data, name))
+    try:
+        return _read(Source(name, _documents(data, name)))
+    except FieldError as error:
+        raise FormatError(f"{name}: {error.message}", hint=error.hint) from None
+    except RecursionError:
+        raise FormatError(f"{name} is nested too deeply") from None
+
+
+def _read(source: Source) -> list[ForeignRun]:
+    name = source.name
     for format_, importer in importers().items():
         if any(map(importer.claims, source.records[:_RECORDS_ASKED])):
-            try:
-                runs = list(importer.read(source))
-            except RecursionError:
-                raise FormatError(f"{name} is nested too deeply") from None
+            runs = list(importer.read(source))
             if not runs:
                 raise FormatError(f"{name} holds no run, though it reads as {importer.title}")
             for run in runs:
@@ -58,6 +66,11 @@ def read_runs(data: bytes, name: str) -> list[ForeignRun]:
 
 
 def _documents(data: bytes, name: str) -> list[object]:
+    # A request starts with field 1, which is a newline as text, and its length may be any byte.
+    if data.startswith(b"\n") and _BINARY.search(data[:4096]):
+        from unspool.exchange.protobuf import read_request
+
+        return [read_request(data, name)]
     if _JSON_START.match(data):
         return json_documents(data, name)
     raise UnknownFormatError(name)

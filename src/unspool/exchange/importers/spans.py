@@ -1,0 +1,71 @@
+"""Spans as an OpenTelemetry SDK dumps them, without the OTLP envelope: Python's or JavaScript's."""
+
+from __future__ import annotations
+
+from unspool.exchange.documents import Source
+from unspool.exchange.fields import time_of
+from unspool.exchange.importers import Importer
+from unspool.exchange.importers.otlp import attributes_of
+from unspool.exchange.telemetry import is_error, new_span, runs_of
+from unspool.model.foreign import ForeignRun
+from unspool.providers.any_shape import first
+from unspool.providers.conventions import TelemetryEvent, TelemetrySpan
+from unspool.providers.conventions.attributes import number
+from unspool.providers.loose import Json, dumped, obj, objects, string
+
+_SPAN_ID = ("span_id", "spanId")
+_TRACE_ID = ("trace_id", "traceId")
+
+
+def _listed(record: Json) -> list[Json]:
+    return objects(record.get("spans")) or [record]
+
+
+def _with_context(fields: Json) -> Json:
+    return fields | obj(first(fields, "context", "spanContext", "_spanContext"))
+
+
+def claims(record: Json) -> bool:
+    fields = _with_context(_listed(record)[0])
+    has_id = first(fields, *_SPAN_ID) is not None or fields.keys() >= {
+        "id",
+        "attributes",
+        "duration",
+    }
+    return has_id and first(fields, *_TRACE_ID) is not None
+
+
+def read(source: Source) -> list[ForeignRun]:
+    return runs_of(_span(_with_context(f)) for record in source.records for f in _listed(record))
+
+
+def _span(fields: Json) -> TelemetrySpan:
+    parent = first(fields, "parent_span_id", "parentSpanId", "parent_id", "parentId")
+    span = new_span(
+        fields.get("name"),
+        first(fields, *_TRACE_ID),
+        first(fields, *_SPAN_ID, "id"),
+        parent or first(obj(first(fields, "parent", "parentSpanContext")), *_SPAN_ID),
+        first(fields, "start_time", "startTime", "startTimeUnixNano", "timestamp"),
+        first(fields, "end_time", "endTime", "endTimeUnixNano"),
+    )
+    # JavaScript's console exporter gives a start and a duration, in microseconds.
+    if "timestamp" in fields and (duration := number(fields.get("duration"))):
+        span.ended = time_of(span.started + duration / 1e6, span.name)
+    status = obj(fields.get("status"))
+    code = first(status, "code", "status_code") or first(fields, "status_code", "status")
+    span.failed = not isinstance(code, dict) and is_error(code)
+    span.message = string(first(status, "message", "description") or fields.get("status_message"))
+    span.attributes = attributes_of(fields.get("attributes"))
+    resource = obj(fields.get("resource"))
+    span.resource = attributes_of(resource.get("attributes", resource))
+    for event in objects(first(fields, "events", "span_events")):
+        time = time_of(first(event, "timestamp", "time", "timeUnixNano"), "an event")
+        name = dumped(first(event, "name", "event_name") or "")
+        span.events.append(
+            TelemetryEvent(name, time or span.started, attributes_of(event.get("attributes")))
+        )
+    return span
+
+
+IMPORTER = Importer("OpenTelemetry SDK span dumps", claims, read)

@@ -1,0 +1,97 @@
+"""OTLP's protobuf messages to and from the shape that OTLP has as JSON."""
+
+from __future__ import annotations
+
+import base64
+from typing import Any
+
+from unspool.model.errors import FormatError, MissingExtraError
+from unspool.providers.loose import Json
+
+try:
+    from google.protobuf.json_format import MessageToDict
+    from google.protobuf.message import DecodeError
+    from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as messages
+except ImportError:
+    raise MissingExtraError("OTLP as protobuf", "otel") from None
+
+_IDS = ("traceId", "spanId", "parentSpanId")
+
+
+def read_request(data: bytes, name: str) -> Json:
+    """Built field by field: `MessageToDict` is several times slower, and garbles the ids."""
+    try:
+        request = messages.ExportTraceServiceRequest.FromString(data)
+    except DecodeError:
+        raise FormatError(
+            f"{name} is not OTLP protobuf, or is cut short or nested too deeply"
+        ) from None
+    batches = [
+        {
+            "resource": {"attributes": _attributes(batch.resource.attributes)},
+            "scopeSpans": [{"spans": list(map(_span, scope.spans))} for scope in batch.scope_spans],
+        }
+        for batch in request.resource_spans
+    ]
+    return {"resourceSpans": batches}
+
+
+def _span(span: Any) -> Json:
+    return {
+        "traceId": span.trace_id.hex(),
+        "spanId": span.span_id.hex(),
+        "parentSpanId": span.parent_span_id.hex(),
+        "name": span.name,
+        "startTimeUnixNano": span.start_time_unix_nano or None,
+        "endTimeUnixNano": span.end_time_unix_nano or None,
+        "attributes": _attributes(span.attributes),
+        "droppedAttributesCount": span.dropped_attributes_count,
+        "status": {"code": span.status.code, "message": span.status.message},
+        "links": [{"traceId": to.trace_id.hex(), "spanId": to.span_id.hex()} for to in span.links],
+        "events": [
+            {
+                "name": e.name,
+                "timeUnixNano": e.time_unix_nano,
+                "attributes": _attributes(e.attributes),
+            }
+            for e in span.events
+        ],
+    }
+
+
+def _attributes(pairs: Any) -> Json:
+    return {pair.key: _value(pair.value) for pair in pairs}
+
+
+def _value(typed: Any) -> Any:
+    kind = typed.WhichOneof("value")
+    if kind == "array_value":
+        return [_value(item) for item in typed.array_value.values]
+    if kind == "kvlist_value":
+        return _attributes(typed.kvlist_value.values)
+    if kind == "bytes_value":
+        return base64.b64encode(typed.bytes_value).decode()
+    return getattr(typed, kind) if kind else None
+
+
+def as_json(request: Any) -> Json:
+    """OTLP departs from protobuf's own JSON: ids are hex, and enums are numbers."""
+    found: Json = MessageToDict(request, use_integers_for_enums=True)
+    for batch in found.get("resourceSpans", ()):
+        for span in (span for scope in batch["scopeSpans"] for span in scope["spans"]):
+            span |= {key: base64.b64decode(span[key]).hex() for key in _IDS if key in span}
+    return found
+
+
+def response_bytes(rejected: int, reason: str) -> bytes:
+    response = messages.ExportTraceServiceResponse()
+    if rejected:
+        response.partial_success.rejected_spans = rejected
+        response.partial_success.error_message = reason
+    return bytes(response.SerializeToString())
+
+
+def status_bytes(message: str) -> bytes:
+    from google.rpc.status_pb2 import Status
+
+    return bytes(Status(message=message).SerializeToString())
