@@ -1,7 +1,8 @@
 """A hand-written graph runtime that notes its routes, context, state and store."""
 
-import unspool
 from openai import OpenAI
+
+import unspool
 
 NODES = {
     "ada": ("Ada Park", "customer"),

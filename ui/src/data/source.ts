@@ -35,12 +35,19 @@ export class ApiError extends Error {
   ) {
     super(message);
   }
+
+  /** Whether asking again may help: the server is away, or its store is. */
+  get passing() {
+    return [0, 429, 502, 503, 504].includes(this.status);
+  }
 }
 
 export function query(params: Record<string, string | null | undefined>): string {
   const given = Object.entries(params).filter((pair): pair is [string, string] => !!pair[1]);
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
+
+export const RETRY_MS = 1000;
 
 export const runPath = (run: string) => `runs/${encodeURIComponent(run)}`;
 

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { type ApiError, request } from "./source";
+import { type ApiError, request, RETRY_MS } from "./source";
 
 export interface Answer<T> {
   data?: T;
@@ -56,8 +56,9 @@ export function useAnswer<T>(path: string | null, revision?: unknown, restMs = 1
         if (wanted) setGot({ path, data });
       } catch (thrown) {
         const error = thrown as ApiError;
+        if (error.passing) setTimeout(() => wanted && refresh.current(), RETRY_MS);
         // Without a server, what is on screen is still the best there is.
-        const keep = (old: typeof got) => !error.status && old.path === path && !!old.data;
+        const keep = (old: typeof got) => error.passing && old.path === path && !!old.data;
         if (wanted) setGot((old) => (keep(old) ? old : { path, error }));
       }
     }, restMs);

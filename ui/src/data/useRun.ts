@@ -2,7 +2,7 @@
 
 import { useLayoutEffect, useState } from "preact/hooks";
 import { listen } from "./live";
-import { type ApiError, query, request, runPath } from "./source";
+import { type ApiError, query, request, RETRY_MS, runPath } from "./source";
 import { Tree } from "./tree";
 import type { Outline, Row, RunHead } from "./types";
 import { oneAtATime } from "./useAnswer";
@@ -31,7 +31,7 @@ export function useRun(reference: string | null): Loaded {
     let wanted = true;
     let stop = () => {};
 
-    const pull = oneAtATime(async () => {
+    const pull: () => Promise<void> = oneAtATime(async () => {
       try {
         const path = runPath(run?.head.id ?? reference) + query({ after: run?.cursor });
         const outline = await request<Outline>(path);
@@ -44,7 +44,10 @@ export function useRun(reference: string | null): Loaded {
         setLoaded({ reference, run });
       } catch (thrown) {
         const error = thrown as ApiError;
-        if (wanted && (error.status || !run)) setLoaded({ reference, error });
+        if (error.passing) setTimeout(() => wanted && pull(), RETRY_MS);
+        if (!wanted || (error.passing && run)) return;
+        run = undefined;
+        setLoaded({ reference, error });
       }
     });
     pull().then(() => {

@@ -1,6 +1,6 @@
 /** A model call as a chat. */
 
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { CopyButton, Switch } from "../common/controls";
 import { Icon } from "../common/Icon";
 import { isInlineImage, LongText, Markdown } from "../common/Text";
@@ -10,7 +10,7 @@ import { asText, clip, plural, size } from "../format";
 import { plainText } from "../preferences";
 import { Fold, Paged, Section } from "./Section";
 
-const SHOWN_WHOLE = 6;
+const SHOWN_WHOLE = 12;
 const TALLEST_BRIEF = 240;
 
 function Attachment({ part: { type, url = "", name, media_type } }: { part: Part }) {
@@ -82,8 +82,17 @@ function Bubble({ message, isNew, brief }: { message: Message; isNew?: boolean; 
   );
 }
 
+/** Most providers give a tool's result only the id of its call. */
+function withToolNames(messages: Message[]): Message[] {
+  const calls = messages.flatMap(({ parts }) => parts.filter(({ type }) => type === "tool_call"));
+  const names = new Map(calls.map(({ id, name }) => [id, name]));
+  const named = (part: Part) => (part.id ? { ...part, name: part.name ?? names.get(part.id) } : part);
+  return messages.map((message) => ({ ...message, parts: message.parts.map(named) }));
+}
+
 export function Conversation({ talk, running }: { talk: Talk; running: boolean }) {
-  const { messages, reply } = talk;
+  const { reply } = talk;
+  const messages = useMemo(() => withToolNames(talk.messages), [talk]);
   const fresh = new Set(talk.new);
   // A long history stays folded up to what is new, or at most its last few dozen messages.
   const firstNew = Math.max(talk.new?.[0] ?? 0, messages.length - 30);
@@ -96,7 +105,7 @@ export function Conversation({ talk, running }: { talk: Talk; running: boolean }
   );
   return (
     <>
-      <Section title="Messages" copy={messages} aside={plain}>
+      <Section title="Messages" copy={talk.messages} aside={plain}>
         {hidden > 0 && (
           <button class="earlier" onClick={() => setUnfolded(unfolded + 100)}>
             Show {plural(Math.min(100, hidden), "earlier message")}

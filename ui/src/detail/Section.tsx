@@ -18,7 +18,7 @@ export function Section({ title, copy, aside, children }: SectionProps) {
         <h3>{title}</h3>
         <span class="spacer" />
         {aside}
-        {copy !== undefined && <CopyButton what={title.toLowerCase()} text={() => asText(copy, 2)} />}
+        {copy !== undefined && !(Array.isArray(copy) && !copy.length) && <CopyButton what={title.toLowerCase()} text={() => asText(copy, 2)} />}
       </div>
       {children}
     </div>

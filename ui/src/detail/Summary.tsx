@@ -47,7 +47,8 @@ function Usage({ model }: { model: ModelFacts }) {
     <Section title="Usage">
       <Facts
         facts={{
-          Model: [model.name, model.provider].filter(Boolean).join(" · "),
+          Model: model.name,
+          Provider: model.provider,
           "Input tokens": within(model.input_tokens, cached),
           "Output tokens": within(model.output_tokens, { reasoning: model.reasoning_tokens }),
           "Why unknown": model.usage_missing,

@@ -70,10 +70,9 @@ function bestLayout(shape: Shape): { layout: Layout; across: boolean } {
   return second!.scale > first!.scale ? second! : first!;
 }
 
-const pressable = (label: string, action: () => void) => ({
+const pressable = (action: () => void) => ({
   role: "button" as const,
   tabindex: 0,
-  "aria-label": label,
   onClick: action,
   onKeyDown: (event: KeyboardEvent) => {
     if (event.key !== "Enter" && event.key !== " ") return;
@@ -100,10 +99,10 @@ function Node({ node, box, onPick, onFold }: { node: DiagramNode; box: Box } & P
   const open = node.fold === "open";
   const middle = open ? GROUP_TITLE / 2 + 2 : height / 2;
   const right = width - (node.fold ? 18 : 0);
-  const label = [node.kind, node.name, node.status, node.badge].filter(Boolean).join(", ");
+  const label = [node.kind, node.name, node.badge, node.status].filter(Boolean).join(" ");
   return (
     <g class={`node ${open ? "frame" : ""} ${node.look}`} transform={place} data-node={node.name} data-status={node.status}>
-      <g {...pressable(label, () => onPick(node.id))}>
+      <g {...pressable(() => onPick(node.id))}>
         <title>{label}</title>
         <rect width={width} height={height} rx={node.kind === "tool" ? 16 : 6} />
         <Glyph name={node.kind} x={10} y={middle} />
@@ -117,7 +116,7 @@ function Node({ node, box, onPick, onFold }: { node: DiagramNode; box: Box } & P
         )}
       </g>
       {node.fold && (
-        <g class="folder" {...pressable(`${open ? "Fold" : "Unfold"} ${node.name}`, () => onFold?.(node.id))}>
+        <g class="folder" aria-label={`${open ? "Fold" : "Unfold"} ${node.name}`} {...pressable(() => onFold?.(node.id))}>
           <rect x={width - 24} y={middle - 10} width={20} height={20} rx={4} />
           <Glyph name={open ? "minus" : "plus"} x={width - 21} y={middle} />
         </g>

@@ -45,7 +45,7 @@ export function SpanRow(props: SpanRowProps) {
   const { row, depth, children } = branch;
   const foldable = children.length > 0 || !!row.texts;
   const cause = isCause(row);
-  const origin = cause ? undefined : tree.byId.get(row.origin ?? "")?.row;
+  const origin = cause || row.origin === row.id ? undefined : tree.byId.get(row.origin ?? "")?.row;
   const running = row.status === "running";
   const ended = row.ended ?? now;
   const summed = children.length > 0 && row.kind !== "model";

@@ -26,16 +26,22 @@ def turns(run: Run, group: str) -> list[dict[str, Any]]:
     found: list[_Turn] = []
     for span in _pieces(run, group):
         user = _asked(span)
-        continues = found and user == found[-1].user and not _has_replied(found[-1])
-        if not found or (user and found[-1].user and not continues):
+        if not found or (user and not _continues(found[-1], span, user)):
             found.append(_Turn(user))
         found[-1].user = found[-1].user or user
         found[-1].spans.append(span)
     return [_described(run, turn) for turn in found]
 
 
+def _continues(turn: _Turn, span: Span, user: str) -> bool:
+    """Whether it takes over the turn's work: after a handoff, or as a pipeline's next stage."""
+    if turn.user in (None, user):
+        return not _has_replied(turn)
+    return span.parent is not None and span.parent == turn.spans[0].parent and user == _reply(turn)
+
+
 def _pieces(run: Run, group: str) -> Iterator[Span]:
-    """The outermost spans of the group. A workflow that only wraps agents gives way to them."""
+    """The outermost spans of the group. A workflow around several turns gives way to them."""
     members = {span.id for span in run.spans if str(span.attrs.get("group")) == group}
     stated = run.info.get("groups")
     whole_run = not members or (isinstance(stated, list) and group in map(str, stated))
@@ -43,11 +49,18 @@ def _pieces(run: Run, group: str) -> Iterator[Span]:
     while stack:
         span, inside = stack.pop()
         inside = inside or span.id in members
-        wraps = span.kind == "workflow" and span.children and span.input is None
-        if inside and not (wraps and all(child.kind != "step" for child in span.children)):
+        if inside and not _wraps_turns(span):
             yield span
         else:
             stack += ((child, inside) for child in reversed(span.children))
+
+
+def _wraps_turns(span: Span) -> bool:
+    kinds = [child.kind for child in span.children]
+    if span.kind != "workflow" or "step" in kinds:
+        return False
+    several = kinds.count("agent") + kinds.count("workflow") > 1
+    return several or (span.input is None and bool(kinds))
 
 
 def _calls(spans: list[Span]) -> list[Span]:
@@ -74,8 +87,9 @@ def _asked(span: Span) -> str | None:
 
 def _has_replied(turn: _Turn) -> bool:
     calls = _calls(turn.spans)
-    reply = calls[-1].call.reply if calls and calls[-1].call else None
-    return reply is not None and bool(reply.text) and not reply.tool_calls
+    if not calls or calls[-1].call is None:
+        return turn.user is not None
+    return not calls[-1].call.reply.tool_calls
 
 
 def _said(value: Any, role: str, fields: tuple[str, ...]) -> str | None:
@@ -96,13 +110,13 @@ def _said(value: Any, role: str, fields: tuple[str, ...]) -> str | None:
 
 
 def _reply(turn: _Turn) -> str | None:
-    for span in reversed(turn.spans):
-        if span.kind in ("workflow", "agent"):
-            if said := _said(span.output, "assistant", _ANSWERING_FIELDS):
-                return said
-            break
+    outputs = (s.output for s in reversed(turn.spans) if s.kind in ("workflow", "agent"))
+    output = next(outputs, None)
+    if said := _said(output, "assistant", _ANSWERING_FIELDS):
+        return said
     texts = (span.call.reply.text for span in reversed(_calls(turn.spans)) if span.call)
-    return next(filter(None, texts), None)
+    structured = f"```json\n{preview(output, 2000)}\n```" if output else None
+    return next(filter(None, texts), structured)
 
 
 def _described(run: Run, turn: _Turn) -> dict[str, Any]:

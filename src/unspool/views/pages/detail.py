@@ -9,11 +9,10 @@ from collections import Counter, defaultdict
 from functools import cached_property
 from typing import Any
 
-import msgspec
-
 from unspool.model.events import Event
 from unspool.model.runs import Note, Run, Span
 from unspool.model.text import as_text
+from unspool.views.pages.encoding import encode
 
 _SHOWN_ELSEWHERE = ("graph", "snapshot", "artifact")
 _FORKABLE = ("workflow", "agent", "step", "model", "tool", "retrieval")
@@ -35,7 +34,6 @@ class Details:
         context = self._latest(self._notes["context"], span)
         snapshots = self._notes["snapshot"]
         snapshot = self._latest(snapshots, span)
-        inside = {None, *run.by_id} if span is None else {span.id}
         found: dict[str, Any] = {
             "span": span and span.id,
             "error": subject.error,
@@ -48,9 +46,9 @@ class Details:
                 if (note := self._latest(notes, span))
             },
             "artifacts": [
-                {"name": one.name, "size": one.size, "kept": one.path is not None}
+                {"name": one.name, "size": one.size, "kept": bool(one.path or one.on_server)}
                 for one in run.artifacts
-                if one.span in inside
+                if span is None or one.span == span.id
             ],
             "snapshot": snapshots.index(snapshot) if snapshot else 0 if snapshots else None,
             "context": context and context.to_json(),
@@ -110,9 +108,9 @@ class Details:
             return None
         new = None
         if (earlier := self._earlier_calls.get(span.id)) and earlier.call:
-            sent = Counter(map(_identity, earlier.call.prompt.messages))
+            sent = Counter(map(encode, earlier.call.prompt.messages))
             new = []
-            for at, identity in enumerate(map(_identity, prompt.messages)):
+            for at, identity in enumerate(map(encode, prompt.messages)):
                 sent[identity] -= 1
                 if sent[identity] < 0:
                     new.append(at)
@@ -153,14 +151,19 @@ class Details:
 
     @cached_property
     def _earlier_calls(self) -> dict[str, Span | None]:
-        """For each model call, the one before it: of the same agent, or else of any."""
+        """For each model call, the one before it: its agent's, or else that of who handed off."""
+        delegations: dict[str | None, str | None] = {}
+        for span in self._run.walk():
+            apart = span.kind in ("tool", "guardrail")
+            delegations[span.id] = span.id if apart else delegations.get(span.parent)
         found: dict[str, Span | None] = {}
-        last: dict[str | None, Span] = {}
-        previous = None
+        last: dict[tuple[str | None, ...], Span] = {}
         for span in self._run.spans:
             if span.call and span.call.counted:
-                found[span.id] = last.get(span.agent, previous)
-                last[span.agent] = previous = span
+                anybody = (delegations[span.id],)
+                same_agent = (*anybody, span.agent)
+                found[span.id] = last.get(same_agent) or last.get(anybody)
+                last[same_agent] = last[anybody] = span
         return found
 
     @cached_property
@@ -173,10 +176,6 @@ class Details:
 
 def _time(note: Note) -> float:
     return note.time
-
-
-def _identity(message: msgspec.Struct) -> str:
-    return repr(message)
 
 
 def _note(note: Note) -> dict[str, Any]:

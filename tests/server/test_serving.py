@@ -1,0 +1,91 @@
+import gzip
+import re
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+import pytest
+from run_files import refund_run
+from support import UNSPOOL, cli, write_program
+
+import unspool
+from unspool.server import serving
+
+
+@contextmanager
+def started(argv):
+    """A process, and the address and run id in the first line that it says."""
+    with subprocess.Popen(
+        argv, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            line = process.stderr.readline()
+            yield process, *re.search(r"(http://127.0.0.1:\d+)/#/runs/(\w+)", line).groups()
+        finally:
+            process.kill()
+
+
+def names(address, run):
+    rows = httpx.get(f"{address}/api/runs/{run}", trust_env=False, timeout=60).json()["rows"]
+    return [row["name"] for row in rows]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_serve_opens_the_run_and_stops_quietly_with_a_page_open(store, stop):
+    run = refund_run(store)
+    with started([*UNSPOOL, "serve", "last", "--port", "0", "--no-open"]) as (server, address, id):
+        assert id == run.id
+        with httpx.stream("GET", f"{address}/api/live?topic=runs", trust_env=False) as stream:
+            lines = stream.iter_lines()
+            assert "runs" in next(lines)
+            server.send_signal(stop)
+            list(lines)  # It raises if the stream is cut, and not ended.
+        assert (server.wait(60), server.stderr.read()) == (0, "")
+
+
+@pytest.mark.parametrize("name", ["mailed.jsonl", "archived.jsonl.gz"])
+def test_serve_shows_a_file_without_adding_it_to_the_store(store, tmp_path, name):
+    data = refund_run(tmp_path / "other").path.read_bytes()
+    (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+    argv = [*UNSPOOL, "serve", tmp_path / name, "--port", "0", "--no-open"]
+    with started(argv) as (server, address, id):
+        assert "issue_refund" in names(address, id)
+        server.terminate()
+        server.wait(60)
+    assert not store.exists()
+
+
+def test_a_busy_port_is_named_and_the_default_gives_way(store, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        result = cli("serve", "--port", port, "--no-open")
+        monkeypatch.setattr(serving, "PORT", port)
+        with serving.Inspector(store, open=False) as inspector:
+            assert inspector.port != port
+    assert result.returncode == 2
+    assert result.stderr.startswith(f"error: port {port} is in use\nhint: ")
+
+
+def test_a_public_address_is_refused_without_a_token(monkeypatch):
+    monkeypatch.setattr(serving, "_listen", lambda *_: pytest.fail("it began to listen"))
+    with pytest.raises(unspool.UnspoolError, match="anyone who can reach this machine"):
+        unspool.serve(host="0.0.0.0", port=0, open=False, wait=False)
+
+
+def test_live_records_its_block_and_shows_it_meanwhile(tmp_path):
+    source = """
+        import unspool
+
+        with unspool.live("watched", port=0, open=False):
+            with unspool.span("waiting"):
+                input()
+    """
+    with started([sys.executable, write_program(tmp_path, source)]) as (program, address, id):
+        while names(address, id) != ["waiting"]:
+            assert program.poll() is None
+        assert program.communicate("\n", timeout=60)[1] == ""
+        assert program.returncode == 0
+    assert (unspool.load(id).name, unspool.load(id).status) == ("watched", "ok")

@@ -1,0 +1,81 @@
+"""What the inspector's pages are told about a run."""
+
+import pytest
+from run_files import RunFile
+
+import unspool
+from unspool.views.html import render_html
+from unspool.views.pages.chat import turns
+from unspool.views.pages.detail import Details
+
+
+def said(run, group="g"):
+    return [(turn["user"], turn["reply"]) for turn in turns(run, group)]
+
+
+@pytest.mark.parametrize(
+    ("case", "questions"),
+    [
+        ("agents_triage", ["I have a billing issue with order 1042."]),
+        ("agents_nested", ["How big is Paris?"]),
+        ("langgraph_flow", ["Can I return my kettle?"]),
+        ("openai_loop", ["What is the weather in Lima?"]),
+    ],
+)
+def test_handoffs_sub_agents_and_tool_loops_stay_in_their_turn(recorded, case, questions):
+    recording = recorded(case)
+    found = said(recording.run)
+    assert [user for user, _ in found] == questions
+    assert found[-1][1] in recording.result.stdout
+
+
+def test_a_hand_written_chat_has_a_turn_for_each_message_even_a_repeated_one(store):
+    run = RunFile(store, groups=["g"])
+    run.model(["Go on"], "One")
+    run.model(["Go on", "One", "Go on"], "Two")
+    assert said(unspool.load(run.finish().id)) == [("Go on", "One"), ("Go on", "Two")]
+
+
+def test_a_chat_leaves_out_other_groups_and_joins_the_stages_of_a_pipeline(store):
+    run = RunFile(store)
+    for group, question in (("g", "Write"), ("other", "Private")):
+        workflow = run.start("workflow", "chat", group=group)
+        for given, gave in ((question, "Draft"), ("Draft", "Final")):
+            run.end(run.start("agent", "stage", run.last + 1, workflow, given), output=gave)
+        run.end(workflow)
+    assert said(unspool.load(run.finish().id)) == [("Write", "Final")]
+
+
+def test_a_span_shows_its_own_state_and_not_a_parallel_branchs(store):
+    file = RunFile(store)
+    before = file.tool("before")
+    left, right = file.start("step", "left", 1), file.start("step", "right", 1)
+    file.note(left, "state", scope="state", value={"by": "left"})
+    file.note(right, "state", scope="state", value={"by": "right"})
+    file.end(left, 2), file.end(right, 2)
+    after = file.tool("after")
+    run = unspool.load(file.finish().id)
+    states = [Details(run).of(run.span(id))["state"] for id in (before, left, right, after)]
+    assert [state and state["state"]["by"] for state in states] == [{}, "left", "right", "right"]
+
+
+def test_what_is_new_is_judged_within_one_conversation(store):
+    file = RunFile(store)
+    file.model(["Hello"], "Hi")
+    file.model(["Hello", "A sub-agent's"], "Done", parent=file.start("tool", "ask"))
+    file.model(["Hello", "Hi", "Hello"], "Hi again")
+    run = unspool.load(file.finish().id)
+    new = [Details(run).of(span)["conversation"]["new"] for span in run.spans if span.call]
+    assert new == [None, None, [1, 2]]
+
+
+def test_the_single_file_grows_linearly_with_the_turns(store):
+    def size(count):
+        run, history = RunFile(store), []
+        for turn in range(count):
+            history += [f"question {turn} " * 40, f"answer {turn} " * 40]
+            run.model(history[:-1], history[-1])
+        return len(render_html(unspool.load(run.finish().id)))
+
+    empty = size(0)
+    assert size(80) - empty < 2.2 * (size(40) - empty)
