@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from unspool.integrations.activate import init as init
     from unspool.integrations.activate import run as run
     from unspool.integrations.functions import tool as tool
+    from unspool.launching.block import replay as replay
     from unspool.model.errors import ReplayMismatchError as ReplayMismatchError
     from unspool.model.errors import UnspoolError as UnspoolError
     from unspool.recorder.blocks import current_run as current_run
@@ -49,6 +50,7 @@ _HOMES = {
     "live": "server.serving",
     "load": "analysis.load",
     "note": "recorder.notes",
+    "replay": "launching.block",
     "route": "recorder.notes",
     "run": "integrations.activate",
     "runs": "catalog.api",

@@ -22,9 +22,12 @@ COMMANDS = {
     "diff": "diff",
     "graph": "graph",
     "import": "import_",
+    "replay": "replay",
     "artifacts": "artifacts",
     "rm": "rm",
     "prune": "prune",
+    "push": "push",
+    "token": "token",
 }
 
 

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from unspool.cli.options import dir_option
+from unspool.cli.options import dir_option, say
 from unspool.model.errors import UnspoolError
-from unspool.model.text import printable
 
 if TYPE_CHECKING:
     from unspool.recorder.runs import OpenRun
@@ -89,13 +88,13 @@ def command(
 
         code = child.run_child(argv, env, meanwhile=meanwhile)
         if run is None:
-            _say(f"unspool: runs are in {settings.store}\n  unspool ls")
+            say(f"unspool: runs are in {settings.store}\n  unspool ls")
         elif run.stored:
             status, ending = child.ending_of(code)
             run.finish(status, data=ending)
             _summarise(run, flags["dir_"])
         for inspector in inspectors:
-            _say(f"unspool: the inspector stays at {inspector.url} until Ctrl-C")
+            say(f"unspool: the inspector stays at {inspector.url} until Ctrl-C")
             with suppress(KeyboardInterrupt):
                 inspector.wait()
     child.exit_like(code)
@@ -113,7 +112,7 @@ def _settings(
     from unspool.recorder.settings import changed, load_settings, unknown_variables
 
     for variable in unknown_variables():
-        _say(f"unspool: warning: {variable} is no setting, and is ignored")
+        say(f"unspool: warning: {variable} is no setting, and is ignored")
     settings = load_settings(dir=dir_, console=console or None, redact=",".join(redact) or None)
     for reference in (*settings.tools, *tool):
         split_reference(reference)
@@ -138,7 +137,7 @@ def _open_inspector(stack: ExitStack, store: Any, run: OpenRun | None) -> list[A
     try:
         return [stack.enter_context(Inspector(dir=store, run=run and run.id))]
     except UnspoolError as error:
-        _say(f"unspool: warning: no inspector: {error}")
+        say(f"unspool: warning: no inspector: {error}")
         return []
 
 
@@ -158,16 +157,11 @@ def _summarise(run: OpenRun, dir_: str | None) -> None:
     try:
         found = Follower(run.path, run.settings.prices).refresh()
     except (UnspoolError, OSError) as error:
-        return _say(f"unspool: warning: run {run.id} cannot be read back ({error})")
+        return say(f"unspool: warning: run {run.id} cannot be read back ({error})")
     where = f" --dir {shlex.quote(dir_)}" if dir_ else ""
     verb = "show" if found.status in ("ok", "running", "paused") else "explain"
-    _say(f"unspool: run {run.id} {found.status} · {totals_line(found)}")
+    say(f"unspool: run {run.id} {found.status} · {totals_line(found)}")
     if "python" not in found.info:
-        _say("  nothing was recorded: the command started no Python that unspool could attach to")
+        say("  nothing was recorded: the command started no Python that unspool could attach to")
     others = f"unspool explain {found.short_id}{where} · " * (verb == "explain")
-    _say(f"  unspool show {found.short_id}{where} · {others}unspool serve{where} → {run.url}")
-
-
-def _say(text: str) -> None:
-    with suppress(OSError):
-        click.echo("\n".join(map(printable, text.split("\n"))), err=True)
+    say(f"  unspool show {found.short_id}{where} · {others}unspool serve{where} → {run.url}")

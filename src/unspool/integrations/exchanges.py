@@ -64,14 +64,20 @@ def _span_for(wire: Wire, path: str, body: dict[str, Any], digest: int) -> OpenS
             return _retried(last)
     model = body.get("model")
     name = model if isinstance(model, str) else wire.read_request(body, path).model or wire.name
-    if span := start("model", name):
+    for_storage = here is not None and "storage" in here.memo
+    if span := start("model", name, attrs={"for_storage": True} if for_storage else None):
         span.memo.update(digest=digest, ours=True)
+        if here is not None and here.kind == "model":
+            here.memo["wraps a call"] = True
     return span
 
 
 def _retried(span: OpenSpan) -> OpenSpan:
     failure = span.memo.pop("failure")
-    data = {"attempt": span.memo["attempts"], "error": f"{failure['type']}: {failure.get('message')}"}
+    data = {
+        "attempt": span.memo["attempts"],
+        "error": f"{failure['type']}: {failure.get('message')}",
+    }
     span.note("retry", data | {"status": failure.get("status")})
     return span
 
@@ -121,6 +127,9 @@ class Exchange:
                 self._pieces.append(data)
             else:
                 self._add(self._stream, self._decoder.feed(data))
+        # Nothing follows Anthropic's last event, and some clients neither read on nor close.
+        if self._complete and self.wire.provider == "anthropic":
+            self.close()
 
     def _add(self, stream: StreamWriter, frames: list[Frame]) -> None:
         for frame in frames:

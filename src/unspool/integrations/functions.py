@@ -45,13 +45,19 @@ def tool(
     tool_fields.update([redact] if isinstance(redact, str) else redact)
     if not callable(function):
         return partial(tool, name=name or function, replay=replay)
-    label, arguments, style = name or name_of(function), argument_namer(function), style_of(function)
+    label, arguments, style = (
+        name or name_of(function),
+        argument_namer(function),
+        style_of(function),
+    )
+
+    attrs = {"rerun": True} if replay == "run" else None
 
     def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> OpenSpan | None:
         here = current()
         if here and here.kind == "tool" and here.name == label and "framework" in here.attrs:
             return None  # A framework's own span already stands for this call.
-        return start("tool", label, arguments(args, kwargs))
+        return start("tool", label, arguments(args, kwargs), attrs)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         return boundary.call(begin(args, kwargs), partial(function, *args, **kwargs))

@@ -68,7 +68,9 @@ class _Adoption:
 
 def adopt(address: Address) -> None:
     from unspool.integrations.activate import activate
+    from unspool.integrations.startup import start_replay
 
+    start_replay()
     with shielded("joining the parent's run"):
         process.adopt(address)
         activate()

@@ -14,8 +14,7 @@ from unspool.recorder.settings import REPLAY_VARIABLE
 
 
 def start() -> None:
-    if plan := os.environ.get(REPLAY_VARIABLE):
-        _start_replay(plan)
+    start_replay()
     with shielded("starting up"):
         root = process.inherited()
         activate()
@@ -24,7 +23,9 @@ def start() -> None:
             atexit.register(_note_crash, os.getpid())
 
 
-def _start_replay(plan: str) -> None:
+def start_replay() -> None:
+    if not (plan := os.environ.get(REPLAY_VARIABLE)):
+        return
     try:
         from unspool.playback.player import join
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import signal
 import subprocess
@@ -86,6 +87,7 @@ def exit_like(code: int) -> NoReturn:
         with suppress(Exception):
             stream.flush()
     if code < 0:
+        atexit._run_exitfuncs()  # The `push` setting sends the end of the run from one.
         with suppress(OSError, ValueError):
             signal.signal(-code, signal.SIG_DFL)
         os.kill(os.getpid(), -code)

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-_SIGNED = ("command", "cwd", "endpoints")
+_SIGNED = ("command", "cwd", "endpoints", "tools")
 _KEY_BYTES = 32
 
 

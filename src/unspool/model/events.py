@@ -55,6 +55,7 @@ class Line(msgspec.Struct, gc=False):
     error: msgspec.Raw = ABSENT
     attrs: msgspec.Raw = ABSENT
     data: msgspec.Raw = ABSENT
+    cut: bool = False
 
 
 class Event(msgspec.Struct, frozen=True):

@@ -22,16 +22,10 @@ from unspool.recorder.objects import is_program_file
 expected: ContextVar[bool] = ContextVar("unspool_expected_connection", default=False)
 _model_call: ContextVar[bool] = ContextVar("unspool_model_call", default=False)
 
-_LOOKUPS = ("socket.getaddrinfo", "socket.gethostbyname")
-_EVENTS = frozenset({"socket.connect", "socket.sendto", *_LOOKUPS})
 _MAX_NOTED = 50
 _MAX_NAMES = 1000
 # The name that was last looked up for a port, since `connect` sees only its address.
 _names: dict[Any, str] = {}
-
-
-def watch() -> None:
-    sys.addaudithook(_audit)
 
 
 @contextmanager
@@ -49,22 +43,20 @@ def in_model_call() -> bool:
     return _model_call.get()
 
 
-def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in _EVENTS:
-        return
-    lookup = event in _LOOKUPS
-    address = (*arguments, None)[:2] if lookup else arguments[1]
-    host, port = address[:2] if isinstance(address, tuple) else (address, None)
-    if not isinstance(host, str | bytes) or not host:
-        return
-    host = os.fsdecode(host)
-    if not lookup:
-        return using(_names.get(port, host), port, host)
-    if len(_names) > _MAX_NAMES:
-        _names.clear()
-    _names[port] = host
-    if Active.player is not None and not expected.get():
-        Active.player.guard.check_lookup(host, port)
+def looking_up(host: Any, port: Any = None) -> None:
+    if isinstance(host, str | bytes) and host:
+        if len(_names) > _MAX_NAMES:
+            _names.clear()
+        _names[port] = host = os.fsdecode(host)
+        if Active.player is not None and not expected.get():
+            Active.player.guard.check_lookup(host, port)
+
+
+def connecting(address: Any) -> None:
+    host, port = (*address, None)[:2] if isinstance(address, tuple) else (address, None)
+    if isinstance(host, str | bytes) and host:
+        host = os.fsdecode(host)
+        using(_names.get(port, host) if port else host, port, host)
 
 
 def using(host: str, port: Any, address: str | None = None) -> None:

@@ -24,6 +24,10 @@ class Chore:
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._reset)
 
+    @property
+    def leaving(self) -> bool:
+        return self._leaving.is_set()
+
     def ask(self) -> None:
         self._due.set()
         if self._started.acquire(blocking=False):

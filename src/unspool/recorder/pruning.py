@@ -3,33 +3,55 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
+import msgspec
+
 from unspool.recorder.background import Chore
 from unspool.recorder.runs import OpenRun
-from unspool.recorder.settings import parse_duration, parse_size
-from unspool.store.retention import prune
+from unspool.recorder.settings import Settings, parse_duration, parse_size
+from unspool.store.retention import Pruned, prune
 
 EXIT_PATIENCE_S = 3.0
 # A large store is looked through less often, so that this never takes more than 2% of a core.
 _REST_FACTOR = 50
+_NAMES = ("prune_older_than", "prune_max_size", "prune_archive", "push")
+
+
+def apply_settings(settings: Settings, *, dry_run: bool = False) -> Pruned:
+    """With the `push` setting, a run stays until the server has it."""
+    older_than, max_size = settings.prune_older_than, settings.prune_max_size
+    return prune(
+        settings.store,
+        None if older_than is None else parse_duration(older_than),
+        None if max_size is None else parse_size(max_size),
+        settings.prune_archive,
+        dry_run=dry_run,
+        keep=_undelivered(settings.store, settings.push) if settings.push else None,
+    )
+
+
+def _undelivered(store: Path, url: str) -> Callable[[Path], bool]:
+    from unspool.store.ledger import Ledger
+    from unspool.store.remote import Server
+
+    delivered = cache(Ledger(store, Server(url).key).delivered)
+    return lambda path: path.name not in delivered(path.parent.name)
 
 
 def prune_for(run: OpenRun) -> None:
-    chosen = run.settings
-    _chore(chosen.store, chosen.prune_older_than, chosen.prune_max_size, chosen.prune_archive).ask()
+    _chore(str(run.settings.store), *(getattr(run.settings, name) for name in _NAMES)).ask()
 
 
 @cache
-def _chore(store: Path, older_than: str | None, max_size: str | None, archive: str | None) -> Chore:
-    age_s = None if older_than is None else parse_duration(older_than)
-    max_bytes = None if max_size is None else parse_size(max_size)
-    work = partial(_prune, store, age_s, max_bytes, archive)
-    return Chore("pruning old runs", work, EXIT_PATIENCE_S)
+def _chore(store: str, *values: str | None) -> Chore:
+    settings = msgspec.structs.replace(Settings(store), **dict(zip(_NAMES, values, strict=True)))
+    return Chore("pruning old runs", partial(_prune, settings), EXIT_PATIENCE_S)
 
 
-def _prune(store: Path, age_s: float | None, max_bytes: int | None, archive: str | None) -> float:
+def _prune(settings: Settings) -> float:
     began = time.monotonic()
-    prune(store, age_s, max_bytes, archive)
+    apply_settings(settings)
     return max(1.0, (time.monotonic() - began) * _REST_FACTOR)

@@ -39,6 +39,7 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
     prune_archive: str | None = None
     export: str | None = None
     push: str | None = None
+    push_token: str | None = None
     server: str | None = None
     token: str | None = None
 
@@ -72,7 +73,7 @@ def changed(settings: Settings, **overrides: Any) -> Settings:
 def unknown_variables() -> list[str]:
     """`UNSPOOL_*` variables that mean nothing. One that looks like a misspelt setting raises."""
     known = {PREFIX + name.upper() for name in (*NAMES, *_NEGATED)}
-    known |= {JOIN_VARIABLE, REPLAY_VARIABLE, LIBRARIES_VARIABLE}
+    known |= {"UNSPOOL_STORE", JOIN_VARIABLE, REPLAY_VARIABLE, LIBRARIES_VARIABLE}
     unknown = sorted(name for name in os.environ if name.startswith(PREFIX) and name not in known)
     for variable in unknown:
         if near := _nearest(variable.removeprefix(PREFIX).lower()):

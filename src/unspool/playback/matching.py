@@ -1,0 +1,146 @@
+"""Whether a call is the one that was recorded, and in what it is allowed to differ."""
+
+from __future__ import annotations
+
+import re
+import time
+from typing import Any
+
+import msgspec
+
+from unspool.model.events import TAG
+from unspool.model.tags import MASK_PATTERN, untagged
+from unspool.playback.volatile import UUID, VOLATILE, is_now, is_uuid
+
+# (recorded, now)
+Change = tuple[str, str]
+
+_MASK = re.compile(f"({MASK_PATTERN})")
+_NUMBER = re.compile(r"[\w ().+/-]{7,45}")
+# What a mask may stand for. One of the user's own rules may stand for anything.
+_REPLACED = {
+    "[REDACTED:email]": re.compile(r"\S{1,320}"),
+    "[REDACTED:secret]": re.compile(r"(?:\w+ |\S+; )*+\S+|-----BEGIN.*", re.DOTALL),
+    **{f"[REDACTED:{kind}]": _NUMBER for kind in ("phone", "card", "ssn", "iban")},
+}
+canonical = msgspec.json.Encoder(order="sorted").encode
+
+
+def comparable(value: Any) -> Any:
+    """An encoded value without its tags, and with sets in order."""
+    if type(value) is list:
+        return [comparable(item) for item in value]
+    if type(value) is not dict:
+        return value
+    fields = {name: comparable(item) for name, item in value.items()}
+    if fields.get(TAG) in ("set", "frozenset"):
+        return sorted(fields["v"], key=canonical)
+    if fields.get(TAG) == "opaque":
+        return fields.get("class")
+    return untagged(fields) if TAG in fields else fields
+
+
+def outline(text: bytes) -> int:
+    """The same for two calls that differ only in what may differ."""
+    return hash(VOLATILE.sub("", text.decode()))
+
+
+class Matcher:
+    """`fresh` maps each recorded UUID to the one that the program made in its place."""
+
+    def __init__(self, recorded_from: float, recorded_until: float, replayed_from: float) -> None:
+        self.fresh: dict[str, str] = {}
+        self._taken: set[str] = set()
+        self._then, self._since = (recorded_from, recorded_until), replayed_from
+        self._given: list[Any] = []
+        self._from_outside: set[str] = set()
+
+    def gave(self, answer: Any) -> Any:
+        """The answer with this replay's UUIDs. Any other UUID in it is data, and must not change."""
+        self._given.append(answer)
+        if not self.fresh:
+            return answer
+        text = msgspec.json.encode(answer).decode()
+        return msgspec.json.decode(UUID.sub(lambda id: self.fresh.get(id[0], id[0]), text))
+
+    def changes(self, recorded: Any, now: Any) -> list[Change] | None:
+        """None if they are not the same call."""
+        found: list[Change] = []
+        return found if self._fits(recorded, now, found) else None
+
+    def accept(self, changes: list[Change]) -> None:
+        for recorded, now in changes:
+            if is_uuid(recorded):
+                self.fresh[recorded] = now
+                self._taken.add(now)
+
+    def _fits(self, recorded: Any, now: Any, found: list[Change]) -> bool:
+        if recorded == now:
+            return True
+        kind = type(recorded)
+        if kind is str and type(now) is str:
+            return self._text_fits(recorded, now, found) or self._text_fits(now, recorded, None)
+        if recorded in ("[REDACTED:field]", "[REDACTED:secret]") or now == "[REDACTED:field]":
+            return True
+        if (
+            kind in (int, float, str)
+            and type(now) in (int, float)
+            and (kind is not str or "[RED" in recorded)
+        ):
+            return self._text_fits(str(recorded), str(now), found)
+        if kind is not type(now) or kind not in (list, dict) or len(recorded) != len(now):
+            return False
+        if kind is list:
+            return all(self._fits(a, b, found) for a, b in zip(recorded, now, strict=True))
+        named = recorded.keys() == now.keys()
+        pairs = (
+            ((v, now[k]) for k, v in recorded.items())
+            if named
+            else zip(map(list, recorded.items()), map(list, now.items()), strict=True)
+        )
+        return all(self._fits(a, b, found) for a, b in pairs)
+
+    def _text_fits(self, recorded: str, now: str, found: list[Change] | None) -> bool:
+        """Without `found`, only masks are looked at: a served mask may come back in a request."""
+        if _masks_fit(recorded, now):
+            return True
+        if found is None or not _masks_fit(VOLATILE.sub("\0", recorded), VOLATILE.sub("\0", now)):
+            return False
+        before, after = VOLATILE.findall(recorded), VOLATILE.findall(now)
+        if len(before) != len(after):
+            return False
+        for change in zip(before, after, strict=True):
+            if change[0] != change[1] and change not in found:
+                if not self._may_change(*change, found):
+                    return False
+                found.append(change)
+        return True
+
+    def _may_change(self, recorded: str, now: str, found: list[Change]) -> bool:
+        if not is_uuid(recorded) or not is_uuid(now):
+            return is_now(recorded, *self._then) and is_now(now, self._since, time.time())
+        if recorded in self.fresh:
+            return self.fresh[recorded] == now
+        while self._given:
+            self._from_outside.update(UUID.findall(msgspec.json.encode(self._given.pop()).decode()))
+        paired = now in self._taken or any(a == recorded or b == now for a, b in found)
+        return not paired and self._from_outside.isdisjoint((recorded, now))
+
+
+def _masks_fit(masked: str, text: str) -> bool:
+    first, *rest = _MASK.split(masked)
+    if not rest or not text.startswith(first):
+        return masked == text
+    position = len(first)
+    for index in range(0, len(rest), 2):
+        mask, following = rest[index], rest[index + 1]
+        start = position + (len(mask) if text.startswith(mask, position) else 1)
+        last = index + 2 == len(rest)
+        end = len(text) - len(following) if last else text.find(following, start)
+        if end < start or not text.startswith(following, end):
+            return False
+        replaced = text[position:end]
+        if replaced != mask and mask in _REPLACED and not _REPLACED[mask].fullmatch(replaced):
+            return False
+        position = end + len(following)
+    return True
