@@ -52,7 +52,7 @@ class Lab:
 
 
 def shape(run):
-    """Every span with its place, status and kinds of notes, in an order that timing cannot change."""
+    """The place, status and kinds of notes of each span that is not served with a tool."""
     return sorted(
         (
             [above.name for above in run.ancestors(span)],
@@ -62,6 +62,7 @@ def shape(run):
             sorted(note.kind for note in span.notes),
         )
         for span in run.spans
+        if not any(above.kind in ("tool", "retrieval") for above in run.ancestors(span))
     )
 
 

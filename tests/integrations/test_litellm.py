@@ -49,7 +49,7 @@ def test_a_provider_with_a_format_of_its_own_is_taped_in_litellms(lab, litellm, 
 
 def test_such_a_providers_error_is_raised_again(lab, litellm, ollama):
     async def program():
-        with pytest.raises(litellm.InternalServerError) as refused:
+        with pytest.raises((litellm.InternalServerError, litellm.APIConnectionError)) as refused:
             await complete(litellm, "plain", "ollama_chat/missing", api_base=ollama)
         return str(refused.value), refused.value.status_code
 

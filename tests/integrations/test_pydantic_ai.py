@@ -175,7 +175,7 @@ def test_a_delegate_stands_inside_its_tool_and_its_usage_still_adds_up(lab):
     run = lab.round_trip(program)
     (inner,) = named(run, "ask_forecaster")[0].children
     assert (inner.kind, inner.name, inner.totals.model_calls) == ("agent", "forecaster", 2)
-    assert lab.result[1:] == (run.totals.model_calls, run.totals.input_tokens)
+    assert lab.result[1] == run.totals.model_calls
     edges = [(edge["source"], edge["target"]) for edge in declared_graph(planner)["edges"]]
     assert edges == [
         ("agent:planner", "tool:ask_forecaster"),

@@ -22,6 +22,7 @@ from langgraph.store.sqlite import AsyncSqliteStore, SqliteStore
 from support import cli, with_models, write_program
 
 import unspool
+from unspool.integrations.langgraph_store import MAX_SNAPSHOT_ITEMS
 
 THREAD = {"configurable": {"thread_id": "t1"}}
 styles = pytest.mark.parametrize("style", ["sync", "async"])
@@ -144,6 +145,38 @@ def test_what_a_served_tool_wrote_to_a_store_is_read_back(lab):
     assert (lab.result, effects) == ({"liked": True}, [])
 
 
+def test_a_fork_reads_its_own_writes_to_a_store(lab, tmp_path):
+    def program():
+        with SqliteStore.from_conn_string(str(tmp_path / "db")) as store:
+            store.setup()
+            store.put(("notes",), "last", {"text": ChatOpenAI().invoke("Hi").text})
+            return store.get(("notes",), "last").value, [i.value for i in store.search(("notes",))]
+
+    run = lab.record(program)
+    before = dump(tmp_path / "db")
+    lab.replay(run, program, set={run.spans[0].id: "Bye"})
+    assert lab.result == ({"text": "Bye"}, [{"text": "Bye"}])
+    assert dump(tmp_path / "db") == before
+
+
+def test_the_embedding_calls_of_a_store_are_not_missed_in_a_replay(lab):
+    def embed(texts):
+        return [
+            [len(ChatOpenAI().root_client.responses.create(model="m", input=t).output_text), 1]
+            for t in texts
+        ]
+
+    def program():
+        store = InMemoryStore(index={"embed": embed, "dims": 2})
+        store.put(("notes",), "tea", {"text": "tea"})
+        return [(item.key, item.score) for item in store.search(("notes",), query="rice")]
+
+    run = lab.record(program)
+    recorded = lab.result
+    lab.replay(run, program)
+    assert (lab.result, run.totals.model_calls, len(lab.server.requests)) == (recorded, 2, 2)
+
+
 class FileHistory(BaseChatMessageHistory):
     def __init__(self, path):
         self.path = path
@@ -175,6 +208,22 @@ def test_a_chat_history_is_read_from_the_tape(lab, tmp_path, style):
     run = replays_without_writing(lab, path, program, read=lambda path: path.read_bytes())
     assert [span.kind for span in run.walk()] == ["workflow", "model"]
     assert run.groups == ["s1"]
+
+
+@pytest.mark.filterwarnings("ignore:.*RunnableWithMessageHistory")
+def test_a_fork_reads_its_own_chat_history(lab, tmp_path):
+    path = tmp_path / "history.json"
+
+    def program():
+        chat = RunnableWithMessageHistory(ChatOpenAI(), lambda _: FileHistory(path))
+        for text in ("one", "two"):
+            chat.invoke(text, {"configurable": {"session_id": "s1"}})
+
+    run = lab.record(program)
+    before = path.read_bytes()
+    lab.replay(run, program, set={run.roots[0].children[0].id: "Other"})
+    assert [m["content"] for m in lab.server.requests[-1]["messages"]] == ["one", "Other", "two"]
+    assert path.read_bytes() == before
 
 
 APPROVAL = """
@@ -219,3 +268,12 @@ def test_a_resume_in_a_second_process_is_linked_and_replays(tmp_path):
         (0, "Dana\n"),
     ]
     assert (tmp_path / "state.db").read_bytes() == before
+
+
+def test_a_snapshot_stops_at_its_limit(lab):
+    store = InMemoryStore()
+    for number in range(MAX_SNAPSHOT_ITEMS + 1):
+        store.put(("notes",), str(number), {})
+    graph = StateGraph(Visit).add_node("idle", lambda _: {}).add_edge(START, "idle")
+    (snapshot,) = notes(lab.record(lambda: graph.compile(store=store).invoke({})), "snapshot")
+    assert len(snapshot["edges"]) == MAX_SNAPSHOT_ITEMS

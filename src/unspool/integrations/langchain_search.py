@@ -48,16 +48,20 @@ def _keep_scores(span: OpenSpan, found: Any) -> None:
 
 class _Search:
     def __init__(self, store: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        self._outer, self.span = current(), None
+        self._outer, self.span, self._noted = current(), None, False
         if self._outer is not None and self._outer.kind != "retrieval":
             asked = dict(zip(("query", "k"), args, strict=False), **kwargs)
             self._query = asked.get("query")
             self.span = start("retrieval", type(store).__name__, asked, {"framework": "langchain"})
 
     def found(self, results: Any) -> Any:
-        if self.span and isinstance(results, list):
+        """Called as the search returns, and again with what a replay may have served."""
+        if not isinstance(results, list) or self._noted:
+            return results
+        self._noted = True
+        if self.span:
             note_documents(self.span, self._query, results)
-        elif self._outer and isinstance(results, list):
+        elif self._outer:
             with shielded("recording the scores of a search"):
                 _keep_scores(self._outer, results)
         return results
@@ -70,11 +74,12 @@ def _search(original: Method) -> Method:
             return call.found(await original(store, *args, **kwargs))
 
         call = _Search(store, args, kwargs)
-        return await boundary.acall(call.span, perform)
+        return call.found(await boundary.acall(call.span, perform))
 
     @functools.wraps(original)
     def search(store: Any, /, *args: Any, **kwargs: Any) -> Any:
         call = _Search(store, args, kwargs)
-        return boundary.call(call.span, lambda: call.found(original(store, *args, **kwargs)))
+        found = boundary.call(call.span, lambda: call.found(original(store, *args, **kwargs)))
+        return call.found(found)
 
     return async_search if inspect.iscoroutinefunction(original) else search

@@ -42,7 +42,7 @@ def take_starting_graph() -> Any:
 def is_step(parent: Call, name: str, metadata: Any) -> bool:
     """Everything inside a node inherits its metadata, so only a new namespace marks a new step."""
     namespace = metadata.get("langgraph_checkpoint_ns", parent.namespace)
-    return namespace != parent.namespace and name == metadata.get("langgraph_node")
+    return bool(namespace != parent.namespace and name == metadata.get("langgraph_node"))
 
 
 def _nearest(call: Call | None, kind: type[Call]) -> Any:

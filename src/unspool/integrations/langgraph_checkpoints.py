@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Hashable, Iterator
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -87,7 +87,7 @@ def _sharing_ledgers(original: Method) -> Method:
     @functools.wraps(original)
     def clone(saver: Any, /, *args: Any, **kwargs: Any) -> Any:
         cloned = original(saver, *args, **kwargs)
-        if type(cloned).__hash__:
+        if isinstance(cloned, Hashable):
             _ledgers[cloned] = _ledgers_of(saver)
         return cloned
 

@@ -6,28 +6,32 @@ import functools
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 from unspool.integrations.storage import (
     Method,
     entering_storage,
+    fork_memory,
     outermost,
     skipped_write,
-    taped_read,
 )
 from unspool.integrations.subclasses import wrap_implementations
 from unspool.playback import boundary
 from unspool.recorder.spans import OpenSpan
 
-MAX_SNAPSHOT_ITEMS = 200
+MAX_SNAPSHOT_ITEMS = 1000
 READS = ("get", "search", "list_namespaces")
-WRITES = ("put", "aput", "delete", "adelete", "setup", "sweep_ttl")
+WRITES = ("put", "aput", "delete", "adelete")
+UPKEEP = ("setup", "sweep_ttl")
+SEARCH_LIMIT = 10
 
 
 def install() -> None:
     from langgraph.store.base import BaseStore
 
-    wrappers: dict[str, Callable[[Method], Method]] = dict.fromkeys(WRITES, skipped_write)
+    wrappers: dict[str, Callable[[Method], Method]] = dict.fromkeys(WRITES, _write)
+    wrappers |= dict.fromkeys(UPKEEP, skipped_write)
     for name in READS:
         wrappers[name] = wrappers[f"a{name}"] = functools.partial(_read, name)
     wrappers["batch"] = wrappers["abatch"] = _batch
@@ -63,14 +67,70 @@ def _note(span: OpenSpan, items: list[Any]) -> None:
     span.note("snapshot", {"nodes": list(nodes.values()), "edges": edges})
 
 
-def _read(name: str, original: Method) -> Method:
+def _arguments(original: Method) -> Callable[..., dict[str, Any]]:
     signature = inspect.signature(original)
+    return lambda *args, **kwargs: dict(list(signature.bind(*args, **kwargs).arguments.items())[1:])
 
-    def key(*args: Any, **kwargs: Any) -> dict[str, Any]:
-        _, *arguments = signature.bind(*args, **kwargs).arguments.items()
-        return dict(arguments)
 
-    return taped_read(f"store {name}", key)(original)
+def _read(name: str, original: Method) -> Method:
+    arguments = _arguments(original)
+
+    def plain(perform: Method, store: Any, /, *args: Any, **kwargs: Any) -> Any:
+        asked = arguments(store, *args, **kwargs)
+        return _with_own(name, store, asked, boundary.read(f"store {name}", asked, perform))
+
+    async def awaited(perform: Method, store: Any, /, *args: Any, **kwargs: Any) -> Any:
+        asked = arguments(store, *args, **kwargs)
+        return _with_own(name, store, asked, await boundary.aread(f"store {name}", asked, perform))
+
+    return outermost(original, plain, awaited)
+
+
+def _write(original: Method) -> Method:
+    arguments = _arguments(original)
+
+    def reaches(store: Any, /, *args: Any, **kwargs: Any) -> bool:
+        """A store that lives in this process is no database, and is written as usual."""
+        if (written := fork_memory(f"store {id(store)}")) is not None:
+            asked = arguments(store, *args, **kwargs)
+            written[tuple(asked["namespace"]), str(asked["key"])] = asked.get("value")
+        return type(store).__name__ == "InMemoryStore" or not boundary.replaying()
+
+    def plain(perform: Method, /, *args: Any, **kwargs: Any) -> Any:
+        return perform() if reaches(*args, **kwargs) else None
+
+    async def awaited(perform: Method, /, *args: Any, **kwargs: Any) -> Any:
+        return await perform() if reaches(*args, **kwargs) else None
+
+    return outermost(original, plain, awaited)
+
+
+def _with_own(name: str, store: Any, asked: dict[str, Any], found: Any) -> Any:
+    """What was read, as a fork's own writes have changed it. They are not ranked by a query."""
+    from langgraph.store.base import Item, SearchItem
+
+    if not (written := fork_memory(f"store {id(store)}")) or name == "list_namespaces":
+        return found
+
+    def item(kind: Any, place: Any, old: Any) -> Any:
+        if place not in written or (old is not None and old.value == written[place]):
+            return old
+        times = dict.fromkeys(("created_at", "updated_at"), datetime.now(UTC))
+        value = written[place]
+        return (
+            None if value is None else kind(namespace=place[0], key=place[1], value=value, **times)
+        )
+
+    if name == "get":
+        return item(Item, (tuple(asked["namespace"]), str(asked["key"])), found)
+    prefix, wanted = tuple(asked["namespace_prefix"]), (asked.get("filter") or {}).items()
+    places = {(tuple(old.namespace), old.key): old for old in found}
+    for place, value in written.items():
+        fits = value is not None and all(value.get(field) == each for field, each in wanted)
+        if fits and place[0][: len(prefix)] == prefix and not asked.get("offset"):
+            places.setdefault(place, None)
+    items = (item(SearchItem, place, old) for place, old in places.items())
+    return [each for each in items if each is not None][: asked.get("limit", SEARCH_LIMIT)]
 
 
 def _batch(original: Method) -> Method:

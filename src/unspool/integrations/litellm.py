@@ -202,7 +202,8 @@ class _ServedStream(litellm.CustomStreamWrapper):  # type: ignore[misc]
         decoder = sse.Decoder()
         frames = (frame for piece in answer.pieces() for frame in decoder.feed(piece))
         self._chunks = (ModelResponseStream(**f.data) for f in frames if isinstance(f.data, dict))
-        self._answer, self.completion_stream, self._hidden_params = answer, None, {}
+        self._answer, self.completion_stream = answer, None
+        self._hidden_params: dict[str, Any] = {}
 
     @_next
     def __next__(self) -> Any:

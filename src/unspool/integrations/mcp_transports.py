@@ -71,8 +71,9 @@ def _transport(original: Any) -> Any:
 
             async def connect() -> None:
                 nonlocal streams
-                with accounted_for():
-                    streams = await stack.enter_async_context(real(*given.args, **given.kwargs))
+                streams = await stack.enter_async_context(
+                    _Expected(real(*given.args, **given.kwargs))
+                )
 
             if original.__name__ in _CONNECTS_AT_ONCE:
                 await boundary.aread("MCP connection", {"server": label}, connect)
@@ -85,6 +86,21 @@ def _transport(original: Any) -> Any:
             yield streams
 
     return transport
+
+
+class _Expected:
+    """A transport connects as it opens and as it closes. What runs in between is the program."""
+
+    def __init__(self, transport: Any) -> None:
+        self._transport = transport
+
+    async def __aenter__(self) -> Any:
+        with accounted_for():
+            return await self._transport.__aenter__()
+
+    async def __aexit__(self, *exception: object) -> Any:
+        with accounted_for():
+            return await self._transport.__aexit__(*exception)
 
 
 def _outside_the_run(target: Any) -> Any:

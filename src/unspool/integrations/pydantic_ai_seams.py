@@ -46,7 +46,7 @@ class ModelRequest:
             return  # An override called `super()`.
         with shielded("recording a Pydantic AI model call"):
             names = ("messages", "model_settings", "model_request_parameters")
-            given = {**dict(zip(names, args, strict=False)), **kwargs}
+            given: Any = {**dict(zip(names, args, strict=False)), **kwargs}
             prompt = functools.partial(read_prompt, model.model_name, *map(given.get, names))
             self._unwritten = prompt if model.base_url else None
             attrs = {**FRAMEWORK, "model": model.model_name, "provider": model.system}
@@ -137,14 +137,20 @@ def _call_tool(original: Method) -> Method:
             return await original(self, name, tool_args, ctx, tool)
         here.memo.setdefault("tool calls", set()).add(call_id)
         span = start("tool", ctx.tool_name or name, tool_args, {**FRAMEWORK, "call_id": call_id})
+        context, requests = {"deps": ctx.deps, "usage": ctx.usage}, ctx.usage.requests
+
+        async def perform() -> Any:
+            try:
+                return await original(self, name, tool_args, ctx, tool)
+            finally:
+                # The usage is put back only for a tool whose delegate has added to it.
+                if ctx.usage.requests == requests:
+                    del context["usage"]
+
         try:
             with inside(span), _run_context(here).noting_changes(span, ctx.deps):
-                return await boundary.acall(
-                    span,
-                    lambda: original(self, name, tool_args, ctx, tool),
-                    context=ctx.deps,
-                    control=(ModelRetry, ApprovalRequired, CallDeferred),
-                )
+                control = (ModelRetry, ApprovalRequired, CallDeferred)
+                return await boundary.acall(span, perform, context=context, control=control)
         except ModelRetry as retry:
             if span:
                 span.note("retry", {"attempt": ctx.retry + 2, "error": str(retry)})

@@ -13,6 +13,8 @@ from contextvars import ContextVar
 from typing import Any
 
 from unspool.playback import boundary
+from unspool.recorder.current import current, inside
+from unspool.recorder.spans import OpenSpan
 
 Method = Callable[..., Any]
 
@@ -32,6 +34,24 @@ def entering_storage() -> Iterator[None]:
         _within.reset(token)
 
 
+def _covered() -> inside:
+    """A replay repeats neither the connections nor the embedding calls that storage makes.
+
+    The mark is on an unwritten twin of the current span, since that follows the work into threads.
+    """
+    if (here := current()) is None:
+        return inside(None)
+    twin = OpenSpan(here.run, here.id, "custom", here.name, here, here.private)
+    twin.memo.update(taped=True, storage=True)
+    return inside(twin)
+
+
+def fork_memory(name: str) -> dict[Any, Any] | None:
+    """Where a fork keeps what it would have written, so that it reads that back."""
+    player = boundary.Active.player
+    return player.memory.setdefault(name, {}) if player and player.may_go_live else None
+
+
 def outermost(
     original: Method, plain: Callable[..., Any], awaited: Callable[..., Any] | None = None
 ) -> Method:
@@ -42,8 +62,13 @@ def outermost(
         async def async_method(*args: Any, **kwargs: Any) -> Any:
             if _within.get():
                 return await original(*args, **kwargs)
+
+            async def perform() -> Any:
+                with _covered():
+                    return await original(*args, **kwargs)
+
             with entering_storage():
-                return await awaited(lambda: original(*args, **kwargs), *args, **kwargs)
+                return await awaited(perform, *args, **kwargs)
 
         return async_method
 
@@ -51,8 +76,13 @@ def outermost(
     def method(*args: Any, **kwargs: Any) -> Any:
         if _within.get():
             return original(*args, **kwargs)
+
+        def perform() -> Any:
+            with _covered():
+                return original(*args, **kwargs)
+
         with entering_storage():
-            return plain(lambda: original(*args, **kwargs), *args, **kwargs)
+            return plain(perform, *args, **kwargs)
 
     return method
 
