@@ -16,6 +16,7 @@ from unspool.model.text import plural
 if TYPE_CHECKING:
     from unspool.launching.receipt import Receipt
     from unspool.launching.replaying import Replay
+    from unspool.recorder.runs import OpenRun
 
 _AGENT = "import sys; from unspool.integrations.entry import main; main(sys.argv[1])"
 
@@ -152,16 +153,14 @@ def _replay(replay: Replay, argv: list[str], cwd: str, same_exit: bool, stdout: 
         recorded = source.exit_code if same_exit else None
         expected = int(source.status == "failed") if recorded is None else recorded
         left = events["forked"] or events["set"] or events["ended"] or events["mismatches"]
-        wrong_exit = code != expected and not left and not replay.tape.interrupted
+        ending = None if left or replay.tape.interrupted else _other_ending(replay, run, code, expected)
     finally:
         receipt = replay.close(whole=True)
     receipt.id = run.id
-    if wrong_exit and receipt.status != "forked":
-        ending = f"exit status {code}" if code >= 0 else f"signal {-code}"
+    if ending and receipt.status != "forked":
         receipt.status = "diverged"
         # A crash explains the calls that were then left out, so it comes first.
-        words = f"the program ended with {ending}; in the recording it was {expected}"
-        receipt.mismatches.insert(0 if code else len(receipt.mismatches), words)
+        receipt.mismatches.insert(0 if code else len(receipt.mismatches), ending)
     run.add_info({"receipt": receipt.to_json()})
     status, data = child.ending_of(code)
     if receipt.mismatches:
@@ -175,6 +174,22 @@ def _replay(replay: Replay, argv: list[str], cwd: str, same_exit: bool, stdout: 
     if code and receipt.status == "forked":
         receipt.notes.append(f"the program ended with exit status {code}")
     return receipt
+
+
+def _other_ending(replay: Replay, run: OpenRun, code: int, expected: int) -> str | None:
+    """How the program ended, if that is not how it ended in the recording."""
+    from unspool.store.reader import RunFile
+    from unspool.store.records import Records
+
+    if code != expected:
+        ending = f"exit status {code}" if code >= 0 else f"signal {-code}"
+        return f"the program ended with {ending}; in the recording it was {expected}"
+    if code and (before := replay.tape.records.info.get("crash", {}).get("type")):
+        records = Records()
+        records.feed(RunFile(run.path).read())
+        if (now := records.info.get("crash", {}).get("type")) != before:
+            return f"the program ended with {now or 'no exception'}; in the recording it was {before}"
+    return None
 
 
 def _report(receipt: Receipt) -> None:

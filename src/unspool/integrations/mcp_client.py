@@ -51,6 +51,7 @@ class Connection:
         # The handshake that a replay took from the tape, and owes the server if it goes live.
         self.owed: list[Send] = []
         self.live = False
+        self._listed: list[Any] | None = None
         self._catching_up = anyio.Lock()
 
     async def exchange(self, method: str, params: Json, send: Send, parse: Any) -> Any:
@@ -95,21 +96,22 @@ class Connection:
         return await boundary.aread(f"MCP {method}", {"server": self.label, **asked}, perform)
 
     async def _list_tools(self, params: Json, perform: Send) -> Any:
-        here = current()
-        if here is None or "server" in here.attrs or here.kind == "tool":
-            return await self._read("tools/list", params, perform)
-        span = start(
-            "custom", f"list tools of {self.name}", attrs=FRAMEWORK | {"server": self.name}
-        )
+        """Agents ask before every turn, so a listing is shown only when it is news."""
+        span = None if self._listed is not None else self._listing_span()
         try:
             answer = await self._read("tools/list", params, perform)
         except BaseException as error:
             if span:
                 span.end(error=error)
             raise
-        if span:
-            span.end([tool.get("name") for tool in answer.get("tools", ())])
+        names = [tool.get("name") for tool in answer.get("tools", ())]
+        if span or (names != self._listed and (span := self._listing_span())):
+            span.end(names)
+        self._listed = names
         return answer
+
+    def _listing_span(self) -> OpenSpan | None:
+        return current() and start("custom", "list tools", attrs=FRAMEWORK | {"server": self.name})
 
     async def _call_tool(self, params: Json, perform: Send) -> Any:
         name, here = str(params.get("name")), current()
@@ -155,7 +157,7 @@ def _parser(result_type: Any) -> Any:
 
 def _restore_error_data(error: Exception) -> None:
     """Callers read `.error` of a protocol error, and a served one has only its arguments."""
-    if type(error).__module__ == "mcp.shared.exceptions" and not hasattr(error, "error"):
+    if type(error).__module__ == "mcp.shared.exceptions" and not getattr(error, "error", None):
         from mcp.types import INTERNAL_ERROR, ErrorData
 
         code, message, data = error.args if len(error.args) == 3 else (INTERNAL_ERROR, "", None)

@@ -46,8 +46,12 @@ def describe(error: BaseException) -> dict[str, Any]:
         "class": class_name(type(error)),
         "args": [arg if isinstance(arg, _SIMPLE) else message_of(arg) for arg in error.args],
     }
-    if fields := {k: v for k, v in vars(error).items() if isinstance(v, _SIMPLE) and k[0] != "_"}:
-        found["fields"] = fields
+    # A replayed one needs every attribute, even those whose value is not kept.
+    if fields := {name: value for name, value in vars(error).items() if name[:2] != "__"}:
+        found["fields"] = {
+            name: value if isinstance(value, _SIMPLE) and name[0] != "_" else None
+            for name, value in fields.items()
+        }
     return found
 
 
