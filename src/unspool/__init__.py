@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from unspool.catalog.artifacts import artifacts as artifacts
     from unspool.exchange.api import diff as diff
     from unspool.exchange.api import explain as explain
+    from unspool.exchange.exporting import export as export
     from unspool.integrations.activate import init as init
     from unspool.integrations.activate import run as run
     from unspool.integrations.functions import tool as tool
@@ -46,6 +47,7 @@ _HOMES = {
     "diff": "exchange.api",
     "draw_graph": "views.graphs",
     "explain": "exchange.api",
+    "export": "exchange.exporting",
     "init": "integrations.activate",
     "live": "server.serving",
     "load": "analysis.load",

@@ -31,7 +31,9 @@ def imported(name):
 
 
 def summed(runs, field):
-    known = [getattr(r.totals, field) for r in runs if r.totals.model_calls or r.totals.input_tokens]
+    known = [
+        getattr(r.totals, field) for r in runs if r.totals.model_calls or r.totals.input_tokens
+    ]
     return sum(known) if known and None not in known else None
 
 

@@ -33,11 +33,19 @@ class Request:
 
 def label(span: Span) -> str:
     """A span as a sentence names it, with its row number in `show`."""
-    return f"{span.kind} {one_line(span.name, 60)} (#{span.row})"
+    kind = "span" if span.kind == "custom" else span.kind
+    name = one_line(span.name, 60)
+    return f"{name if name.startswith(f'{kind} ') else f'{kind} {name}'} (#{span.row})"
 
 
 def quote(value: Any) -> str:
     return one_line(value, QUOTE_LENGTH)
+
+
+def inline(value: Any) -> str:
+    """A quote for the middle of a sentence. One that is a sentence itself gets quotation marks."""
+    text = quote(value)
+    return f'"{text}"' if text.endswith((".", "!", "?")) else text
 
 
 def is_turn(span: Span) -> bool:

@@ -11,7 +11,8 @@ from unspool.model.text import as_text
 # Anchored, and followed by punctuation or a verb: "Error rates fell" and "Errors: 0" are data.
 _ERROR_TEXT = re.compile(
     r"""[\s\[<*❌⚠️]*(?:
-        (?:tool[ _-]?(?:call|use|execution)?[ _-]?|[\w.]{1,60}?|(?:http|api|internal|server)\ )?
+        (?:tool[ _-]?(?:call|use|execution)?[ _-]?|[\w.]{1,60}?|\w{3,20}\ (?=(?-i:Error):\ *[a-z])
+            |(?:http|api|internal|server)\ )?
             (?:error|exception)(?:\ (?:code:?\ )?\d{3}\b|\s*[:\]>(!]|\ -\ |\.?\s*$)
             (?!\s*(?:none|null|false|0)\s*$)
         | (?:fatal|failed|failure)(?:\s*[:!]|\.?\s*$)(?!\s*0\b)

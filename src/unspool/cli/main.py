@@ -22,6 +22,8 @@ COMMANDS = {
     "diff": "diff",
     "graph": "graph",
     "import": "import_",
+    "export": "export",
+    "mcp": "mcp",
     "replay": "replay",
     "artifacts": "artifacts",
     "rm": "rm",

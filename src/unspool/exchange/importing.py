@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from unspool.catalog.local import LocalCatalog
 from unspool.exchange import reading
 from unspool.exchange.documents import read_bytes
 from unspool.exchange.own_files import import_own
@@ -20,7 +21,7 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson", ".pb", ".binpb", ".otlp")
 
 def import_files(names: Iterable[str], settings: Settings) -> Iterator[Imported | UnspoolError]:
     """Each run as it is stored. A file that cannot be read gives an error, and the others go on."""
-    intake = Intake(settings)
+    intake = Intake(LocalCatalog(settings.store), settings)
     for name in names:
         files = _files_in(Path(name)) if name != STDIN and os.path.isdir(name) else [name]
         if not files:
@@ -51,4 +52,4 @@ def _import(file: str, intake: Intake) -> Iterator[Imported]:
     if reading.is_own(data):
         yield import_own(data, name, intake)
     else:
-        yield from (intake.add(run, name) for run in reading.read_runs(data, name))
+        yield from intake.add(reading.read_runs(data, name), name)

@@ -10,10 +10,12 @@ import msgspec
 
 from unspool.analysis.load import from_bytes
 from unspool.exchange.storing import Imported, Intake
+from unspool.exchange.telemetry import KEPT_OF_HEADER
 from unspool.exchange.writing import run_bytes
 from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan
 from unspool.model.runs import ErrorInfo, Note, Run, Span
 from unspool.recorder.compose import Composer
+from unspool.recorder.masking.masker import masker_for
 from unspool.recorder.settings import Settings
 from unspool.store.reader import LineParser
 
@@ -22,16 +24,18 @@ _FOR_REPLAY_ONLY = ("signature", "open_ended")
 
 
 def import_own(data: bytes, source: str, intake: Intake) -> Imported:
-    """The same bytes, so that it still replays; but rewritten if it holds anything to mask."""
-    LineParser(source).feed(data.lstrip().partition(b"\n")[0] + b"\n")
+    LineParser(source).feed(data.removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")[0] + b"\n")
     run = from_bytes(data, prices={})
-    if intake.find(run.id, None):
-        return Imported(run.id, run.name, source, "unspool", 0, new=False)
-    if _has_more_to_mask(data, run, intake.settings):
-        data = run_bytes(as_foreign(run), intake.settings)
-        run = from_bytes(data, prices={})
-    intake.create(run.id, run.started, data.removeprefix(codecs.BOM_UTF8).strip() + b"\n")
-    return Imported(run.id, run.name, source, "unspool", len(run.spans), new=True)
+    new = intake.add_file(run.id, masked_bytes(data, run, intake.settings))
+    name = masker_for(intake.settings).mask(run.name)
+    return Imported(run.id, name, source, "unspool", len(run.spans) * new, new)
+
+
+def masked_bytes(data: bytes, run: Run, settings: Settings) -> bytes:
+    """The same lines, so that the run still replays; but rewritten if they hold more to mask."""
+    if _has_more_to_mask(data, run, settings):
+        return run_bytes(as_foreign(run), settings)
+    return data.removeprefix(codecs.BOM_UTF8).strip() + b"\n"
 
 
 def _has_more_to_mask(data: bytes, run: Run, settings: Settings) -> bool:
@@ -54,23 +58,46 @@ def _has_more_to_mask(data: bytes, run: Run, settings: Settings) -> bool:
 
 def as_foreign(run: Run) -> ForeignRun:
     """A run as readers see it, without the HTTP exchanges that a replay needs."""
+    whole = run_as_span(run, run.id)
     info = {name: value for name, value in run.info.items() if name not in _FOR_REPLAY_ONLY}
-    info |= {"imported": "unspool", "groups": run.groups}
+    info |= {"imported": info.get("imported", "unspool"), "groups": run.groups}
+    exit = {
+        "time": whole.ended,
+        "status": whole.status,
+        "error": whole.error,
+        "data": whole.attrs["exit"],
+    }
+    spans = list(map(foreign_span, run.spans))
+    return ForeignRun(
+        run.id,
+        run.name,
+        spans,
+        info,
+        whole.notes,
+        None if whole.ended is None else exit,
+        started=run.started,
+    )
+
+
+def run_as_span(run: Run, id: str) -> ForeignSpan:
+    """The run itself, where a format has only spans."""
     ends = (span.ended or span.started for span in run.spans)
     ended = (
         max(ends, default=run.started) if run.duration_s is None else run.started + run.duration_s
     )
-    exit = {
-        "time": ended,
-        "status": run.status if run.status in ("failed", "cancelled", "interrupted") else "ok",
-        "error": _error(run.error),
-        "data": {"code": run.exit_code, "signal": run.signal},
-    }
-    spans = [_span(span) for span in run.spans]
-    return ForeignRun(run.id, run.name, spans, info, _notes(run.notes), exit, started=run.started)
+    info = {name: run.info[name] for name in KEPT_OF_HEADER if name in run.info}
+    return ForeignSpan(
+        *(id, None, "workflow", run.name, run.started, None if run.status == "running" else ended),
+        status=run.status if run.status in ("failed", "cancelled", "interrupted") else "ok",
+        error=_error(run.error),
+        attrs={"info": info, "exit": {"code": run.exit_code, "signal": run.signal}},
+        notes=_notes(run.notes),
+    )
 
 
-def _span(span: Span) -> ForeignSpan:
+def foreign_span(span: Span) -> ForeignSpan:
+    # A tool that only asked for approval reads as `ok` once it has one, but is no call.
+    own_calls = span.totals.tool_calls - sum(child.totals.tool_calls for child in span.children)
     attrs = dict(span.attrs)
     if call := span.call:
         stated = {
@@ -87,7 +114,7 @@ def _span(span: Span) -> ForeignSpan:
         *(span.id, span.parent, span.kind, span.name, span.started, span.ended),
         input=span.input,
         output=span.output,
-        status=span.status,
+        status="paused" if span.kind == "tool" and not own_calls else span.status,
         error=_error(span.error),
         attrs=attrs,
         notes=_notes(span.notes),

@@ -15,6 +15,8 @@ try:
 except ImportError:
     raise MissingExtraError("OTLP as protobuf", "otel") from None
 
+__all__ = ["DecodeError", "as_json", "messages", "read_request", "response_bytes", "status_bytes"]
+
 _IDS = ("traceId", "spanId", "parentSpanId")
 
 

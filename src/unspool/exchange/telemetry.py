@@ -11,7 +11,7 @@ from unspool.model.text import one_line
 from unspool.providers.conventions import TelemetrySpan, interpret, own
 from unspool.providers.loose import Json, dumped, obj, string
 
-_KEPT_OF_HEADER = ("groups", "meta", "content", "versions", "git", "python", "replay_of", "timed")
+KEPT_OF_HEADER = ("groups", "meta", "content", "versions", "git", "python", "replay_of", "timed")
 
 
 def new_span(name: Any, trace: Any, id: Any, parent: Any, start: Any, end: Any) -> TelemetrySpan:
@@ -56,17 +56,23 @@ def _run(trace: str, sources: list[TelemetrySpan]) -> ForeignRun:
             span.attrs["otel.resource"] = source.resource
         span.parent = None if span.parent == run_span else span.parent
         run.spans.append(span)
-    roots = (span.name for span in run.spans if span.parent is None)
-    run.name = run.name or next(roots, None)
-    tops = (span.name for span in run.spans if span.kind in ("workflow", "agent"))
-    run.fallback_name = next(tops, None) or string(resource.get("service.name")) or "trace"
+    # A request's method and route say less than the name of the agent that served it.
+    roots = [span for span in run.spans if span.parent is None]
+    run.name = run.name or next((span.name for span in roots if not _is_request(span)), None)
+    tops = (span for span in run.spans if span.kind in ("workflow", "agent"))
+    top = next(tops, roots[0] if roots else None)
+    run.fallback_name = top.name if top else string(resource.get("service.name")) or "trace"
     return run
+
+
+def _is_request(span: ForeignSpan) -> bool:
+    return "http.method" in span.attrs or "http.request.method" in span.attrs
 
 
 def _end_with(run: ForeignRun, span: ForeignSpan) -> None:
     """The root of one of our own exports stands for the run, and is no span of it."""
     header = obj(span.attrs.get("info"))
-    run.info |= {name: header[name] for name in _KEPT_OF_HEADER if name in header}
+    run.info |= {name: header[name] for name in KEPT_OF_HEADER if name in header}
     run.started = span.started
     if span.ended is not None:
         run.notes = span.notes

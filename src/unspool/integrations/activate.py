@@ -38,6 +38,7 @@ INTEGRATIONS = {
     "pydantic_ai": "pydantic_ai",
     "mcp": "mcp_client",
     "google.genai": "gemini",
+    "opentelemetry.sdk.trace": "otel",
     "litellm": "litellm",
     "aiohttp": "http_aiohttp",
     "tenacity": "back_off",
@@ -61,6 +62,7 @@ DISTRIBUTIONS = {
 }
 # Settings that start work in the background, and the function that does it for a run.
 _SERVICES = {
+    "export": "unspool.exchange.live:export_for",
     "push": "unspool.exchange.auto_push:push_for",
     "prune_older_than": "unspool.recorder.pruning:prune_for",
     "prune_max_size": "unspool.recorder.pruning:prune_for",

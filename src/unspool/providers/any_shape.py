@@ -10,7 +10,7 @@ from typing import Any
 
 from unspool.model.messages import Message, Part, Prompt, Reply, ToolSpec, Usage
 from unspool.providers import common
-from unspool.providers.loose import Json, array, count, dumped, obj, parsed, string
+from unspool.providers.loose import Json, array, at, count, dumped, obj, parsed, string
 from unspool.providers.openai_content import content_parts
 from unspool.providers.openai_items import item_parts, role_of_item
 
@@ -88,7 +88,13 @@ def _message(fields: Json, default_role: str) -> list[Message]:
     if "role" not in fields and fields.get("type") in _ITEMS:
         return [Message(role_of_item(fields), item_parts(fields))]
     role = _role(fields) or default_role
-    parts = read_parts(first(fields, "parts", "content", "value", "text"))
+    content = first(fields, "parts", "content", "value", "text")
+    if isinstance(content, str) and content.startswith('[{"function":'):  # Koog's tool calls.
+        role, content = (
+            "assistant",
+            [{**obj(c), "type": "function"} for c in array(parsed(content))] or content,
+        )
+    parts = read_parts(content)
     if role == "tool" and not common.only_results(parts):
         call_id = first(fields, "tool_call_id", "toolCallId", "id")
         failed = fields.get("status") == "error" or fields.get("is_error") is True
@@ -98,7 +104,10 @@ def _message(fields: Json, default_role: str) -> list[Message]:
         parts.insert(0, Part("reasoning", thought))
     if refusal := string(fields.get("refusal")):
         parts.append(Part("refusal", refusal))
-    calls = first(fields, "tool_calls", "toolCalls") or [fields.get("function_call")]
+    calls = first(fields, "tool_calls", "toolCalls") or at(
+        fields, ("additional_kwargs", "tool_calls")
+    )
+    calls = calls or [fields.get("function_call")]
     if not any(part.type == "tool_call" for part in parts):
         calls = array(structured(calls)) + array(fields.get("invalid_tool_calls"))
         parts += [read_call(call) for call in calls if isinstance(call, dict)]
@@ -123,6 +132,8 @@ def _part(item: Any) -> list[Part]:
         return [read_call(item)]
     if kind in _RESULTS:
         return [_result(item)]
+    if "tool.name" in item:
+        return [read_call({"name": item["tool.name"], "args": item.get("tool.args")})]
     if call := obj(first(item, "function_call", "functionCall", "toolUse")):
         return [read_call(call)]
     if result := obj(first(item, "function_response", "functionResponse", "toolResult")):
@@ -137,8 +148,8 @@ def _part(item: Any) -> list[Part]:
     if kind in ("blob", "uri", "image") or (kind == "file" and "file" not in item):
         return [_media(item)]
     if kind == "server_tool_call":
-        call = read_call({**item, "arguments": item.get(kind)})
-        return [Part("hosted_tool", id=call.id, name=call.name, arguments=call.arguments)]
+        ran = read_call({**item, "arguments": item.get(kind)})
+        return [Part("hosted_tool", id=ran.id, name=ran.name, arguments=ran.arguments)]
     if kind == "server_tool_call_response":
         return [_result({**item, "response": item.get(kind)})]
     return content_parts(item)
@@ -192,9 +203,17 @@ def read_tools(value: Any) -> list[ToolSpec]:
     return found
 
 
+def _is_tool_definition(item: Any) -> bool:
+    return obj(item).get("role") == "tool" and at(item, ("content", "type")) == "function"
+
+
 def read_prompt(value: Any) -> Prompt:
     """A request body, or just its messages."""
     value = structured(value)
+    if isinstance(value, list):  # Langfuse lists the tools on offer as messages.
+        offered = [item["content"] for item in value if _is_tool_definition(item)]
+        said = [item for item in value if not _is_tool_definition(item)]
+        return Prompt(messages=read_messages(said), tools=read_tools(offered))
     if not isinstance(value, dict) or is_message(value):
         return Prompt(messages=read_messages(value))
     fields = obj(value.get("config")) | value
@@ -224,8 +243,12 @@ def read_reply(value: Any) -> Reply:
     for holder in (*choices[:1], fields, last, obj(last.get("response_metadata"))):
         reason = first(holder, "finish_reason", "finishReason", "stop_reason")
         reply.finish_reason = reply.finish_reason or finish_reason(reason)
+        reply.model = reply.model or string(holder.get("model_name"))
         if not reply.usage.known:
-            reply.usage = read_usage(first(holder, "usage_metadata", "usageMetadata", "usage"))
+            usage = first(holder, "usage_metadata", "usageMetadata", "usage", "token_usage")
+            reply.usage = read_usage(usage or at(holder, ("llm_output", "token_usage")))
+    if reply.tool_calls and reply.finish_reason in (None, "stop"):
+        reply.finish_reason = "tool_calls"
     return reply
 
 

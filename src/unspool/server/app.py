@@ -14,11 +14,12 @@ from starlette.staticfiles import StaticFiles
 
 from unspool.catalog.base import Catalog
 from unspool.model.errors import UnspoolError
-from unspool.server import api
+from unspool.server import api, otlp
 from unspool.server.access import SESSION_PATH, Guard, Tokens, session
 from unspool.server.live import Hub, live
 from unspool.server.open_runs import OpenRuns
 from unspool.server.replies import Refusal, error_reply
+from unspool.server.team import team_routes
 from unspool.views.html import STATIC
 
 
@@ -30,6 +31,8 @@ def create_app(
         routes=[
             *routes,
             *api.ROUTES,
+            *otlp.ROUTES,
+            *team_routes(catalog),
             Route("/api/live", live),
             Route(SESSION_PATH, session, methods=["GET", "POST"]),
             Route("/", _page),

@@ -88,7 +88,7 @@ class Records:
             record.kind = line.kind or "custom"
         self.touched[id] = None
         if type_ in ("start", "update", "end"):
-            record.name = line.name or record.name
+            record.name, record.kind = line.name or record.name, line.kind or record.kind
             record.input, record.output = line.input or record.input, line.output or record.output
             if line.attrs:
                 record.attrs = record.attrs | self.fields(line.attrs)

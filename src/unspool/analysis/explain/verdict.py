@@ -35,7 +35,8 @@ def _failed(facts: Facts, signals: list[Signal]) -> Verdict:
     if error and error.where:
         quoted += f" ({error.where})"
     if error and error.causes and error.causes[-1] not in quoted:
-        quoted += f", caused by {quote(error.causes[-1])}"
+        joint = " It was caused by" if quoted.endswith(".") else ", caused by"
+        quoted += f"{joint} {quote(error.causes[-1])}"
     tripped = [signal for signal in signals if signal.rule == "guardrail_tripped"]
     if tripped and error and "guardrail" in str(error).lower():
         text = f"The run failed because {tripped[-1].message}: {quoted}"
@@ -97,7 +98,7 @@ def _began(facts: Facts, signal: Signal) -> Span | None:
 
 
 def _placed(span: Span) -> str:
-    inside = span.agent and span.kind != "agent"
+    inside = span.agent not in (None, "agent") and span.kind != "agent"
     return f"{label(span)} of agent {one_line(span.agent, 60)}" if inside else label(span)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from unspool.analysis.facts import Facts, label, quote
+from unspool.analysis.facts import Facts, inline, label, quote
 from unspool.analysis.signals.rule import Finding, Rule
 
 
@@ -15,7 +15,7 @@ def find(facts: Facts) -> Iterator[Finding]:
             continue
         if span.id not in told and span.id not in facts.fatal and not span.attrs.get("triggered"):
             error = quote(str(span.error or "no message"))
-            message = f"{label(span)} failed with {error}, and the run went on"
+            message = f"{label(span)} failed with {inline(error)}, and the run went on"
             yield Finding(span, message, {"error": error})
 
 

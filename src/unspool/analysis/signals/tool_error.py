@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from unspool.analysis.facts import Facts, label, quote
+from unspool.analysis.facts import Facts, inline, label, quote
 from unspool.analysis.signals.rule import Finding, Rule
 
 
@@ -18,11 +18,11 @@ def find(facts: Facts) -> Iterator[Finding]:
             continue
         origin = facts.origin(span)
         if origin is not span:
-            what = f"{label(origin)} failed with {quote(error)}, inside {label(span)}"
+            what = f"{label(origin)} failed with {inline(error)}, inside {label(span)}"
         elif span.error and span.error.traceback:
-            what = f"{label(span)} raised {quote(error)}"
+            what = f"{label(span)} raised {inline(error)}"
         else:
-            what = f"{label(span)} {'failed with' if span.error else 'returned'} {quote(error)}"
+            what = f"{label(span)} {'failed with' if span.error else 'returned'} {inline(error)}"
         if origin.error and origin.error.where:
             what += f" ({origin.error.where})"
         later = last_success.get(span.name)

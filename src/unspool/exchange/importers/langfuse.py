@@ -84,6 +84,7 @@ def _span(fields: Json, has_children: bool) -> ForeignSpan:
         started if ended is None and str(fields.get("type")).upper() == "EVENT" else ended,
     )
     span.attrs = {f"langfuse.{key}": fields[key] for key in _KEPT if fields.get(key)}
+    span.attrs |= {"group": dumped(metadata["thread_id"])} if metadata.get("thread_id") else {}
     span.attrs |= {"langfuse.metadata": metadata} if metadata else {}
     cost = obj(structured(fields.get("costDetails"))).get("total")
     fill(

@@ -56,7 +56,7 @@ class _Reader:
 
     def _add(self, kind: str, name: Any, time: float, parent: ForeignSpan | None) -> ForeignSpan:
         id = derived_id(self.run.id, len(self.run.spans))
-        span = ForeignSpan(id, parent and parent.id, kind, dumped(name or kind), time)
+        span = ForeignSpan(id, parent.id if parent else None, kind, dumped(name or kind), time)
         self.run.spans.append(span)
         self._children[span.parent].append(span)
         return span

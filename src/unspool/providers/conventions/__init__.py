@@ -21,10 +21,23 @@ from unspool.providers.loose import dumped, obj
 __all__ = ["Attributes", "TelemetryEvent", "TelemetrySpan", "interpret"]
 
 _INPUT = ("input.value", "traceloop.entity.input", "langfuse.observation.input", "ai.prompt")
-_OUTPUT = ("output.value", "traceloop.entity.output", "langfuse.observation.output")
-_OUTPUT += ("gen_ai.output", "final_result", "ai.response.text", "ai.response.object")  # type: ignore[assignment]
-_ARGUMENTS = ("gen_ai.tool.call.arguments", "ai.toolCall.args", "ai.toolCall.input")
-_ARGUMENTS += ("gen_ai.tool.args", "tool_arguments", "gcp.vertex.agent.tool_call_args")  # type: ignore[assignment]
+_OUTPUT = (
+    "output.value",
+    "traceloop.entity.output",
+    "langfuse.observation.output",
+    "gen_ai.output",
+    "final_result",
+    "ai.response.text",
+    "ai.response.object",
+)
+_ARGUMENTS = (
+    "gen_ai.tool.call.arguments",
+    "ai.toolCall.args",
+    "ai.toolCall.input",
+    "gen_ai.tool.args",
+    "tool_arguments",
+    "gcp.vertex.agent.tool_call_args",
+)
 _RESULT = ("gen_ai.tool.call.result", "ai.toolCall.result", "ai.toolCall.output", "tool_response")
 _GROUP = (
     "gen_ai.conversation.id",

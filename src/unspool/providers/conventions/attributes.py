@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from math import isfinite
 from typing import Any
@@ -54,8 +55,8 @@ class Attributes:
             holder[path[-1]] = self._values.pop(key)
         return [item for item in _listed(root) if isinstance(item, dict)] if root else []
 
-    def clear(self) -> None:
-        self._values.clear()
+    def keep(self, wanted: Callable[[str], bool]) -> None:
+        self._values = {key: value for key, value in self._values.items() if wanted(key)}
 
     def rest(self) -> Json:
         """Names without a dot get a prefix, since some of those mean something in a run file."""

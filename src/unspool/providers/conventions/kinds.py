@@ -54,8 +54,10 @@ MODEL_KEYS = (
     "ai.response.model",
     "llm.model_name",
     "gen_ai.request.model",
+    "ai.model.id",
+    "embedding.model_name",
+    "langfuse.observation.model.name",
 )
-MODEL_KEYS += ("ai.model.id", "embedding.model_name", "langfuse.observation.model.name")  # type: ignore[assignment]
 _NAME_KEYS = {
     "tool": ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name"),
     "agent": ("gen_ai.agent.name", "agent.name", "agent_name", "ai.telemetry.functionId"),

@@ -48,8 +48,11 @@ _WHOLE_OUTPUT = (
     "gcp.vertex.agent.llm_response",
     "langfuse.observation.output",
 )
-_DETAIL_EVENTS = ("gen_ai.client.inference.operation.details", "gen_ai.content.prompt")
-_DETAIL_EVENTS += ("gen_ai.content.completion",)  # type: ignore[assignment]
+_DETAIL_EVENTS = (
+    "gen_ai.client.inference.operation.details",
+    "gen_ai.content.prompt",
+    "gen_ai.content.completion",
+)
 _MESSAGE_EVENTS = {
     f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")
 }
@@ -90,7 +93,7 @@ def read_usage(span: ForeignSpan, attributes: Attributes, in_reply: Usage | None
     anthropic = obj(structured(attributes.get("ai.response.providerMetadata"))).get("anthropic")
     apart = is_vercel_5 and isinstance(anthropic, dict)
     if apart and usage.cache_write_tokens is None:
-        usage.cache_write_tokens = count(anthropic.get("cacheCreationInputTokens"))
+        usage.cache_write_tokens = count(obj(anthropic).get("cacheCreationInputTokens"))
     cache = (usage.cached_tokens or 0) + (usage.cache_write_tokens or 0)
     if usage.input_tokens is not None and (apart or cache > usage.input_tokens):
         usage.input_tokens += cache

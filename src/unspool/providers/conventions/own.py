@@ -13,6 +13,23 @@ ATTRS, ERROR, OPEN = "unspool.attrs", "unspool.error", "unspool.open"
 NOTE_EVENT, NOTE_DATA = "unspool.note.", "unspool.note.data"
 # On the resource: the id of the span that stands for the run itself, and the run's name.
 RUN_ID, RUN_NAME = "unspool.run.id", "unspool.run.name"
+_CONVENTIONS = (
+    "unspool.",
+    "gen_ai.",
+    "llm.",
+    "ai.",
+    "openinference.",
+    "traceloop.",
+    "error.",
+    "input.",
+    "output.",
+    "attribute.",
+)
+
+
+def is_others(key: str) -> bool:
+    """Whether an attribute is neither ours nor one that says what a span is."""
+    return "." in key and not key.startswith(_CONVENTIONS)
 
 
 def is_ours(attributes: Attributes) -> bool:
@@ -32,4 +49,4 @@ def restore(span: ForeignSpan, attributes: Attributes, events: list[TelemetryEve
         if (kind := event.name.removeprefix(NOTE_EVENT)) in NOTE_KINDS
     ]
     events.clear()
-    attributes.clear()
+    attributes.keep(is_others)

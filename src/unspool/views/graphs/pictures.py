@@ -14,8 +14,14 @@ from unspool.views.graphs.dot import dot_text
 
 MAX_NODES = 1000
 MAX_EDGES = 3000
-_FONT_FOLDERS = ("/usr/share/fonts", "/usr/local/share/fonts", "~/.fonts", "~/.local/share/fonts")
-_FONT_FOLDERS += ("/System/Library/Fonts", "/Library/Fonts")  # type: ignore[assignment]
+_FONT_FOLDERS = (
+    "/usr/share/fonts",
+    "/usr/local/share/fonts",
+    "~/.fonts",
+    "~/.local/share/fonts",
+    "/System/Library/Fonts",
+    "/Library/Fonts",
+)
 
 
 def picture(graph: Graph, format: str) -> bytes:
