@@ -15,6 +15,7 @@ def store(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("UNSPOOL_DIR", str(tmp_path / ".unspool"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(shared_folder(tmp_path) / "config"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return tmp_path / ".unspool"
 
 

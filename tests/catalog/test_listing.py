@@ -1,13 +1,11 @@
-import datetime
-import time
-
 import pytest
 from run_files import RunFile, refund_run
 
 import unspool
-from unspool.catalog.api import open_catalog, run_filter
-from unspool.catalog.filters import parse_since
+from unspool.catalog.api import run_filter
 from unspool.model.errors import RunNotFoundError
+
+pytestmark = pytest.mark.usefixtures("every_catalog")
 
 
 @pytest.fixture
@@ -42,8 +40,8 @@ def test_a_listed_run_has_the_loaded_run_s_figures_and_its_first_error(store):
     assert run.first_error == "issue_refund: ValueError: payments gave no answer"
 
 
-def test_pages_follow_each_other_and_free_text_filters(three):
-    catalog = open_catalog()
+def test_pages_follow_each_other_and_free_text_filters(three, every_catalog):
+    catalog = every_catalog()
     assert [run.name for run in catalog.runs(run_filter(), 1, 1)] == ["support"]
     assert [run.name for run in catalog.runs(run_filter(text="PAYMENTS user=ada"))] == ["support"]
 
@@ -53,31 +51,39 @@ def test_asking_makes_no_store(store):
     assert not store.exists()
 
 
-def test_a_reference_never_opens_a_path(store):
-    run, catalog = refund_run(store), open_catalog()
+def test_a_reference_never_opens_a_path(store, every_catalog):
+    run, catalog = refund_run(store), every_catalog()
     assert catalog.resolve("last") == run.id
     assert catalog.raw(run.id[:6]) == run.path.read_bytes()
     with pytest.raises(RunNotFoundError):
         catalog.raw(str(run.path))
 
 
-def test_waiting_ends_with_a_new_run_a_new_span_or_a_death(store):
-    catalog = open_catalog()
+def test_waiting_ends_with_a_new_run_a_new_span_or_a_death(store, every_catalog):
+    catalog = every_catalog()
     marks = [catalog.wait(None, 0)]
     run = RunFile(store)
     for change in (lambda: None, lambda: run.tool("a"), run.die):
         change()
-        marks.append(catalog.wait(marks[-1], 5))
+        marks.append(every_catalog().wait(marks[-1], 5))
         assert catalog.wait(marks[-1], 0) == marks[-1]
     assert len(set(marks)) == 4
 
 
-@pytest.mark.parametrize("text", ["2026-03-04", "2026/3/4", " 4 March 2026", "Mar 4, 2026"])
-def test_a_date_may_be_spelt_in_several_ways(text):
-    assert parse_since(text) == datetime.datetime(2026, 3, 4).timestamp()
+def test_a_run_is_found_by_prefix_position_and_trace_id(store, every_catalog):
+    original, replay = RunFile(store, age=90), RunFile(store, age=30, replay_of="0" * 16)
+    for run in (original, replay):
+        run.end(run.start("workflow", "chat", trace_id="trace_Ab1"))
+        run.finish()
+    catalog = every_catalog()
+    for reference in (original.id, original.id[:9].upper(), "last~1", "trace_Ab1"):
+        assert catalog.resolve(reference) == original.id
+    for reference in ("last~2", "zz", "*", ""):
+        with pytest.raises(RunNotFoundError):
+            catalog.resolve(reference)
 
 
-def test_an_age_counts_back_and_an_ambiguous_date_is_refused():
-    assert parse_since("2 Hours ago") == pytest.approx(time.time() - 7200, abs=60)
-    with pytest.raises(unspool.UnspoolError, match="year first"):
-        parse_since("03/04/2026")
+def test_a_prefix_of_several_runs_is_refused(store, every_catalog):
+    firsts = [RunFile(store).finish().id[0] for _ in range(17)]
+    with pytest.raises(RunNotFoundError, match="ambiguous"):
+        every_catalog().resolve(max(firsts, key=firsts.count))

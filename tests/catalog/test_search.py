@@ -6,6 +6,8 @@ from run_files import RunFile, refund_run
 import unspool
 from unspool.catalog import documents
 
+pytestmark = pytest.mark.usefixtures("every_catalog")
+
 
 def names(text, **options):
     return [hit.name for hit in unspool.search(text, **options)]
@@ -89,7 +91,7 @@ def test_a_lone_surrogate_and_a_null_harm_nothing(store):
     with unspool.run("odd \ud83e"), unspool.span("cut \ud83e\0", input="ok \ud83e needle\0"):
         pass
     assert len(unspool.search("needle")) == len(unspool.search("needle \ud83e\0")) == 1
-    assert len(unspool.runs(name="odd \ud83e")) == 1
+    assert len(unspool.runs(name="odd \\ud83e")) == 1 and unspool.runs(name="x\ud83e") == []
 
 
 def test_the_indexed_text_is_linear_in_turns(store):

@@ -5,7 +5,10 @@ import pytest
 from run_files import RunFile, refund_run
 
 import unspool
-from unspool.catalog.stats import Spread
+from unspool.catalog.samples import sample_run
+from unspool.catalog.stats import Spread, summarise
+
+pytestmark = pytest.mark.usefixtures("every_catalog")
 
 
 def test_percentiles_and_error_rates_are_by_tool(store):
@@ -66,3 +69,26 @@ def test_the_critical_path_goes_through_the_slowest_of_parallel_calls(store):
     stats = unspool.stats(run.finish().id)
     assert [step.name for step in stats.critical_path] == ["gpt-4.1", "slow", "gpt-4.1"]
     assert (stats.model_s, stats.tool_s) == (2, 4)
+
+
+@pytest.mark.parametrize("by", [None, "agent", "day", "group"])
+def test_many_runs_give_the_rows_that_their_samples_give(store, by):
+    runs = [refund_run(store, age=n * 40000, groups=[f"g{n % 2}", "all"]) for n in range(5)]
+    runs.append(run := RunFile(store))
+    run.model(["a"], "b", name="mine", first_token_s=0.25, took=0)
+    for number in range(120):
+        run.tool(f"tool {number}", took=number / 8)
+    run.finish()
+    expected = summarise([sample_run(unspool.load(run.path)) for run in runs], by)
+    found = unspool.stats(by=by)
+    assert [row.key for row in found.rows] == [row.key for row in expected.rows]
+    assert figures(found) == pytest.approx(figures(expected), rel=0.006)
+
+
+def figures(stats):
+    found = {"runs": stats.runs, "model_s": stats.model_s, "tool_s": stats.tool_s}
+    for place, row in enumerate([stats.total, *stats.rows]):
+        for name, value in dataclasses.asdict(row).items():
+            parts = value if isinstance(value, dict) else {"": value}
+            found |= {(place, name, part): figure for part, figure in parts.items()}
+    return {key: value for key, value in found.items() if isinstance(value, int | float)}

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from unspool.analysis.build import Builder
 from unspool.analysis.cost import Prices
 from unspool.model.runs import Run, RunSummary
 from unspool.recorder.settings import load_settings
-from unspool.store.locate import find_run
+from unspool.store.locate import find_run, is_here
 from unspool.store.reader import LineParser, RunFile
+
+if TYPE_CHECKING:
+    from unspool.store.remote import Server
 
 Reference = str | os.PathLike[str] | RunSummary
 
@@ -19,9 +24,18 @@ def load(run: Reference = "last", *, dir: str | os.PathLike[str] | None = None) 
     """Read a run: by id, unique prefix, a framework's trace id, `last`, `last~1` or path."""
     if isinstance(run, Run):
         return run
+    return follow(run, dir=dir).refresh()
+
+
+def follow(run: Reference, *, dir: str | os.PathLike[str] | None = None) -> Follower:
+    """With the `server` setting and no `dir`, a run that is not here is fetched from the server."""
     settings = load_settings(dir=dir)
-    path = find_run(run.id if isinstance(run, RunSummary) else run, settings.store)
-    return Follower(path, settings.prices).refresh()
+    reference = os.fspath(run.id if isinstance(run, RunSummary) else run)
+    if settings.server and dir is None and not is_here(reference, settings.store):
+        from unspool.store.remote import Server
+
+        return ServerFollower(Server(settings.server, settings.token), reference, settings.prices)
+    return Follower(find_run(reference, settings.store), settings.prices)
 
 
 class Follower:
@@ -44,6 +58,22 @@ class Follower:
             self._run = self._builder.build(held=self._file.held, problems=self._file.problems)
             self._seen, self.changed = seen, self._builder.changed
         return self._run
+
+
+class ServerFollower(Follower):
+    """Follows a server's run through a copy of its file."""
+
+    def __init__(self, server: Server, reference: str, prices: Prices | None = None) -> None:
+        from unspool.store.fetching import Copy
+
+        self.copy = Copy(server, reference.strip())
+        super().__init__(self.copy.path, prices)
+
+    def refresh(self) -> Run:
+        with self.copy.updated():
+            run = super().refresh()
+        run.artifacts = [replace(artifact, on_server=True) for artifact in run.artifacts]
+        return run
 
 
 def from_bytes(data: bytes, *, running: bool = False, prices: Prices | None = None) -> Run:

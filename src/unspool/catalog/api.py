@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from unspool.catalog.base import GROUPINGS, Catalog, Hit, ListedRun, Query, RunFilter
+from unspool.catalog.base import GROUPINGS, Catalog, Finder, Hit, ListedRun, Query, RunFilter
 from unspool.catalog.filters import Since, checked_limit, one_of, parse_since
 from unspool.catalog.indexer import Track
 from unspool.catalog.local import LocalCatalog
@@ -31,7 +31,7 @@ class DamagedRunWarning(UserWarning):
 
 
 def open_catalog(dir: Dir = None, *, track: Track = iter) -> Catalog:
-    """The catalog of a store. `track` wraps the list of files to index, to show progress."""
+    """The catalog of a local store. `track` wraps the list of files to index, to show progress."""
     return LocalCatalog(load_settings(dir=dir).store, track)
 
 
@@ -62,7 +62,7 @@ def runs(
     track: Track = iter,
 ) -> list[ListedRun]:
     """The recorded runs, newest first. `unspool.load(run.id)` opens one."""
-    catalog = open_catalog(dir, track=track)
+    catalog = _finder(dir, track)
     found = catalog.runs(run_filter(status, group, name, meta, since), checked_limit(limit))
     _warn(catalog)
     return found
@@ -93,7 +93,7 @@ def search(
         from unspool.catalog.documents import search_run
 
         return search_run(load_run(run, dir), query)
-    catalog = open_catalog(dir, track=track)
+    catalog = _finder(dir, track)
     hits = catalog.search(query)
     _warn(catalog)
     return hits
@@ -117,7 +117,7 @@ def stats(
                 "`since` selects among many runs", hint="leave out the run or `since`"
             )
         return run_stats(load_run(run, dir), grouping)
-    catalog = open_catalog(dir, track=track)
+    catalog = _finder(dir, track)
     found = catalog.stats(where, grouping)
     _warn(catalog)
     return found
@@ -131,6 +131,25 @@ def load_run(run: Any, dir: Dir) -> Run:
     return load(run.id if isinstance(run, RunSummary) else run, dir=dir)
 
 
-def _warn(catalog: Catalog) -> None:
+def _finder(dir: Dir, track: Track) -> Finder:
+    settings = load_settings(dir=dir)
+    if dir is not None or not settings.server:
+        return LocalCatalog(settings.store, track)
+    from unspool.catalog.remote import RemoteFinder
+    from unspool.store.remote import Server
+
+    return RemoteFinder(Server(settings.server, settings.token))
+
+
+def refuse_on_server(doing: str, dir: Dir) -> None:
+    """`ls` would show the server's runs, and `last` would then mean another one here."""
+    if dir is None and (server := load_settings().server):
+        raise UnspoolError(
+            f"{doing} works only on a local store, and the runs are read from {server}",
+            hint="add --dir .unspool, or unset UNSPOOL_SERVER",
+        )
+
+
+def _warn(catalog: Finder) -> None:
     for problem in catalog.problems:
         warnings.warn(problem, DamagedRunWarning, stacklevel=3)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from unspool.catalog.api import Dir, load_run, runs
+from unspool.analysis.load import ServerFollower, follow
+from unspool.catalog.api import Dir, load_run, refuse_on_server, runs
 from unspool.model.errors import RunNotFoundError, UnspoolError
 from unspool.model.runs import Run
 from unspool.store.artifacts import safe_name
@@ -40,6 +41,8 @@ def artifacts(
     `extract` copies them to a folder, with a subfolder for each run of a group. `clean` then
     removes them from the store; the logs stay as they are.
     """
+    if clean:
+        refuse_on_server("cleaning", dir)
     if group is None:
         chosen = [load_run("last" if run is None else run, dir)]
     elif run is not None:
@@ -57,12 +60,16 @@ def artifacts(
 
 def _handle(run: Run, target: Path | None, clean: bool) -> list[RunArtifact]:
     found = []
+    source = follow(run.id) if any(artifact.on_server for artifact in run.artifacts) else None
     for artifact in run.artifacts:
-        path = None if clean else artifact.path
-        if target is not None and artifact.path:
+        kept = artifact.path
+        if kept is None and isinstance(source, ServerFollower):
+            kept = source.copy.fetch_artifact(artifact.name)
+        path = None if clean else kept
+        if target is not None and kept:
             path = target / safe_name(artifact.name)
             path.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(artifact.path, path)
+            shutil.copyfile(kept, path)
         found.append(RunArtifact(run.id, artifact.span, artifact.name, artifact.size, path))
     if clean and run.path:
         remove_artifacts(store_of(run.path) or run.path.parent, run.path)

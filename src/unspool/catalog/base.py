@@ -10,6 +10,7 @@ from unspool.model.runs import Run, RunSummary
 
 if TYPE_CHECKING:
     from unspool.catalog.stats import Stats
+    from unspool.store.delivery import Piece, Portion, Receipt
 
 GROUPINGS = ("model", "tool", "agent", "day", "group")
 
@@ -80,11 +81,8 @@ class RunFeed(Protocol):
         """The ids of the spans that the last `refresh` changed."""
 
 
-class Catalog(Protocol):
-    """Every answer is up to date. Methods block, and may be called from any thread.
-
-    An unknown run raises `RunNotFoundError`.
-    """
+class Finder(Protocol):
+    """Every answer is up to date. Methods block, and may be called from any thread."""
 
     @property
     def problems(self) -> list[str]:
@@ -99,6 +97,10 @@ class Catalog(Protocol):
     def stats(self, where: RunFilter, by: str | None = None) -> Stats:
         """`by` is one of `GROUPINGS`. For one run, use `catalog.stats.run_stats`."""
 
+
+class Catalog(Finder, Protocol):
+    """What a server stands on. An unknown run raises `RunNotFoundError`."""
+
     def resolve(self, reference: str) -> str:
         """The id for an id, a prefix, a trace id, `last` or `last~N`. Never for a file's path."""
 
@@ -107,6 +109,15 @@ class Catalog(Protocol):
 
     def raw(self, run_id: str) -> bytes:
         """The run's file."""
+
+    def portion(self, run_id: str, offset: int) -> Portion:
+        """The run's file from `offset`, up to `PORTION_BYTES` of it."""
+
+    def receive(self, pieces: list[Piece]) -> list[Receipt]:
+        """Store what `push` sends. A piece that is `taken` outlasts a crash."""
+
+    def check(self) -> None:
+        """Raise `UnavailableError` unless the catalog can be used now."""
 
     def artifact(self, run_id: str, name: str) -> bytes:
         """The content of one of `Run.artifacts`."""

@@ -14,7 +14,7 @@ import msgspec
 
 from unspool.catalog.database import Database, fact, set_fact
 from unspool.catalog.fulltext import store_documents
-from unspool.catalog.listing import columns_of, listed
+from unspool.catalog.listing import row_of
 from unspool.catalog.matching import storable
 from unspool.catalog.survey import RECHECKED_RUNS, Place, stamp_of, survey
 from unspool.model.errors import UnspoolError
@@ -86,7 +86,7 @@ class Indexer:
             run = self._load(place, path)
             samples = msgspec.msgpack.encode(sample_run(run))
             texts = list(documents(run)) if text in (True, run.id) else None
-            columns = columns_of(listed(run))
+            columns = row_of(run)
         except Exception as error:  # noqa: BLE001 - one file must not hide the others
             problem = None if stamp is None or is_held(path) else _describe(path, error)
             columns = {"stamp": stamp, "settled": False, "searchable": True, "problem": problem}

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from dataclasses import asdict, fields
+from collections.abc import Callable
+from dataclasses import fields
 from typing import Any
 
 from unspool.catalog.base import ListedRun, RunFilter
@@ -23,7 +24,8 @@ def listed(run: Run) -> ListedRun:
     return ListedRun(**summary, first_error=first_error or None)
 
 
-def columns_of(run: ListedRun) -> dict[str, Any]:
+def columns_of(run: ListedRun, tag: Callable[..., str]) -> dict[str, Any]:
+    """`tag` makes one term of a group, or of a key and its value."""
     meta = {key: as_text(value) for key, value in run.meta.items()}
     words = [run.id, run.name, *run.groups, *map("=".join, meta.items()), run.first_error or ""]
     return {
@@ -33,9 +35,19 @@ def columns_of(run: ListedRun) -> dict[str, Any]:
         "name": storable(run.name[:300]),
         "folded_name": fold(storable(run.name)),
         "words": fold(storable(" ".join(words))),
-        "tags": "".join([*map(_tag, run.groups), *(_tag(*pair) for pair in meta.items())]),
-        "summary": json.dumps(asdict(run)),
+        "tags": [*map(tag, run.groups), *(tag(*pair) for pair in meta.items())],
+        "summary": json.dumps(vars(run) | {"totals": vars(run.totals)}),
     }
+
+
+def row_of(run: Run) -> dict[str, Any]:
+    columns = columns_of(listed(run), _tag)
+    return columns | {"tags": "".join(columns["tags"])}
+
+
+def from_summary(summary: str) -> ListedRun:
+    found = json.loads(summary)
+    return ListedRun(**{**found, "totals": Totals(**found.get("totals"))})
 
 
 def _tag(*parts: str) -> str:
@@ -64,5 +76,4 @@ def select_runs(
         f"SELECT summary FROM runs WHERE {condition} ORDER BY started DESC, id LIMIT ? OFFSET ?",
         (*values, -1 if limit is None else min(limit, 2**62), min(offset, 2**62)),
     )
-    summaries = [json.loads(summary) for (summary,) in rows]
-    return [ListedRun(**{**s, "totals": Totals(**s.get("totals"))}) for s in summaries]
+    return [from_summary(summary) for (summary,) in rows]

@@ -21,9 +21,11 @@ from unspool.catalog.indexer import Indexer, Track
 from unspool.catalog.survey import RECHECKED_RUNS, stamp_of
 from unspool.model.errors import RunNotFoundError
 from unspool.recorder.settings import load_settings
+from unspool.store.locks import is_held
 
 if TYPE_CHECKING:
     from unspool.catalog.stats import Stats
+    from unspool.store.delivery import Piece, Portion, Receipt
 
 _POLL_S = 0.2
 _Answer = TypeVar("_Answer")
@@ -72,6 +74,24 @@ class LocalCatalog:
 
     def raw(self, run_id: str) -> bytes:
         return self._path(run_id).read_bytes()
+
+    def portion(self, run_id: str, offset: int) -> Portion:
+        from unspool.store.delivery import PORTION_BYTES, Portion
+
+        path = self._path(run_id)
+        held = is_held(path)
+        with path.open("rb") as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(offset)
+            return Portion(file.read(max(0, min(PORTION_BYTES, size - offset))), size, held)
+
+    def receive(self, pieces: list[Piece]) -> list[Receipt]:
+        from unspool.store.receiving import receiver_for
+
+        return receiver_for(self.store).receive(pieces)
+
+    def check(self) -> None:
+        """A folder is always ready."""
 
     def artifact(self, run_id: str, name: str) -> bytes:
         for artifact in self.follow(run_id).refresh().artifacts:

@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from unspool.analysis.critical_path import PathStep, critical_path
 from unspool.catalog.samples import RunSamples, Sample, sample_run
@@ -69,6 +69,14 @@ class Stats:
     critical_path: list[PathStep] = field(default_factory=list)
 
 
+class Group(NamedTuple):
+    """What one row is made of: the `units` that it counts, and the `spans` that it adds up."""
+
+    key: str
+    units: Sequence[Sample | RunSamples]
+    spans: list[Sample]
+
+
 def run_stats(run: Run, by: str | None = None) -> Stats:
     stats = summarise([sample_run(run)], by)
     stats.run, stats.critical_path = run.id, critical_path(run)
@@ -76,35 +84,41 @@ def run_stats(run: Run, by: str | None = None) -> Stats:
 
 
 def summarise(runs: Sequence[RunSamples], by: str | None) -> Stats:
-    spans = [span for run in runs for span in run.spans]
-    if by in ("day", "group"):
-        rows = list(_run_rows(runs, by))
-    else:
-        rows = [row for kind in ([by] if by else ["model", "tool"]) for row in _rows(spans, kind)]
-    if by == "day":
-        rows.sort(key=lambda row: row.key, reverse=True)
-    else:
-        rows.sort(key=lambda row: (row.by, -(row.cost_usd or 0), -row.count, row.key))
+    groupings = [by] if by else ["model", "tool"]
+    rows = [row_of(one, group) for one in groupings for group in grouped(runs, one)]
     return Stats(
         by=by,
         runs=len(runs),
-        total=_row("total", "total", runs, spans),
+        total=row_of("total", Group("total", runs, _spans_of(runs))),
         model_s=round(math.fsum(run.model_s for run in runs), 6),
         tool_s=round(math.fsum(run.tool_s for run in runs), 6),
-        rows=rows,
+        rows=in_order(rows, by),
     )
 
 
-def _run_rows(runs: Sequence[RunSamples], by: str) -> Iterator[StatsRow]:
+def in_order(rows: list[StatsRow], by: str | None) -> list[StatsRow]:
+    if by == "day":
+        return sorted(rows, key=lambda row: row.key, reverse=True)
+    return sorted(rows, key=lambda row: (row.by, -(row.cost_usd or 0), -row.count, row.key))
+
+
+def grouped(runs: Sequence[RunSamples], by: str) -> Iterator[Group]:
+    return _of_runs(runs, by) if by in ("day", "group") else _of_spans(_spans_of(runs), by)
+
+
+def _spans_of(runs: Sequence[RunSamples]) -> list[Sample]:
+    return [span for run in runs for span in run.spans]
+
+
+def _of_runs(runs: Sequence[RunSamples], by: str) -> Iterator[Group]:
     keyed: dict[str, list[RunSamples]] = defaultdict(list)
     for run in runs:
         for key in [iso_time(run.started)[:10]] if by == "day" else run.groups or [NO_KEY]:
             keyed[key].append(run)
-    for key, members in keyed.items():
-        yield _row(by, key, members, [span for run in members for span in run.spans])
+    return (Group(key, members, _spans_of(members)) for key, members in keyed.items())
 
 
-def _rows(spans: list[Sample], by: str) -> Iterator[StatsRow]:
+def _of_spans(spans: list[Sample], by: str) -> Iterator[Group]:
     keyed: dict[str, list[Sample]] = defaultdict(list)
     for span in spans:
         if span.kind == by:
@@ -112,10 +126,11 @@ def _rows(spans: list[Sample], by: str) -> Iterator[StatsRow]:
         elif by == "agent":
             keyed[span.agent or NO_KEY].append(span)
     for key, members in keyed.items():
-        yield _row(by, key, [span for span in members if span.kind == by], members)
+        yield Group(key, [span for span in members if span.kind == by], members)
 
 
-def _row(by: str, key: str, units: Sequence[Sample | RunSamples], spans: list[Sample]) -> StatsRow:
+def row_of(by: str, group: Group) -> StatsRow:
+    key, units, spans = group
     errors = sum(unit.failed for unit in units)
     tools = [span for span in spans if span.kind == "tool"]
     models = [span for span in spans if span.kind == "model"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from unspool.cli.options import dir_option
+from unspool.cli.options import dir_option, store_option
 from unspool.model.errors import UnspoolError
 from unspool.model.text import one_line, plural
 
@@ -19,39 +19,42 @@ from unspool.model.text import one_line, plural
     help="Keep them here, compressed and with their artifacts.",
 )
 @click.option("--dry-run", is_flag=True, help="List what would go, and change nothing.")
+@store_option
 @dir_option
 def command(
     older_than: str | None,
     max_size: str | None,
     archive: str | None,
     dry_run: bool,
+    cluster: str | None,
     dir_: str | None,
 ) -> None:
     """Remove or archive old runs. Running runs and other people's files stay.
 
-    Without a limit, the settings prune_older_than and prune_max_size apply.
+    Without a limit, the settings prune_older_than and prune_max_size apply. A cluster is pruned
+    by age, in whole UTC days.
 
     \b
     Example:
       unspool prune --older-than 30d --max-size 2GB --dry-run
     """
+    from msgspec.structs import replace
+
     from unspool.catalog.local import LocalCatalog
-    from unspool.recorder.settings import load_settings, parse_duration, parse_size
-    from unspool.store.retention import prune
+    from unspool.recorder.pruning import apply_settings
+    from unspool.recorder.settings import load_settings
     from unspool.views import words
 
     settings = load_settings(dir=dir_, prune_archive=archive)
-    if older_than is None and max_size is None:
-        older_than, max_size = settings.prune_older_than, settings.prune_max_size
-    if older_than is None and max_size is None:
+    if older_than is not None or max_size is not None:
+        settings = replace(settings, prune_older_than=older_than, prune_max_size=max_size)
+    if settings.prune_older_than is None and settings.prune_max_size is None:
         raise UnspoolError("no limit was given", hint="add --older-than 30d or --max-size 2GB")
-    pruned = prune(
-        settings.store,
-        None if older_than is None else parse_duration(older_than),
-        None if max_size is None else parse_size(max_size),
-        settings.prune_archive,
-        dry_run=dry_run,
-    )
+    if cluster and not dir_:
+        if max_size or archive or settings.prune_older_than is None:
+            raise UnspoolError("a cluster is pruned only by age", hint="give --older-than alone")
+        return _prune_cluster(cluster, settings.prune_older_than, dry_run)
+    pruned = apply_settings(settings, dry_run=dry_run)
     if pruned.runs and not dry_run:
         LocalCatalog(settings.store).forget_removed()
     for run in pruned.runs:
@@ -61,3 +64,14 @@ def command(
     freed, left = words.size(sum(run.size for run in pruned.runs)), words.size(pruned.size_left)
     done = f"{f'would {verb}' if dry_run else f'{verb}d'} {plural(len(pruned.runs), 'run')}"
     click.echo(f"{done} ({freed}), leaving {left}", err=True)
+
+
+def _prune_cluster(url: str, older_than: str, dry_run: bool) -> None:
+    from unspool.catalog.cluster.connection import Connection
+    from unspool.catalog.cluster.retention import expire
+    from unspool.recorder.settings import parse_duration
+
+    connection = Connection(url)
+    runs, before = expire(connection, parse_duration(older_than), dry_run=dry_run)
+    done = f"{'would remove' if dry_run else 'removed'} {plural(runs, 'run')}"
+    click.echo(f"{done} from before {before} on {connection.address.shown}", err=True)

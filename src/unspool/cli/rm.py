@@ -19,11 +19,13 @@ def command(runs: tuple[str, ...], dir_: str | None) -> None:
     Example:
       unspool rm last 7f3a
     """
+    from unspool.catalog.api import refuse_on_server
     from unspool.catalog.local import LocalCatalog
     from unspool.recorder.settings import load_settings
     from unspool.store.locate import find_run
     from unspool.store.retention import is_running, remove_run
 
+    refuse_on_server("rm", dir_)
     store = load_settings(dir=dir_).store
     paths = list(dict.fromkeys(find_run(reference, store).absolute() for reference in runs))
     for path in paths:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from unspool.cli.options import dir_option
+from unspool.cli.options import dir_option, store_option
 
 
 @click.command()
@@ -21,11 +21,14 @@ from unspool.cli.options import dir_option
     "--host",
     default="127.0.0.1",
     show_default=True,
-    help="Any but a loopback address needs a token: set UNSPOOL_TOKEN.",
+    help="Any but a loopback address needs a token: see `unspool token`, or set UNSPOOL_TOKEN.",
 )
 @click.option("--no-open", is_flag=True, help="Do not open the browser.")
+@store_option
 @dir_option
-def command(run: str | None, port: int, host: str, no_open: bool, dir_: str | None) -> None:
+def command(
+    run: str | None, port: int, host: str, no_open: bool, cluster: str | None, dir_: str | None
+) -> None:
     """Watch and debug runs in the browser.
 
     It shows the runs of every process, started before or after it. RUN is the one to open first: an
@@ -39,7 +42,8 @@ def command(run: str | None, port: int, host: str, no_open: bool, dir_: str | No
     from unspool.server.serving import serve
 
     with _located(run, dir_) as (store, reference):
-        serve(reference, dir=store, host=host, port=port, open=not no_open)
+        cluster = None if store else cluster
+        serve(reference, dir=store, store=cluster, host=host, port=port, open=not no_open)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 import click
@@ -49,12 +50,13 @@ def command(
 
     found = open_run(run, dir=dir_)
     if follow and found.status == "running" and found.path:
-        from unspool.analysis.load import Follower
+        from unspool.analysis.load import follow as follower_of
         from unspool.views import following
 
         stream = sys.stderr if output or format_ in ("json", "raw", "html") else sys.stdout
+        reference = found.path if os.path.isfile(run) else found.id
         colour = False if format_ == "plain" else None
-        found = following.follow(Follower(found.path), stream, colour=colour)
+        found = following.follow(follower_of(reference, dir=dir_), stream, colour=colour)
     show(found, format_, verbose, None if output == "-" else output, span=span)
     if output and output != "-":
         click.echo(f"wrote {click.format_filename(output)}", err=True)

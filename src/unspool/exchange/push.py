@@ -37,7 +37,7 @@ class Pusher:
         self, store: Path, server: Server, warn: Callable[[str], None], *, again: bool = False
     ) -> None:
         self.server, self.ledger = server, Ledger(store, server.key)
-        self.delivered = self.refused = self.sent_bytes = 0
+        self._finished = self.refused = self.sent_bytes = 0
         self._store, self._warn, self._again = store, warn, again
         self._waiting: deque[Path] = deque()
         self._active: dict[Path, Outgoing] = {}
@@ -47,6 +47,10 @@ class Pusher:
         self._failures = 0
         self._welcome = False
         self.ledger.forget_removed_days()
+
+    @property
+    def delivered(self) -> int:
+        return self._finished + len(self._active) - self.running
 
     @property
     def running(self) -> int:
@@ -71,7 +75,7 @@ class Pusher:
                     run.behind = True
                 if at_least or isinstance(error, UnavailableError):
                     raise
-            if time.monotonic() - scanned > 2 * POLL_S and self._waiting:
+            if time.monotonic() - scanned > 2 * POLL_S and self._has_backlog():
                 self._scan()
                 scanned = time.monotonic()
 
@@ -81,6 +85,9 @@ class Pusher:
         wait_s = min(LONGEST_WAIT_S, POLL_S * 2 ** min(self._failures, 10))
         asked_s = error.retry_after_s if isinstance(error, UnavailableError) else LONGEST_WAIT_S
         return max(asked_s, wait_s * SystemRandom().uniform(0.5, 1))
+
+    def _has_backlog(self) -> bool:
+        return bool(self._waiting) or any(run.behind for run in self._active.values())
 
     def _scan(self) -> None:
         """Put new run files at the front of the queue, so that a backlog delays no live run."""
@@ -124,9 +131,9 @@ class Pusher:
 
     def _due(self, began: float) -> Iterator[Outgoing]:
         """Those that have waited longest first, so that no run holds up the others."""
-        rested = max(began, time.monotonic() - 2 * POLL_S)
+        rested = max(began, time.monotonic() - 2 * POLL_S) if self._has_backlog() else began
         for run in sorted(self._active.values(), key=lambda run: run.sent_at):
-            if run.behind or (run.sent_at < rested and (self._waiting or run.sent_at < began)):
+            if run.behind or run.sent_at < rested:
                 yield run
         while self._waiting:
             path, opened = self._waiting.popleft(), None
@@ -162,7 +169,7 @@ class Pusher:
                     for name in run.left_out:
                         self._warn(f"artifact {name!r} of run {run.id} is too large or oddly named")
         self.ledger.add(done)
-        self.delivered += len(done)
+        self._finished += len(done)
 
     @contextmanager
     def _tolerating(self, path: Path) -> Iterator[None]:

@@ -21,6 +21,14 @@ class FormatError(UnspoolError):
     """A file is no run, or its format is newer than this release."""
 
 
+class UnavailableError(UnspoolError):
+    """A server or its cluster cannot answer now. `busy` says that it is up, but overloaded."""
+
+    def __init__(self, message: str, retry_after_s: int = 0, *, busy: bool = False) -> None:
+        super().__init__(message, hint="try again, and check the address if this lasts")
+        self.retry_after_s, self.busy = retry_after_s, busy
+
+
 class MissingExtraError(UnspoolError):
     """An optional dependency is not installed."""
 

@@ -198,12 +198,13 @@ class Span:
 
 @dataclass(frozen=True)
 class Artifact:
-    """A file that a run produced. `path` is None once it has been cleaned away."""
+    """A file that a run produced. `path` is None once it is cleaned away, or while `on_server`."""
 
     name: str
     size: int
     span: str | None
     path: Path | None
+    on_server: bool = False
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import Any
 
 from starlette.responses import Response
 
-from unspool.model.errors import RunNotFoundError, UnspoolError
+from unspool.model.errors import RunNotFoundError, UnavailableError, UnspoolError
 from unspool.views.pages.encoding import encode
 
 
@@ -36,4 +36,7 @@ def error_reply(error: UnspoolError) -> Response:
     body = {"error": error.message, "hint": error.hint}
     if isinstance(error, Refusal):
         return json_reply(body, error.status, error.headers)
+    if isinstance(error, UnavailableError):
+        wait = {"Retry-After": str(max(1, error.retry_after_s))}
+        return json_reply(body, 429 if error.busy else 503, wait)
     return json_reply(body, 404 if isinstance(error, RunNotFoundError) else 400)

@@ -26,6 +26,7 @@ from unspool.recorder.blocks import Block
 from unspool.recorder.settings import load_settings
 from unspool.server.access import SharedToken, Tokens, is_loopback
 from unspool.server.app import create_app
+from unspool.server.hosting import host_on
 
 HOST, PORT = "127.0.0.1", 7331
 _GRACE_S = 10
@@ -119,7 +120,8 @@ def _tokens_for(host: str) -> Tokens | None:
         return SharedToken(token)
     raise UnspoolError(
         f"serving on `{host}` would show every run to anyone who can reach this machine",
-        hint="set UNSPOOL_TOKEN to a secret of 12 or more characters, or leave out the host",
+        hint="run `unspool token create NAME --read`, or set UNSPOOL_TOKEN to a secret of 12 or "
+        "more characters",
     )
 
 
@@ -161,16 +163,18 @@ def serve(
     host: str = HOST,
     port: int | None = None,
     token: str | None = None,
+    store: str | None = None,
     open: bool = True,
     wait: bool = True,
 ) -> Inspector:
     """Start the inspector, at `run` if one is given, and serve until Ctrl-C.
 
+    `store` is the URL of an OpenSearch cluster that keeps the runs instead of `dir`.
     With `wait=False` it returns at once; the result has `.url`, `.wait()` and `.close()`.
     """
-    catalog = open_catalog(dir)
+    catalog, tokens = host_on(store, dir)
     run_id = None if run is None else catalog.resolve(str(getattr(run, "id", run)))
-    tokens = SharedToken(token) if token else None
+    tokens = SharedToken(token) if token else tokens
     inspector = Inspector(
         run=run_id, host=host, port=port, open=open, tokens=tokens, catalog=catalog
     )

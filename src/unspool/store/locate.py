@@ -40,7 +40,7 @@ def prepare(store: Path) -> None:
     if not shared:
         store.chmod(0o700)
     if not (store / ".gitignore").exists():
-        ignored = "/runs/\n/artifacts/\n/index.sqlite*\n/.gitignore\n" if shared else "*\n"
+        ignored = "/runs/\n/artifacts/\n/pushed/\n/tokens/\n/index.sqlite*\n/.gitignore\n" if shared else "*\n"
         (store / ".gitignore").write_text(ignored)
     (store / "runs").mkdir(mode=0o700, exist_ok=True)
 
@@ -94,6 +94,14 @@ def find_run(reference: str | os.PathLike[str], store: Path) -> Path:
     if match := found[0] if found else _with_trace_id(store, text):
         return match
     raise RunNotFoundError(f"no run matches `{text}` in {store}", hint="see `unspool ls`")
+
+
+def is_here(reference: str, store: Path) -> bool:
+    """Whether it is a path, or so much of the id of a run in the store that no other is meant."""
+    text = reference.strip()
+    if os.path.isfile(text) or os.sep in text or text.endswith((SUFFIX, ".gz", ".json")):
+        return True
+    return bool(re.fullmatch(r"\w{8,64}", text) and any(store.glob(f"runs/*/{text}*{SUFFIX}")))
 
 
 def _newest_first(store: Path) -> Iterator[Path]:

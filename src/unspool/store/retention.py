@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
@@ -42,6 +43,7 @@ def prune(
     archive: str | os.PathLike[str] | None = None,
     *,
     dry_run: bool = False,
+    keep: Callable[[Path], bool] | None = None,
 ) -> Pruned:
     """Remove the runs that began too long ago, then the oldest until the rest fit `max_bytes`."""
     if archive and Path(archive).resolve() == store.resolve():
@@ -57,6 +59,8 @@ def prune(
         own = filter(None, (_own_run(path, sizes[path]) for path in paths))
         for run in sorted(own, key=lambda run: run.started):
             if (run.started >= cutoff and size <= limit) or is_running(run.path):
+                continue
+            if keep and keep(run.path):
                 continue
             if not dry_run:
                 with suppress(FileNotFoundError):  # Another process prunes too.

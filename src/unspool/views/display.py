@@ -26,6 +26,8 @@ _LAYOUTS = {
     "plain": layouts.plain_lines,
 }
 FORMATS = (*_LAYOUTS, "json", "raw", "html")
+# Only the raw format has such characters: the bytes of a torn line, which must stay as they are.
+_UNENCODABLE = "surrogateescape"
 _BY_SUFFIX = {".html": "html", ".htm": "html", ".json": "json", ".jsonl": "raw"}
 
 
@@ -55,7 +57,7 @@ def show(
     buffer = io.StringIO()
     _write(found, chosen, verbose, span, buffer, colour=False)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(buffer.getvalue(), encoding="utf-8", errors="backslashreplace", newline="")
+    path.write_text(buffer.getvalue(), encoding="utf-8", errors=_UNENCODABLE, newline="")
 
 
 def choose_format(format: str | None, file: object) -> str:
@@ -103,7 +105,7 @@ def _raw(run: Run, span_id: str | None) -> str:
     if run.path and span_id is None:
         data = run.path.read_bytes()
         return (gzip.decompress(data) if run.path.suffix == ".gz" else data).decode(
-            errors="replace"
+            errors=_UNENCODABLE
         )
     events = [event for event in run.events if span_id in (None, event.span)]
     whole = [
@@ -118,7 +120,7 @@ def _write_text(text: str, stream: TextIO) -> None:
         lines.write([lines.line(text.removesuffix("\n"))], stream, colour=False)
     elif buffer := getattr(stream, "buffer", None):
         stream.flush()
-        buffer.write(text.encode(errors="backslashreplace"))
+        buffer.write(text.encode(errors=_UNENCODABLE))
         buffer.flush()
     else:
         stream.write(text)

@@ -1,0 +1,104 @@
+"""What the cluster is told of a run, so that it can list, search and add up without reading it."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from collections.abc import Iterator
+from hashlib import blake2b
+
+import msgspec
+
+from unspool.catalog.base import GROUPINGS
+from unspool.catalog.cluster import schema
+from unspool.catalog.cluster.connection import Json, Write
+from unspool.catalog.cluster.heads import Stored
+from unspool.catalog.documents import documents
+from unspool.catalog.listing import columns_of, listed
+from unspool.catalog.matching import fold, plain_words
+from unspool.catalog.samples import sample_run
+from unspool.catalog.stats import grouped, row_of
+from unspool.model.runs import Run
+
+_DIGEST_BYTES = 4
+_REVISION_BITS = 30
+_encode = msgspec.msgpack.Encoder().encode
+
+
+def tag(*parts: str) -> str:
+    """A group, a pair of metadata or a trace id as one short term, whatever it holds."""
+    return blake2b(json.dumps(parts).encode(), digest_size=12).hexdigest()
+
+
+def listing_of(run: Run) -> Json:
+    """The fields of the head's document, beside the head itself."""
+    summary = listed(run)
+    columns = columns_of(summary, tag)
+    stated = run.info.get("trace_ids")
+    traces = [span.attrs.get("trace_id") for span in run.spans]
+    traces += stated if isinstance(stated, list) else []
+    return {
+        "id": run.id,
+        "started": run.started,
+        "status": run.status,
+        "name": schema.searchable(columns["folded_name"]),
+        "words": schema.searchable(columns["words"]),
+        "tags": columns["tags"],
+        "trace_ids": sorted({tag(trace) for trace in traces if isinstance(trace, str)}),
+        "is_replay": run.replay_of is not None,
+        "model_s": run.model_s,
+        "tool_s": run.tool_s,
+        "tallies": _tallies(run),
+        "summary": {"json": columns["summary"]},
+    }
+
+
+def _tallies(run: Run) -> list[Json]:
+    """The run's own share of each row of `stats`."""
+    samples, found = [sample_run(run)], []
+    for by in GROUPINGS:
+        groups = sorted(grouped(samples, by), key=lambda group: -len(group.spans))
+        for group in groups[: schema.MOST_TALLIES // len(GROUPINGS)]:
+            row = row_of(by, group)
+            tally = {name: getattr(row, name) for name in schema.SUMS}
+            tally["latency"] = _times(unit.duration_s for unit in group.units)
+            tally["first_token"] = _times(span.first_token_s for span in group.spans)
+            found.append({by: group.key} | {n: v for n, v in tally.items() if v not in (None, [])})
+    return found
+
+
+def _times(values: Iterator[float | None]) -> list[float]:
+    """The engine's histograms hold only so wide a range."""
+    return [round(min(max(value, 0.0), 1e7), 6) for value in values if value is not None]
+
+
+def text_writes(index: str, stored: Stored, run: Run) -> list[Write]:
+    """Those for the texts that changed. Of two servers that race, the one with more bytes wins."""
+    head, writes, digests = stored.head, [], bytearray()
+    version = head.size << _REVISION_BITS | head.revision % (1 << _REVISION_BITS)
+    target = {"_index": index, "version": version, "version_type": "external_gte"}
+    for position, found in enumerate(documents(run)):
+        digest = zlib.crc32(_encode((run.started, found))).to_bytes(_DIGEST_BYTES)
+        known = head.digests[len(digests) : len(digests) + _DIGEST_BYTES] == digest
+        digests += digest
+        if known:
+            continue
+        document = {
+            "run": stored.id,
+            "position": position,
+            "run_started": run.started,
+            "time": found.time,
+            "kind": found.kind[:100],
+            "status": found.status,
+            "plain_words": plain_words(found.kind[:100], found.status, found.is_note),
+            "folded": schema.searchable(fold(found.text)),
+            "shown": {"span": found.span, "row": found.row, "name": found.name, "text": found.text},
+        }
+        writes.append(Write("index", {**target, "_id": f"{stored.id}/{position}"}, document))
+    count = len(digests) // _DIGEST_BYTES
+    writes += [
+        Write("delete", {**target, "_id": f"{stored.id}/{n}"}) for n in range(count, head.texts)
+    ]
+    may_grow = head.held or run.status == "interrupted" or run.info.get("open_ended")
+    head.texts, head.digests = count, bytes(digests) if may_grow else b""
+    return writes

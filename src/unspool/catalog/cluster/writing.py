@@ -1,0 +1,140 @@
+"""Change many runs with two bulk requests: first their pieces and texts, then their heads."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from unspool.analysis.cost import Prices
+from unspool.analysis.load import from_bytes
+from unspool.catalog.cluster import heads, indexing
+from unspool.catalog.cluster.connection import Connection, Json, Write
+from unspool.catalog.cluster.heads import Stored
+from unspool.model.errors import UnavailableError, UnspoolError
+from unspool.store import delivery
+
+_ATTEMPTS = 8
+# A run that takes this long to index is indexed less often as it grows: a tenth of the time.
+_COSTLY_S, _REST_FACTOR = 0.25, 10
+_FLUSH_BYTES = 32_000_000
+
+
+class Change(NamedTuple):
+    """`data` is appended. `held` is None where nothing was heard from the run's machine.
+
+    With `more`, further bytes follow at once. `earlier` is the file so far, if it has been read.
+    """
+
+    data: bytes = b""
+    held: bool | None = None
+    more: bool = False
+    earlier: bytes | None = None
+
+
+class Outcome(NamedTuple):
+    run: Stored | None
+    changed: bool = False
+    refused: str | None = None
+
+
+# Gets a run as it is, or None. Gives its change or None, or raises `UnspoolError` to refuse.
+Decision = Callable[[Stored | None], Change | None]
+
+
+class Writer:
+    def __init__(self, connection: Connection, prices: Prices) -> None:
+        self._connection, self._prices = connection, prices
+
+    def update(self, decisions: Mapping[str, Decision]) -> dict[str, Outcome]:
+        """Where another server changed a run meanwhile, its decision is asked for again."""
+        self._connection.prepare(self._connection.runs)
+        outcomes: dict[str, Outcome] = {}
+        for attempt in range(_ATTEMPTS):
+            if not (ids := [id for id in decisions if id not in outcomes]):
+                return outcomes
+            stored = heads.read_heads(self._connection, ids)
+            planned: list[tuple[Stored, list[Write]]] = []
+            for id in ids:
+                if attempt and id in stored:  # The attempt that lost may have written other texts.
+                    stored[id].head.digests = b""
+                if plan := self._plan(id, stored.get(id), decisions[id], outcomes):
+                    planned.append(plan)
+                    if sum(run.head.size for run, writes in planned if writes) > _FLUSH_BYTES:
+                        outcomes |= self._commit(planned)
+                        planned = []
+            outcomes |= self._commit(planned)
+        if len(outcomes) < len(decisions):
+            raise UnavailableError("too many write to one run at once", 1, busy=True)
+        return outcomes
+
+    def _plan(
+        self, id: str, run: Stored | None, decide: Decision, outcomes: dict[str, Outcome]
+    ) -> tuple[Stored, list[Write]] | None:
+        try:
+            if (change := decide(run)) is None:
+                outcomes[id] = Outcome(run)
+                return None
+            run = run or Stored(id, heads.new_head(delivery.header_of(id, change.data).time))
+            return run, self._apply(run, change)
+        except UnavailableError:
+            raise
+        except UnspoolError as error:
+            outcomes[id] = Outcome(None, refused=error.message)
+        except Exception as error:  # noqa: BLE001 - one run must not block those behind it
+            outcomes[id] = Outcome(None, refused=f"it cannot be read ({type(error).__name__})")
+        return None
+
+    def _apply(self, run: Stored, change: Change) -> list[Write]:
+        head, now, connection = run.head, time.time(), self._connection
+        delivery.check_size(head.size + len(change.data))
+        held = head.alive if change.held is None else change.held
+        ended = head.held and not held
+        head.behind |= bool(change.data) or held != head.held
+        head.held, head.revision = held, head.revision + 1
+        if change.held is not None:
+            head.heard = now
+        writes = []
+        resting = change.more or (now < head.rest_until and not ended)
+        content = None
+        if head.behind and not (resting and run.listing):
+            earlier = (
+                heads.read_bytes(connection, run) if change.earlier is None else change.earlier
+            )
+            content = earlier + change.data
+        if change.data:
+            writes.append(heads.append(connection, run, change.data))
+        if content is not None:
+            began = time.thread_time()
+            found = from_bytes(content, running=held, prices=self._prices)
+            run.listing = indexing.listing_of(found)
+            writes += indexing.text_writes(connection.day(head.day), run, found)
+            took = time.thread_time() - began
+            head.behind, head.rest_until = False, now + took * _REST_FACTOR * (took > _COSTLY_S)
+        elif change.more:
+            head.rest_until = now + delivery.SILENCE_S
+        return writes
+
+    def _commit(self, planned: list[tuple[Stored, list[Write]]]) -> dict[str, Outcome]:
+        """A run whose head another server has replaced meanwhile gets no outcome."""
+        connection, outcomes = self._connection, {}
+        connection.prepare(*{connection.day(run.head.day) for run, _ in planned})
+        results = connection.write(write for _, writes in planned for write in writes)
+        owners = (run for run, writes in planned for _ in writes)
+        for run, result in zip(owners, results, strict=True):
+            if "error" in result and result["status"] != 409:
+                outcomes[run.id] = _refusal(result)
+        whole = [run for run, _ in planned if run.id not in outcomes]
+        for run, result in zip(whole, connection.write(map(self._head_write, whole)), strict=True):
+            if result["status"] != 409:
+                outcomes[run.id] = _refusal(result) if "error" in result else Outcome(run, True)
+        return outcomes
+
+    def _head_write(self, run: Stored) -> Write:
+        target = {"_index": self._connection.runs, "_id": run.id, **run.unchanged}
+        document = {**run.listing, "head": run.head, "day": run.head.day, "due": run.head.due}
+        return Write("index" if run.unchanged else "create", target, document)
+
+
+def _refusal(result: Json) -> Outcome:
+    return Outcome(None, refused=f"the cluster does not take it: {result['error'].get('reason')}")

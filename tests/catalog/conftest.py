@@ -1,0 +1,28 @@
+import pytest
+from teams import BACKENDS, team_on
+
+from unspool.catalog import api
+from unspool.catalog.remote import RemoteFinder
+from unspool.store.remote import Server
+
+
+@pytest.fixture(params=["local", *BACKENDS[1:]])
+def every_catalog(request, store, tmp_path, monkeypatch):
+    """Gives a function for the catalog of the test's store.
+
+    For a cluster, each question first pushes the store, and goes through a server.
+    """
+    if request.param == "local":
+        yield api.open_catalog
+        return
+    with team_on(request.param, tmp_path) as team:
+        pusher = team.pusher(store)
+
+        def pushed(catalog):
+            pusher.catch_up()
+            assert not team.warnings
+            return catalog
+
+        remote = RemoteFinder(Server(team.url, team.reader))
+        monkeypatch.setattr(api, "_finder", lambda *_: pushed(remote))
+        yield lambda: pushed(team.catalog)

@@ -1,0 +1,8 @@
+import pytest
+from teams import BACKENDS, team_on
+
+
+@pytest.fixture(params=BACKENDS)
+def team(request, tmp_path):
+    with team_on(request.param, tmp_path) as found:
+        yield found

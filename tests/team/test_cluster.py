@@ -1,0 +1,227 @@
+"""What only a cluster has. tests/catalog and the other files here run on it too."""
+
+import os
+import ssl
+import subprocess
+import threading
+from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+import pytest
+from cluster import free_ports
+from run_files import RunFile, refund_run
+from support import cli
+from teams import cluster_url, eventually, needs_cluster, server_process, team_on
+
+from unspool.catalog.base import Query, RunFilter
+from unspool.catalog.cluster import schema, writing
+from unspool.catalog.cluster.address import parse_address
+from unspool.catalog.cluster.catalog import ClusterCatalog
+from unspool.catalog.remote import RemoteFinder
+from unspool.model.errors import RunNotFoundError, UnavailableError, UnspoolError
+from unspool.store.delivery import Piece
+from unspool.store.remote import Server
+
+DAY = 86400
+
+
+@pytest.fixture
+def team(tmp_path):
+    with team_on("cluster", tmp_path) as found:
+        yield found
+
+
+def test_an_address_has_nodes_a_prefix_options_and_credentials(monkeypatch):
+    monkeypatch.setenv("OPENSEARCH_PASSWORD", "from the environment")
+    address = parse_address("HTTPS://a%40b@one,[::1]:9201/prod/?shards=4&replicas=0")
+    assert (address.shown, address.shards, address.replicas) == (
+        "https://one,[::1]:9201/prod",
+        4,
+        0,
+    )
+    assert address.client_options == {
+        "hosts": [{"host": "one", "port": 443}, {"host": "::1", "port": 9201}],
+        "use_ssl": True,
+        "http_auth": ("a@b", "from the environment"),
+    }
+
+
+@pytest.mark.parametrize("rest", ["x/A", "x:y", "x?shards=0", "x?ca_certs=/none", "x?a=1", "/x@y"])
+def test_a_bad_address_is_refused_without_its_password(rest):
+    with pytest.raises(UnspoolError, match="bad address") as raised:
+        parse_address(f"http://ada:hunter2@{rest}")
+    assert "hunter2" not in str(raised.value)
+
+
+def test_with_the_cluster_down_a_server_is_alive_but_not_ready_and_stops_cleanly():
+    url = f"http://ada:hunter2@127.0.0.1:{free_ports(1)[0]}"
+    with server_process("--store", url) as (server, address):
+        assert httpx.get(f"{address}/healthz").status_code == 200
+        headers = {"Authorization": "Bearer unspool_secret"}
+        for method, path in (("GET", "/readyz"), ("GET", "/api/runs"), ("POST", "/api/push")):
+            reply = httpx.request(method, address + path, headers=headers)
+            assert (reply.status_code, reply.headers["Retry-After"]) == (503, "2")
+        server.terminate()
+        said = server.stderr.read() + reply.text
+        assert server.wait() == 0 and "hunter2" not in said and "unspool_secret" not in said
+
+
+@needs_cluster
+def test_payloads_add_nothing_to_the_mappings(team, store):
+    odd = {f"key.{number}": {"a": number} if number % 2 else "text" for number in range(3000)}
+    run = RunFile(store, "n" * 40_000, meta=odd, groups=["g" * 40_000])
+    run.note(run.tool("t" * 40_000, odd, odd, **odd), "k" * 40_000, **odd)
+    run.model(["a"], "b", usage={"input_tokens": 2**62}, first_token_s=-1, took=1e9)
+    run.tool("long", None, "word " * 1_500_000 + "needle")
+    run.finish()
+    assert team.push(store).delivered == 1
+    connection = team.catalog.connection
+    known = {
+        name: t["template"]["mappings"] for name, t in schema.templates(connection.address).items()
+    }
+    for index, found in connection.request(
+        "GET", f"/{connection.address.prefix}-*/_mapping"
+    ).items():
+        (template,) = (mappings for name, mappings in known.items() if index.startswith(name))
+        assert found["mappings"]["properties"].keys() == template["properties"].keys()
+    assert team.catalog.runs(RunFilter(group="g" * 40_000, meta={"key.2": "text"}))
+    assert team.catalog.search(Query("needle")) and team.catalog.stats(RunFilter()).runs == 1
+
+
+@needs_cluster
+def test_results_past_ten_thousand_are_paged(team, store):
+    ids = [RunFile(store, "many", age=600 + number // 7).finish().id for number in range(10_050)]
+    team.push(store)
+    remote = RemoteFinder(Server(team.url, team.reader))
+    listed = [run.id for run in remote.runs(RunFilter())]
+    assert sorted(listed) == sorted(ids)
+    assert [run.id for run in remote.runs(RunFilter(), 30, 9990)] == listed[9990:10020]
+    assert [hit.run for hit in remote.search(Query("many"))] == listed
+    assert remote.stats(RunFilter()).runs == len(ids)
+
+
+@needs_cluster
+def test_a_write_that_the_cluster_does_not_take_is_not_acknowledged(team, store):
+    first, connection = refund_run(store, age=0), team.catalog.connection
+    pusher = team.push(store)
+    for index in (connection.days, connection.runs):
+        run = refund_run(store, age=0)
+        connection.request("PUT", f"/{index}/_settings", {"blocks.read_only_allow_delete": True})
+        with pytest.raises(UnavailableError, match="overloaded") as raised:
+            pusher.catch_up()
+        assert raised.value.retry_after_s == 2
+        assert run.id not in [listed.id for listed in team.catalog.runs(RunFilter())]
+        assert team.catalog.search(Query("payments", run=run.id)) == []
+        assert team.catalog.raw(first.id)
+        connection.request("PUT", f"/{index}/_settings", {"blocks.read_only_allow_delete": None})
+        pusher.catch_up()
+        assert team.catalog.raw(run.id) == run.path.read_bytes()
+
+
+@needs_cluster
+def test_servers_that_race_over_one_run_store_it_once(team, store):
+    run = refund_run(store)
+    data = run.path.read_bytes()
+    ends = [data.index(b"\n", at) + 1 for at in range(100, len(data), 300)]
+    servers = [ClusterCatalog(team.cluster) for _ in ends]
+
+    def send(server, end):
+        return server.receive([Piece(run.id, 0, end, data[:end], held=True)])[0].taken
+
+    with ThreadPoolExecutor(len(ends)) as pool:
+        assert sum(pool.map(send, servers, ends)) == 1
+    team.push(store)
+    assert team.catalog.raw(run.id) == data
+    hits = team.catalog.search(Query("refund"))
+    assert [(hit.name, hit.status) for hit in hits] == [
+        ("refunds", "warning"),
+        ("gpt-4.1", "ok"),
+        ("issue_refund", "failed"),
+        ("gpt-4.1", "ok"),
+    ]
+
+
+@needs_cluster
+def test_a_costly_run_is_stored_at_once_and_indexed_a_little_later(team, store, monkeypatch):
+    monkeypatch.setattr(writing, "_COSTLY_S", -1)
+    monkeypatch.setattr(writing, "_REST_FACTOR", 500)
+    run, pusher = RunFile(store), team.pusher(store)
+    for name in ("first", "second"):
+        run.tool(name)
+        pusher.catch_up()
+    assert len(team.catalog.follow(run.id).refresh().spans) == 2
+    assert eventually(lambda: team.catalog.search(Query("second")))[0].row == 2
+
+
+@needs_cluster
+def test_retention_removes_whole_days_but_none_with_a_running_run(team, store):
+    ancient, old, young = (refund_run(store, age=days * DAY) for days in (400, 6, 1))
+    running, kept = RunFile(store, age=4 * DAY), refund_run(store, age=3 * DAY)
+    team.push(store)
+    command = ["prune", "--older-than", "2d", "--store", team.cluster]
+    assert "would remove 2 runs" in cli(*command, "--dry-run").stderr
+    assert "removed 2 runs" in cli(*command).stderr
+    assert [run.id for run in team.catalog.runs(RunFilter())] == [young.id, kept.id, running.id]
+    connection = team.catalog.connection
+    left = connection.search(connection.days, {"size": 100})["hits"]["hits"]
+    assert {hit["_source"]["run"] for hit in left} == {young.id, kept.id, running.id}
+    assert not connection.request("HEAD", f"/{connection.day(old.path.parent.name)}")
+    with pytest.raises(RunNotFoundError):
+        team.catalog.raw(ancient.id)
+    running.finish(), team.push(store)
+    with server_process(*team.where, env=os.environ | {"UNSPOOL_PRUNE_OLDER_THAN": "2d"}):
+        eventually(lambda: len(team.catalog.runs(RunFilter())) == 1)
+
+
+@contextmanager
+def behind_tls_and_a_login(node, folder):
+    """The cluster of the tests has no security plugin, so a proxy stands in for it."""
+    certificate, key = folder / "ca.pem", folder / "key.pem"
+    options = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = ["openssl", *options.split(), "-out", certificate, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    client = httpx.Client(base_url=node, timeout=60)
+
+    class Proxy(BaseHTTPRequestHandler):
+        def forward(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            reply = httpx.Response(401, json={"error": "Unauthorized"})
+            if self.headers["Authorization"] == f"Basic {b64encode(b'ada:p@ss').decode()}":
+                headers = {"Content-Type": self.headers["Content-Type"]}
+                reply = client.request(self.command, self.path, content=body, headers=headers)
+            self.send_response_only(reply.status_code)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", len(reply.content))
+            self.end_headers()
+            self.wfile.write(reply.content)
+
+        do_GET = do_HEAD = do_POST = do_PUT = forward
+
+    with client, ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate, key)
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"127.0.0.1:{server.server_port}", certificate
+        server.shutdown()
+
+
+@needs_cluster
+def test_tls_is_verified_and_credentials_are_sent(team, store, tmp_path):
+    run, prefix = refund_run(store), team.catalog.connection.address.prefix
+    team.push(store)
+    with behind_tls_and_a_login(cluster_url().split(",")[0], tmp_path) as (host, authority):
+
+        def listed(password, options):
+            return ClusterCatalog(f"https://ada:{password}@{host}/{prefix}{options}").runs(
+                RunFilter()
+            )
+
+        assert [found.id for found in listed("p%40ss", f"?ca_certs={authority}")] == [run.id]
+        with pytest.raises(UnavailableError, match="refuses these credentials"):
+            listed("wrong", f"?ca_certs={authority}")
+        with pytest.raises(UnavailableError, match="certificate verify failed"):
+            listed("p%40ss", "")
