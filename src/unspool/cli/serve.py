@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import gzip
 import os
 import tempfile
@@ -41,6 +42,8 @@ def command(
     """
     from unspool.server.serving import serve
 
+    # With the default, the collector takes half of the time of reading a large run.
+    gc.set_threshold(50_000, 10, 5)
     with _located(run, dir_) as (store, reference):
         cluster = None if store else cluster
         serve(reference, dir=store, store=cluster, host=host, port=port, open=not no_open)

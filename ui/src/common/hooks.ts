@@ -12,13 +12,21 @@ function useRedraw(): () => void {
   return redraw;
 }
 
-/** Redraw regularly while something is running, so that its time grows. */
-export function useTicks(active: boolean, everyMs: number) {
+const TICK_MS = 200;
+const ticking = new Set<() => void>();
+let clock = 0;
+
+/** Redraw regularly while something is running, so that its time grows. All share one frame. */
+export function useTicks(active: boolean) {
   const redraw = useRedraw();
   useEffect(() => {
     if (!active) return;
-    const timer = setInterval(redraw, everyMs);
-    return () => clearInterval(timer);
+    if (!ticking.size) clock = setInterval(() => ticking.forEach((tick) => tick()), TICK_MS);
+    ticking.add(redraw);
+    return () => {
+      ticking.delete(redraw);
+      if (!ticking.size) clearInterval(clock);
+    };
   }, [active]);
 }
 
@@ -31,7 +39,7 @@ export function useVirtual(scroller: RefObject<HTMLElement | null>, count: numbe
   const redraw = useRedraw();
   const options = {
     count,
-    overscan: 12,
+    overscan: 6,
     initialRect: { width: innerWidth, height: innerHeight },
     estimateSize: () => height,
     getScrollElement: () => scroller.current,

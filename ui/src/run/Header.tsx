@@ -19,7 +19,7 @@ function Stat({ name, value, lacking = 0 }: { name: string; value: string; lacki
 
 export function Header({ run }: { run: LiveRun }) {
   const { id, name, status, started, groups, replay_of, totals, problems, signal } = run.head;
-  useTicks(status === "running", 100);
+  useTicks(status === "running");
   const took = status === "running" ? run.now() - seconds(started) : run.head.duration_s;
   const errors = totals.tool_errors ? ` (${count(totals.tool_errors)} failed)` : "";
   return (

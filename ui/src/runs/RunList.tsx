@@ -30,7 +30,7 @@ export function NoRuns() {
 
 function Elapsed({ run }: { run: ListedRun }) {
   const running = run.status === "running";
-  useTicks(running, 200);
+  useTicks(running);
   return <>{duration(running ? Math.max(0, Date.now() / 1000 - seconds(run.started)) : run.duration_s)}</>;
 }
 

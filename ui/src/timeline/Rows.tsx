@@ -13,11 +13,12 @@ import { ROW_HEIGHT, SpanRow, TextRow } from "./Row";
 import { usePreviews } from "./usePreviews";
 
 const HOVER_MS = 60;
+const GROWTH = 1.5;
 
-/** From the first start to the last end of some spans, or to now while one of them runs. */
+/** From the first start to the last end of some spans, or past now while they run. */
 export function useExtent(run: LiveRun, roots?: Branch[]): Range {
   const { from, to, running } = useMemo(() => {
-    let [from, to, running] = [Infinity, -Infinity, false];
+    let [from, to, running] = [Infinity, -Infinity, !roots && run.head.status === "running"];
     for (const { row } of roots ?? run.tree.order) {
       from = Math.min(from, row.started);
       to = Math.max(to, row.ended ?? row.started, row.texts?.at(-1)?.[0] ?? 0);
@@ -29,8 +30,11 @@ export function useExtent(run: LiveRun, roots?: Branch[]): Range {
     const started = seconds(run.head.started);
     return from > to ? { from: started, to: started, running } : { from, to, running };
   }, [run, roots]);
-  useTicks(running, 100);
-  return [from, Math.max(running ? run.now() : to, to, from + 0.001)];
+  useTicks(running);
+  if (!running) return [from, Math.max(to, from + 0.001)];
+  // The axis grows in steps, so that between them only the open bars move.
+  const elapsed = Math.max(run.now() - from, to - from, 1);
+  return [from, from + GROWTH ** Math.ceil(Math.log(elapsed * 1.02) / Math.log(GROWTH))];
 }
 
 interface Props {
@@ -140,7 +144,7 @@ export function Rows(props: Props) {
                 key={branch.row.id}
                 branch={branch}
                 tree={run.tree}
-                now={whole[1]}
+                now={branch.row.status === "running" ? run.now() : whole[1]}
                 preview={previewOf(branch.row)}
                 selected={branch === selected}
                 folded={props.folded.has(branch.row.id)}
