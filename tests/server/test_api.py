@@ -124,6 +124,16 @@ def test_an_artifact_is_a_download_and_never_a_page(api, store):
     assert reply.headers["content-disposition"].startswith("attachment;")
 
 
+@pytest.mark.parametrize("depth", [*range(960, 1000, 5), 5000])
+def test_values_as_deep_as_the_stack_break_no_route(api, store, depth):
+    run = RunFile(store)
+    run.tool("deep", output="HERE")
+    text = run.finish().path.read_text()
+    run.path.write_text(text.replace('"HERE"', '{"a":' * depth + "1" + "}" * depth))
+    paths = ("", "/detail?span=1", "/events?span=1", "/html")
+    assert [api.get(f"runs/last{path}").status_code for path in paths] == [200] * 4
+
+
 def test_deep_values_and_lone_surrogates_still_give_json(api, store):
     run, deep = RunFile(store), "the bottom"
     for _ in range(DEEPEST_VALUE + 100):
@@ -133,4 +143,5 @@ def test_deep_values_and_lone_surrogates_still_give_json(api, store):
     for path in ("", "/detail?span=1", "/events?span=1", "/explain", "/graph"):
         assert api.get(f"runs/last{path}").json()
     assert api.get("runs/last/detail?span=1").json()["output"] == "ok \\ud83e"
-    assert f"nested more than {DEEPEST_VALUE} deep" in api.get("runs/last/html").text
+    assert f"nested more than {DEEPEST_VALUE} deep" in api.get("runs/last/detail?span=1").text
+    assert "ok \\\\ud83e" in api.get("runs/last/html").text

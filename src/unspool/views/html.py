@@ -11,7 +11,7 @@ from unspool.analysis.explain import explain
 from unspool.analysis.graphs import run_graph
 from unspool.model.runs import Run
 from unspool.views.pages.detail import Details
-from unspool.views.pages.encoding import encode, tamed
+from unspool.views.pages.encoding import encode
 from unspool.views.pages.outline import outline
 from unspool.views.pages.packing import Table
 
@@ -56,9 +56,9 @@ def _packed(run: Run) -> dict[str, Any]:
         f"{base}/explain": table.add_whole(explain(run)),
     }
     for number in range(details.snapshot_count):
-        answers[f"{base}/snapshots/{number}"] = table.add(tamed(details.snapshot(number)))
+        answers[f"{base}/snapshots/{number}"] = table.add(details.snapshot(number))
     for span in (None, *run.spans):
         which = f"?span={span.id}" if span else ""
-        answers[f"{base}/detail{which}"] = table.add(tamed(details.of(span)))
-        answers[f"{base}/events{which}"] = table.add(tamed(details.events(span)))
+        answers[f"{base}/detail{which}"] = table.add(details.of(span))
+        answers[f"{base}/events{which}"] = table.add(details.events(span))
     return {"run": run.id, "answers": answers, "table": table.entries}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from unspool.model.runs import Run, Span, iso_time
 from unspool.model.text import as_text
@@ -13,6 +14,8 @@ from unspool.model.wording import preview
 _ASKING_FIELDS = ("question", "query", "input", "prompt", "message", "user_input", "text")
 _ANSWERING_FIELDS = ("answer", "reply", "response", "output", "final_output", "result")
 _MILDEST_FIRST = ["ok", "cancelled", "warning", "paused", "interrupted", "failed", "running"]
+# A live chat is asked for again and again, and each prompt holds the whole history.
+_questions: WeakKeyDictionary[Span, str | None] = WeakKeyDictionary()
 
 
 @dataclass
@@ -78,11 +81,13 @@ def _calls(spans: list[Span]) -> list[Span]:
 def _asked(span: Span) -> str | None:
     if span.kind in ("workflow", "agent") and (said := _said(span.input, "user", _ASKING_FIELDS)):
         return said
-    for first in _calls([span])[:1]:
-        messages = first.call.prompt.messages if first.call else []
-        if messages and messages[-1].role == "user":
-            return messages[-1].text or None
-    return None
+    first = next(iter(_calls([span])), None)
+    if first is None or first.call is None:
+        return None
+    if first not in _questions:
+        last = first.call.prompt.messages[-1:]
+        _questions[first] = last[0].text or None if last and last[0].role == "user" else None
+    return _questions[first]
 
 
 def _has_replied(turn: _Turn) -> bool:

@@ -11,6 +11,7 @@ DEEPEST_VALUE = 200
 
 
 def encode(answer: Any) -> bytes:
+    """A value that is nested too deep for Python's stack is cut at `DEEPEST_VALUE` levels."""
     try:
         return msgspec.json.encode(answer)
     except (RecursionError, UnicodeEncodeError):
