@@ -1,8 +1,12 @@
 import os
 
+import model_server
 import pytest
 from hypothesis import settings
+from lab import Lab
 from support import Recordings, shared_folder
+
+from unspool.recorder import faults
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -23,3 +27,16 @@ def store(tmp_path, monkeypatch):
 def recorded(tmp_path):
     """`recorded("agents_triage")`: that case under `unspool run`, recorded once for the suite."""
     return Recordings(shared_folder(tmp_path) / "recordings").get
+
+
+@pytest.fixture
+def lab(monkeypatch):
+    """Fails the test if unspool has warned of a fault of its own."""
+    monkeypatch.setattr(faults, "_warned", set())
+    with model_server.start() as server:
+        for name, value in model_server.client_env(server.url).items():
+            monkeypatch.setenv(name, value)
+        lab = Lab(server)
+        with lab.runner:
+            yield lab
+    assert faults._warned == set()
