@@ -12,7 +12,11 @@ export default defineConfig({
     license: { fileName: "licenses.txt" },
     rolldownOptions: {
       input: "src/main.tsx",
-      output: { format: "iife", entryFileNames: "inspector.js", assetFileNames: "inspector[extname]" },
+      output: {
+        format: "iife",
+        entryFileNames: "inspector.js",
+        assetFileNames: "inspector[extname]",
+      },
     },
   },
 });

@@ -34,14 +34,20 @@ export function App() {
         <span class="brand">
           <Icon name="logo" /> unspool
         </span>
-        {offlineRun ? <span class="muted">A saved run</span> : !needsSignIn.value && <Tabs label="Pages" tabs={tabs} />}
+        {offlineRun ? (
+          <span class="muted">A saved run</span>
+        ) : (
+          !needsSignIn.value && <Tabs label="Pages" tabs={tabs} />
+        )}
         <span class="spacer" />
         <KeysHelp />
         <IconButton icon={other} label={`Switch to the ${other} theme`} onClick={switchTheme} />
       </header>
       <main>
         {disconnected.value && !needsSignIn.value && (
-          <Banner>The connection to the server is lost. Trying again; nothing will be missed.</Banner>
+          <Banner>
+            The connection to the server is lost. Trying again; nothing will be missed.
+          </Banner>
         )}
         <Contained key={offlineRun ?? `${page}/${id}`}>
           <Page />

@@ -19,7 +19,14 @@ export function SignIn() {
     <form class="empty sign-in" onSubmit={submit}>
       <h1>Sign in</h1>
       <p>This server shows its runs only to those with a token that may read.</p>
-      <input name="token" type="password" aria-label="Token" placeholder="Token" required autoFocus />
+      <input
+        name="token"
+        type="password"
+        aria-label="Token"
+        placeholder="Token"
+        required
+        autoFocus
+      />
       <button class="primary">Sign in</button>
       <p class="sentence trouble" role="alert">
         {problem}

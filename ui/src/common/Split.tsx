@@ -6,7 +6,13 @@ const NARROWEST = 300;
 const KEY_STEPS: Record<string, number> = { ArrowLeft: 24, ArrowRight: -24 };
 
 /** The main view, with a resizable panel on its right. */
-export function Split({ panel, children }: { panel: ComponentChildren; children: ComponentChildren }) {
+export function Split({
+  panel,
+  children,
+}: {
+  panel: ComponentChildren;
+  children: ComponentChildren;
+}) {
   const widest = Math.max(NARROWEST, innerWidth - 420);
   const clamp = (px: number) => Math.round(Math.max(NARROWEST, Math.min(widest, px)));
   const width = clamp(panelWidth.value ?? Math.min(640, innerWidth * 0.34));

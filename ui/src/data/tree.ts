@@ -31,10 +31,10 @@ export class Tree {
       if (agent && !this.agents.has(agent)) this.agents.set(agent, this.agents.size);
     }
     const stack = this.roots.toReversed();
-    for (let branch; (branch = stack.pop()); ) {
+    for (let branch; (branch = stack.pop());) {
       branch.depth = branch.parent ? branch.parent.depth + 1 : 0;
       branch.number = this.order.push(branch);
-      for (let i = branch.children.length; i--; ) stack.push(branch.children[i]!);
+      for (let i = branch.children.length; i--;) stack.push(branch.children[i]!);
     }
   }
 

@@ -60,7 +60,10 @@ function Bubble({ message, isNew, brief }: { message: Message; isNew?: boolean; 
   const body = useRef<HTMLDivElement>(null);
   const [whole, setWhole] = useState(!brief);
   const [long, setLong] = useState(false);
-  useLayoutEffect(() => setLong(body.current!.scrollHeight > TALLEST_BRIEF), [message, plainText.value]);
+  useLayoutEffect(
+    () => setLong(body.current!.scrollHeight > TALLEST_BRIEF),
+    [message, plainText.value],
+  );
   const text = () => message.parts.map((p) => p.text ?? asText(p.arguments ?? p.url, 2)).join("\n");
   return (
     <div class={`message${isNew ? " new" : ""}`} data-role={message.role}>
@@ -86,7 +89,8 @@ function Bubble({ message, isNew, brief }: { message: Message; isNew?: boolean; 
 function withToolNames(messages: Message[]): Message[] {
   const calls = messages.flatMap(({ parts }) => parts.filter(({ type }) => type === "tool_call"));
   const names = new Map(calls.map(({ id, name }) => [id, name]));
-  const named = (part: Part) => (part.id ? { ...part, name: part.name ?? names.get(part.id) } : part);
+  const named = (part: Part) =>
+    part.id ? { ...part, name: part.name ?? names.get(part.id) } : part;
   return messages.map((message) => ({ ...message, parts: message.parts.map(named) }));
 }
 

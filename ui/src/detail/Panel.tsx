@@ -14,7 +14,8 @@ import { hrefWith, route } from "../route";
 import { Facts, Fold, Paged, Section } from "./Section";
 import { Summary } from "./Summary";
 
-export const detailPath = (run: string, span?: string) => `${runPath(run)}/detail${query({ span })}`;
+export const detailPath = (run: string, span?: string) =>
+  `${runPath(run)}/detail${query({ span })}`;
 
 export const useDetail = (run: LiveRun, row: Row | undefined) =>
   useAnswer<Detail>(detailPath(run.head.id, row?.id), row ?? run.cursor, row ? 50 : 500);
@@ -131,11 +132,20 @@ export function Panel({ run, selected, select }: Props) {
         <StatusBadge status={(row ?? run.head).status} />
         <span class="spacer" />
         {took != null && <span class="muted">{duration(took)}</span>}
-        {row && <IconButton icon="close" label="Clear the selection" onClick={() => select(null)} />}
+        {row && (
+          <IconButton icon="close" label="Clear the selection" onClick={() => select(null)} />
+        )}
       </div>
       <Tabs label="Parts of the details" tabs={tabs} />
       {/* The key drops what was unfolded, and the scroll position, once the next span is here. */}
-      <div key={data?.span} class="panel-body" tabIndex={0} role="group" aria-label={tab} aria-busy={stale}>
+      <div
+        key={data?.span}
+        class="panel-body"
+        tabIndex={0}
+        role="group"
+        aria-label={tab}
+        aria-busy={stale}
+      >
         <Contained>
           {tab === "Raw" ? (
             <RawEvents run={run} row={row} />

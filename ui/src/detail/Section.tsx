@@ -18,7 +18,9 @@ export function Section({ title, copy, aside, children }: SectionProps) {
         <h3>{title}</h3>
         <span class="spacer" />
         {aside}
-        {copy !== undefined && !(Array.isArray(copy) && !copy.length) && <CopyButton what={title.toLowerCase()} text={() => asText(copy, 2)} />}
+        {copy !== undefined && !(Array.isArray(copy) && !copy.length) && (
+          <CopyButton what={title.toLowerCase()} text={() => asText(copy, 2)} />
+        )}
       </div>
       {children}
     </div>
@@ -29,9 +31,7 @@ export function Section({ title, copy, aside, children }: SectionProps) {
 export function Facts({ facts }: { facts: Record<string, ComponentChildren> }) {
   const known = Object.entries(facts).filter(([, value]) => value || value === 0);
   return (
-    <dl class="facts">
-      {known.flatMap(([name, value]) => [<dt>{name}</dt>, <dd>{value}</dd>])}
-    </dl>
+    <dl class="facts">{known.flatMap(([name, value]) => [<dt>{name}</dt>, <dd>{value}</dd>])}</dl>
   );
 }
 
@@ -57,8 +57,13 @@ export function Paged<T>({ items, page = 50, children }: PagedProps<T>) {
   );
 }
 
+interface FoldProps {
+  summary: ComponentChildren;
+  children: ComponentChildren;
+}
+
 /** Draws its content only once it is opened. */
-export function Fold({ summary, children }: { summary: ComponentChildren; children: ComponentChildren }) {
+export function Fold({ summary, children }: FoldProps) {
   const [open, setOpen] = useState(false);
   return (
     <details onToggle={(event) => setOpen(event.currentTarget.open)}>

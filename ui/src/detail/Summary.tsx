@@ -27,7 +27,7 @@ function Failure({ error }: { error: ErrorInfo }) {
       </div>
       {error.traceback && (
         <Fold summary="Traceback">
-          <div class="value">
+          <div class="value traceback" tabIndex={0} role="group" aria-label="Traceback">
             <LongText text={error.traceback} preview={20_000} />
           </div>
         </Fold>
@@ -74,7 +74,8 @@ function Sums({ detail: { totals, model_s, tool_s } }: { detail: Detail }) {
           "Tool calls": count(totals.tool_calls) + spent(tool_s) + failed,
           Handoffs: totals.handoffs > 0 && count(totals.handoffs),
           Tokens: totals.input_tokens !== null && tokens + lacking(totals.calls_without_usage),
-          Cost: totals.cost_usd !== null && cost(totals.cost_usd) + lacking(totals.calls_without_price),
+          Cost:
+            totals.cost_usd !== null && cost(totals.cost_usd) + lacking(totals.calls_without_price),
         }}
       />
     </Section>

@@ -11,6 +11,7 @@ import { Facts, Meter, Paged, Section } from "./Section";
 export const listOf = (value: unknown): unknown[] =>
   Array.isArray(value) ? value : value == null ? [] : [value];
 const words = (value: unknown) => (value == null ? "" : clip(asText(value), 2000));
+const capitalised = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);
 const numberOf = (value: unknown) => (typeof value === "number" ? value : null);
 
 export function Changes({ changes }: { changes: Change[] }) {
@@ -80,7 +81,15 @@ function RouteNote({ note }: { note: Note }) {
                 <div class={chosen ? "candidate taken" : "candidate"}>
                   <b title={name}>{name}</b>
                   <span class="verdict">
-                    <span>{chosen ? <><Icon name="ok" /> taken</> : "not taken"}</span>
+                    <span>
+                      {chosen ? (
+                        <>
+                          <Icon name="ok" /> taken
+                        </>
+                      ) : (
+                        "not taken"
+                      )}
+                    </span>
                     {share !== null && <span>{percent(share)}</span>}
                   </span>
                   {share !== null && <Meter share={share} />}
@@ -96,7 +105,9 @@ function RouteNote({ note }: { note: Note }) {
 
 /** The ranked items of a context note, whatever shape the program gave them. */
 export const contextItems = (note: Note | null | undefined) =>
-  listOf(note?.items).map((item): Record<string, unknown> => (isObject(item) ? item : { content: item }));
+  listOf(note?.items).map((item): Record<string, unknown> =>
+    isObject(item) ? item : { content: item },
+  );
 
 function ContextNote({ note, inStore }: { note: Note; inStore: boolean }) {
   const items = contextItems(note);
@@ -116,7 +127,10 @@ function ContextNote({ note, inStore }: { note: Note; inStore: boolean }) {
                 <b>{words(item.name ?? item.id) || "Item"}</b>
                 <span class="spacer" />
                 {inStore && item.id != null && (
-                  <button class="link" onClick={() => setParams({ view: "store", node: words(item.id) })}>
+                  <button
+                    class="link"
+                    onClick={() => setParams({ view: "store", node: words(item.id) })}
+                  >
                     Show in store
                   </button>
                 )}
@@ -130,7 +144,9 @@ function ContextNote({ note, inStore }: { note: Note; inStore: boolean }) {
               )}
               <Facts
                 facts={{
-                  Source: [words(item.source), hops ? plural(hops, "hop") : ""].filter(Boolean).join(" · "),
+                  Source: [words(item.source), hops ? plural(hops, "hop") : ""]
+                    .filter(Boolean)
+                    .join(" · "),
                   Path: listOf(item.path).map(words).join(" → "),
                   Reasons: listOf(item.reasons).map(words).join("; "),
                 }}
@@ -150,7 +166,7 @@ function titleOf(note: Note): string {
   if (note.kind === "validation") return note.ok === false ? "Validation failed" : "Validated";
   const titles: Record<string, string> = { pause: "Paused", resume: "Resumed" };
   if (Object.hasOwn(titles, note.kind)) return titles[note.kind]!;
-  return note.kind.charAt(0).toUpperCase() + note.kind.slice(1);
+  return capitalised(note.kind);
 }
 
 export function NoteSection({ note, inStore }: { note: Note; inStore: boolean }) {
@@ -165,10 +181,21 @@ export function NoteSection({ note, inStore }: { note: Note; inStore: boolean })
       </Section>
     );
   }
-  const stated = Object.entries(fields).filter(([, value]) => value !== null);
+  // The title says how an approval or a validation came out.
+  const stated = Object.entries(fields).filter(
+    ([name, value]) => value !== null && name !== "approved" && name !== "ok",
+  );
+  const shown = (value: unknown) =>
+    typeof value === "object" ? (
+      <Value value={value} />
+    ) : (
+      <LongText text={asText(value)} preview={600} />
+    );
   return (
     <Section title={titleOf(note)} copy={fields}>
-      <Value value={Object.fromEntries(stated)} />
+      <Facts
+        facts={Object.fromEntries(stated.map(([name, value]) => [capitalised(name), shown(value)]))}
+      />
     </Section>
   );
 }

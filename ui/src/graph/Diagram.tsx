@@ -4,7 +4,19 @@ import { useMemo, useRef, useState } from "preact/hooks";
 import { iconPath } from "../common/Icon";
 import type { Status } from "../data/types";
 import { clip } from "../format";
-import { around, type Box, curve, directRoute, edgeKey, frames, GROUP_TITLE, type Layout, layOut, type Shape } from "./layout";
+import {
+  around,
+  type Box,
+  curve,
+  directRoute,
+  edgeKey,
+  frames,
+  GROUP_TITLE,
+  halfway,
+  type Layout,
+  layOut,
+  type Shape,
+} from "./layout";
 import { Viewport } from "./Viewport";
 
 export interface DiagramNode {
@@ -52,11 +64,18 @@ function shapeOf(nodes: DiagramNode[], edges: DiagramEdge[]): Shape {
   const sized = (node: DiagramNode) =>
     isTerminal(node)
       ? { ...node, width: 48, height: 22 }
-      : { ...node, width: textWidth(clip(node.name, LONGEST_NAME)) + (node.fold ? 76 : 58), height: 32 };
+      : {
+          ...node,
+          width: textWidth(clip(node.name, LONGEST_NAME)) + (node.fold ? 76 : 58),
+          height: 32,
+        };
   return {
     nodes: nodes.filter((node) => node.fold !== "open").map(sized),
     groups: nodes.filter((node) => node.fold === "open"),
-    edges: edges.map((edge) => ({ ...edge, labelWidth: edge.label ? textWidth(clip(edge.label, 20)) : 0 })),
+    edges: edges.map((edge) => ({
+      ...edge,
+      labelWidth: edge.label ? textWidth(clip(edge.label, 20)) : 0,
+    })),
   };
 }
 
@@ -65,7 +84,11 @@ function bestLayout(shape: Shape): { layout: Layout; across: boolean } {
   const [first, second] = [true, false].map((across) => {
     const layout = layOut(shape, across);
     const { width, height } = around([...layout.boxes.values()]);
-    return { layout, across, scale: Math.min(1, (innerWidth * 0.62) / width, (innerHeight * 0.38) / height) };
+    return {
+      layout,
+      across,
+      scale: Math.min(1, (innerWidth * 0.62) / width, (innerHeight * 0.38) / height),
+    };
   });
   return second!.scale > first!.scale ? second! : first!;
 }
@@ -81,18 +104,39 @@ const pressable = (action: () => void) => ({
   },
 });
 
-const Glyph = ({ name, x, y, look = "" }: { name: string; x: number; y: number; look?: string }) => (
-  <path class={`glyph ${look}`} d={iconPath(name)} transform={`translate(${x} ${y - 7}) scale(.875)`} />
+const Glyph = ({
+  name,
+  x,
+  y,
+  look = "",
+}: {
+  name: string;
+  x: number;
+  y: number;
+  look?: string;
+}) => (
+  <path
+    class={`glyph ${look}`}
+    d={iconPath(name)}
+    transform={`translate(${x} ${y - 7}) scale(.875)`}
+  />
 );
 
-function Node({ node, box, onPick, onFold }: { node: DiagramNode; box: Box } & Pick<Props, "onPick" | "onFold">) {
+function Node({
+  node,
+  box,
+  onPick,
+  onFold,
+}: { node: DiagramNode; box: Box } & Pick<Props, "onPick" | "onFold">) {
   const { width, height } = box;
   const place = `translate(${box.x - width / 2} ${box.y - height / 2})`;
   if (isTerminal(node)) {
     return (
       <g class={`node terminal ${node.look}`} transform={place}>
         <rect width={width} height={height} rx={height / 2} />
-        <text x={width / 2} y={height / 2}>{node.kind}</text>
+        <text x={width / 2} y={height / 2}>
+          {node.kind}
+        </text>
       </g>
     );
   }
@@ -101,22 +145,41 @@ function Node({ node, box, onPick, onFold }: { node: DiagramNode; box: Box } & P
   const right = width - (node.fold ? 18 : 0);
   const label = [node.kind, node.name, node.badge, node.status].filter(Boolean).join(" ");
   return (
-    <g class={`node ${open ? "frame" : ""} ${node.look}`} transform={place} data-node={node.name} data-status={node.status}>
+    <g
+      class={`node ${open ? "frame" : ""} ${node.look}`}
+      transform={place}
+      data-node={node.name}
+      data-status={node.status}
+    >
       <g {...pressable(() => onPick(node.id))}>
         <title>{label}</title>
         <rect width={width} height={height} rx={node.kind === "tool" ? 16 : 6} />
         <Glyph name={node.kind} x={10} y={middle} />
-        <text x={30} y={middle}>{clip(node.name, LONGEST_NAME)}</text>
-        {node.status && <Glyph name={node.status} x={right - 22} y={middle} look={`status ${node.status}`} />}
+        <text x={30} y={middle}>
+          {clip(node.name, LONGEST_NAME)}
+        </text>
+        {node.status && (
+          <Glyph name={node.status} x={right - 22} y={middle} look={`status ${node.status}`} />
+        )}
         {node.badge && (
-          <g class="counter" transform={`translate(${width - 10} -1)`}>
-            <rect x={-5 - node.badge.length * 3} y={-8} width={10 + node.badge.length * 6} height={15} rx={7.5} />
+          <g class="counter" transform={`translate(${width - 2 - node.badge.length * 3} -2)`}>
+            <rect
+              x={-5 - node.badge.length * 3}
+              y={-8}
+              width={10 + node.badge.length * 6}
+              height={15}
+              rx={7.5}
+            />
             <text>{node.badge}</text>
           </g>
         )}
       </g>
       {node.fold && (
-        <g class="folder" aria-label={`${open ? "Fold" : "Unfold"} ${node.name}`} {...pressable(() => onFold?.(node.id))}>
+        <g
+          class="folder"
+          aria-label={`${open ? "Fold" : "Unfold"} ${node.name}`}
+          {...pressable(() => onFold?.(node.id))}
+        >
           <rect x={width - 24} y={middle - 10} width={20} height={20} rx={4} />
           <Glyph name={open ? "minus" : "plus"} x={width - 21} y={middle} />
         </g>
@@ -157,7 +220,17 @@ export function Diagram({ label, nodes, edges, focus, onPick, onFold }: Props) {
     >
       <defs>
         {["idle", "taken", "lit"].map((look) => (
-          <marker id={`arrow-${look}`} class={look} viewBox="0 0 8 8" refX="7.5" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto">
+          <marker
+            id={`arrow-${look}`}
+            class={look}
+            viewBox="0 0 8 8"
+            refX="7.5"
+            refY="4"
+            markerWidth="8"
+            markerHeight="8"
+            markerUnits="userSpaceOnUse"
+            orient="auto"
+          >
             <path d="M0 .5 8 4 0 7.5Z" />
           </marker>
         ))}
@@ -168,12 +241,16 @@ export function Diagram({ label, nodes, edges, focus, onPick, onFold }: Props) {
         const [from, to] = [boxes.get(edge.source), boxes.get(edge.target)];
         if (!from || !to) return null;
         const points = layout.routes.get(key) ?? directRoute(from, to);
-        const middle = points[points.length >> 1]!;
+        const middle = halfway(points);
         const text = edge.badge ?? (edge.label && clip(edge.label, 20));
         return (
           <g key={key} class={`edge ${edge.look}`} data-edge={`${edge.source} ${edge.target}`}>
             <path d={curve(points)} marker-end={`url(#arrow-${edge.look.split(" ")[0]})`} />
-            {text && <text x={middle.x} y={middle.y}>{text}</text>}
+            {text && (
+              <text x={middle.x} y={middle.y}>
+                {text}
+              </text>
+            )}
           </g>
         );
       })}

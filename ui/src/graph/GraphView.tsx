@@ -37,7 +37,8 @@ function statusOf(node: GraphNode, run: LiveRun): Status | null {
 function notYetReached(graph: Graph, { tree }: LiveRun, selected: Branch | undefined): Set<string> {
   const until = selected?.row.kind === "step" ? selected.row.ended : undefined;
   if (until === undefined) return new Set();
-  const isLater = (span: string | undefined) => (tree.byId.get(span ?? "")?.row.started ?? 0) > until;
+  const isLater = (span: string | undefined) =>
+    (tree.byId.get(span ?? "")?.row.started ?? 0) > until;
   const goesOn = graph.nodes.some(({ kind, spans }) => kind === "step" && isLater(spans.at(-1)));
   const byId = new Map(graph.nodes.map((node) => [node.id, node]));
   const later = graph.nodes.filter(({ kind, spans, parent }) => {
@@ -53,7 +54,7 @@ function drawnEdges(graph: Graph, drawnAs: (id: string) => string | undefined) {
   // A frame cannot be laid out as the end of an edge, so its entry or exit stands in.
   const door = (id: string, kind: "start" | "end") => {
     const seen = new Set<string>();
-    for (let inner; (inner = members.get(id)) && !seen.has(id); ) {
+    for (let inner; (inner = members.get(id)) && !seen.has(id);) {
       seen.add(id);
       id = (inner.find((node) => node.kind === kind) ?? inner.at(kind === "start" ? 0 : -1)!).id;
     }
@@ -95,7 +96,9 @@ export function GraphView({ run, selected, select }: Props) {
   };
   const holders = new Set([...around.values()].map((lineage) => lineage[1]));
   const nodeOf = (span: string | undefined) =>
-    span !== undefined && Object.hasOwn(graph.span_nodes, span) ? graph.span_nodes[span] : undefined;
+    span !== undefined && Object.hasOwn(graph.span_nodes, span)
+      ? graph.span_nodes[span]
+      : undefined;
   const chosen = drawnAs(nodeOf(selected?.row.id) ?? "");
   const later = notYetReached(graph, run, selected);
 

@@ -32,10 +32,12 @@ function highlights(store: Snapshot, context: Note | null | undefined, picked?: 
   });
   const shown = paths.has(picked ?? "") ? [paths.get(picked!)!] : [...paths.values()];
   const steps = shown.flatMap((path) =>
-    path.slice(1).flatMap((target, i) => [
-      edgeKey({ source: path[i]!, target }),
-      edgeKey({ source: target, target: path[i]! }),
-    ]),
+    path
+      .slice(1)
+      .flatMap((target, i) => [
+        edgeKey({ source: path[i]!, target }),
+        edgeKey({ source: target, target: path[i]! }),
+      ]),
   );
   return { ranks, onPath: new Set(shown.flat()), steps: new Set(steps) };
 }
@@ -90,7 +92,9 @@ export function StoreView({ run, selected }: { run: LiveRun; selected: Branch | 
       />
       <p class="legend">
         {partial && `${count(drawing.nodes.length)} of ${count(store.nodes.length)} nodes. `}
-        {detail?.context ? "Lit: the context chosen, by rank, and the path to it." : "No context was chosen up to here."}
+        {detail?.context
+          ? "Lit: the context chosen, by rank, and the path to it."
+          : "No context was chosen up to here."}
       </p>
       {picked && (
         <div class="node-card">

@@ -33,11 +33,18 @@ export function Viewport({ label, content, fitOn, focus, tools, children }: Prop
 
   const fit = (smallest: number) => {
     const { width, height } = size();
-    const room = Math.min((width - 2 * MARGIN) / content.width, (height - 2 * MARGIN) / content.height);
+    const room = Math.min(
+      (width - 2 * MARGIN) / content.width,
+      (height - 2 * MARGIN) / content.height,
+    );
     const scale = Math.max(smallest, Math.min(1.1, room));
     const place = (length: number, centre: number, extent: number) =>
       Math.max(MARGIN, (length - extent * scale) / 2) - (centre - extent / 2) * scale;
-    setView({ x: place(width, content.x, content.width), y: place(height, content.y, content.height), scale });
+    setView({
+      x: place(width, content.x, content.width),
+      y: place(height, content.y, content.height),
+      scale,
+    });
   };
   const move = (next: (old: typeof view) => typeof view) => {
     moved.current = true;
@@ -58,14 +65,16 @@ export function Viewport({ label, content, fitOn, focus, tools, children }: Prop
     const { width, height } = size();
     const sticksOut = (offset: number, centre: number, extent: number, length: number) =>
       Math.abs(offset + centre * view.scale - length / 2) + (extent * view.scale) / 2 > length / 2;
-    const hidden = sticksOut(view.x, content.x, content.width, width) || sticksOut(view.y, content.y, content.height, height);
+    const hidden =
+      sticksOut(view.x, content.x, content.width, width) ||
+      sticksOut(view.y, content.y, content.height, height);
     if (hidden && !moved.current) fit(SMALLEST_FIT);
   };
   useLayoutEffect(() => makeRoom.current(), [content.width, content.height]);
   useLayoutEffect(() => {
-    const onResize = () => makeRoom.current();
-    addEventListener("resize", onResize);
-    return () => removeEventListener("resize", onResize);
+    const observer = new ResizeObserver(() => makeRoom.current());
+    observer.observe(element.current!);
+    return () => observer.disconnect();
   }, []);
   useLayoutEffect(() => {
     moved.current = false;
@@ -79,7 +88,11 @@ export function Viewport({ label, content, fitOn, focus, tools, children }: Prop
         const [at, half] = [offset + centre * old.scale, (extent * old.scale) / 2];
         return at - half < 0 || at + half > length ? length / 2 - centre * old.scale : offset;
       };
-      return { ...old, x: inside(old.x, focus.x, focus.width, width), y: inside(old.y, focus.y, focus.height, height) };
+      return {
+        ...old,
+        x: inside(old.x, focus.x, focus.width, width),
+        y: inside(old.y, focus.y, focus.height, height),
+      };
     });
   }, [focus?.x, focus?.y]);
 
@@ -92,7 +105,11 @@ export function Viewport({ label, content, fitOn, focus, tools, children }: Prop
         onPointerDown={(press) => {
           const start = view;
           drag(({ clientX, clientY }) =>
-            move(() => ({ ...start, x: start.x + clientX - press.clientX, y: start.y + clientY - press.clientY })),
+            move(() => ({
+              ...start,
+              x: start.x + clientX - press.clientX,
+              y: start.y + clientY - press.clientY,
+            })),
           );
         }}
         onWheel={(event) => {

@@ -57,7 +57,10 @@ function layered({ nodes, groups, edges }: Shape, across: boolean): Layout {
   return {
     boxes: new Map(nodes.map(({ id }) => [id, { ...(graph.node(name(id)) as Box) }])),
     routes: new Map(
-      between.map((e) => [edgeKey(e), graph.edge(name(e.source), name(e.target)).points as Point[]]),
+      between.map((e) => [
+        edgeKey(e),
+        graph.edge(name(e.source), name(e.target)).points as Point[],
+      ]),
     ),
     patched: false,
   };
@@ -78,7 +81,7 @@ function extended(old: Layout, { nodes, edges }: Shape, across: boolean): Layout
       ? { x: from.x + (from.width + width) / 2 + RANK_GAP, y: from.y, width, height }
       : { x: from.x, y: from.y + (from.height + height) / 2 + RANK_GAP, width, height };
     const placed = [...boxes.values()];
-    for (let hit; (hit = placed.find((other) => overlap(box, other))); ) {
+    for (let hit; (hit = placed.find((other) => overlap(box, other)));) {
       if (across) box.y = hit.y + (hit.height + height) / 2 + GAP;
       else box.x = hit.x + (hit.width + width) / 2 + GAP;
     }
@@ -131,7 +134,10 @@ export function frames({ nodes, groups }: Shape, layout: Layout): Map<string, Bo
 /** Where the line from a box's centre to a point leaves the box. */
 function border(box: Box, toward: Point): Point {
   const [dx, dy] = [toward.x - box.x, toward.y - box.y];
-  const part = Math.min(box.width / 2 / Math.abs(dx || 1e-6), box.height / 2 / Math.abs(dy || 1e-6));
+  const part = Math.min(
+    box.width / 2 / Math.abs(dx || 1e-6),
+    box.height / 2 / Math.abs(dy || 1e-6),
+  );
   return { x: box.x + dx * part, y: box.y + dy * part };
 }
 
@@ -139,18 +145,35 @@ function border(box: Box, toward: Point): Point {
 export function directRoute(from: Box, to: Box): Point[] {
   if (from === to) {
     const [x, y] = [from.x + from.width / 2 - 22, from.y - from.height / 2];
-    return [{ x: x - 10, y }, { x: x - 12, y: y - 18 }, { x, y: y - 20 }, { x: x + 12, y: y - 18 }, { x: x + 10, y }];
+    return [
+      { x: x - 10, y },
+      { x: x - 12, y: y - 18 },
+      { x, y: y - 20 },
+      { x: x + 12, y: y - 18 },
+      { x: x + 10, y },
+    ];
   }
   const [dx, dy] = [to.x - from.x, to.y - from.y];
   const bend = { x: from.x + dx / 2 - dy * 0.12, y: from.y + dy / 2 + dx * 0.12 };
   return [border(from, bend), bend, border(to, bend)];
 }
 
+/** The middle of `curve`, which passes its inner points at a distance. */
+export function halfway(points: Point[]): Point {
+  const at = points.length >> 1;
+  const [before, point, after] = [points[at - 1]!, points[at]!, points[at + 1] ?? points[at]!];
+  const pull = points.length === 3 ? 1 / 4 : 1 / 8;
+  const along = (axis: "x" | "y") =>
+    point[axis] + pull * (before[axis] + after[axis] - 2 * point[axis]);
+  return { x: along("x"), y: along("y") };
+}
+
 export function curve(points: Point[]): string {
   const at = ({ x, y }: Point) => `${x.toFixed(1)} ${y.toFixed(1)}`;
   const bends = points.slice(1, -1).map((point, i) => {
     const next = points[i + 2]!;
-    const end = i + 3 === points.length ? next : { x: (point.x + next.x) / 2, y: (point.y + next.y) / 2 };
+    const end =
+      i + 3 === points.length ? next : { x: (point.x + next.x) / 2, y: (point.y + next.y) / 2 };
     return `Q${at(point)} ${at(end)}`;
   });
   return `M${at(points[0]!)}${bends.join("") || `L${at(points.at(-1)!)}`}`;

@@ -24,7 +24,15 @@ const FIGURES = {
 } as const;
 
 /** One side of a difference, with the part that the other side lacks marked. */
-function Excerpt({ side, text, other }: { side: string; text: string | null; other: string | null }) {
+function Excerpt({
+  side,
+  text,
+  other,
+}: {
+  side: string;
+  text: string | null;
+  other: string | null;
+}) {
   if (text === null) return null;
   const [ours, theirs] = [[...text], [...(other ?? text)]];
   const most = Math.min(ours.length, theirs.length);
@@ -80,7 +88,11 @@ function Steps({ found }: { found: Comparison }) {
   const [onlyChanged, setOnlyChanged] = useState(found.aligned.length > 60 && !found.same);
   const pairs = useMemo(() => {
     const changes = Map.groupBy(found.changes, ({ a, b }) => `${a?.span} ${b?.span}`);
-    return found.aligned.map(([a, b]) => ({ a, b, own: changes.get(`${a?.span} ${b?.span}`) ?? [] }));
+    return found.aligned.map(([a, b]) => ({
+      a,
+      b,
+      own: changes.get(`${a?.span} ${b?.span}`) ?? [],
+    }));
   }, [found]);
   const shown = onlyChanged ? pairs.filter(({ a, b, own }) => own.length || !a || !b) : pairs;
   return (
@@ -119,11 +131,15 @@ function Steps({ found }: { found: Comparison }) {
           </div>
         )}
       </Paged>
-      {found.changes.map((change) => !change.a && !change.b && (
-        <div class="pair changed">
-          <Change change={change} />
-        </div>
-      ))}
+      {found.changes.map(
+        (change) =>
+          !change.a &&
+          !change.b && (
+            <div class="pair changed">
+              <Change change={change} />
+            </div>
+          ),
+      )}
     </section>
   );
 }
@@ -166,20 +182,33 @@ export function Compare({ run }: { run: LiveRun }) {
   const recent = useAnswer<Listing>("runs?limit=100");
   const namesakes = useAnswer<Listing>(`runs${query({ name, limit: "100" })}`);
   const listed = [...(namesakes.data?.runs ?? []), ...(recent.data?.runs ?? [])];
-  const others = [...new Map(listed.map((one) => [one.id, one])).values()].filter((one) => one.id !== id);
+  const others = [...new Map(listed.map((one) => [one.id, one])).values()].filter(
+    (one) => one.id !== id,
+  );
   const alike = others.filter((one) => one.name === name);
   const likely = alike.find((one) => one.started < started) ?? alike.at(-1);
   const other = route.value.params.with ?? replay_of ?? likely?.id ?? "";
-  const { data, error } = useAnswer<Comparison>(other ? `diff${query({ a: id, b: other })}` : null, run.cursor, 1000);
+  const { data, error } = useAnswer<Comparison>(
+    other ? `diff${query({ a: id, b: other })}` : null,
+    run.cursor,
+    1000,
+  );
 
-  const label = (one: ListedRun) => `${one.name} · ${one.status} · ${moment(one.started)} · ${shortId(one.id)}`;
+  const label = (one: ListedRun) =>
+    `${one.name} · ${one.status} · ${moment(one.started)} · ${shortId(one.id)}`;
   const options = others.map((one) => [one.id, label(one)] as const);
-  if (!others.some((one) => one.id === other)) options.unshift([other, shortId(other) || "Choose a run…"]);
+  if (!others.some((one) => one.id === other))
+    options.unshift([other, shortId(other) || "Choose a run…"]);
   return (
     <>
       <div class="toolbar">
         <span class="muted">This run is A. Compare it with B:</span>
-        <Select label="The other run" value={other} options={options} onChange={(to) => setParams({ with: to })} />
+        <Select
+          label="The other run"
+          value={other}
+          options={options}
+          onChange={(to) => setParams({ with: to })}
+        />
         {other && (
           <a class="swap" href={runHref(other, { view: "compare", with: id })}>
             Swap
@@ -192,7 +221,9 @@ export function Compare({ run }: { run: LiveRun }) {
         <Pending error={error ?? recent.error} />
       ) : (
         <Empty title={others.length ? "Choose a run to compare with" : "There is no other run yet"}>
-          <p>Two runs are aligned step by step, and the first place where they part is shown first.</p>
+          <p>
+            Two runs are aligned step by step, and the first place where they part is shown first.
+          </p>
         </Empty>
       )}
     </>

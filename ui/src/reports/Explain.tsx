@@ -22,7 +22,12 @@ function SpanLink({ id, run, selected, select }: Props & { id: string | null }) 
   if (!branch) return null;
   const { row, number } = branch;
   return (
-    <button class="chip" aria-pressed={branch === selected} title={`Row ${number}: ${row.kind} ${row.name}`} onClick={() => select(row.id)}>
+    <button
+      class="chip"
+      aria-pressed={branch === selected}
+      title={`Row ${number}: ${row.kind} ${row.name}`}
+      onClick={() => select(row.id)}
+    >
       <span class="muted">{number}</span>
       <Icon name={row.kind} />
       {clip(row.name, 32)}
@@ -54,7 +59,11 @@ function Findings({ title, signals, ...shared }: Props & { title: string; signal
 
 export function Explain(props: Props) {
   const { run } = props;
-  const { data, error } = useAnswer<Explanation>(`${runPath(run.head.id)}/explain`, run.cursor, 500);
+  const { data, error } = useAnswer<Explanation>(
+    `${runPath(run.head.id)}/explain`,
+    run.cursor,
+    500,
+  );
   if (!data) return <Pending error={error} />;
   return (
     <div class="page report" tabIndex={0} role="group" aria-label="Explanation">

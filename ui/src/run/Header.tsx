@@ -40,7 +40,9 @@ export function Header({ run }: { run: LiveRun }) {
               (offlineRun ? (
                 <span>replay of {shortId(replay_of)}</span>
               ) : (
-                <a href={runHref(replay_of, { view: "compare", with: id })}>replay of {shortId(replay_of)}</a>
+                <a href={runHref(replay_of, { view: "compare", with: id })}>
+                  replay of {shortId(replay_of)}
+                </a>
               ))}
             {!offlineRun &&
               groups.slice(0, 3).map((group) => (
@@ -49,7 +51,11 @@ export function Header({ run }: { run: LiveRun }) {
                 </a>
               ))}
             {!offlineRun && (
-              <a href={`api/${runPath(id)}/html`} download title="This inspector and this run, in one file that works offline">
+              <a
+                href={`api/${runPath(id)}/html`}
+                download
+                title="This inspector and this run, in one file that works offline"
+              >
                 <Icon name="download" /> Save as HTML
               </a>
             )}
@@ -59,14 +65,23 @@ export function Header({ run }: { run: LiveRun }) {
           <Stat name="Duration" value={duration(took)} />
           <Stat name="Model calls" value={count(totals.model_calls)} />
           <Stat name="Tool calls" value={count(totals.tool_calls) + errors} />
-          <Stat name="Tokens in" value={count(totals.input_tokens)} lacking={totals.calls_without_usage} />
-          <Stat name="Tokens out" value={count(totals.output_tokens)} lacking={totals.calls_without_usage} />
+          <Stat
+            name="Tokens in"
+            value={count(totals.input_tokens)}
+            lacking={totals.calls_without_usage}
+          />
+          <Stat
+            name="Tokens out"
+            value={count(totals.output_tokens)}
+            lacking={totals.calls_without_usage}
+          />
           <Stat name="Cost" value={cost(totals.cost_usd)} lacking={totals.calls_without_price} />
         </dl>
       </div>
       {status === "interrupted" && (
         <Banner>
-          The program {signal ? `was ended by ${signal}` : "stopped without finishing"}. This is what it had recorded by then.
+          The program {signal ? `was ended by ${signal}` : "stopped without finishing"}. This is
+          what it had recorded by then.
         </Banner>
       )}
       {problems.length > 0 && (

@@ -25,7 +25,13 @@ function OpenRun({ run }: { run: LiveRun }) {
   const { head, tree } = run;
   const { params } = route.value;
   const selected = tree.find(params.span);
-  const views = ["Timeline", "Graph", head.has_snapshot && "Store", "Explain", !offlineRun && "Compare"];
+  const views = [
+    "Timeline",
+    "Graph",
+    head.has_snapshot && "Store",
+    "Explain",
+    !offlineRun && "Compare",
+  ];
   const names = views.filter((name) => typeof name === "string");
   const view = names.find((name) => name.toLowerCase() === params.view) ?? "Timeline";
   const tabs = names.map((name, i) => ({
@@ -69,7 +75,9 @@ function OpenRun({ run }: { run: LiveRun }) {
         </div>
         <Contained key={view}>
           {(view === "Graph" || view === "Store") && (
-            <div class="drawing">{view === "Graph" ? <GraphView {...shared} /> : <StoreView {...shared} />}</div>
+            <div class="drawing">
+              {view === "Graph" ? <GraphView {...shared} /> : <StoreView {...shared} />}
+            </div>
           )}
           {view === "Explain" && <Explain {...shared} />}
           {view === "Compare" && <Compare run={run} />}

@@ -11,16 +11,29 @@ function stopsOf(tree: Tree) {
   const hops = tree.order.filter(({ row }) => row.kind === "step");
   const calls = () => tree.order.filter(({ row }) => row.kind === "model" || row.kind === "tool");
   const stops = (hops.length ? hops : calls()).sort((a, b) => a.row.started - b.row.started);
-  return { stops, noun: hops.length ? "hop" : "call", places: new Map(stops.map((s, i) => [s, i])) };
+  return {
+    stops,
+    noun: hops.length ? "hop" : "call",
+    places: new Map(stops.map((s, i) => [s, i])),
+  };
 }
 
-export function Stepper({ tree, selected, select }: { tree: Tree; selected: Branch | undefined; select: Select }) {
+export function Stepper({
+  tree,
+  selected,
+  select,
+}: {
+  tree: Tree;
+  selected: Branch | undefined;
+  select: Select;
+}) {
   const { stops, noun, places } = useMemo(() => stopsOf(tree), [tree]);
   const inside = [...lineage(selected)].find((branch) => places.has(branch));
   const at = inside && places.get(inside)!;
   const started = selected?.row.started ?? -Infinity;
   const next = at === undefined ? stops.find(({ row }) => row.started >= started) : stops[at + 1];
-  const previous = at === undefined ? stops.findLast(({ row }) => row.started < started) : stops[at - 1];
+  const previous =
+    at === undefined ? stops.findLast(({ row }) => row.started < started) : stops[at - 1];
   const back = () => previous && select(previous.row.id, true);
   const forward = () => next && select(next.row.id, true);
   useKeys({ "[": back, k: back, "]": forward, j: forward });
@@ -30,7 +43,9 @@ export function Stepper({ tree, selected, select }: { tree: Tree; selected: Bran
     <div class="stepper">
       <IconButton icon="left" label={`Previous ${noun} (k)`} disabled={!previous} onClick={back} />
       <span role="status">
-        {at === undefined ? plural(stops.length, noun) : `${noun} ${count(at + 1)} of ${count(stops.length)}`}
+        {at === undefined
+          ? plural(stops.length, noun)
+          : `${noun} ${count(at + 1)} of ${count(stops.length)}`}
       </span>
       <IconButton icon="right" label={`Next ${noun} (j)`} disabled={!next} onClick={forward} />
     </div>

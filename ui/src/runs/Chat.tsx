@@ -28,7 +28,14 @@ function TurnTimeline({ turn }: { turn: Turn }) {
   if (!run) return <Pending error={error} />;
   const { params } = route.value;
   const selected = params.run === turn.run ? run.tree.find(params.span) : undefined;
-  return <TimelineExcerpt run={run} spans={turn.spans} selected={selected} select={selecting(turn.run)} />;
+  return (
+    <TimelineExcerpt
+      run={run}
+      spans={turn.spans}
+      selected={selected}
+      select={selecting(turn.run)}
+    />
+  );
 }
 
 function Exchange({ turn, unfolded }: { turn: Turn; unfolded: boolean }) {
@@ -43,7 +50,11 @@ function Exchange({ turn, unfolded }: { turn: Turn; unfolded: boolean }) {
         </div>
       )}
       <div class="said reply">
-        {turn.reply ? <Markdown text={turn.reply} /> : !turn.error && <span class="muted">{silence}</span>}
+        {turn.reply ? (
+          <Markdown text={turn.reply} />
+        ) : (
+          !turn.error && <span class="muted">{silence}</span>
+        )}
         {turn.error && <div class="failure">{turn.error}</div>}
       </div>
       <div class="turn-foot">
@@ -74,7 +85,9 @@ export function Chat({ group }: { group: string }) {
   const scroller = useRef<HTMLDivElement>(null);
   const atEnd = useRef(true);
   useLayoutEffect(() => {
-    setLive([...new Set(data?.turns.flatMap((turn) => (turn.status === "running" ? turn.run : [])))]);
+    setLive([
+      ...new Set(data?.turns.flatMap((turn) => (turn.status === "running" ? turn.run : []))),
+    ]);
     if (atEnd.current) scroller.current!.scrollTop = scroller.current!.scrollHeight;
   }, [data]);
   const onScroll = () => {
@@ -83,7 +96,9 @@ export function Chat({ group }: { group: string }) {
   };
 
   const unfolded = params.timeline === "on";
-  const panel = run && <Panel run={run} selected={run.tree.find(params.span)} select={selecting(run.head.id)} />;
+  const panel = run && (
+    <Panel run={run} selected={run.tree.find(params.span)} select={selecting(run.head.id)} />
+  );
   return (
     <>
       <div class="toolbar page-bar">
@@ -101,7 +116,8 @@ export function Chat({ group }: { group: string }) {
           ) : !data.turns.length ? (
             <Empty title="Nothing has been said in this group">
               <p>
-                Runs join a group with <code>unspool run --group NAME</code>, or by their framework's thread id.
+                Runs join a group with <code>unspool run --group NAME</code>, or by their
+                framework's thread id.
               </p>
             </Empty>
           ) : (

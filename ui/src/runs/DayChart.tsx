@@ -20,7 +20,9 @@ interface Props {
 function calendar(rows: StatsRow[]): string[] {
   const [last, first] = [Date.parse(rows[0]!.key), Date.parse(rows.at(-1)!.key)];
   const length = Math.min(MOST_DAYS, Math.max(FEWEST_DAYS, (last - first) / DAY_MS + 1));
-  return Array.from({ length }, (_, i) => new Date(last - (length - 1 - i) * DAY_MS).toISOString().slice(0, 10));
+  return Array.from({ length }, (_, i) =>
+    new Date(last - (length - 1 - i) * DAY_MS).toISOString().slice(0, 10),
+  );
 }
 
 const dayName = (day: string) =>
@@ -30,11 +32,13 @@ export function DayChart({ title, rows, series, scale }: Props) {
   const [pointed, setPointed] = useState<string | null>(null);
   const days = calendar(rows);
   const byDay = new Map(rows.filter(({ key }) => key >= days[0]!).map((row) => [row.key, row]));
-  const valueOf = (day: string, [, , value]: Series) => (byDay.has(day) ? value(byDay.get(day)!) : null);
+  const valueOf = (day: string, [, , value]: Series) =>
+    byDay.has(day) ? value(byDay.get(day)!) : null;
   const top = Math.max(...days.map((day) => valueOf(day, series[0]!) ?? 0));
   const read = pointed ?? days.at(-1)!;
   const spoken = [...byDay.keys()].map(
-    (day) => `${dayName(day)}: ${series.map((one) => `${one[0]} ${scale(valueOf(day, one))}`).join(", ")}`,
+    (day) =>
+      `${dayName(day)}: ${series.map((one) => `${one[0]} ${scale(valueOf(day, one))}`).join(", ")}`,
   );
   return (
     <section class="chart" aria-label={`${title} by day`}>
@@ -48,13 +52,20 @@ export function DayChart({ title, rows, series, scale }: Props) {
           </span>
         ))}
       </div>
-      <div class="plot" role="img" aria-label={spoken.join("; ")} onPointerLeave={() => setPointed(null)}>
+      <div
+        class="plot"
+        role="img"
+        aria-label={spoken.join("; ")}
+        onPointerLeave={() => setPointed(null)}
+      >
         <span class="ceiling">{scale(top)}</span>
         {days.map((day) => (
           <span class="day" onPointerEnter={() => setPointed(day)}>
             {series.map((one) => {
               const value = valueOf(day, one);
-              return !!value && <span class={one[1]} style={{ height: `${(value / top) * 100}%` }} />;
+              return (
+                !!value && <span class={one[1]} style={{ height: `${(value / top) * 100}%` }} />
+              );
             })}
           </span>
         ))}

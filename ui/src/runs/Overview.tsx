@@ -22,7 +22,11 @@ interface Column {
   look?: string;
 }
 
-const CALLS: Column = { title: "Calls", value: (row) => row.count, text: (row) => count(row.count) };
+const CALLS: Column = {
+  title: "Calls",
+  value: (row) => row.count,
+  text: (row) => count(row.count),
+};
 const COST: Column = { title: "Cost", value: (row) => row.cost_usd, text: spent };
 const LATENCY: Column = {
   title: "Latency, p50 and p95",
@@ -38,7 +42,9 @@ const ERRORS: Column = {
 
 function Ranking({ title, rows, columns }: { title: string; rows: StatsRow[]; columns: Column[] }) {
   if (!rows.length) return null;
-  const largest = columns.map(({ value }) => rows.reduce((most, row) => Math.max(most, value(row) ?? 0), 0));
+  const largest = columns.map(({ value }) =>
+    rows.reduce((most, row) => Math.max(most, value(row) ?? 0), 0),
+  );
   return (
     <section aria-label={title}>
       <div class="ranking heading">
@@ -55,7 +61,10 @@ function Ranking({ title, rows, columns }: { title: string; rows: StatsRow[]; co
             </span>
             {columns.map(({ title, value, text, look = "" }, i) => (
               <span class="measure">
-                <span class={`length ${look}`} style={{ width: `${((value(row) ?? 0) / (largest[i] || 1)) * 50}%` }} />
+                <span
+                  class={`length ${look}`}
+                  style={{ width: `${((value(row) ?? 0) / (largest[i] || 1)) * 50}%` }}
+                />
                 <span class="unseen">{title}</span>
                 {text(row)}
               </span>
@@ -96,7 +105,12 @@ function Figures({ days, calls }: { days: Stats; calls: Stats }) {
         ))}
       </dl>
       <div class="charts">
-        <DayChart title="Cost" rows={days.rows} scale={cost} series={[["cost", "main", (row) => row.cost_usd]]} />
+        <DayChart
+          title="Cost"
+          rows={days.rows}
+          scale={cost}
+          series={[["cost", "main", (row) => row.cost_usd]]}
+        />
         <DayChart
           title="Duration"
           rows={days.rows}
@@ -119,7 +133,9 @@ function Figures({ days, calls }: { days: Stats; calls: Stats }) {
       <Ranking title="Models" rows={of("model")} columns={[CALLS, LATENCY, ERRORS, COST, tokens]} />
       <Ranking title="Tools" rows={of("tool")} columns={[CALLS, LATENCY, ERRORS]} />
       {total.calls_without_price > 0 && (
-        <p class="muted">Costs leave out {plural(total.calls_without_price, "model call")} with no known price.</p>
+        <p class="muted">
+          Costs leave out {plural(total.calls_without_price, "model call")} with no known price.
+        </p>
       )}
     </div>
   );

@@ -31,7 +31,11 @@ export function NoRuns() {
 function Elapsed({ run }: { run: ListedRun }) {
   const running = run.status === "running";
   useTicks(running);
-  return <>{duration(running ? Math.max(0, Date.now() / 1000 - seconds(run.started)) : run.duration_s)}</>;
+  return (
+    <>
+      {duration(running ? Math.max(0, Date.now() / 1000 - seconds(run.started)) : run.duration_s)}
+    </>
+  );
 }
 
 function RunRow({ run, signal }: { run: ListedRun; signal: string | null | undefined }) {
@@ -68,7 +72,9 @@ function RunRow({ run, signal }: { run: ListedRun; signal: string | null | undef
       </td>
       <td class="figure optional">{count(totals.spans)}</td>
       <td class="figure optional">
-        {totals.input_tokens === null ? "–" : `${count(totals.input_tokens)} → ${count(totals.output_tokens)}`}
+        {totals.input_tokens === null
+          ? "–"
+          : `${count(totals.input_tokens)} → ${count(totals.output_tokens)}`}
       </td>
       <td class="figure">
         {totals.cost_usd !== null && totals.calls_without_price > 0 && "≥ "}
@@ -83,7 +89,9 @@ function RunTable({ runs }: { runs: ListedRun[] }) {
   const quiet = runs.filter((run) => !run.first_error && run.status !== "running");
   const known = useRef<Record<string, string | null>>({});
   const wanted = quiet.filter(({ id }) => !(id in known.current)).slice(0, 20);
-  const path = wanted.length ? `signals${query({ runs: wanted.map(({ id }) => id).join() })}` : null;
+  const path = wanted.length
+    ? `signals${query({ runs: wanted.map(({ id }) => id).join() })}`
+    : null;
   const { data, stale } = useAnswer<Record<string, string | null>>(path);
   const [, setBatches] = useState(0);
   if (data && !stale) {
@@ -148,7 +156,11 @@ export function RunList() {
   const typed = route.value.params.q ?? "";
   const filter = { q: typed.trim(), status: chosen("status"), since: chosen("since") };
   const changes = useChanges([RUN_LIST]);
-  const { data, error, stale } = useAnswer<Listing>(`runs${query({ ...filter, limit: `${limit}` })}`, changes, 200);
+  const { data, error, stale } = useAnswer<Listing>(
+    `runs${query({ ...filter, limit: `${limit}` })}`,
+    changes,
+    200,
+  );
   const search = `search${query({ ...filter, limit: `${PAGE}` })}`;
   const found = useAnswer<Hit[]>(filter.q ? search : null, changes, 1000);
   const hits = found.data?.filter((hit) => hit.span) ?? [];
@@ -158,7 +170,13 @@ export function RunList() {
     const links = [...document.querySelectorAll<HTMLElement>("a.opens")];
     links[Math.max(0, links.indexOf(document.activeElement as HTMLElement) + by)]?.focus();
   };
-  useKeys({ ArrowDown: move(1), j: move(1), ArrowUp: move(-1), k: move(-1), Escape: () => go("#/") });
+  useKeys({
+    ArrowDown: move(1),
+    j: move(1),
+    ArrowUp: move(-1),
+    k: move(-1),
+    Escape: () => go("#/"),
+  });
 
   return (
     <>
@@ -173,7 +191,13 @@ export function RunList() {
         <Filter name="status" label="Status" />
         <Filter name="since" label="Started" />
         <span class="spacer" />
-        {data && <span class="muted">{data.runs.length < limit ? plural(data.runs.length, "run") : `The newest ${count(limit)}`}</span>}
+        {data && (
+          <span class="muted">
+            {data.runs.length < limit
+              ? plural(data.runs.length, "run")
+              : `The newest ${count(limit)}`}
+          </span>
+        )}
       </div>
       {!!data?.problems.length && (
         <Banner>

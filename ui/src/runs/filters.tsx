@@ -4,8 +4,17 @@ import { route, setParams } from "../route";
 const STATUSES = ["running", "ok", "warning", "failed", "paused", "cancelled", "interrupted"];
 
 const CHOICES = {
-  status: [["", "Any status"], ...STATUSES.map((s) => [s, s[0]!.toUpperCase() + s.slice(1)] as const)],
-  since: [["", "Any time"], ["1h", "Last hour"], ["24h", "Last 24 hours"], ["7d", "Last 7 days"], ["30d", "Last 30 days"]],
+  status: [
+    ["", "Any status"],
+    ...STATUSES.map((s) => [s, s[0]!.toUpperCase() + s.slice(1)] as const),
+  ],
+  since: [
+    ["", "Any time"],
+    ["1h", "Last hour"],
+    ["24h", "Last 24 hours"],
+    ["7d", "Last 7 days"],
+    ["30d", "Last 30 days"],
+  ],
 } as const;
 
 type Name = keyof typeof CHOICES;
@@ -16,5 +25,7 @@ export const chosen = (name: Name): string =>
 
 export function Filter({ name, label }: { name: Name; label: string }) {
   const onChange = (value: string) => setParams({ [name]: value });
-  return <Select label={label} value={chosen(name)} options={[...CHOICES[name]]} onChange={onChange} />;
+  return (
+    <Select label={label} value={chosen(name)} options={[...CHOICES[name]]} onChange={onChange} />
+  );
 }

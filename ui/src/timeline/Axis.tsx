@@ -58,7 +58,8 @@ export function Axis({ range, origin, onZoom }: Props) {
 
   const startBrush = (press: PointerEvent) => {
     const box = element.current!.getBoundingClientRect();
-    const at = ({ clientX }: PointerEvent) => Math.min(1, Math.max(0, (clientX - box.left) / box.width));
+    const at = ({ clientX }: PointerEvent) =>
+      Math.min(1, Math.max(0, (clientX - box.left) / box.width));
     const between = (event: PointerEvent): Range => [
       Math.min(at(press), at(event)),
       Math.max(at(press), at(event)),

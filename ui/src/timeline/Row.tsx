@@ -20,7 +20,9 @@ function Bar({ range, from, to, look }: { range: Range; from: number; to: number
   const [start, end] = [Math.max(0, left), Math.min(1, right)];
   const style = { left: `min(${start * 100}%, 100% - 3px)`, width: `${(end - start) * 100}%` };
   return (
-    <span class="track">{right >= 0 && left <= 1 && <span class={`bar ${look}`} style={style} />}</span>
+    <span class="track">
+      {right >= 0 && left <= 1 && <span class={`bar ${look}`} style={style} />}
+    </span>
   );
 }
 
@@ -91,7 +93,11 @@ export function SpanRow(props: SpanRowProps) {
           <span class="mark">{mark}</span>
         ))}
         {origin && (
-          <span class="jump" title="Go to where it began (e)" onClick={only(() => onSelect(origin.id))}>
+          <span
+            class="jump"
+            title="Go to where it began (e)"
+            onClick={only(() => onSelect(origin.id))}
+          >
             from {origin.name}
           </span>
         )}
@@ -100,7 +106,10 @@ export function SpanRow(props: SpanRowProps) {
             {row.error}
           </span>
         ) : (
-          <span class={running && row.kind === "model" ? "preview streaming" : "preview"} title={preview}>
+          <span
+            class={running && row.kind === "model" ? "preview streaming" : "preview"}
+            title={preview}
+          >
             <span>{preview}</span>
           </span>
         )}
@@ -126,6 +135,7 @@ export function SpanRow(props: SpanRowProps) {
 
 interface TextRowProps {
   inside: Branch | null;
+  hue: string;
   text: string;
   time: number;
   top: number;
@@ -133,12 +143,12 @@ interface TextRowProps {
   onSelect: (id: string | null) => void;
 }
 
-export function TextRow({ inside, text, time, top, range, onSelect }: TextRowProps) {
+export function TextRow({ inside, hue, text, time, top, range, onSelect }: TextRowProps) {
   const depth = inside ? inside.depth + 1 : 0;
   return (
     <div
       role="treeitem"
-      class="row"
+      class={`row ${hue}`}
       style={{ top: `${top}px` }}
       aria-level={depth + 1}
       aria-selected={false}

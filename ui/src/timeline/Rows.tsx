@@ -69,9 +69,11 @@ export function Rows(props: Props) {
   useLayoutEffect(() => {
     const box = scroller.current!;
     const [top, view] = [selectedAt * ROW_HEIGHT, box.clientHeight];
-    const overshoot = Math.min(0, top - box.scrollTop) || Math.max(0, top + ROW_HEIGHT - view - box.scrollTop);
+    const overshoot =
+      Math.min(0, top - box.scrollTop) || Math.max(0, top + ROW_HEIGHT - view - box.scrollTop);
     if (selectedAt < 0 || !overshoot) return;
-    box.scrollTop = Math.abs(overshoot) > 2 * ROW_HEIGHT ? top - view / 2 : box.scrollTop + overshoot;
+    box.scrollTop =
+      Math.abs(overshoot) > 2 * ROW_HEIGHT ? top - view / 2 : box.scrollTop + overshoot;
   }, [selected?.row.id, selectedAt < 0]);
 
   const lastTop = useRef(0);
@@ -136,7 +138,16 @@ export function Rows(props: Props) {
             const shared = { top: start, range, onSelect };
             if (line.text !== undefined) {
               const { key, branch, text, time } = line;
-              return <TextRow key={key} inside={branch} text={text} time={time} {...shared} />;
+              return (
+                <TextRow
+                  key={key}
+                  inside={branch}
+                  hue={run.tree.hue(branch?.row.agent)}
+                  text={text}
+                  time={time}
+                  {...shared}
+                />
+              );
             }
             const { branch } = line;
             return (

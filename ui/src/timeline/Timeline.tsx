@@ -45,7 +45,10 @@ export function Timeline({ run, selected, select }: Props) {
   const matches = useMemo(() => matcher(words, only, found), [words, only, found]);
   const folding = useFolding(selected);
   const { folded, setFolded } = folding;
-  const lines = useMemo(() => visibleLines(run, undefined, folded, matches), [run, folded, matches]);
+  const lines = useMemo(
+    () => visibleLines(run, undefined, folded, matches),
+    [run, folded, matches],
+  );
   const whole = useExtent(run);
   const [zoom, setZoom] = useState<Range | null>(null);
   const [following, setFollowing] = useState(running && !selected);
@@ -87,7 +90,12 @@ export function Timeline({ run, selected, select }: Props) {
             if (first) select(first.row.id);
           }}
         />
-        <Choice label="Show" value={only} options={[...ONLY]} onChange={(v) => setParams({ only: v })} />
+        <Choice
+          label="Show"
+          value={only}
+          options={[...ONLY]}
+          onChange={(v) => setParams({ only: v })}
+        />
         <span class="spacer" />
         {running && (
           <Switch on={following} onChange={setFollowing}>
@@ -101,7 +109,12 @@ export function Timeline({ run, selected, select }: Props) {
         )}
         <IconButton icon="plus" label="Zoom in" onClick={zoomBy(0.5)} />
         <IconButton icon="minus" label="Zoom out" onClick={zoomBy(2)} disabled={!zoom} />
-        <IconButton icon="fit" label="Show all of the run" onClick={() => setZoom(null)} disabled={!zoom} />
+        <IconButton
+          icon="fit"
+          label="Show all of the run"
+          onClick={() => setZoom(null)}
+          disabled={!zoom}
+        />
       </div>
       {lines.length ? (
         <Rows

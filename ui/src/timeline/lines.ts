@@ -53,12 +53,12 @@ export function visibleLines(
       );
       lines.sort((a, b) => timeOf(a) - timeOf(b));
     }
-    for (let i = lines.length; i--; ) stack.push(lines[i]!);
+    for (let i = lines.length; i--;) stack.push(lines[i]!);
   };
 
   push(null, roots ?? run.tree.roots, roots ? [] : run.head.texts);
   const lines: Line[] = [];
-  for (let line; (line = stack.pop()); ) {
+  for (let line; (line = stack.pop());) {
     if (line.text !== undefined) {
       lines.push(line);
     } else if (!kept || kept.has(line.branch)) {
