@@ -7,6 +7,9 @@ from google import genai
 from lab import effects, named
 from support import outline
 
+import unspool
+from unspool.recorder import process
+
 MODEL = "gemini-2.5-flash"
 STYLES = ["plain", "stream", "async", "async stream"]
 
@@ -65,8 +68,6 @@ def test_functions_that_the_client_calls_are_tools(lab, style):
 
 
 def test_a_function_that_is_already_a_tool_is_one_call(lab):
-    import unspool
-
     run = lab.round_trip(lambda: generate("plain", "Paris?", tools=[unspool.tool(weather)]))
     assert run.totals.tool_calls == 1
 
@@ -98,3 +99,12 @@ def test_the_clients_retry_is_one_call(lab):
     retry = {"retry_options": {"attempts": 2, "initial_delay": 0.01, "max_delay": 0.01}}
     run = lab.record(program := lambda: generate("async", "Hello", http_options=retry))
     assert outline(run) == outline(lab.replay(run, program)) == [f"model {MODEL} warning"]
+
+
+@pytest.mark.parametrize("style", STYLES[:3])
+def test_after_init_a_call_with_functions_is_one_run(lab, monkeypatch, style):
+    unspool.run("wakes the integrations")
+    monkeypatch.setattr(process.State, "each", {})
+    lab.call(lambda: generate(style, "Paris?", tools=[weather]))
+    (run,) = unspool.runs()
+    assert (run.status, run.totals.model_calls, run.totals.tool_calls) == ("ok", 2, 1)

@@ -51,6 +51,7 @@ def stamp(text: str) -> str:
 
 def test_the_flow_keeps_the_route_not_taken_and_the_ranked_documents(recorded):
     run = recorded("langgraph_flow").run
+    assert run.info["versions"].keys() >= {"langgraph", "langchain-core"}
     (route,) = notes(run, "route")
     assert (route["source"], route["to"]) == ("classify", ["policy", "stock"])
     assert [choice["name"] for choice in route["candidates"]] == ["policy", "stock", "small_talk"]
@@ -353,7 +354,7 @@ def test_a_fork_from_a_step_of_a_subgraph_repeats_nothing_before_it(lab, method)
     app = sequence(("inner", sequence(*map(stamping, "abc"))))
     run = lab.record(lambda: call(app, method, {"text": ""}))
     original = run.path.read_bytes()
-    fork = lab.replay(run, lambda: call(app, method, {"text": ""}), from_span=named(run, "c")[0].id)
+    fork = lab.replay(run, lambda: call(app, method, {"text": ""}), start=named(run, "c")[0].id)
     assert (effects, len(lab.server.requests)) == (["stamp c]]"], 4)
     marks = [span.attrs["replay"] for span in fork.spans if span.kind in ("tool", "model")]
     assert marks == ["served"] * 4 + ["live"] * 2

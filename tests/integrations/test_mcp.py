@@ -11,6 +11,8 @@ from lab import named
 from mcp import ClientSession, StdioServerParameters, stdio_client
 from support import outline
 
+import unspool
+
 SERVER = str(Path(__file__).with_name("stock_server.py"))
 
 
@@ -60,7 +62,7 @@ def test_a_plain_session_is_recorded_and_replays_without_its_server(lab, log):
     run = lab.round_trip(plain_session(log, ["kettle", "dragon"]))
     assert log.read_text().splitlines() == ["spawn", "count kettle", "count dragon", "hours"]
     assert outline(run) == [
-        "custom list tools of stock ok",
+        "custom list tools ok",
         "tool count_stock ok",
         "tool count_stock failed",
     ]
@@ -75,7 +77,7 @@ def test_a_fork_starts_the_server_at_its_first_live_call(lab, log):
     run = lab.record(program)
     recorded = lab.result
     log.write_text("")
-    lab.replay(run, program, from_span=named(run, "count_stock")[1].id)
+    lab.replay(run, program, start=named(run, "count_stock")[1].id)
     assert log.read_text().splitlines()[:2] == ["spawn", "count teapot"]
     assert lab.result == recorded
 
@@ -148,5 +150,15 @@ def test_langchain_has_one_span_for_an_mcp_call(lab, log):
 
 
 def test_the_scenario_names_the_server_of_its_tool(recorded):
-    (call,) = named(recorded("agents_mcp").run, "count_stock")
+    run = recorded("agents_mcp").run
+    assert [span.output for span in named(run, "list tools")] == [["count_stock"]]
+    (call,) = named(run, "count_stock")
     assert (call.attrs["server"], call.input) == ("stock", {"item": "kettle"})
+
+
+def test_without_content_a_failed_call_is_still_failed(lab, log):
+    with unspool.run(content=False) as recording:
+        lab.call(plain_session(log, ["dragon"]))
+    run = unspool.load(recording.id)
+    assert named(run, "count_stock")[0].status == "failed"
+    assert b"dragon" not in run.path.read_bytes()

@@ -2,17 +2,20 @@
 
 import asyncio
 from dataclasses import dataclass, field
+from datetime import date
 
 import pytest
 from lab import changes, effects, named, notes
 from pydantic_ai import (
     Agent,
+    BinaryContent,
     CallDeferred,
     DeferredToolRequests,
     DeferredToolResults,
     ModelRetry,
     RunContext,
     Tool,
+    ToolReturn,
     UsageLimitExceeded,
     UsageLimits,
 )
@@ -261,3 +264,39 @@ def test_a_fork_with_a_set_result_asks_the_model_again(lab):
     run = lab.record(program := lambda: plain(forecaster(), "Paris?"))
     lab.replay(run, program, set={named(run, "weather")[0].id: "snow"})
     assert (lab.result, effects, len(lab.server.requests)) == ("Answer: snow", [], 3)
+
+
+def test_a_rich_tool_result_reaches_the_model_as_it_did(lab):
+    def photo(city: str) -> ToolReturn:
+        effects.append("photo")
+        picture = BinaryContent(b"\x89PNG", media_type="image/png")
+        return ToolReturn([Trip([city, date(2026, 1, 2)]), picture], metadata=7)
+
+    assert lab.round_trip(lambda: plain(Agent(MODEL, tools=[photo]), "Lima?")).status == "ok"
+
+
+def test_a_tool_that_timed_out_does_so_again_at_once(lab):
+    async def slow(city: str) -> str:
+        effects.append("slow")
+        await asyncio.Event().wait()
+
+    run = lab.round_trip(lambda: plain(Agent(MODEL, tools=[slow], tool_timeout=0.01), "Lima?"))
+    assert "Timed out" in notes(run, "retry")[0]["error"]
+
+
+def test_a_stream_that_is_left_early_is_cancelled(lab):
+    async def program():
+        async with Agent(MODEL).run_stream("A rather long greeting") as result:
+            async for piece in result.stream_text(debounce_by=None):
+                return piece
+
+    run = lab.round_trip(program)
+    assert (run.status, run.roots[0].status, run.totals.model_calls) == ("ok", "cancelled", 1)
+
+
+def test_a_blocking_stream_keeps_its_calls_in_the_agent(lab):
+    def program():
+        return forecaster().run_stream_sync("Lima?").get_output()
+
+    run = lab.round_trip(program)
+    assert [(root.status, root.totals.model_calls) for root in run.roots] == [("ok", 2)]

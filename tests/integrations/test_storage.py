@@ -179,7 +179,7 @@ def test_the_embedding_calls_of_a_store_are_not_missed_in_a_replay(lab):
 
 class FileHistory(BaseChatMessageHistory):
     def __init__(self, path):
-        self.path = path
+        self.path, self.session_id = path, "s1"
 
     @property
     def messages(self):

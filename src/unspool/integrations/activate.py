@@ -13,7 +13,7 @@ from unspool.integrations.patching import when_imported
 from unspool.integrations.versions import unsupported
 from unspool.recorder import process, runs
 from unspool.recorder.blocks import RunBlock
-from unspool.recorder.faults import shielded, warn_once
+from unspool.recorder.faults import expect_faults, shielded
 from unspool.recorder.listeners import add_listener
 from unspool.recorder.settings import Settings, changed, unknown_variables
 
@@ -31,6 +31,8 @@ INTEGRATIONS = {
     "anthropic._base_client": "http_sdks",
     "agents": "openai_agents",
     "langchain_core": "langchain_handler",
+    "langchain_core.caches": "langchain_caches",
+    "langgraph.cache.base": "langchain_caches",
     "langgraph.pregel": "langgraph",
     "langgraph.graph._branch": "langgraph_routes",
     "langgraph.checkpoint.base": "langgraph_checkpoints",
@@ -54,7 +56,7 @@ DISTRIBUTIONS = {
     "google.genai": "google-genai",
     "langchain": "langchain",
     "langchain_core": "langchain-core",
-    "langgraph": "langgraph",
+    "langgraph.constants": "langgraph",  # The package itself has no code to watch.
     "litellm": "litellm",
     "mcp": "mcp",
     "openai": "openai",
@@ -121,10 +123,10 @@ def show_console() -> None:
 def _watch_imports() -> None:
     with shielded("starting up"):
         process.inherited()
-        for module, ours in INTEGRATIONS.items():
-            when_imported(module, partial(_install, ours))
         for module, distribution in DISTRIBUTIONS.items():
             when_imported(module, partial(_note_version, distribution))
+        for module, ours in INTEGRATIONS.items():
+            when_imported(module, partial(_install, ours))
         _install("outside")
         runs.on_open.append(start_services)
 
@@ -141,7 +143,7 @@ def _note_version(distribution: str) -> None:
     except metadata.PackageNotFoundError:
         return
     for problem in unsupported(found):
-        warn_once(f"{problem}; its calls may be recorded in part, and cannot be replayed")
+        expect_faults(f"{problem}; its calls may be recorded in part, and cannot be replayed")
     process.State.versions = process.State.versions | found
     for open_run in runs.live_runs():
         open_run.add_info({"versions": found})

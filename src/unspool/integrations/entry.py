@@ -86,7 +86,7 @@ def _is_call(span: Record) -> bool:
     return (
         span.kind not in ("model", "tool")
         and not own_trace
-        and bool(span.input or "node" in span.attrs)
+        and bool(span.input or span.attrs.keys() & {"node", "given"})
     )
 
 
@@ -126,8 +126,8 @@ def _streamed(span: Record, tape: Tape) -> bool:
 
 
 async def _run_pydantic_agent(agent: Any, span: Record, tape: Tape) -> Any:
-    states = (tape.records.fields(line.data) for line in span.notes if line.kind == "state")
-    options = {"deps": restore(next(states, {}).get("value"))}
+    options = restore(span.attrs.get("given") or {})
+    agent.name = agent.name or span.name  # It would take the name of the variable here.
     if not _streamed(span, tape):
         return (await agent.run(_input(span, tape), **options)).output
     async with agent.run_stream(_input(span, tape), **options) as result:
@@ -135,11 +135,13 @@ async def _run_pydantic_agent(agent: Any, span: Record, tape: Tape) -> Any:
 
 
 async def _invoke(graph: Any, span: Record, tape: Tape) -> Any:
-    config = {"configurable": {"thread_id": group}} if (group := span.attrs.get("group")) else None
+    options = restore(span.attrs.get("given") or {})
+    if not options and (group := span.attrs.get("group")):
+        options["config"] = {"configurable": {"thread_id": group, "session_id": group}}
     input = _input(span, tape)
     if not _streamed(span, tape) or not hasattr(graph, "stream_mode"):
-        return await graph.ainvoke(input, config)
-    parts = graph.astream(input, config, stream_mode=["messages", "values"])
+        return await graph.ainvoke(input, **options)
+    parts = graph.astream(input, stream_mode=["messages", "values"], **options)
     return [value async for mode, value in parts if mode == "values"][-1]
 
 

@@ -16,6 +16,7 @@ from langchain_core.chat_history import BaseChatMessageHistory
 from unspool.integrations.storage import Method, fork_memory, outermost
 from unspool.integrations.subclasses import wrap_implementations
 from unspool.playback import boundary
+from unspool.recorder.current import current
 
 READS = ("messages", "get_messages", "aget_messages")
 WRITES = ("add_message", "add_messages", "aadd_messages", "clear", "aclear")
@@ -36,6 +37,15 @@ def _key(history: Any) -> dict[str, Any]:
     return {"class": type(history).__name__, "session": None if session is None else str(session)}
 
 
+def _link(history: Any) -> None:
+    """The session is the group of the chain that reads it."""
+    span = current()
+    while span is not None and span.kind != "workflow":
+        span = span.parent
+    if span and "group" not in span.attrs and (session := _key(history)["session"]):
+        span.update(attrs={"group": session})
+
+
 def _copy(history: Any) -> dict[str, list[Any]]:
     """A fork's own view. History objects are made anew for each call, so settings identify one."""
     if (copies := fork_memory("chat histories")) is None:
@@ -45,6 +55,7 @@ def _copy(history: Any) -> dict[str, list[Any]]:
 
 
 def _read(perform: Method, history: Any) -> Any:
+    _link(history)
     if "messages" in (copy := _copy(history)):
         return list(copy["messages"])
     messages = boundary.read("chat history", _key(history), perform)
@@ -53,6 +64,7 @@ def _read(perform: Method, history: Any) -> Any:
 
 
 async def _read_async(perform: Method, history: Any) -> Any:
+    _link(history)
     if "messages" in (copy := _copy(history)):
         return list(copy["messages"])
     messages = await boundary.aread("chat history", _key(history), perform)

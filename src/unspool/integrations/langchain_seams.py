@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables.config import var_child_runnable_config
 
 from unspool.integrations.langchain_calls import (
@@ -22,7 +23,9 @@ from unspool.integrations.langchain_calls import (
 from unspool.integrations.patching import wrap
 from unspool.integrations.subclasses import wrap_implementations
 from unspool.playback import boundary
+from unspool.playback.volatile import UUID
 from unspool.recorder.current import inside
+from unspool.recorder.faults import shielded
 
 Method = Callable[..., Any]
 
@@ -48,8 +51,30 @@ def _enter_tool() -> ToolCall | None:
     return call
 
 
+def _pair_message_ids(arguments: dict[str, Any]) -> None:
+    """A tool that is given the state may return its messages, as a handoff does.
+
+    LangGraph makes their ids anew in each run, and would take served ones for further messages.
+    """
+    ids: list[str] = []
+    with shielded("reading the state that a tool is given"):
+        for value in arguments.values():
+            state = value.state if type(value).__name__ == "ToolRuntime" else value
+            fields = state if isinstance(state, dict) else getattr(state, "__dict__", {})
+            messages = state if isinstance(state, list) else fields.get("messages")
+            for message in messages if isinstance(messages, list) else ():
+                if isinstance(message, BaseMessage):
+                    ids.append(next(iter(UUID.findall(message.id or "")), ""))
+    if any(ids):
+        recorded = boundary.read("message ids", len(ids), lambda: ids)
+        if player := boundary.Active.player:
+            pairs = zip(recorded, ids, strict=False)
+            player.matcher.accept([(old, new) for old, new in pairs if new and old != new])
+
+
 @contextmanager
-def _tool_options(call: ToolCall) -> Iterator[dict[str, Any]]:
+def _tool_options(call: ToolCall, arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    _pair_message_ids(arguments)
     configurable = (var_child_runnable_config.get() or {}).get("configurable", {})
     context = getattr(configurable.get("__pregel_runtime"), "context", None)
     errors = sys.modules.get("langgraph.errors")
@@ -62,7 +87,7 @@ def _tool(original: Method) -> Method:
     def run(*args: Any, **kwargs: Any) -> Any:
         if (call := _enter_tool()) is None:
             return original(*args, **kwargs)
-        with _tool_options(call) as options:
+        with _tool_options(call, kwargs) as options:
             return boundary.call(call.span, lambda: original(*args, **kwargs), **options)
 
     return run
@@ -73,7 +98,7 @@ def _async_tool(original: Method) -> Method:
     async def run(*args: Any, **kwargs: Any) -> Any:
         if (call := _enter_tool()) is None:
             return await original(*args, **kwargs)
-        with _tool_options(call) as options:
+        with _tool_options(call, kwargs) as options:
             return await boundary.acall(call.span, lambda: original(*args, **kwargs), **options)
 
     return run

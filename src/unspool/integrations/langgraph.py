@@ -57,7 +57,7 @@ def _enter(original: Method) -> Method:
     def enter(loop: Any) -> Any:
         if (call := _graph_call(loop)) is None:
             return original(loop)
-        call.loop = loop
+        call.attach(loop)
         with inside(call.host):  # The checkpoint is read here.
             return original(loop)
 
@@ -69,7 +69,7 @@ def _enter_async(original: Method) -> Method:
     async def enter(loop: Any) -> Any:
         if (call := _graph_call(loop)) is None:
             return await original(loop)
-        call.loop = loop
+        call.attach(loop)
         with inside(call.host):
             return await original(loop)
 

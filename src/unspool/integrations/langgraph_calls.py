@@ -86,6 +86,18 @@ class GraphCall(Call):
                     _declared[self.graph] = declared_graph(self.graph)
                 self.span.note("graph", _declared[self.graph])
 
+    def attach(self, loop: Any) -> None:
+        """Also keeps what `replay --agent` has to pass again, beside the input."""
+        self.loop = loop
+        with shielded("recording the settings of a LangGraph call"):
+            if self.workflow and self.parent is None:
+                names = loop.config["configurable"]
+                own = {k: v for k, v in names.items() if not k.startswith(("__", "checkpoint_"))}
+                context = getattr(names.get("__pregel_runtime"), "context", None)
+                if own or context is not None:
+                    given = {"config": {"configurable": own}, "context": context}
+                    self.workflow.update(attrs={"given": given})
+
     @property
     def outermost(self) -> GraphCall:
         found = self

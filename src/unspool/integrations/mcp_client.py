@@ -6,7 +6,6 @@ Tool calls are spans, and all other requests are taped reads, so a replay needs 
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import Any
 
 import anyio
@@ -66,16 +65,12 @@ class Connection:
                 result = await send()
             return _as_json(result)
 
-        try:
-            if method == "tools/call":
-                answer = await self._call_tool(params, perform)
-            elif method == "tools/list":
-                answer = await self._list_tools(params, perform)
-            else:
-                answer = await self._read(method, params, perform)
-        except Exception as error:
-            _restore_error_data(error)
-            raise
+        if method == "tools/call":
+            answer = await self._call_tool(params, perform)
+        elif method == "tools/list":
+            answer = await self._list_tools(params, perform)
+        else:
+            answer = await self._read(method, params, perform)
         if method in ("initialize", "server/discover"):
             info = answer.get("serverInfo") or (answer.get("_meta") or {}).get(SERVER_INFO_KEY)
             self.name = str((info or {}).get("name") or self.name)
@@ -153,18 +148,6 @@ def _as_json(value: Any) -> Any:
 
 def _parser(result_type: Any) -> Any:
     return getattr(result_type, "validate_python", None) or result_type.model_validate
-
-
-def _restore_error_data(error: Exception) -> None:
-    """Callers read `.error` of a protocol error, and a served one has only its arguments."""
-    if type(error).__module__ == "mcp.shared.exceptions" and not getattr(error, "error", None):
-        from mcp.types import INTERNAL_ERROR, ErrorData
-
-        code, message, data = error.args if len(error.args) == 3 else (INTERNAL_ERROR, "", None)
-        with suppress(ValueError):
-            vars(error)["error"] = ErrorData(
-                code=code, message=message or str(*error.args[:1]), data=data
-            )
 
 
 def _init(original: Any) -> Any:

@@ -23,6 +23,9 @@ from unspool.recorder.spans import UNSET, OpenSpan, start
 
 Method = Callable[..., Any]
 
+# What `replay --agent` has to pass again, beside the prompt.
+GIVEN_OPTIONS = ("deps", "message_history", "deferred_tool_results", "model_settings")
+
 _running: ContextVar[RecordedRun | None] = ContextVar("unspool_pydantic_ai", default=None)
 
 
@@ -70,7 +73,7 @@ class RecordedRun:
         self._manager, self._agent, self._prompt, self._options = manager, agent, prompt, options
         self._run: Any = None
         self._node: Any = None
-        self._turns = 0
+        self._turns = self._invalid = 0
         self.workflow: OpenSpan | None = None
         self.span: OpenSpan | None = None
         self.turn: OpenSpan | None = None
@@ -108,7 +111,9 @@ class RecordedRun:
     def _begin(self) -> None:
         name, here = agent_name(self._agent), current()
         if here is None or here.kind != "tool":
-            self.workflow = start("workflow", name, self._prompt, FRAMEWORK)
+            options = {name: self._options.get(name) for name in GIVEN_OPTIONS}
+            given = {name: value for name, value in options.items() if value is not None}
+            self.workflow = start("workflow", name, self._prompt, {**FRAMEWORK, "given": given})
             if self.workflow is None:
                 return
         attrs: dict[str, Any] = {**FRAMEWORK, "tools": list(function_tools(self._agent))}
@@ -155,8 +160,9 @@ class RecordedRun:
             if getattr(part, "tool_call_id", None) in turn.memo.get("tool calls", ()):
                 continue  # The tool ran and asked for this itself.
             reason, name = retry_reason(part), getattr(part, "tool_name", None)
+            self._invalid += 1
             turn.note("validation", {"ok": False, "error": reason, "name": name or "output"})
-            turn.note("retry", {"attempt": self._turns + 1, "error": reason})
+            turn.note("retry", {"attempt": self._invalid + 1, "error": reason})
 
     def _note_pauses(self, output: Any) -> str | None:
         span = self.turn or self.span

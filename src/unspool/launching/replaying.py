@@ -102,6 +102,7 @@ class Replay:
             files = [folder / ".env" for folder in (Path(cwd), *Path(cwd).parents)]
             text = "".join(file.read_text(errors="replace") for file in files if file.is_file())
             found = {name: value for name, value in found.items() if name not in text}
+        found["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # It would download that on import.
         return found | _NO_TELEMETRY | {REPLAY_VARIABLE: msgspec.json.encode(plan).decode()}
 
     def announcements(self, variables: Mapping[str, str]) -> list[str]:

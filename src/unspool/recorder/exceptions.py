@@ -7,7 +7,7 @@ import re
 from collections import deque
 from typing import Any
 
-from unspool.recorder.objects import class_name, is_ours, is_program_file
+from unspool.recorder.objects import class_name, is_model, is_ours, is_program_file
 
 _MAX_CAUSES = 10
 _SIMPLE = (str, int, float, bool, type(None), list, dict, tuple)
@@ -49,10 +49,14 @@ def describe(error: BaseException) -> dict[str, Any]:
     # A replayed one needs every attribute, even those whose value is not kept.
     if fields := {name: value for name, value in vars(error).items() if name[:2] != "__"}:
         found["fields"] = {
-            name: value if isinstance(value, _SIMPLE) and name[0] != "_" else None
+            name: value if _is_data(value) and name[0] != "_" else None
             for name, value in fields.items()
         }
     return found
+
+
+def _is_data(value: object) -> bool:
+    return isinstance(value, _SIMPLE) or is_model(type(value))
 
 
 def message_of(error: object) -> str:

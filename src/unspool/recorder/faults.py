@@ -21,10 +21,17 @@ def warn_once(message: str, exc: BaseException | None = None) -> None:
         sys.stderr.write(f"unspool: warning: {message}{f' ({cause})' if exc else ''}\n")
 
 
+def expect_faults(message: str) -> None:
+    """Warn of a cause once, in place of the faults that follow from it."""
+    warn_once(message)
+    shielded.quiet = True
+
+
 class shielded:
     """Turn an `Exception` into one warning. Ctrl-C and cancellation are the program's."""
 
     __slots__ = ("_doing",)
+    quiet = False
 
     def __init__(self, doing: str) -> None:
         self._doing = doing
@@ -37,5 +44,6 @@ class shielded:
     ) -> bool:
         if not isinstance(error, Exception):
             return False
-        warn_once(f"failed while {self._doing}; the program is unaffected", error)
+        if not shielded.quiet:
+            warn_once(f"failed while {self._doing}; the program is unaffected", error)
         return True

@@ -36,6 +36,8 @@ def without_content(line: dict[str, Any]) -> dict[str, Any] | None:
     kept = _only(line, _LINE)
     if type_ == "start" or line.get("attrs"):
         kept["attrs"] = _only(line.get("attrs"), _ATTRS) | {"private": True}
+        if reported := (line.get("attrs") or {}).get("reported_error"):
+            kept["attrs"]["reported_error"] = _only(reported, _ERROR)
     if line.get("error"):
         kept["error"] = _only(line["error"], _ERROR)
     if isinstance(data := line.get("data"), dict):
