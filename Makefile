@@ -3,13 +3,20 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint bench bench-peers
+.PHONY: demo test test-all test-team lint bench bench-peers bench-team
 
 demo: $(VENV)/demo.installed
 	$(BIN)/python examples/demo.py
 
 test: lint
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 8
+
+# These start and stop OpenSearch themselves; see scripts/cluster.py. The fault test needs 3 nodes.
+NODES ?= 3
+test-all: test test-team
+
+test-team: $(VENV)/test.installed
+	OPENSEARCH_NODES=$(NODES) $(BIN)/python -m pytest -q tests/catalog tests/team -k "cluster or faults"
 
 lint: $(VENV)/test.installed
 	$(BIN)/ruff check .
@@ -22,6 +29,9 @@ bench: $(VENV)/test.installed
 
 bench-peers: $(VENV)/test.installed
 	$(BIN)/python benchmarks/run.py --peers $(ONLY)
+
+bench-team: $(VENV)/test.installed
+	$(BIN)/python benchmarks/team.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

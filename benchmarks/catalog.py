@@ -40,7 +40,9 @@ def span(number: int, at: float, ticket: str) -> bytes:
         attrs = {"provider": "openai", "usage": {"input_tokens": 900 + number, "output_tokens": 40}}
         start = {"kind": "model", "name": "gpt-4.1", "input": said, "attrs": attrs}
         attrs["model"] = "gpt-4.1"
-        output = {"messages": [{"role": "assistant", "parts": [{"type": "text", "text": "On it."}]}]}
+        output = {
+            "messages": [{"role": "assistant", "parts": [{"type": "text", "text": "On it."}]}]
+        }
     return line("start", at, span=id, **start) + line("end", at + 0.01, span=id, output=output)
 
 
@@ -89,7 +91,10 @@ def measure(runs: int = 10_000) -> list[Figure]:
     for what in COMMANDS:
         for spread, targets in (("over 30 days", (2, 3)), ("in one day", (None, None))):
             ours = median[what, spread]
-            peers = {"100 runs": median[what, "small"], "importing rich and click": median["bare", ""]}
+            peers = {
+                "100 runs": median[what, "small"],
+                "importing rich and click": median["bare", ""],
+            }
             for (peer, theirs), target in zip(peers.items(), targets, strict=True):
                 title = f"{what} with {runs:,} runs {spread}, against {peer}"
                 detail = f"{ours * 1000:.0f} ms against {theirs * 1000:.0f} ms"

@@ -41,7 +41,8 @@ def test_a_search_finds_the_same_with_the_index_and_in_one_run(store, text, expe
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(start=st.integers(0, 70), length=st.integers(1, 30))
 def test_any_piece_of_a_text_finds_it_whatever_marks_it_holds(store, start, length):
-    text = 'say "hi" AND (x OR NEAR/2) -y* ^z: it\'s 100%_\\ naïve İş ß 東京です 🙂 <b> &amp; [red]x[/] end'
+    text = 'say "hi" AND (x OR NEAR/2) -y* ^z: it\'s 100%_\\ '
+    text += "naïve İş ß 東京です 🙂 <b> &amp; [red]x[/] end"
     if not store.exists():
         run = RunFile(store, "r")
         run.tool("echo", None, text)

@@ -4,6 +4,7 @@ import os
 import ssl
 import subprocess
 import threading
+import time
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -109,14 +110,18 @@ def test_a_write_that_the_cluster_does_not_take_is_not_acknowledged(team, store)
     pusher = team.push(store)
     for index in (connection.days, connection.runs):
         run = refund_run(store, age=0)
-        connection.request("PUT", f"/{index}/_settings", {"blocks.read_only_allow_delete": True})
+        connection.request(
+            "PUT", f"/{index}/_settings", {"index.blocks.read_only_allow_delete": True}
+        )
         with pytest.raises(UnavailableError, match="overloaded") as raised:
             pusher.catch_up()
         assert raised.value.retry_after_s == 2
         assert run.id not in [listed.id for listed in team.catalog.runs(RunFilter())]
         assert team.catalog.search(Query("payments", run=run.id)) == []
         assert team.catalog.raw(first.id)
-        connection.request("PUT", f"/{index}/_settings", {"blocks.read_only_allow_delete": None})
+        connection.request(
+            "PUT", f"/{index}/_settings", {"index.blocks.read_only_allow_delete": None}
+        )
         pusher.catch_up()
         assert team.catalog.raw(run.id) == run.path.read_bytes()
 
@@ -142,6 +147,27 @@ def test_servers_that_race_over_one_run_store_it_once(team, store):
         ("issue_refund", "failed"),
         ("gpt-4.1", "ok"),
     ]
+
+
+@needs_cluster
+def test_the_spans_of_one_trace_may_come_through_two_servers_at_once(team):
+    def send(url, number):
+        times = {
+            "startTimeUnixNano": f"{now - number}000000000",
+            "endTimeUnixNano": f"{now}000000000",
+        }
+        span = {"traceId": "ab" * 16, "spanId": f"{number + 1:016x}", "name": f"part-{number}"}
+        body = {"resourceSpans": [{"scopeSpans": [{"spans": [span | times]}]}]}
+        with team.client(team.writer) as client:
+            eventually(lambda: client.post(f"{url}/v1/traces", json=body).status_code == 200)
+
+    now = int(time.time())
+    with server_process(*team.where) as (_, other), ThreadPoolExecutor(4) as pool:
+        list(pool.map(send, [team.url, other] * 12, [*range(20), *range(4)]))
+    run = team.catalog.follow(team.catalog.resolve("ab" * 16)).refresh()
+    names = sorted(f"part-{number}" for number in range(20))
+    assert sorted(span.name for span in run.spans) == names
+    assert sorted(hit.name for hit in team.catalog.search(Query("part-", kind="custom"))) == names
 
 
 @needs_cluster

@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -32,7 +33,7 @@ def test_the_reading_commands_print_what_they_print_locally(team, store):
         ["explain", "last~1"],
         ["diff", "last~1", good.id[:6]],
     ):
-        here, there = cli(*words), cli(*words, env=team.env())
+        here, there = cli(*words, env=os.environ), cli(*words, env=team.env())
         assert here.stdout and (there.stdout, there.returncode) == (here.stdout, here.returncode)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,7 +14,7 @@ from unspool.catalog.cluster import aggregates, heads, queries, receiving
 from unspool.catalog.cluster.connection import Connection, Json
 from unspool.catalog.cluster.heads import Stored
 from unspool.catalog.cluster.indexing import tag
-from unspool.catalog.cluster.writing import Change, Decision, Outcome, Writer
+from unspool.catalog.cluster.writing import Change, Writer
 from unspool.catalog.matching import storable
 from unspool.catalog.stats import Stats
 from unspool.model.errors import RunNotFoundError, UnavailableError
@@ -97,9 +96,6 @@ class ClusterCatalog:
     def receive(self, pieces: list[Piece]) -> list[Receipt]:
         return receiving.receive(self.connection, self._writer, pieces)
 
-    def update(self, decisions: Mapping[str, Decision]) -> dict[str, Outcome]:
-        return self._writer.update(decisions)
-
     def check(self) -> None:
         connection = self.connection
         connection.prepare(connection.runs, connection.tokens)
@@ -155,7 +151,9 @@ class ClusterCatalog:
         found = self.connection.search(self.connection.runs, due | {"size": _SETTLED_AT_ONCE})
         if ids := [hit["_id"] for hit in found["hits"]["hits"]]:
             with suppress(UnavailableError):  # A cluster that takes no writes can still be read.
-                return any(one.changed for one in self.update(dict.fromkeys(ids, _if_due)).values())
+                return any(
+                    one.changed for one in self._writer.update(dict.fromkeys(ids, _if_due)).values()
+                )
         return False
 
     def _matching(self, query: Json, limit: int) -> list[ListedRun]:

@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 import msgspec
 
@@ -64,12 +65,13 @@ class Connection:
         ignore: tuple[int, ...] = (),
         **query: Any,
     ) -> Any:
-        options = {name: str(value) for name, value in query.items()}
+        # Not as `params`: the client would take the cluster's `timeout` for its own.
+        target = f"{path}?{urlencode(query)}" if query else path
         headers = {"content-type": "application/x-ndjson"} if path == "/_bulk" else None
         data = body if body is None or isinstance(body, bytes) else _encode(body)
         try:
             return self._client.transport.perform_request(
-                method, path, options, data, ignore=ignore, headers=headers
+                method, target, body=data, ignore=ignore, headers=headers
             )
         except TransportError as error:
             cause = error.info if isinstance(error.info, Exception) else error.error

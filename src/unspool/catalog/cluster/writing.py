@@ -23,13 +23,12 @@ _FLUSH_BYTES = 32_000_000
 class Change(NamedTuple):
     """`data` is appended. `held` is None where nothing was heard from the run's machine.
 
-    With `more`, further bytes follow at once. `earlier` is the file so far, if it has been read.
+    With `more`, further bytes follow at once.
     """
 
     data: bytes = b""
     held: bool | None = None
     more: bool = False
-    earlier: bytes | None = None
 
 
 class Outcome(NamedTuple):
@@ -42,6 +41,14 @@ class Outcome(NamedTuple):
 Decision = Callable[[Stored | None], Change | None]
 
 
+class _Plan(NamedTuple):
+    """The head to write, and what must be written before it."""
+
+    run: Stored
+    writes: list[Write]
+    changed: bool = True
+
+
 class Writer:
     def __init__(self, connection: Connection, prices: Prices) -> None:
         self._connection, self._prices = connection, prices
@@ -50,40 +57,42 @@ class Writer:
         """Where another server changed a run meanwhile, its decision is asked for again."""
         self._connection.prepare(self._connection.runs)
         outcomes: dict[str, Outcome] = {}
-        for attempt in range(_ATTEMPTS):
-            if not (ids := [id for id in decisions if id not in outcomes]):
-                return outcomes
-            stored = heads.read_heads(self._connection, ids)
-            planned: list[tuple[Stored, list[Write]]] = []
+        lost: dict[str, int] = {}
+        for _ in range(_ATTEMPTS):
+            ids = [id for id in decisions if id not in outcomes]
+            stored, planned, size = heads.read_heads(self._connection, ids), [], 0
             for id in ids:
-                if attempt and id in stored:  # The attempt that lost may have written other texts.
-                    stored[id].head.digests = b""
-                if plan := self._plan(id, stored.get(id), decisions[id], outcomes):
-                    planned.append(plan)
-                    if sum(run.head.size for run, writes in planned if writes) > _FLUSH_BYTES:
-                        outcomes |= self._commit(planned)
-                        planned = []
+                plan = self._plan(id, stored.get(id), decisions[id], lost.get(id))
+                if isinstance(plan, Outcome):
+                    outcomes[id] = plan
+                    continue
+                planned.append(plan)
+                lost[id] = plan.run.head.texts
+                if (size := size + plan.run.head.size * bool(plan.writes)) > _FLUSH_BYTES:
+                    outcomes |= self._commit(planned)
+                    planned, size = [], 0
             outcomes |= self._commit(planned)
-        if len(outcomes) < len(decisions):
-            raise UnavailableError("too many write to one run at once", 1, busy=True)
-        return outcomes
+            if len(outcomes) == len(decisions):
+                return outcomes
+        raise UnavailableError("too many write to one run at once", 1, busy=True)
 
     def _plan(
-        self, id: str, run: Stored | None, decide: Decision, outcomes: dict[str, Outcome]
-    ) -> tuple[Stored, list[Write]] | None:
+        self, id: str, run: Stored | None, decide: Decision, lost_texts: int | None
+    ) -> _Plan | Outcome:
+        """An attempt that lost has written texts that the head knows nothing of."""
+        if run and lost_texts is not None:
+            run.head.digests, run.head.texts = b"", max(run.head.texts, lost_texts)
         try:
             if (change := decide(run)) is None:
-                outcomes[id] = Outcome(run)
-                return None
+                return _Plan(run, [], False) if run and lost_texts is not None else Outcome(run)
             run = run or Stored(id, heads.new_head(delivery.header_of(id, change.data).time))
-            return run, self._apply(run, change)
+            return _Plan(run, self._apply(run, change))
         except UnavailableError:
             raise
         except UnspoolError as error:
-            outcomes[id] = Outcome(None, refused=error.message)
+            return Outcome(None, refused=error.message)
         except Exception as error:  # noqa: BLE001 - one run must not block those behind it
-            outcomes[id] = Outcome(None, refused=f"it cannot be read ({type(error).__name__})")
-        return None
+            return Outcome(None, refused=f"it cannot be read ({type(error).__name__})")
 
     def _apply(self, run: Stored, change: Change) -> list[Write]:
         head, now, connection = run.head, time.time(), self._connection
@@ -98,10 +107,7 @@ class Writer:
         resting = change.more or (now < head.rest_until and not ended)
         content = None
         if head.behind and not (resting and run.listing):
-            earlier = (
-                heads.read_bytes(connection, run) if change.earlier is None else change.earlier
-            )
-            content = earlier + change.data
+            content = heads.read_bytes(connection, run) + change.data
         if change.data:
             writes.append(heads.append(connection, run, change.data))
         if content is not None:
@@ -115,19 +121,22 @@ class Writer:
             head.rest_until = now + delivery.SILENCE_S
         return writes
 
-    def _commit(self, planned: list[tuple[Stored, list[Write]]]) -> dict[str, Outcome]:
+    def _commit(self, planned: list[_Plan]) -> dict[str, Outcome]:
         """A run whose head another server has replaced meanwhile gets no outcome."""
         connection, outcomes = self._connection, {}
-        connection.prepare(*{connection.day(run.head.day) for run, _ in planned})
-        results = connection.write(write for _, writes in planned for write in writes)
-        owners = (run for run, writes in planned for _ in writes)
+        connection.prepare(*{connection.day(plan.run.head.day) for plan in planned})
+        results = connection.write(write for plan in planned for write in plan.writes)
+        owners = (plan.run for plan in planned for _ in plan.writes)
         for run, result in zip(owners, results, strict=True):
-            if "error" in result and result["status"] != 409:
+            if result["status"] == 409:
+                run.head.digests = b""
+            elif "error" in result:
                 outcomes[run.id] = _refusal(result)
-        whole = [run for run, _ in planned if run.id not in outcomes]
-        for run, result in zip(whole, connection.write(map(self._head_write, whole)), strict=True):
+        whole = [plan for plan in planned if plan.run.id not in outcomes]
+        results = connection.write(self._head_write(plan.run) for plan in whole)
+        for (run, _, changed), result in zip(whole, results, strict=True):
             if result["status"] != 409:
-                outcomes[run.id] = _refusal(result) if "error" in result else Outcome(run, True)
+                outcomes[run.id] = _refusal(result) if "error" in result else Outcome(run, changed)
         return outcomes
 
     def _head_write(self, run: Stored) -> Write:
