@@ -20,7 +20,12 @@ def printable(text: str) -> str:
 
 def as_text(value: Any) -> str:
     """Text as it is, any other JSON value as JSON."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, str):
+        return value
+    try:
+        return json.dumps(value, ensure_ascii=False, default=str)
+    except RecursionError:
+        return "[nested too deep to show]"
 
 
 def json_text(value: Any, encoding: str | None = None, indent: int | None = 2) -> str:
