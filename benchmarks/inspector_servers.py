@@ -16,9 +16,11 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from unspool.store.locate import run_path
 
-PHOENIX_TREE = """query($id: String!) { getTraceByOtelId(traceId: $id) { spans(first: 5000) {
-  edges { node { spanId parentId name spanKind statusCode startTime endTime latencyMs
-                 cumulativeTokenCountPrompt cumulativeTokenCountCompletion } } } } }"""
+# Only what a tree shows, as our outline has. Phoenix gives at most 1,000 spans a page.
+PHOENIX_TREE = """query($id: String!, $after: String) { getTraceByOtelId(traceId: $id) {
+  spans(first: 1000, after: $after) { pageInfo { hasNextPage endCursor }
+    edges { node { spanId parentId name spanKind statusCode startTime endTime latencyMs
+                   cumulativeTokenCountPrompt cumulativeTokenCountCompletion } } } } }"""
 PHOENIX_SEARCH = """query($filter: String!) { projects { edges { node {
   spans(first: 100, filterCondition: $filter) {
     edges { node { spanId name spanKind statusCode input { truncatedValue } } } } } } } }"""
@@ -131,7 +133,12 @@ class Phoenix(Server):
         return ids
 
     def open(self, run: str) -> int:
-        return len(self._ask(PHOENIX_TREE, id=run)["getTraceByOtelId"]["spans"]["edges"])
+        count, after = 0, {}
+        while True:
+            page = self._ask(PHOENIX_TREE, id=run, **after)["getTraceByOtelId"]["spans"]
+            count, after = count + len(page["edges"]), {"after": page["pageInfo"]["endCursor"]}
+            if not page["pageInfo"]["hasNextPage"]:
+                return count
 
     def search(self, text: str) -> int:
         condition = f"'{text}' in input.value or '{text}' in output.value"

@@ -8,7 +8,6 @@ from unspool.server.api import MOST_IDS
 from unspool.server.live import MOST_TOPICS
 from unspool.server.serving import Inspector
 from unspool.store.artifacts import save_artifact
-from unspool.views.pages.encoding import DEEPEST_VALUE
 
 
 @pytest.fixture
@@ -136,12 +135,12 @@ def test_values_as_deep_as_the_stack_break_no_route(api, store, depth):
 
 def test_deep_values_and_lone_surrogates_still_give_json(api, store):
     run, deep = RunFile(store), "the bottom"
-    for _ in range(DEEPEST_VALUE + 100):
+    for _ in range(300):
         deep = [deep]
     run.tool("odd", deep, {"$t": "text", "v": "ok \\ud83e"})
     run.finish()
     for path in ("", "/detail?span=1", "/events?span=1", "/explain", "/graph"):
         assert api.get(f"runs/last{path}").json()
     assert api.get("runs/last/detail?span=1").json()["output"] == "ok \\ud83e"
-    assert f"nested more than {DEEPEST_VALUE} deep" in api.get("runs/last/detail?span=1").text
+    assert "the bottom" in api.get("runs/last/detail?span=1").text
     assert "ok \\\\ud83e" in api.get("runs/last/html").text

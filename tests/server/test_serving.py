@@ -1,4 +1,5 @@
 import gzip
+import json
 import re
 import signal
 import socket
@@ -14,6 +15,8 @@ from support import UNSPOOL, cli, write_program
 import unspool
 from unspool.server import serving
 
+LINK = re.compile(r"(http://127.0.0.1:\d+)/#/runs/(\w+)")
+
 
 @contextmanager
 def started(argv):
@@ -23,7 +26,7 @@ def started(argv):
     ) as process:
         try:
             line = process.stderr.readline()
-            yield process, *re.search(r"(http://127.0.0.1:\d+)/#/runs/(\w+)", line).groups()
+            yield process, *LINK.search(line).groups()
         finally:
             process.kill()
 
@@ -46,10 +49,18 @@ def test_serve_opens_the_run_and_stops_quietly_with_a_page_open(store, stop):
         assert (server.wait(60), server.stderr.read()) == (0, "")
 
 
-@pytest.mark.parametrize("name", ["mailed.jsonl", "archived.jsonl.gz"])
+@pytest.mark.parametrize("name", ["mailed.jsonl", "archived.jsonl.gz", "transcript.json"])
 def test_serve_shows_a_file_without_adding_it_to_the_store(store, tmp_path, name):
     data = refund_run(tmp_path / "other").path.read_bytes()
-    (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+    call = {"id": "1", "type": "function", "function": {"name": "issue_refund", "arguments": "{}"}}
+    transcript = [
+        {"role": "user", "content": "Refund it"},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "done"},
+    ]
+    (tmp_path / "mailed.jsonl").write_bytes(data)
+    (tmp_path / "archived.jsonl.gz").write_bytes(gzip.compress(data))
+    (tmp_path / "transcript.json").write_text(json.dumps({"messages": transcript}))
     argv = [*UNSPOOL, "serve", tmp_path / name, "--port", "0", "--no-open"]
     with started(argv) as (server, address, id):
         assert "issue_refund" in names(address, id)
@@ -73,6 +84,20 @@ def test_a_public_address_is_refused_without_a_token(monkeypatch):
     monkeypatch.setattr(serving, "_listen", lambda *_: pytest.fail("it began to listen"))
     with pytest.raises(unspool.UnspoolError, match="anyone who can reach this machine"):
         unspool.serve(host="0.0.0.0", port=0, open=False, wait=False)
+
+
+def test_run_with_ui_serves_its_run_until_ctrl_c(tmp_path):
+    program = write_program(tmp_path, "import unspool\nwith unspool.span('work'): pass")
+    any_port = "import unspool.server.serving as s, unspool.cli.main as m; s.PORT = 0; m.main()"
+    argv = ["env", "BROWSER=true", sys.executable, "-c", any_port, "run", "--ui", program]
+    with subprocess.Popen(argv, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            line = next(line for line in process.stderr if "Ctrl-C" in line)
+            assert names(*LINK.search(line).groups()) == ["work"]
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
 
 
 def test_live_records_its_block_and_shows_it_meanwhile(tmp_path):

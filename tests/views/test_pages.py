@@ -7,6 +7,7 @@ import unspool
 from unspool.views.html import render_html
 from unspool.views.pages.chat import turns
 from unspool.views.pages.detail import Details
+from unspool.views.pages.encoding import encode
 
 
 def said(run, group="g"):
@@ -67,6 +68,22 @@ def test_what_is_new_is_judged_within_one_conversation(store):
     run = unspool.load(file.finish().id)
     new = [Details(run).of(span)["conversation"]["new"] for span in run.spans if span.call]
     assert new == [None, None, [1, 2]]
+
+
+def test_what_json_cannot_carry_is_cut_or_spelled_out():
+    deep = []
+    for _ in range(100_000):
+        deep = [deep]
+    assert encode(deep) == b"[" * 200 + b'"[nested more than 200 deep]"' + b"]" * 200
+    assert encode({"text": "ok \ud83e"}) == rb'{"text":"ok \\ud83e"}'
+
+
+def test_an_agent_that_is_handed_the_same_question_continues_the_turn(store):
+    run = RunFile(store, groups=["g"])
+    workflow = run.start("workflow", "support")
+    for name, gave in (("Triage", "A billing question"), ("Billing", "Refunded")):
+        run.end(run.start("agent", name, run.last + 1, workflow, "Refund it"), output=gave)
+    assert said(unspool.load(run.finish().id)) == [("Refund it", "Refunded")]
 
 
 def test_the_single_file_grows_linearly_with_the_turns(store):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import gzip
 import os
 import tempfile
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from pathlib import Path
 import click
 
 from unspool.cli.options import dir_option, store_option
+from unspool.model.errors import FormatError, UnspoolError
 
 
 @click.command()
@@ -33,7 +33,7 @@ def command(
     """Watch and debug runs in the browser.
 
     It shows the runs of every process, started before or after it. RUN is the one to open first: an
-    id or its start, last, last~1 or a file.
+    id or its start, last, last~1, a run file or another tool's trace.
 
     \b
     Example:
@@ -55,16 +55,39 @@ def _located(run: str | None, dir_: str | None) -> Iterator[tuple[str | None, st
     if run is None or not (os.path.isfile(run) or os.sep in run or "." in run):
         yield dir_, run
         return
-    from unspool.store.locate import find_run, find_store, run_path
-    from unspool.store.reader import read_header
+    from unspool.store.locate import find_run, find_store
 
     source = find_run(run, find_store(dir_)).resolve()
-    header = read_header(source)
-    with tempfile.TemporaryDirectory(prefix="unspool-") as store:
-        path = run_path(Path(store), header.id or "", header.time)
-        path.parent.mkdir(parents=True)
-        if source.suffix == ".gz":
-            path.write_bytes(gzip.decompress(source.read_bytes()))
-        else:
-            path.symlink_to(source)
-        yield store, header.id
+    with tempfile.TemporaryDirectory(prefix="unspool-") as spare:
+        yield _linked(source, Path(spare)) or _imported(source, spare)
+
+
+def _linked(source: Path, spare: Path) -> tuple[str, str | None] | None:
+    """A plain run file is read where it is, so that it may still grow."""
+    from unspool.store.locate import run_path, store_of
+    from unspool.store.reader import read_header
+
+    try:
+        header = read_header(source)
+    except FormatError:
+        return None
+    if source.suffix == ".gz":
+        return None
+    store = store_of(source) or spare
+    if run_path(store, header.id or "", header.time) != source:
+        link = run_path(store := spare, header.id or "", header.time)
+        link.parent.mkdir(parents=True)
+        link.symlink_to(source)
+    return str(store), header.id
+
+
+def _imported(source: Path, spare: str) -> tuple[str, str | None]:
+    from unspool.exchange.importing import import_files
+    from unspool.recorder.settings import load_settings
+
+    ids = []
+    for result in import_files([str(source)], load_settings(dir=spare)):
+        if isinstance(result, UnspoolError):
+            raise result
+        ids.append(result.id)
+    return spare, ids[0] if len(ids) == 1 else None

@@ -47,6 +47,8 @@ export interface RunHead extends RunSummary {
   error: ErrorInfo | null;
   origin: string | null;
   problems: string[];
+  /** False where the source gave only an order, such as a transcript. */
+  timed: boolean;
   has_snapshot: boolean;
   texts: [time: number, text: string][];
 }

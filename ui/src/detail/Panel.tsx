@@ -131,7 +131,7 @@ export function Panel({ run, selected, select }: Props) {
         <h2 title={row?.name}>{row?.name ?? run.head.name}</h2>
         <StatusBadge status={(row ?? run.head).status} />
         <span class="spacer" />
-        {took != null && <span class="muted">{duration(took)}</span>}
+        {took != null && run.head.timed && <span class="muted">{duration(took)}</span>}
         {row && (
           <IconButton icon="close" label="Clear the selection" onClick={() => select(null)} />
         )}

@@ -86,7 +86,7 @@ export function Header({ run }: { run: LiveRun }) {
       )}
       {problems.length > 0 && (
         <Banner>
-          Part of this run's file could not be read: {problems[0]}
+          This run is incomplete: {problems[0]}
           {problems.length > 1 && `, and ${plural(problems.length - 1, "more problem")}`}.
         </Banner>
       )}

@@ -22,7 +22,7 @@ export interface Listing {
 export function NoRuns() {
   return (
     <Empty title="No runs yet">
-      <p>Start your program with this in place of python. It appears here while it runs.</p>
+      <p>Start your program like this, and it appears here while it runs.</p>
       <Command text="unspool run agent.py" />
     </Empty>
   );

@@ -61,6 +61,7 @@ export function Rows(props: Props) {
   const onScreen = items.flatMap(({ index }) => lines[index]!.branch?.row ?? []);
   const previewOf = usePreviews(run.head.id, onScreen, virtualizer.isScrolling);
   const range = zoom ?? whole;
+  const height = virtualizer.scrollRect?.height;
 
   const selectedAt = useMemo(
     () => lines.findIndex((line) => line.text === undefined && line.branch === selected),
@@ -74,14 +75,14 @@ export function Rows(props: Props) {
     if (selectedAt < 0 || !overshoot) return;
     box.scrollTop =
       Math.abs(overshoot) > 2 * ROW_HEIGHT ? top - view / 2 : box.scrollTop + overshoot;
-  }, [selected?.row.id, selectedAt < 0]);
+  }, [selected?.row.id, selectedAt < 0, height]);
 
   const lastTop = useRef(0);
   useLayoutEffect(() => {
     if (!following) return;
     scroller.current!.scrollTop = scroller.current!.scrollHeight;
     lastTop.current = scroller.current!.scrollTop;
-  }, [following, lines.length]);
+  }, [following, lines.length, height]);
   const onScroll = () => {
     const { scrollTop, scrollHeight, clientHeight } = scroller.current!;
     const atEnd = scrollHeight - scrollTop - clientHeight < 2;
@@ -110,7 +111,7 @@ export function Rows(props: Props) {
   };
 
   return (
-    <div class="rows" onWheel={onWheel}>
+    <div class={run.head.timed ? "rows" : "rows untimed"} onWheel={onWheel}>
       <div class="row heading" aria-hidden="true">
         <span class="number">#</span>
         <span />

@@ -38,9 +38,11 @@ def turns(run: Run, group: str) -> list[dict[str, Any]]:
 
 def _continues(turn: _Turn, span: Span, user: str) -> bool:
     """Whether it takes over the turn's work: after a handoff, or as a pipeline's next stage."""
+    first = turn.spans[0]
+    siblings = span.parent is not None and span.parent == first.parent
     if turn.user in (None, user):
-        return not _has_replied(turn)
-    return span.parent is not None and span.parent == turn.spans[0].parent and user == _reply(turn)
+        return not _has_replied(turn) or (siblings and span.name != first.name)
+    return siblings and user == _reply(turn)
 
 
 def _pieces(run: Run, group: str) -> Iterator[Span]:

@@ -49,6 +49,7 @@ def outline(
         "signal": run.signal,
         "origin": run.origin,
         "problems": run.problems,
+        "timed": run.info.get("timed") is not False,
         "has_snapshot": bool(run.all_notes("snapshot")),
         "texts": _texts(run.notes),
     }
