@@ -1,6 +1,6 @@
 """An agent with no framework and no model, which walks a graph and notes why it does what it does.
 
-    unspool run examples/graph_walker.py && unspool show -v
+unspool run examples/graph_walker.py && unspool show -v
 """
 
 import sys

@@ -123,6 +123,8 @@ def unspool_run(request: pytest.FixtureRequest) -> Iterator[Any]:
         problem = str(error)
     item.stash[_OPEN] = stack
     if problem:
+        # The test's other fixtures might make live calls.
+        del item.fixturenames[item.fixturenames.index("unspool_run") + 1 :]
         item.runtest = lambda: pytest.fail(problem, pytrace=False)
     run = current_run()
     yield _RunSoFar(run.path) if run and not problem else None

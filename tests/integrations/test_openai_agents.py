@@ -14,7 +14,7 @@ from agents import Agent, RunConfig, RunContextWrapper, Runner, function_tool
 from agents.items import ModelResponse
 from lab import changes, effects, named, notes
 from openai.types import responses
-from support import outline, with_models, write_program
+from support import cli, outline, with_models, write_program
 
 import unspool
 
@@ -156,9 +156,9 @@ def test_an_approval_is_a_pause_until_it_is_decided(lab, approve):
 
 
 def test_a_model_without_http_runs_again_and_is_compared(lab):
-    def program(answer="Done."):
+    async def program(answer="Done."):
         model = Local([says("Let me check."), calls("ping")], [says(answer)])
-        return Runner.run(Agent(name="Local", model=model, tools=[ping]), "Hello")
+        await Runner.run(Agent(name="Local", model=model, tools=[ping]), "Hello")
 
     run = lab.round_trip(program)
     assert (run.totals.model_calls, run.totals.input_tokens) == (2, 10)
@@ -283,6 +283,22 @@ def test_a_guardrail_with_its_own_agent_trips_a_streamed_run(lab):
     assert "    guardrail judge warning" in outline(run)
     assert [span.name for span in named(run, "judge")[0].children] == ["Judge"]
     assert (run.roots[0].status, run.groups) == ("failed", ["g"])
+
+
+def test_a_streamed_run_fails_at_its_turn_limit(lab):
+    async def program():
+        result = Runner.run_streamed(Agent(name="A", model=MODEL, tools=[ping]), "Go", max_turns=1)
+        with pytest.raises(agents.MaxTurnsExceeded):
+            async for _ in result.stream_events():
+                pass
+
+    assert lab.round_trip(program).roots[0].error.type == "MaxTurnsExceeded"
+
+
+def test_a_module_of_the_programs_own_named_agents_is_left_alone(tmp_path):
+    write_program(tmp_path, "NAME = 'mine'", "agents.py")
+    result = cli("run", write_program(tmp_path, "import agents; print(agents.NAME)"))
+    assert (result.stdout, result.stderr.count("warning")) == ("mine\n", 0)
 
 
 def test_the_text_of_an_error_does_not_leave_a_private_workflow(lab):

@@ -135,9 +135,12 @@ SERVER = """
     async def handle(question, city):
         return (await Runner.run(desk, question, context=User(city))).final_output
 
-    if __name__ == "__main__":
+    async def serve():
         for city in ("Lima", "Oslo"):
-            asyncio.run(handle("How is it?", city))
+            await handle("How is it?", city)
+
+    if __name__ == "__main__":
+        asyncio.run(serve())
 """
 
 

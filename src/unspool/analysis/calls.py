@@ -55,7 +55,9 @@ def read_call(record: Record, records: Records, prices: Prices) -> ModelCall:
         call.cost_usd = stated
     else:
         priced_as, tier = [*names, record.name], reply.service_tier
-        call.cost_usd = cost_usd(reply.usage, priced_as, call.provider, record.started, tier, prices)
+        call.cost_usd = cost_usd(
+            reply.usage, priced_as, call.provider, record.started, tier, prices
+        )
     if not reply.usage.known:
         call.usage_missing = _why_no_usage(call, record)
     return call

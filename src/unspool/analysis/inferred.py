@@ -31,7 +31,9 @@ class Inference:
                 continue
             for number, part in enumerate(model.call.reply.parts("hosted_tool")):
                 ended = model.ended or model.started
-                found.append(_tool(f"{model.id} hosted {number}", model.id, part, part, ended, ended))
+                found.append(
+                    _tool(f"{model.id} hosted {number}", model.id, part, part, ended, ended)
+                )
                 found[-1].attrs["hosted"] = True
             if not model.call.api or model.attrs.get("framework"):
                 continue
@@ -40,7 +42,9 @@ class Inference:
                 for result in (self._results_in(model) if asked else ())
                 if (queue := asked.get(result.id or result.name or ""))
             ]
-            for asker, number, call, result in _unrecorded(answered, model, recorded, starts, claimed):
+            for asker, number, call, result in _unrecorded(
+                answered, model, recorded, starts, claimed
+            ):
                 started = min(asker.ended or model.started, model.started)
                 key = f"{asker.id} {number}"
                 found.append(_tool(key, asker.parent, call, result, started, model.started))

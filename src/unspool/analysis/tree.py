@@ -23,6 +23,9 @@ def arrange(run: Run) -> list[Span]:
     if orphans:
         run.problems.append(f"the parent of {plural(orphans, 'span')} is missing")
 
+    if backwards := sum(s.ended is not None and s.ended < s.started - 0.001 for s in run.spans):
+        run.problems.append(f"a span ends before it starts ({backwards:,} in all)")
+
     rows: list[Span] = []
     for root in run.roots:
         _number(root, rows)

@@ -153,7 +153,9 @@ def _replay(replay: Replay, argv: list[str], cwd: str, same_exit: bool, stdout: 
         recorded = source.exit_code if same_exit else None
         expected = int(source.status == "failed") if recorded is None else recorded
         left = events["forked"] or events["set"] or events["ended"] or events["mismatches"]
-        ending = None if left or replay.tape.interrupted else _other_ending(replay, run, code, expected)
+        ending = (
+            None if left or replay.tape.interrupted else _other_ending(replay, run, code, expected)
+        )
     finally:
         receipt = replay.close(whole=True)
     receipt.id = run.id
@@ -188,7 +190,9 @@ def _other_ending(replay: Replay, run: OpenRun, code: int, expected: int) -> str
         records = Records()
         records.feed(RunFile(run.path).read())
         if (now := records.info.get("crash", {}).get("type")) != before:
-            return f"the program ended with {now or 'no exception'}; in the recording it was {before}"
+            return (
+                f"the program ended with {now or 'no exception'}; in the recording it was {before}"
+            )
     return None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -34,6 +35,8 @@ class TraceProcessor:
 
 
 def install() -> None:
+    if "agents.tracing" not in sys.modules:  # Many programs have an `agents` of their own.
+        return
     from agents import TracingProcessor, run
     from agents.run_internal import run_loop
 

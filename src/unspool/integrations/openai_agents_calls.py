@@ -105,7 +105,7 @@ class Call:
         output: Any = UNSET
         with shielded("recording an agent's result"):
             # A streamed run keeps its error for the consumer, and ends as if all was well.
-            error = error or getattr(self.result, "_stored_exception", None)
+            error = error or _coming_error(self.result)
             if error is not None and self.private:
                 hide_text_of(error)
             elif error is None and (waiting := getattr(self.result, "interruptions", None)):
@@ -127,6 +127,18 @@ class Call:
                 asked = {"name": item.name, "arguments": parsed(item.arguments)}
                 reason = f"{item.name} needs approval"
                 span.note("pause", {"reason": reason, "payload": asked, "token": item.call_id})
+
+
+def _coming_error(result: Any) -> BaseException | None:
+    from agents import InputGuardrailTripwireTriggered, MaxTurnsExceeded
+
+    if not hasattr(result, "_stored_exception") or result._stored_exception:
+        return getattr(result, "_stored_exception", None)
+    limit = result.max_turns
+    if limit is not None and result.current_turn > limit and result.final_output is None:
+        return MaxTurnsExceeded(f"Max turns ({limit}) exceeded")  # type: ignore[no-any-return]
+    tripped = (each for each in result.input_guardrail_results if each.output.tripwire_triggered)
+    return next(map(InputGuardrailTripwireTriggered, tripped), None)
 
 
 def _note_decisions(span: OpenSpan, state: Any) -> None:

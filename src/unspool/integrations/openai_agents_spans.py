@@ -57,11 +57,20 @@ def _before(action: Callable[..., None]) -> Any:
     return make_wrapper
 
 
+def _asked_by_sdk() -> bool:
+    frame: Any = sys._getframe(2)
+    while frame.f_globals.get("__name__") == "agents.tracing.create":
+        frame = frame.f_back
+    return str(frame.f_globals.get("__name__")).startswith("agents.")
+
+
 def _create_trace(original: Any) -> Any:
     def create_trace(*args: Any, **given: Any) -> Any:
         trace = original(*args, **given)
         with shielded("recording a trace"):
             vars(trace)[_MADE] = given  # One that is turned off forgets even its name.
+            if given.get("disabled") and active_call.get() is None and _asked_by_sdk():
+                vars(trace)[_OURS] = None  # It only hides the caller's trace for a moment.
         return trace
 
     return create_trace
@@ -71,20 +80,18 @@ def _create_span(original: Any) -> Any:
     def create_span(*args: Any, **given: Any) -> Any:
         span = original(*args, **given)
         with shielded("recording a span of the Agents SDK"):
-            frame: Any = sys._getframe(1)
-            while frame.f_globals.get("__name__") == "agents.tracing.create":
-                frame = frame.f_back
-            maker, data = frame.f_globals.get("__name__", ""), span.span_data
+            data = span.span_data
             skipped = data.type in _RECORDED_ELSEWHERE or getattr(data, "name", "") == "Agent run"
-            by_sdk = maker.startswith("agents.") and "site-packages" in frame.f_code.co_filename
-            vars(span)[_MADE] = None if skipped and by_sdk else given
+            vars(span)[_MADE] = None if skipped and _asked_by_sdk() else given
         return span
 
     return create_span
 
 
 def _trace_started(trace: Any, mark_as_current: bool = False) -> None:
-    if _OURS in vars(trace):
+    call = active_call.get()
+    of_runner = call is not None and call.agent is None
+    if _OURS in vars(trace) and not of_runner:
         return
     made = vars(trace).pop(_MADE, {})
     stated = {
@@ -93,9 +100,9 @@ def _trace_started(trace: Any, mark_as_current: bool = False) -> None:
         "metadata": getattr(trace, "metadata", made.get("metadata")),
     }
     attrs = {name: value for name, value in stated.items() if value}
-    name, call, span = made.get("name") or trace.name, active_call.get(), None
-    if call is not None and call.agent is None:  # The runner's own trace.
-        if call.workflow:
+    name, span = made.get("name") or trace.name, None
+    if of_runner:
+        if call and call.workflow:
             call.workflow.update(name if name != call.workflow.name else None, attrs=attrs)
     elif span := start("workflow", name, attrs=FRAMEWORK | attrs, opens_run=Call.opens_run):
         span.memo[IS_TRACE] = True

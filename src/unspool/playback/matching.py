@@ -20,7 +20,8 @@ _NUMBER = re.compile(r"[\w ().+/-]{7,45}")
 # What a mask may stand for. One of the user's own rules may stand for anything.
 _REPLACED = {
     "[REDACTED:email]": re.compile(r"\S{1,320}"),
-    "[REDACTED:secret]": re.compile(r"(?:\w+ |\S+; )*+\S+|-----BEGIN.*", re.DOTALL),
+    "[REDACTED:secret]": re.compile(r"(?:\S+; )*+(?:[A-Z]\w+ )?\S+|-----BEGIN.*", re.DOTALL),
+    **{f"[REDACTED:{kind}]": re.compile(r"\S+") for kind in ("api_key", "token", "password")},
     **{f"[REDACTED:{kind}]": _NUMBER for kind in ("phone", "card", "ssn", "iban")},
 }
 canonical = msgspec.json.Encoder(order="sorted").encode

@@ -22,7 +22,7 @@ import msgspec
 
 from unspool.model.events import TAG
 from unspool.model.tags import surrogates_restored
-from unspool.recorder.objects import fields_of, is_data_class, is_model
+from unspool.recorder.objects import fields_of, is_data_class, is_model, is_program_class
 
 _MAIN = ("__main__", "__mp_main__")
 _FROM_PLAIN: dict[str, Callable[[Any], Any]] = {
@@ -136,12 +136,9 @@ def find_class(name: str) -> Any:
     classes: list[type] = [object]
     for kind in classes:
         classes += [child for child in type.__subclasses__(kind) if child.__base__ is kind]
-    named = [kind for kind in classes if kind.__qualname__ == path]
-    moved = (k for k in reversed(named) if module in _MAIN or k.__module__ in _MAIN)
-    return next((k for k in reversed(named) if k.__module__ == module), None) or next(
-        (kind for kind in moved if is_data_class(kind) or issubclass(kind, BaseException | Enum)),
-        None,
-    )
+    named = [kind for kind in reversed(classes) if kind.__qualname__ == path]
+    moved = (k for k in named if (module in _MAIN or k.__module__ in _MAIN) and is_program_class(k))
+    return next((kind for kind in named if kind.__module__ == module), None) or next(moved, None)
 
 
 def restore_error(error: dict[str, Any]) -> BaseException:

@@ -96,7 +96,9 @@ class Composer:
         if field in ("input", "output"):
             return cut("", None, "it could not be encoded or masked")
         try:
-            kept = without_content({"type": line["type"], "kind": line.get("kind"), field: line[field]})
+            kept = without_content(
+                {"type": line["type"], "kind": line.get("kind"), field: line[field]}
+            )
             return Encoder(masker_for(Settings())).encode((kept or {}).get(field, {}), True)
         except Exception:
             return {}

@@ -61,7 +61,9 @@ def route(
     with shielded("recording a route"):
         if (span := _here()) is None:
             return
-        choices = _records(candidates, ("name", "confidence"), {"to": "name", "score": "confidence"})
+        choices = _records(
+            candidates, ("name", "confidence"), {"to": "name", "score": "confidence"}
+        )
         data = {"intent": intent, "confidence": confidence, "mode": mode, "source": span.name}
         known = {name: value for name, value in data.items() if value not in (None, "")}
         span.note("route", {"to": to, **known, "candidates": choices})

@@ -13,7 +13,11 @@ _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _FIELD_LISTS = ("__dataclass_fields__", "__struct_fields__", "__attrs_attrs__")
 _MISSING = object()
 # Library classes that hold only data, though nothing about them says so.
-_PLAIN_DATA = {"langgraph.types:Send", "langgraph.store.base:Item", "langgraph.store.base:SearchItem"}
+_PLAIN_DATA = {
+    "langgraph.types:Send",
+    "langgraph.store.base:Item",
+    "langgraph.store.base:SearchItem",
+}
 
 
 def class_name(kind: type) -> str:
@@ -45,10 +49,10 @@ def is_data_class(kind: type) -> bool:
         return hasattr(kind, "_fields")
     if hasattr(kind, "__next__") or hasattr(kind, "__del__"):
         return False
-    return all(_is_program_class(base) for base in kind.__mro__[:-1]) and kind is not object
+    return all(is_program_class(base) for base in kind.__mro__[:-1]) and kind is not object
 
 
-def _is_program_class(kind: type) -> bool:
+def is_program_class(kind: type) -> bool:
     if kind.__module__ == "__main__" or kind.__name__ in ("Generic", "ABC"):
         return True
     path = getattr(sys.modules.get(kind.__module__), "__file__", None)

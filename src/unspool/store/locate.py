@@ -40,7 +40,11 @@ def prepare(store: Path) -> None:
     if not shared:
         store.chmod(0o700)
     if not (store / ".gitignore").exists():
-        ignored = "/runs/\n/artifacts/\n/pushed/\n/tokens/\n/index.sqlite*\n/.gitignore\n" if shared else "*\n"
+        ignored = (
+            "/runs/\n/artifacts/\n/pushed/\n/tokens/\n/index.sqlite*\n/.gitignore\n"
+            if shared
+            else "*\n"
+        )
         (store / ".gitignore").write_text(ignored)
     (store / "runs").mkdir(mode=0o700, exist_ok=True)
 

@@ -60,12 +60,14 @@ def _sides(change: Change, width: int) -> Iterator[Line]:
                 ("    ", ""), [(f"{side}: ", f"bold {style}"), (text or '""', style)], width
             )
         elif change.what not in ("added", "removed"):
-            yield [(f"    {side}: ", f"bold {style}"), ("(none)", "dim")]
+            nothing = "(ok)" if change.what in ("error", "status", "exit") else "(none)"
+            yield [(f"    {side}: ", f"bold {style}"), (nothing, "dim")]
 
 
 def _figure(name: str, show: Callable[[Any], str], delta: Delta) -> list[Line | str]:
     change = ""
     if delta.change:
-        change = ("+" if delta.change > 0 else "-") + show(abs(delta.change))
-        change += f" ({delta.change / delta.a:+.0%})" if delta.a else ""
+        amount, share = show(abs(delta.change)), f"{delta.change / delta.a:+.0%}" if delta.a else ""
+        signed = ("+" if delta.change > 0 else "-") + amount
+        change = share if amount.startswith("<") else f"{signed} ({share})" if share else signed
     return [name, show(delta.a) or "?", show(delta.b) or "?", change]

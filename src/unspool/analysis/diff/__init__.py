@@ -45,7 +45,8 @@ def where(change: Change) -> str:
         return "the program itself"
     sides = (("A", change.a), ("B", change.b))
     rows = ", ".join(f"{side} #{found.row}" for side, found in sides if found)
-    agent = f" of {one_line(place.agent, 60)}" if place.agent and place.kind != "agent" else ""
+    inside = place.agent not in (None, "agent") and place.kind != "agent"
+    agent = f" of {one_line(place.agent, 60)}" if inside else ""
     return f"{place.kind} {one_line(place.name, 60)}{agent} ({rows})"
 
 

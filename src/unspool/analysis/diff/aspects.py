@@ -62,7 +62,10 @@ def noted(notes: list[Any]) -> dict[str, Any]:
                 [{key: item.get(key) for key in ("name", "source", "content")} for item in items]
             )
         elif note.kind == "state":
-            found.setdefault("state", []).append(note.data.get("changes"))
+            changes = records(note.data.get("changes"))
+            found.setdefault("state", []).append(
+                {str(c.get("path")): c.get("after") for c in changes}
+            )
         elif note.kind == "retry":
             found["retries"] = found.get("retries", 0) + 1
         elif note.kind == "validation" and note.data.get("ok") is False:

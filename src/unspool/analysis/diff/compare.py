@@ -66,7 +66,10 @@ class Comparison:
                 stack.append(((a, b), self._seen))
                 stack += ((pair, None) for pair in reversed(self._pairs(a.children, b.children)))
             else:
-                self._compare(a, b, self._a.aspects[a.id].gave, self._b.aspects[b.id].gave)
+                # A step that an error passed through has no outcome; that follows from the error.
+                one_failed = (a.status == "failed") != (b.status == "failed")
+                if seen == self._seen or not (one_failed and a.kind in CONTAINERS):
+                    self._compare(a, b, self._a.aspects[a.id].gave, self._b.aspects[b.id].gave)
                 if seen == self._seen and a.kind in CONTAINERS and self._can_compare_whole():
                     self._compare(a, b, {"result": a.output}, {"result": b.output})
         self._compare(None, None, noted(run_a.notes), noted(run_b.notes))

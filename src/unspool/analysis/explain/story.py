@@ -62,7 +62,7 @@ def _summary(facts: Facts, hop: Span) -> str:
         if span is hop or span.kind not in ("step", "agent", "tool"):
             stack.extend(reversed(span.children))
     for note in hop.notes:
-        if note.kind == "route":
+        if note.kind == "route" and not hop.totals.handoffs:
             events.append(f"routed to {', '.join(names(note.data.get('to'))) or 'the end'}")
         elif note.kind == "pause":
             events.append("paused")
@@ -111,10 +111,10 @@ def routes(facts: Facts) -> list[Route]:
             candidates=records(data.get("candidates")),
         )
         found.append((note.time, route))
-    noted = {route.span for _, route in found}
+    noted = {(route.span, name) for _, route in found for name in names(route.next)}
     for span in facts.spans("handoff"):
-        if span.id not in noted:
-            source, target = span.attrs.get("from") or span.agent, span.attrs.get("to") or span.name
+        source, target = span.attrs.get("from") or span.agent, span.attrs.get("to") or span.name
+        if noted.isdisjoint((id, str(target)) for id in (span.id, span.parent)):
             lane = facts.span(facts.lanes[span.id])
             options = records(lane.attrs.get("handoffs")) if lane else []
             route = Route(span.id, source, target, mode="handoff", candidates=options)

@@ -39,6 +39,7 @@ def run_graph(run: Run) -> Graph:
             owners[span.id] = above
     _link_calls(facts, graph, own, owners)
     _link_steps(facts, graph, own)
+    _link_agents_to_steps(facts, graph, own)
     return Graph(
         name=run.name,
         run=run.id,
@@ -52,7 +53,7 @@ def run_graph(run: Run) -> Graph:
 def _node_of(graph: Builder, span: Span, above: Node | None) -> Node | None:
     """The node that a span is an execution of; None if it only happens inside one."""
     node_id = str(span.attrs.get("node") or f"{span.kind}:{span.name}")
-    if node_id in graph.nodes and graph.nodes[node_id].declared:
+    if node_id in graph.nodes and graph.nodes[node_id].declared and span.kind != "workflow":
         return graph.nodes[node_id]
     if span.kind in ("workflow", "handoff") or is_turn(span):
         return None
@@ -100,33 +101,37 @@ def _link_calls(
 
 
 def _link_steps(facts: Facts, graph: Builder, own: dict[str, Node]) -> None:
-    """Link the steps of each workflow. A step that holds steps is a subgraph, and they stand in."""
-    holders: dict[str, Node] = {}
+    """Link each sequence of steps. A step that holds steps is a subgraph, with its own sequence."""
+    scopes: dict[str, tuple[str, Node | None]] = {}
     for span in facts.run.walk():
-        holder, node = holders.get(span.parent or ""), own.get(span.id)
-        if node and node.kind == "step" and holder and not node.declared and holder is not node:
-            node.parent = node.parent or holder.id
-        if inside := node if node and node.kind == "step" else None if node else holder:
-            holders[span.id] = inside
-    subgraphs = {node.parent for node in graph.nodes.values()}
+        (scope, holder), node = scopes.get(span.parent or "", ("", None)), own.get(span.id)
+        if node and node.kind == "step":
+            if holder and holder is not node and not node.declared:
+                node.parent = node.parent or holder.id
+            scopes[span.id] = f"{scope}/{node.id}" if node.declared else span.id, node
+        elif span.kind in ("tool", "agent") or (span.kind == "workflow" and holder is None):
+            # A thread that is resumed in another call goes on with its sequence.
+            outer = scope if span.kind == "agent" and span.parent and not holder else span.id
+            scopes[span.id] = str(span.attrs.get("group") or outer), None
+        else:
+            scopes[span.id] = scope, holder
     sequences: dict[str, list[tuple[Span, Node]]] = defaultdict(list)
-    for span, scope in _scopes(facts, own):
-        if (node := own[span.id]).id not in subgraphs:
-            sequences[scope].append((span, node))
+    for span in facts.spans("step"):
+        if span.id in own:
+            sequences[scopes.get(span.parent or "", ("", None))[0]].append((span, own[span.id]))
     paths = StepPaths(graph)
     for steps in sequences.values():
         paths.follow(steps)
 
 
-def _scopes(facts: Facts, own: dict[str, Node]) -> list[tuple[Span, str]]:
-    """Each step with the sequence that it is part of. A resumed thread continues its sequence."""
-    scopes: dict[str, str] = {}
-    in_step: set[str] = set()
-    for span in facts.run.walk():
-        scopes[span.id] = scopes.get(span.parent or "", "")
-        nested = span.parent in in_step
-        if span.kind == "tool" or (span.kind in ("workflow", "agent") and not nested):
-            scopes[span.id] = str(span.attrs.get("group") or span.id)
-        elif nested or (span.kind == "step" and span.id in own):
-            in_step.add(span.id)
-    return [(span, scopes[span.id]) for span in facts.spans("step") if span.id in own]
+def _link_agents_to_steps(facts: Facts, graph: Builder, own: dict[str, Node]) -> None:
+    """An agent that is made of steps leads to where they start."""
+    starts = {
+        e.target: e.source for e in graph.edges.values() if graph.nodes[e.source].kind == "start"
+    }
+    for span in facts.spans("agent"):
+        steps = (
+            own[child.id] for child in span.children if child.kind == "step" and child.id in own
+        )
+        if span.id in own and (first := next(steps, None)):
+            graph.take(own[span.id].id, starts.get(first.id, first.id), "next")

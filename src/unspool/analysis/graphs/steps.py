@@ -69,11 +69,8 @@ class StepPaths:
         routes = [note.data.get("to") for note in source.notes if note.kind == "route"]
         if not routes:
             return source.id not in continued
-        # An edge into a subgraph ends at its first step, but the route names the subgraph.
-        target = self._graph.nodes[edge.target]
-        parent = self._graph.nodes.get(target.parent or "", target)
         chosen = {name for route in routes for name in names(route)}
-        return bool(chosen & {span.name, target.id, target.name, parent.name})
+        return bool(chosen & {span.name, edge.target})
 
     def _start(self, node: Node) -> bool:
         for edge in self._into[node.id]:
@@ -90,4 +87,4 @@ class StepPaths:
 
 
 def _was_paused(span: Span) -> bool:
-    return any(note.kind == "pause" for note in span.notes)
+    return any(note.kind == "pause" for inner in (span, *span.children) for note in inner.notes)

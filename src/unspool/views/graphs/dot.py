@@ -29,7 +29,10 @@ def dot_text(graph: Graph) -> str:
             lines.append(
                 "  }" if action == "close" else f"  {ids[node.id]} [{_node(graph, node)}];"
             )
-    lines += [f"  {ids[e.source]} -> {ids[e.target]} [{_edge(graph, e)}];" for e in graph.edges]
+    lines += [
+        f"  {ids[e.source]} -> {ids[e.target]} [{_edge(graph, e)}];"
+        for e in looks.drawn_edges(graph)
+    ]
     return "\n".join([*lines, "}", ""])
 
 

@@ -73,6 +73,12 @@ def is_dashed(graph: Graph, edge: Edge) -> bool:
     return not edge.count if graph.run else edge.conditional
 
 
+def drawn_edges(graph: Graph) -> list[Edge]:
+    """The graph's edges, and one from each subgraph's node to the start of what it holds."""
+    starts = (node for node in graph.nodes if node.kind == "start")
+    return graph.edges + [Edge(n.parent, n.id, "next", count=n.count) for n in starts if n.parent]
+
+
 def nested(graph: Graph) -> Iterator[tuple[str, Node]]:
     """Each node as (`node`, it); one that holds others also opens and closes a box around them."""
     members: dict[str | None, list[Node]] = defaultdict(list)

@@ -24,7 +24,7 @@ def mermaid_text(graph: Graph) -> str:
             lines.append(f'{ids[node.id]}{left}"{label}"{right}:::{look}')
         else:
             lines.append("end" if action == "close" else f'subgraph in_{ids[node.id]}[" "]')
-    for number, edge in enumerate(graph.edges):
+    for number, edge in enumerate(looks.drawn_edges(graph)):
         arrow = "-.->" if looks.is_dashed(graph, edge) else "==>" if edge.count else "-->"
         label = f'|"{text}"|' if (text := looks.edge_label(edge)) else ""
         lines.append(f"{ids[edge.source]} {arrow}{label} {ids[edge.target]}")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from xml.sax.saxutils import escape
@@ -39,17 +41,36 @@ def picture(graph: Graph, format: str) -> bytes:
     drawing = pygraphviz.AGraph(string=dot_text(graph))
     if format == "png":  # Twice the usual resolution, up to 12,000 pixels a side.
         drawing.graph_attr.update(dpi="144", size="83,83")
-    with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        # Graphviz brings no font, and on a machine with none it silently draws boxes.
-        ours = "FONTCONFIG_FILE" not in os.environ
-        if ours:
-            os.environ["FONTCONFIG_FILE"] = _font_settings(Path(folder), font_roboto.__path__[0])
-        try:
-            data: bytes = drawing.draw(format=format, prog="dot")
-        finally:
-            if ours:
-                del os.environ["FONTCONFIG_FILE"]
+    with _fonts(font_roboto.__path__[0]), _quiet():
+        data: bytes = drawing.draw(format=format, prog="dot")
     return data
+
+
+@contextmanager
+def _fonts(own_fonts: str) -> Iterator[None]:
+    """Graphviz brings no font, and on a machine with none it silently draws boxes."""
+    if "FONTCONFIG_FILE" in os.environ:
+        yield
+        return
+    with TemporaryDirectory() as folder:
+        os.environ["FONTCONFIG_FILE"] = _font_settings(Path(folder), own_fonts)
+        try:
+            yield
+        finally:
+            del os.environ["FONTCONFIG_FILE"]
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The bundled Fontconfig complains, past Python, about the machine's newer settings."""
+    saved = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere, warnings.catch_warnings(action="ignore"):
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
 
 
 def _font_settings(folder: Path, own_fonts: str) -> str:

@@ -1,0 +1,122 @@
+import pytest
+from run_files import RunFile
+from traces import calls, read, says, user
+
+import unspool
+from unspool.analysis.signals import find_hints, find_signals
+from unspool.analysis.tool_results import error_in
+
+SCHEMA = {
+    "type": "object",
+    "properties": {"order_id": {"type": "string"}},
+    "required": ["order_id"],
+}
+TOOLS = [{"type": "function", "function": {"name": "look", "parameters": SCHEMA}}]
+ORDER = {"order_id": "A-1042"}
+
+
+def rules_in(*messages):
+    run = read({"messages": [user("Where is order A-1042?"), *messages], "tools": TOOLS})
+    return [signal.rule for signal in find_signals(run)]
+
+
+@pytest.mark.parametrize(
+    ("messages", "rules"),
+    [
+        ([*calls("look", ORDER, "shipped"), says("It has shipped.")], []),
+        ([*calls("look", ORDER, '{"error": "down"}'), says("Sorry, I cannot.")], ["tool_error"]),
+        (
+            [*calls("look", ORDER, "Error: down"), says("All done!")],
+            ["tool_error", "claimed_success"],
+        ),
+        (calls("look", ORDER, "pending") * 3, ["repeated_call"]),
+        (
+            [
+                *calls("look", ORDER, "10%"),
+                *calls("look", ORDER, "60%"),
+                *calls("look", ORDER, "ready"),
+            ],
+            [],
+        ),
+        (calls("peek", ORDER, "Error: no such tool"), ["unknown_tool", "tool_error"]),
+        (calls("look", {"order_id": 1042}, "shipped"), ["bad_arguments"]),
+        (calls("look", '{"order_id": ', "shipped"), ["bad_arguments"]),
+        (calls("look", {"order_id": "B-7731"}, "shipped"), ["invented_id"]),
+        ([*calls("look", ORDER, "see B-7731"), *calls("look", {"order_id": "B-7731"}, "ok")], []),
+        ([says("It has", finish_reason="length")], ["cut_off_reply"]),
+        ([says(None, refusal="I will not.")], ["refusal"]),
+        ([says("")], ["empty_reply"]),
+    ],
+)
+def test_what_a_conversation_signals(messages, rules):
+    assert rules_in(*messages) == rules
+
+
+@pytest.mark.parametrize(
+    ("kind", "data", "rules"),
+    [
+        ("route", {"to": "billing", "confidence": 0.4}, ["low_confidence_route"]),
+        ("route", {"to": "billing", "confidence": 0.9}, []),
+        ("context", {"query": "returns", "items": []}, ["empty_retrieval"]),
+        ("retry", {"attempt": 1, "status": 429}, ["retry"]),
+        ("validation", {"ok": False, "error": "no total"}, ["failed_validation"]),
+        ("validation", {"ok": True}, []),
+        ("route", {"to": {"odd": 1}, "confidence": "high", "candidates": 3}, []),
+    ],
+)
+def test_what_a_note_signals(store, kind, data, rules):
+    run = RunFile(store)
+    step = run.start("step", "triage")
+    run.note(step, kind, **data)
+    run.end(step)
+    assert [signal.rule for signal in unspool.explain(run.finish().path).signals] == rules
+
+
+@pytest.mark.parametrize(("moves", "rules"), [("ABA", []), ("ABAB", ["handoff_loop"])])
+def test_handing_back_once_is_fine_and_going_round_is_not(store, moves, rules):
+    run = RunFile(store)
+    for at in range(1, len(moves)):
+        run.end(run.start("handoff", "handoff", at, **{"from": moves[at - 1], "to": moves[at]}))
+    assert [signal.rule for signal in unspool.explain(run.finish().path).signals] == rules
+
+
+def test_findings_about_time_and_cost_are_hints_and_no_signals(store):
+    run = RunFile(store)
+    run.model(["a"], "b", usage={"input_tokens": 2000, "cached_tokens": 1500})
+    run.tool("crawl", took=60)
+    run.model(["a", "b", "c"], "d", usage={"input_tokens": 30_000, "cached_tokens": 0})
+    found = unspool.load(run.finish().path)
+    assert find_signals(found) == []
+    assert {hint.rule for hint in find_hints(found)} == {
+        "cache_lost",
+        "context_growth",
+        "dominant_span",
+    }
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "Error: no seat",
+        "SQL Error: no such table",
+        "ValueError: bad",
+        {"ok": False},
+        '{"status": 503}',
+    ],
+)
+def test_a_result_that_states_an_error(result):
+    assert error_in(result)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "Error rates fell",
+        "Standard Error: 0.4",
+        "Errors: 0",
+        {"error": None},
+        {"status": "failed", "id": 7},
+    ],
+)
+def test_a_result_that_only_speaks_of_errors(result):
+    assert error_in(result) is None

@@ -1,0 +1,120 @@
+import subprocess
+import sys
+
+import check
+import pytest
+from support import outline, with_models, write_program
+
+import unspool
+
+SMOLAGENTS = """
+    from openinference.instrumentation.smolagents import SmolagentsInstrumentor
+    from opentelemetry.sdk.trace import TracerProvider
+    from smolagents import OpenAIModel, ToolCallingAgent, tool
+
+    provider = TracerProvider()
+    {attach}
+    SmolagentsInstrumentor().instrument(tracer_provider=provider)
+
+    @tool
+    def get_weather(city: str) -> str:
+        '''Look up the weather.
+
+        Args:
+            city: Where.
+        '''
+        raise ConnectionError("no forecast")
+
+    agent = ToolCallingAgent([get_weather], OpenAIModel("gpt-4o-mini"), max_steps=1, verbosity_level=-1)
+    agent.run("What is the weather in Paris?")
+"""
+ATTACH = "from unspool.integrations.otel import SpanProcessor; provider.add_span_processor(SpanProcessor())"
+TRACER = f"""
+    import unspool
+    from opentelemetry.sdk.trace import TracerProvider
+    provider = TracerProvider()
+    {ATTACH}
+    tracer = provider.get_tracer("shop")
+"""
+
+
+def run_python(tmp_path, source):
+    with check.launch([sys.executable, str(write_program(tmp_path, source))]) as running:
+        result = running.result(180)
+    assert (result.exit_status, result.stderr) == (0, "")
+    return result
+
+
+@pytest.mark.parametrize("how", ["by hand", "unspool run", "both"])
+def test_smolagents_is_recorded_and_each_call_counts_once(store, tmp_path, how):
+    source = SMOLAGENTS.format(attach="" if how == "unspool run" else ATTACH)
+    if how == "by hand":
+        result = run_python(tmp_path, source)
+    else:
+        result = with_models("run", write_program(tmp_path, source))
+    (run,) = (unspool.load(run.id) for run in unspool.runs())
+    assert [span.kind for span in run.walk()] == ["agent", "step", "model", "tool", "model"]
+    for count in ("model_calls", "input_tokens", "output_tokens"):
+        assert getattr(run.totals, count) == result.counts[count]
+    assert run.span(4).input == {"city": "Paris"}
+    assert "ConnectionError: no forecast" in unspool.explain(run).verdict
+
+
+def test_spans_show_while_open_and_mix_with_ours(tmp_path):
+    source = """
+    with tracer.start_as_current_span("request") as request:
+        with unspool.span("plan"), tracer.start_as_current_span("lookup") as late:
+            print(unspool.load().status, f"{request.context.trace_id:032x}")
+            late.set_attributes({"gen_ai.tool.name": "look", "gen_ai.tool.call.result": "found"})
+    """
+    status, trace_id = run_python(tmp_path, TRACER + source).stdout.split()
+    run = unspool.load()
+    assert outline(run) == ["custom request ok", "  custom plan ok", "    tool look ok"]
+    assert (status, run.span(1).attrs["otel_trace_id"], run.span(3).output) == (
+        "running",
+        trace_id,
+        "found",
+    )
+
+
+def test_a_model_span_that_is_never_made_current_still_owns_its_request(tmp_path):
+    source = """
+    import openai
+    with tracer.start_as_current_span("job"):
+        chat = tracer.start_span("chat", attributes={"llm.request.type": "chat"})
+        messages = [{"role": "user", "content": "Hello"}]
+        openai.OpenAI().chat.completions.create(model="gpt-4o-mini", messages=messages)
+        chat.end()
+    """
+    run_python(tmp_path, TRACER + source)
+    assert [span.kind for span in unspool.load().spans] == ["custom", "model"]
+
+
+def test_a_framework_that_we_integrate_is_not_recorded_twice(tmp_path):
+    source = """
+    from pydantic_ai import Agent, InstrumentationSettings
+    Agent.instrument_all(InstrumentationSettings(tracer_provider=provider))
+    agent = Agent("openai:gpt-4o-mini", name="weather")
+    @agent.tool_plain
+    def get_weather(city: str) -> str:
+        return "sunny"
+    with tracer.start_as_current_span("job"):
+        agent.run_sync("What is the weather in Paris?")
+    """
+    run_python(tmp_path, TRACER + source)
+    kinds = [span.kind for span in unspool.load().spans]
+    assert [kinds.count(kind) for kind in ("agent", "model", "tool")] == [1, 2, 1]
+
+
+def test_our_spans_carry_the_surrounding_trace_id_and_other_spans_stay_out(tmp_path):
+    source = """
+    import unspool
+    from opentelemetry.sdk.trace import TracerProvider
+    unspool.init()
+    with TracerProvider().get_tracer("web").start_as_current_span("GET /") as request:
+        with unspool.span("answer"):
+            print(f"{request.context.trace_id:032x}")
+    """
+    trace_id = subprocess.check_output([sys.executable, write_program(tmp_path, source)], text=True)
+    ((span,),) = (unspool.load(run.id).spans for run in unspool.runs())
+    assert (span.name, span.attrs["otel_trace_id"]) == ("answer", trace_id.strip())

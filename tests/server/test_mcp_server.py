@@ -1,0 +1,51 @@
+import os
+import sys
+
+from mcp import Client, StdioServerParameters
+from run_files import RunFile, refund_run
+
+from unspool.catalog.api import open_catalog
+from unspool.server.mcp import PAGE_CHARS, PAGE_ROWS, Tools
+
+
+async def test_a_real_client_gets_the_verdict_and_reads_on(store, tmp_path):
+    good, bad = RunFile(store, age=9000).finish(), refund_run(store)
+    outside = refund_run(tmp_path / "elsewhere")
+    server = StdioServerParameters(
+        command=sys.executable, args=["-m", "unspool", "mcp"], env=dict(os.environ)
+    )
+    async with Client(server) as client:
+
+        async def ask(tool, **arguments):
+            result = await client.call_tool(tool, arguments)
+            return "error: " * result.is_error + result.content[0].text
+
+        assert all(tool.annotations.read_only_hint for tool in (await client.list_tools()).tools)
+        assert "but tool issue_refund (#4) failed with ValueError: payments gave" in await ask(
+            "explain_run"
+        )
+        assert (await ask("list_runs", status="warning")).startswith(
+            f"{bad.id[:8]} warning support"
+        )
+        assert '"city": "東京都"' in await ask("read_span", run="last", span=3)
+        assert "#4  tool issue_refund" in await ask("show_run")
+        assert f"{bad.id[:8]} #4 tool issue_refund" in await ask("search_runs", text="payments")
+        assert (await ask("diff_runs", a=good.id)).startswith("The runs part at agent refunds")
+        refused = await ask("explain_run", run=str(outside.path))
+        assert refused.startswith("error: ")
+        assert "no run matches" in refused
+
+
+def test_answers_come_in_pages(store):
+    for age in range(PAGE_ROWS + 1):
+        run = RunFile(store, age=1000 - age)
+        run.tool("fetch", output="word " * 2000 + "THE END")
+        run.finish()
+    tools = Tools(open_catalog())
+    for listing in (tools.list_runs, lambda page: tools.search_runs("fetch", page=page)):
+        assert listing(page=1).splitlines()[PAGE_ROWS:] == ["[more: page=2]"]
+        assert len(listing(page=2).splitlines()) == 1
+    first = tools.read_span("last", "#1")
+    assert len(first) < PAGE_CHARS + 50
+    assert first.endswith("[page 1 of 2; more: page=2]")
+    assert tools.read_span("last", 1, page=2).endswith("THE END")
