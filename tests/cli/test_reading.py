@@ -66,7 +66,9 @@ def test_rm_removes_nothing_if_one_run_is_running_or_elsewhere(store, tmp_path):
 def test_follow_prints_each_span_as_it_happens_and_ends_with_the_run(store):
     run = RunFile(store)
     span = run.start("tool", "slow")
-    with subprocess.Popen([*UNSPOOL, "show", "--follow"], stdout=subprocess.PIPE, text=True) as show:
+    with subprocess.Popen(
+        [*UNSPOOL, "show", "--follow"], stdout=subprocess.PIPE, text=True
+    ) as show:
         try:
             assert "running" in show.stdout.readline()
             assert "▸ tool slow" in show.stdout.readline()
