@@ -64,7 +64,7 @@ def test_a_suite_that_does_not_use_it_loads_nothing_more(tmp_path):
         import sys
 
         def test_light():
-            assert {m for m in sys.modules if "unspool" in m} == {"unspool", "unspool.pytest_plugin"}
+            assert {m for m in sys.modules if "unspool." in m} == {"unspool.pytest_plugin"}
     """
     write_program(tmp_path, source, "test_plain.py")
     output = subprocess.run(

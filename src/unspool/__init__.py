@@ -66,7 +66,7 @@ _HOMES = {
     "tool": "integrations.functions",
     "traced": "recorder.decorators",
 }
-__all__ = sorted(_HOMES)
+__all__ = list(_HOMES)
 __version__ = "0.1.0"
 
 

@@ -304,7 +304,7 @@ def test_a_module_of_the_programs_own_named_agents_is_left_alone(tmp_path):
 def test_the_text_of_an_error_does_not_leave_a_private_workflow(lab):
     @function_tool(failure_error_function=None)
     def fail() -> str:
-        raise ValueError("-".join(["SECRET", "7391"]))
+        raise ValueError(f"SECRET-{7390 + 1}")
 
     config = RunConfig(trace_include_sensitive_data=False)
     with pytest.raises(agents.UserError), unspool.run() as run, unspool.span("outer"):

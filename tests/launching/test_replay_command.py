@@ -129,7 +129,8 @@ SERVER = """
         open("effects", "a").write("weather")
         return f"{wrapper.context.city} is sunny"
 
-    desk = Agent(name="Desk", instructions=lambda w, _: w.context.city, model="gpt-4o-mini", tools=[weather])
+    desk = Agent("Desk", instructions=lambda w, _: w.context.city, model="gpt-4o-mini")
+    desk.tools.append(weather)
 
     @unspool.traced(kind="step")
     async def handle(question, city):

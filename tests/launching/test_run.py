@@ -214,7 +214,8 @@ BURST = """
         [thread.start() for thread in threads]
         [thread.join() for thread in threads]
 
-    children = [multiprocessing.get_context("fork").Process(target=process, args=[n]) for n in range(8)]
+    forking = multiprocessing.get_context("fork")
+    children = [forking.Process(target=process, args=[n]) for n in range(8)]
     with unspool.run():
         [child.start() for child in children]
         [child.join() for child in children]

@@ -92,7 +92,7 @@ def test_a_replay_is_a_run_that_costs_nothing(lab):
     [
         (
             {"system": "Report the news."},
-            "the system prompt of Forecaster changed\n  - Report the weather.\n  + Report the news.",
+            "system prompt of Forecaster changed\n  - Report the weather.\n  + Report the news.",
         ),
         ({"tools": ()}, "tool weather is no longer offered"),
         ({"tools": ("weather", "news")}, "tool news is now offered"),
@@ -298,7 +298,9 @@ def test_a_connection_outside_any_tool_is_noted_blocked_and_can_be_allowed(lab, 
                 if how == "socket":
                     socket.create_connection(("localhost", port)).close()
                 elif how == "httpx":
-                    httpx.get(f"http://localhost:{port}", timeout=httpx.Timeout(9, read=0.01))
+                    httpx.Client(timeout=httpx.Timeout(9, read=0.01)).get(
+                        f"http://localhost:{port}"
+                    )
                 elif how == "async httpx":
                     await httpx.AsyncClient(timeout=httpx.Timeout(9, read=0.01)).get(
                         f"http://localhost:{port}"

@@ -185,9 +185,9 @@ class Builder:
             for name in _PAYLOADS:
                 if raw := getattr(line, name):
                     data[name] = records.unpacker.read(raw)
-            name = line.name or (line.span in records.spans and records.spans[line.span].name)
+            label = line.name or (line.span in records.spans and records.spans[line.span].name)
             run_id = records.header.id or ""
-            events.append(Event(line.type, line.time, line.span, name or None, data, run_id))
+            events.append(Event(line.type, line.time, line.span, label or None, data, run_id))
         return events
 
 

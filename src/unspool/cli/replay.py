@@ -53,6 +53,7 @@ class _CommandLast(click.Command):
 @click.pass_context
 def command(
     context: click.Context,
+    /,
     run: str,
     agent: str | None,
     answers: tuple[str, ...],

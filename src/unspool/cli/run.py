@@ -135,7 +135,7 @@ def _open_inspector(stack: ExitStack, store: Any, run: OpenRun | None) -> list[A
     from unspool.server.serving import Inspector
 
     try:
-        return [stack.enter_context(Inspector(dir=store, run=run and run.id))]
+        return [stack.enter_context(Inspector(dir=store, run=run.id if run else None))]
     except UnspoolError as error:
         say(f"unspool: warning: no inspector: {error}")
         return []

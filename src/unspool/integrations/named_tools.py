@@ -54,7 +54,7 @@ class _NamedTool:
     def _trace(self, code: CodeType) -> None:
         earlier = sys.gettrace()
 
-        def on_call(frame: FrameType, event: str, argument: Any) -> Any:
+        def on_call(frame: FrameType, event: Any, argument: Any) -> Any:
             if frame.f_code is code:
                 return on_line
             return earlier(frame, event, argument) if earlier else None

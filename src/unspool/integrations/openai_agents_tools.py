@@ -18,7 +18,7 @@ from unspool.recorder.current import current, inside
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import UNSET, OpenSpan, start
 
-# For each action: the field of its call that holds the tool, and the tool's field that does the work.
+# For each action: the field of its call that holds the tool, and the tool's field that runs.
 _LOCAL_TOOLS = {
     "LocalShellAction": ("local_shell_tool", "executor"),
     "ShellAction": ("shell_tool", "executor"),

@@ -19,7 +19,7 @@ def wrap(owner: Any, name: str, make_wrapper: Callable[[Any], Any]) -> None:
     """Replace `owner.name` by `make_wrapper(original)`. Doing it twice changes nothing."""
     stored = vars(owner).get(name)
     binder = type(stored) if isinstance(stored, classmethod | staticmethod) else None
-    original = stored.__func__ if binder else getattr(owner, name)  # type: ignore[union-attr]
+    original = stored.__func__ if binder else getattr(owner, name)
     identity = getattr(make_wrapper, "__code__", make_wrapper)
     marks = getattr(original, _MARK, ())
     if identity not in marks:

@@ -72,7 +72,10 @@ class replay:
         return replay.receipt
 
     def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
     ) -> bool:
         ended = isinstance(error, TapeEnded)
         failure = None if ended else error
@@ -85,7 +88,7 @@ class replay:
             if self._root is not None:
                 self._root.run.add_info({"receipt": receipt.to_json()})
         finally:
-            self._stack.__exit__(failure and type(failure), failure, trace)
+            self._stack.__exit__(type(failure) if failure else None, failure, trace)
         if failure is not None and failure is not error:
             raise failure from error
         return ended
@@ -94,7 +97,10 @@ class replay:
         return self.__enter__()
 
     async def __aexit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
     ) -> bool:
         return self.__exit__(kind, error, trace)
 

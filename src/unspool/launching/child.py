@@ -43,7 +43,12 @@ def run_child(
     try:
         try:
             child = subprocess.Popen(
-                command, env=env, cwd=cwd, stdout=stdout, close_fds=False, preexec_fn=_tie()
+                command,
+                env=env,
+                cwd=cwd,
+                stdout=stdout,
+                close_fds=False,
+                preexec_fn=_tie(),  # noqa: PLW1509 - it makes one system call, and takes no lock
             )
         except OSError as error:
             raise UnspoolError(f"cannot start {command[0]}: {error.strerror}") from None

@@ -43,8 +43,10 @@ def _refusals(run: Run, tape: Tape, plan: Plan) -> Iterator[tuple[str, str]]:
     for entry in tape.entries:
         if entry.kind != "output" and not entry.nested and tape.is_cut(entry):
             yield (
-                f"a value of {one_line(entry.record.name if entry.record else entry.name)} "
-                "was over a limit, and was cut",
+                (
+                    f"a value of {one_line(entry.record.name if entry.record else entry.name)} "
+                    "was over a limit, and was cut"
+                ),
                 "make that value smaller, and record again",
             )
     if not plan.live_tools:
@@ -56,10 +58,14 @@ def _unserved_tools(run: Run, tape: Tape) -> Iterator[tuple[str, str]]:
         module = run.name.removesuffix(".py") if run.name.endswith(".py") else "MODULE"
         flags = " ".join(f"--tool {module}:{one_line(name)}" for name in names[:5])
         yield (
-            f"its tools ({one_line(', '.join(names))}) were only inferred from the messages, "
-            "so they would really run again",
-            f"record it with `unspool run {flags}` or mark them with @unspool.tool; "
-            "--live-tools lets them run",
+            (
+                f"its tools ({one_line(', '.join(names))}) were only inferred from the messages, "
+                "so they would really run again"
+            ),
+            (
+                f"record it with `unspool run {flags}` or mark them with @unspool.tool; "
+                "--live-tools lets them run"
+            ),
         )
     on_tape = {entry.record.id for entry in tape.entries if entry.record and entry.kind == "tool"}
     for span in run.spans:
@@ -119,7 +125,7 @@ def announcements(run: Run, plan: Plan) -> Iterator[str]:
     if plan.start:
         yield f"from {_named(run.by_id[plan.start])} on, models and tools run live"
     for id in plan.answers:
-        yield f"{_named(run.by_id[id])} gets your answer; the first call that then differs runs live"
+        yield f"{_named(run.by_id[id])} gets your answer; the first call that differs runs live"
     if plan.live_on_mismatch:
         yield "any call that differs from the recording runs live"
     if plan.live_tools:

@@ -141,7 +141,7 @@ class Span:
 
     @property
     def input(self) -> Any:
-        """Plain JSON, shared with other spans: read it, don't change it. For a model, the prompt."""
+        """Plain JSON, shared with other spans, so don't change it. For a model, the prompt."""
         return self.load_input()
 
     @property
@@ -209,7 +209,7 @@ class Artifact:
 
 @dataclass
 class RunSummary:
-    """What a list of runs shows. `replay_of` is set on a replay, whose served calls cost nothing."""
+    """What a list of runs shows. `replay_of` is set on a replay, whose served calls are free."""
 
     id: str
     name: str

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -123,10 +124,8 @@ class HttpAnswer(_Served):
             for channel, text in chunk.pop("text", {}).items():
                 texts[channel].append(text)
         chunks.append({"text": {channel: "".join(parts) for channel, parts in texts.items()}})
-        try:
+        with suppress(UnicodeError):  # Half of a character; such a stream is served as it is.
             chunks = self._player.matcher.gave(chunks)
-        except UnicodeError:  # Half of a character; such a stream is served as it is.
-            pass
         return frames_of(chunks)
 
     def _write(self, text: str, wire: Wire, request: Any) -> None:

@@ -138,8 +138,8 @@ def _tape_read(
 
 def write(perform: Callable[[], T], default: Any = None) -> T:
     """Write to the outside, except in a replay. Even a fork leaves the user's database alone."""
-    return default if replaying() else perform()  # type: ignore[no-any-return]
+    return default if replaying() else perform()
 
 
 async def awrite(perform: Callable[[], Awaitable[T]], default: Any = None) -> T:
-    return default if replaying() else await perform()  # type: ignore[no-any-return]
+    return default if replaying() else await perform()

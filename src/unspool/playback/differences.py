@@ -40,7 +40,7 @@ def prompt_differences(old: Prompt, new: Prompt, who: str, same: Same) -> Iterat
         yield "the tools are offered in another order", list(before), list(after)
     systems = ["\n".join(m.text for m in p.messages if m.role == "system") for p in (old, new)]
     if not same(*systems):
-        yield f"the system prompt{f' of {who}' if who else ''} changed", *systems
+        yield f"the system prompt{f' of {who}' if who else ''} changed", systems[0], systems[1]
     yield from islice(_message_differences(old, new, same), 1)
     for name in old.settings | new.settings:
         if not same(a := old.settings.get(name), b := new.settings.get(name)):
@@ -76,7 +76,7 @@ def explained(differences: Iterator[Difference]) -> tuple[str, list[str]]:
 
 def diff_lines(old: Any, new: Any) -> list[str]:
     before, after = _lines(old), _lines(new)
-    start = len(os.path.commonprefix([before, after]))  # type: ignore[type-var]
+    start = len(os.path.commonprefix([before, after]))
     before, after = before[start : start + 200], after[start : start + 200]
     # A long line is shown from a little before its first difference.
     column = len(os.path.commonprefix([before[0], after[0]])) if before and after else 0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Generator
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
@@ -32,9 +32,9 @@ def _answer() -> Answer | None:
 
 
 def served(function: Any, style: str) -> Any:
-    def generator(*args: Any, **kwargs: Any) -> Iterator[Any]:
+    def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         answer = _answer()
-        return (yield from answer.items() if answer else function(*args, **kwargs))  # type: ignore[no-any-return]
+        return (yield from answer.items() if answer else function(*args, **kwargs))
 
     async def async_generator(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
         if answer := _answer():

@@ -1,4 +1,4 @@
-"""Find the recorded call for one that the program makes, in time that does not grow with the tape."""
+"""Find the recorded call for one that the program makes, as fast on any length of tape."""
 
 from __future__ import annotations
 

@@ -14,7 +14,7 @@ import msgspec
 
 
 class Ledger:
-    """`used` holds the numbers of the tape's entries that were taken; `events` the rest, by kind."""
+    """`used` numbers the tape's entries that were taken; `events` the rest, by kind."""
 
     def __init__(self, path: str) -> None:
         self.used: set[int] = set()

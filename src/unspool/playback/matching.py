@@ -57,7 +57,7 @@ class Matcher:
         self._from_outside: set[str] = set()
 
     def gave(self, answer: Any) -> Any:
-        """The answer with this replay's UUIDs. Any other UUID in it is data, and must not change."""
+        """The answer with this replay's UUIDs. Any other UUID in it is data, and stays."""
         self._given.append(answer)
         if not self.fresh:
             return answer

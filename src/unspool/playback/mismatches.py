@@ -46,7 +46,7 @@ def label_of(entry: Entry) -> str:
 def changed_or_extra(tape: Tape, asked: Asked, unused: list[Entry], same: Same, run: str) -> str:
     nearest = _nearest(tape, asked, unused)
     where = f"{asked.label}{place(asked.lane)}"
-    if nearest is None or nearest.record is None and nearest.read is None:
+    if nearest is None or (nearest.record is None and nearest.read is None):
         words = f"{where} is an extra call: the recording has no such call left"
         shown = [] if asked.kind == "model" else [f"+ {one_line(asked.request, 110)}"]
         return _message(words, shown, f"unspool replay {run} --on-mismatch live")
@@ -118,4 +118,6 @@ def _differences(entry: Entry, recorded: Any, asked: Asked, same: Same) -> Itera
         found = [(f"{what.get(asked.kind, 'the request')} changed", recorded, asked.request)]
     if entry.lane != asked.lane:
         found.append((f"it was made{place(entry.lane) or ' outside any agent'}", None, None))
-    yield from found or [("the endpoint changed", entry.name, asked.name)]
+    if not found:
+        found.append(("the endpoint changed", entry.name, asked.name))
+    yield from found

@@ -148,7 +148,7 @@ class Player:
         if self.is_live(span):
             return None
         entry = self._take(None, self._asked(span, "read", name, key, f"the read of {name}"))
-        return entry and Answer(self, entry, None)
+        return Answer(self, entry, None) if entry else None
 
     def _asked(self, span: OpenSpan | None, kind: str, name: str, value: Any, label: str) -> Asked:
         masker = span.run.composer.masker if span else masker_for(process.settings())
@@ -199,14 +199,17 @@ class Player:
                 and not is_set
                 and (entry or self.is_live(span))
             ):
-                return self._go_live(span, asked, forks=False)
+                self._go_live(span, asked, forks=False)
+                return None
             if entry is None:
                 if not self._may_leave(asked):
                     raise self._not_on_the_tape(asked)
-                return self._go_live(span, asked, forks=True)
+                self._go_live(span, asked, forks=True)
+                return None
             cut_off = entry.outcome == "open" and plan.is_fork and not is_set
             if cut_off or entry.number in self._after_the_start:
-                return self._go_live(span, asked, forks=True)
+                self._go_live(span, asked, forks=True)
+                return None
             if span is not None:
                 how = "set" if is_set else "served"
                 self.ledger.add(how, entry.number)

@@ -135,7 +135,8 @@ def find_class(name: str) -> Any:
     # One made inside a function, or in a script that is now imported as a module, or the reverse.
     classes: list[type] = [object]
     for kind in classes:
-        classes += [child for child in type.__subclasses__(kind) if child.__base__ is kind]
+        children: list[type] = type.__subclasses__(kind)
+        classes += [child for child in children if child.__base__ is kind]
     named = [kind for kind in reversed(classes) if kind.__qualname__ == path]
     moved = (k for k in named if (module in _MAIN or k.__module__ in _MAIN) and is_program_class(k))
     return next((kind for kind in named if kind.__module__ == module), None) or next(moved, None)

@@ -20,7 +20,7 @@ _UNCOMPARED = "prompt_cache_key"
 class Entry(msgspec.Struct, eq=False):
     """`kind` is `model`, `tool`, `read`, or `output` for a result that is only compared.
 
-    `outcome` is `answered`, `cancelled` (the program gave up on it) or `open` (the run was cut off).
+    `outcome` is `answered`, `cancelled` (the program gave up) or `open` (the run was cut off).
     A `nested` one lies inside a tool, and is asked for only when that tool runs live.
     """
 
@@ -100,7 +100,7 @@ class Tape:
 
     def stated_status(self, id: str) -> str | None:
         end = self.records.spans[id].end
-        return end and (end.status or ("failed" if end.error else "ok"))
+        return (end.status or ("failed" if end.error else "ok")) if end else None
 
     def ancestors(self, id: str | None) -> list[Record]:
         """The span and those above it, nearest first."""

@@ -29,7 +29,10 @@ class Block:
         raise NotImplementedError
 
     def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
     ) -> None:
         raise NotImplementedError
 
@@ -37,7 +40,10 @@ class Block:
         return self.__enter__()
 
     async def __aexit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
     ) -> None:
         self.__exit__(kind, error, trace)
 
@@ -73,7 +79,10 @@ class span(Block):
         return self
 
     def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
     ) -> None:
         if self._open is not None:
             self._inside.__exit__()
@@ -134,7 +143,10 @@ class RunBlock(Block):
         return root_of(OpenRun.create(self._name, self._settings, header, self._path))
 
     def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
     ) -> None:
         if self._open is None:
             return

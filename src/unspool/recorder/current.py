@@ -34,7 +34,7 @@ def current() -> OpenSpan | None:
         other = locate()
         if other is not None and not other.ended and (span is None or other.order > span.order):
             span = other
-    return span or Fallback.process  # type: ignore[no-any-return]
+    return span or Fallback.process
 
 
 def activate(span: OpenSpan | None) -> None:

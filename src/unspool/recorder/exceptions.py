@@ -37,7 +37,7 @@ def describe(error: BaseException) -> dict[str, Any]:
     if _hidden and any((id(each), type(each)) in _hidden for each in (error, *_causes(error))):
         return {"type": type(error).__name__, "where": own[-1] if own else None}
     text = "".join(traceback.format_exception(error))
-    found = {
+    found: dict[str, Any] = {
         "type": type(error).__name__,
         "message": message_of(error),
         "traceback": re.sub(r'  File "([^"]*)".*\n(?:    .*\n)*', _unless_ours, text),

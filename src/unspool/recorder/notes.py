@@ -130,7 +130,7 @@ def _records(items: Any, order: tuple[str, ...], renames: dict[str, str]) -> lis
         return []
     if isinstance(items, str):
         items = [items]
-    records = []
+    records: list[dict[Any, Any]] = []
     for item in items.items() if isinstance(items, Mapping) else items or ():
         if is_data_class(type(item)):
             item = fields_of(item)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Callable
 from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
@@ -38,8 +39,7 @@ def is_model(kind: type) -> bool:
     return hasattr(kind, "__pydantic_fields__") and hasattr(kind, "model_construct")
 
 
-@lru_cache(maxsize=1024)
-def is_data_class(kind: type) -> bool:
+def _is_data_class(kind: type) -> bool:
     """A dataclass, model, struct or named tuple, or a plain class of the program itself."""
     if kind is SimpleNamespace or is_model(kind) or any(hasattr(kind, n) for n in _FIELD_LISTS):
         return True
@@ -50,6 +50,9 @@ def is_data_class(kind: type) -> bool:
     if hasattr(kind, "__next__") or hasattr(kind, "__del__"):
         return False
     return all(is_program_class(base) for base in kind.__mro__[:-1]) and kind is not object
+
+
+is_data_class: Callable[[type], bool] = lru_cache(maxsize=1024)(_is_data_class)
 
 
 def is_program_class(kind: type) -> bool:

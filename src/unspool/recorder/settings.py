@@ -143,8 +143,8 @@ def _checked(given: dict[str, Any], source: str, base: Path) -> dict[str, Any]:
             else:
                 found[name] = _converted(name, value, base)
         except (ValueError, TypeError, msgspec.MsgspecError, UnspoolError) as error:
-            reason, hint = getattr(error, "message", error), getattr(error, "hint", None)
-            raise UnspoolError(f"bad `{written}` in {source}: {reason}", hint=hint) from None
+            reason, advice = getattr(error, "message", error), getattr(error, "hint", None)
+            raise UnspoolError(f"bad `{written}` in {source}: {reason}", hint=advice) from None
     return found
 
 

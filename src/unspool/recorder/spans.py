@@ -146,9 +146,9 @@ def start(
     """
     try:
         parent = parent or current()
-        if parent is not None and not parent.run.closed:
-            run = parent.run
-        elif (parent := process.inherited()) is not None:
+        if (parent is not None and not parent.run.closed) or (
+            parent := process.inherited()
+        ) is not None:
             run = parent.run
         elif (opened := process.open_run_for(name, opens_run)) is not None:
             run = opened

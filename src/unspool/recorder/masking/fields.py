@@ -30,7 +30,7 @@ def is_schema(value: Any) -> bool:
 def field_pattern(names: Iterable[str]) -> re.Pattern[str]:
     """Matches `"name": ` as in JSON, and `name=` as in the text of a Python object."""
     choices = "|".join("[_ -]?".join(map(re.escape, name)) for name in sorted(names))
-    return re.compile(rf"([\"'])(?:{choices})\1\s{{0,9}}:\s{{0,9}}|\b(?:{choices})=", re.I)
+    return re.compile(rf"([\"'])(?:{choices})\1\s{{0,9}}:\s{{0,9}}|\b(?:{choices})=", re.IGNORECASE)
 
 
 def find_fields(text: str, pattern: re.Pattern[str]) -> Iterator[tuple[Finding, Any]]:

@@ -24,12 +24,12 @@ _MIN_REMEMBERED_CHARS = 3
 _WHOLE_WORD_BELOW = 8
 _MAX_CLEAN = 20_000
 
-# Named by `@tool(redact=...)`. They hold everywhere, since a model states them before the tool runs.
+# Named by `@tool(redact=...)`. They hold everywhere, as a model states them before the tool runs.
 tool_fields: set[str] = set()
 
 
 class Masker:
-    """`clean` holds the hashes of texts that need no mask; `version` counts changes of the rules."""
+    """`clean` holds the hashes of texts that need no mask; `version` counts changes of rules."""
 
     def __init__(
         self,

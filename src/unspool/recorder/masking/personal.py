@@ -77,7 +77,7 @@ def _confirmed(text: str, match: re.Match[str]) -> Finding | None:
         is_id = label == "id" and not match["gap"]
         return (start, end, "card") if _passes_luhn(match[0]) and not is_id else None
     if match["bare"]:
-        return (start, end, label) if label in ("ssn", "phone") else None  # type: ignore[return-value]
+        return (start, end, label) if label in ("ssn", "phone") else None
     if label == "id" and not match[0].startswith(("+", "(")):
         return None
     return start, end, "ssn" if match["ssn"] else "phone"

@@ -48,7 +48,9 @@ class _Patterns:
             re.IGNORECASE,
         )
         self.header = re.compile(r"[^\n\r\"'\\]*")
-        self.bearer = re.compile(r"bearer +((?=[a-z]{0,40}[\d._~+/-]\w)[\w.~+/=-]{12,})", re.I)
+        self.bearer = re.compile(
+            r"bearer +((?=[a-z]{0,40}[\d._~+/-]\w)[\w.~+/=-]{12,})", re.IGNORECASE
+        )
         self.url_password = re.compile(r"://[^\s/:@]{0,200}:([^\s/@\[]{1,500})@")
         self.private_key = re.compile(
             r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----.*?(?:-----END [A-Z ]+-----|\Z)",
