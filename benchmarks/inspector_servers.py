@@ -125,12 +125,14 @@ class Phoenix(Server):
         ids = [os.urandom(16).hex() for _ in runs]
         for id, spans in zip(ids, runs, strict=True):
             headers = {"Content-Type": "application/x-protobuf"}
-            self.client.post("/v1/traces", content=_otlp(id, spans), headers=headers)
-        count = "{ projects { edges { node { recordCount } } } }"
-        while self._of_project(count)["recordCount"] < sum(map(len, runs)):
+            self.client.post("/v1/traces", content=otlp_request(id, spans), headers=headers)
+        while self.stored_spans() < sum(map(len, runs)):
             time.sleep(2)
         time.sleep(10)  # It works out the costs after the spans are in.
         return ids
+
+    def stored_spans(self) -> int:
+        return self._of_project("{ projects { edges { node { recordCount } } } }")["recordCount"]
 
     def open(self, run: str) -> int:
         count, after = 0, {}
@@ -153,7 +155,7 @@ class Phoenix(Server):
         return answer["data"]
 
 
-def _otlp(trace_id: str, spans: list[Span]) -> bytes:
+def otlp_request(trace_id: str, spans: list[Span]) -> bytes:
     request = ExportTraceServiceRequest()
     scope = request.resource_spans.add().scope_spans.add()
     for span in spans:
