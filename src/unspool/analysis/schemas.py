@@ -21,7 +21,7 @@ def violation(value: Any, schema: dict[str, Any]) -> str | None:
     try:
         errors = _validator(json.dumps(schema)).iter_errors(value)
         error = best_match(found for found in errors if not _is_about_a_mask(found.instance))
-    except Exception:  # noqa: BLE001  A broken schema fails in any way at all.
+    except Exception:
         return None
     if error is None:
         return None

@@ -87,7 +87,7 @@ class Indexer:
             samples = msgspec.msgpack.encode(sample_run(run))
             texts = list(documents(run)) if text in (True, run.id) else None
             columns = row_of(run)
-        except Exception as error:  # noqa: BLE001 - one file must not hide the others
+        except Exception as error:
             problem = None if stamp is None or is_held(path) else _describe(path, error)
             columns = {"stamp": stamp, "settled": False, "searchable": True, "problem": problem}
             return _Entry(place, columns, documents=[])

@@ -50,7 +50,7 @@ class DryImport:
             self._answer_with(self._built(self._sought()))
         except UnspoolError as error:
             self._answer({"error": error.message, "hint": error.hint})
-        except BaseException as error:  # noqa: BLE001  The program may raise anything.
+        except BaseException as error:
             stopped = isinstance(error, _Stopped)
             problem = "it starts an agent or uses the network" if stopped else repr(error)
             message = f"cannot import `{self._reference}`: {problem}"
@@ -97,10 +97,10 @@ class DryImport:
             )
             place = f"{os.path.basename(spec.origin)}:{statement.lineno}"
             try:
-                exec(code, vars(module))  # noqa: S102
+                exec(code, vars(module))
             except (_Stopped, SystemExit, BaseExceptionGroup):
                 self._first_trouble = self._first_trouble or place
-            except Exception as error:  # noqa: BLE001
+            except Exception as error:
                 if self._first_trouble is None and not reader_for(self._sought()):
                     problem = f"{place} raised {type(error).__name__}: {error}"
                     raise UnspoolError(f"cannot import `{self._reference}`: {problem}") from None

@@ -54,12 +54,11 @@ class Receipt:
             saved.append(
                 f"${self.cost_saved_usd:.4f}" if self.cost_saved_usd >= 5e-5 else "<$0.0001"
             )
-        lines = [
-            (
-                f"replay of {self.source[:SHORT_ID]} {self.status} · served {' and '.join(served)} · "
-                f"{len(self.live) or 'nothing'} live · saved {' and '.join(saved)}"
-            )
-        ]
+        headline = (
+            f"replay of {self.source[:SHORT_ID]} {self.status} · served {' and '.join(served)} · "
+            f"{len(self.live) or 'nothing'} live · saved {' and '.join(saved)}"
+        )
+        lines = [headline]
         live = [what + f" ({count}×)" * (count > 1) for what, count in Counter(self.live).items()]
         tolerated = [f"{t['recorded']} → {t['now']} ({t['where']})" for t in self.tolerated]
         for label, items in (("live", live), ("tolerated", tolerated), ("note", self.notes)):

@@ -105,7 +105,7 @@ def _nearest(tape: Tape, asked: Asked, unused: list[Entry]) -> Entry | None:
 
 
 def _differences(entry: Entry, recorded: Any, asked: Asked, same: Same) -> Iterator[Difference]:
-    found = []
+    found: list[tuple[str, Any, Any]] = []
     wires = [wire_named(name.partition(" ")[0]) for name in (entry.name, asked.name)]
     if asked.kind == "model" and wires[0] and wires[1]:
         old = wires[0].read_request(recorded, "/models/" + entry.name.partition(" ")[2])

@@ -77,7 +77,7 @@ class Hub:
         while True:
             try:
                 mark = await asyncio.to_thread(self._catalog.wait, seen, 0.5)
-            except Exception:  # noqa: BLE001 - the page learns why from its own request
+            except Exception:
                 mark = None
                 await asyncio.sleep(1)
             if mark != seen:
@@ -99,7 +99,7 @@ class Hub:
                         return opened.cursor, _RUNNING_POLL_S
                     may_grow = run.status == "interrupted" or run.info.get("open_ended")
                     return opened.cursor, _IDLE_POLL_S if may_grow else None
-            except Exception:  # noqa: BLE001 - as above; the run may also not be there yet
+            except Exception:
                 opened = None
                 return None, _IDLE_POLL_S
 

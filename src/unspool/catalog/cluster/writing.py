@@ -91,7 +91,7 @@ class Writer:
             raise
         except UnspoolError as error:
             return Outcome(None, refused=error.message)
-        except Exception as error:  # noqa: BLE001 - one run must not block those behind it
+        except Exception as error:
             return Outcome(None, refused=f"it cannot be read ({type(error).__name__})")
 
     def _apply(self, run: Stored, change: Change) -> list[Write]:

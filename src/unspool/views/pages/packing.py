@@ -73,7 +73,7 @@ class Table:
         start = text[:_SHORT]
         if start in self._texts:
             base, earlier = self._texts[start]
-            shared = earlier if text.startswith(earlier) else commonprefix([earlier, text])  # noqa: RUF071
+            shared = earlier if text.startswith(earlier) else commonprefix([earlier, text])
             keep = len(shared.encode("utf-16-le")) // 2  # JavaScript counts UTF-16 units.
             place = self._append(("s", base, keep, text[len(shared) :]))
         else:

@@ -1,0 +1,62 @@
+"""Run a benchmark's programs, with every server that they may reach on loopback."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAMS = ROOT / "benchmarks" / "programs"
+sys.path[1:1] = [str(PROGRAMS), str(ROOT / "tests" / "scenarios")]
+
+import model_server  # noqa: E402
+
+
+@contextmanager
+def models() -> Iterator[dict[str, str]]:
+    """The variables that lead to a scripted model server. It also refuses all other traffic."""
+    with model_server.start() as server:
+        yield model_server.client_env(server.url)
+
+
+def output_of(*command: object, env: dict[str, str], cwd: str | Path | None = None) -> str:
+    inherited = {name: value for name, value in os.environ.items() if "UNSPOOL_" not in name}
+    done = subprocess.run(
+        [str(word) for word in command],
+        env=inherited | env,
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise SystemExit(f"{command} failed:\n{done.stderr}")
+    return done.stdout
+
+
+class _Discard(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["content-length"]))
+        self.send_response(200)
+        self.send_header("content-length", "0")
+        self.end_headers()
+
+    def log_message(self, *words: object) -> None:
+        pass
+
+
+@contextmanager
+def sink() -> Iterator[str]:
+    """A URL that accepts any upload at once."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Discard) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/v1/traces"
+        finally:
+            server.shutdown()

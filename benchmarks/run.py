@@ -1,0 +1,49 @@
+"""Run the benchmarks, and print each figure beside its target. See docs/performance.md."""
+
+import argparse
+import json
+from dataclasses import asdict
+from importlib import import_module
+from pathlib import Path
+
+import peers
+from figure import Figure, report
+
+BENCHMARKS = [
+    *("spans", "whole_program", "chat_size", "graph_size", "long_process"),
+    *("catalog", "analysis", "inspector", "ingest"),
+]
+
+
+def figures_of(name: str, pythons: dict[str, Path]) -> list[Figure]:
+    module = import_module(name)
+    if name == "spans":
+        return module.measure(pythons)
+    figures = module.measure()
+    if pythons and hasattr(module, "measure_peers"):
+        figures += module.measure_peers(pythons["Phoenix client"])
+    return figures
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", help=f"any of {', '.join(BENCHMARKS)}")
+    parser.add_argument("--peers", action="store_true", help="install and measure all the peers")
+    parser.add_argument("--json", type=Path, help="also write the figures here, for plot.py")
+    options = parser.parse_args()
+    if unknown := set(options.only) - set(BENCHMARKS):
+        parser.error(f"{min(unknown)} is no benchmark; choose from {', '.join(BENCHMARKS)}")
+    pythons, figures = peers.pythons() if options.peers else {}, []
+    for name in options.only or BENCHMARKS:
+        print(f"\n# {name}", flush=True)
+        found = figures_of(name, pythons)
+        report(found)
+        figures += found
+        if options.json:
+            options.json.write_text(json.dumps([asdict(figure) for figure in figures], indent=1))
+    targeted = [figure for figure in figures if figure.target is not None]
+    print(f"\n{sum(figure.met for figure in targeted)} of {len(targeted)} targets met")
+
+
+if __name__ == "__main__":
+    main()
