@@ -17,7 +17,7 @@ from run_files import RunFile, refund_run
 from support import cli
 from teams import cluster_url, eventually, needs_cluster, server_process, team_on
 
-from unspool.catalog.base import Query, RunFilter
+from unspool.catalog.base import GROUPINGS, Query, RunFilter
 from unspool.catalog.cluster import schema, writing
 from unspool.catalog.cluster.address import parse_address
 from unspool.catalog.cluster.catalog import ClusterCatalog
@@ -90,6 +90,18 @@ def test_payloads_add_nothing_to_the_mappings(team, store):
         assert found["mappings"]["properties"].keys() == template["properties"].keys()
     assert team.catalog.runs(RunFilter(group="g" * 40_000, meta={"key.2": "text"}))
     assert team.catalog.search(Query("needle")) and team.catalog.stats(RunFilter()).runs == 1
+
+
+@needs_cluster
+def test_the_rarest_of_too_many_tools_get_no_row_but_count_in_the_total(team, store, monkeypatch):
+    monkeypatch.setattr(schema, "MOST_TALLIES", 2 * len(GROUPINGS))
+    run = RunFile(store)
+    for name in "abbccc":
+        run.tool(name, None, "done")
+    run.finish()
+    team.push(store)
+    found = team.catalog.stats(RunFilter(), "tool")
+    assert {row.key for row in found.rows} == {"b", "c"} and found.total.tool_calls == 6
 
 
 @needs_cluster

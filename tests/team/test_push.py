@@ -18,7 +18,7 @@ from unspool.catalog.base import Query, RunFilter
 from unspool.exchange import outgoing
 from unspool.model.errors import UnavailableError
 from unspool.server import team as routes
-from unspool.store import delivery
+from unspool.store import delivery, receiving
 from unspool.store.artifacts import save_artifact
 from unspool.store.delivery import Piece
 
@@ -125,6 +125,28 @@ def test_bad_runs_are_named_and_do_not_block_the_others(team, store, tmp_path, m
         assert any(reason in warning for warning in team.warnings)
     assert statuses(team).keys() == {first.id, good.id}
     assert team.catalog.raw(first.id) == first.path.read_bytes()
+
+
+def test_an_oversized_artifact_is_named_and_its_run_still_arrives(team, store, monkeypatch):
+    with unspool.run("report") as run:
+        unspool.artifact("huge.bin", noise(2000))
+        unspool.artifact("small.txt", "kept")
+    monkeypatch.setattr(outgoing, "MAX_FILE_BYTES", 1000)
+    assert team.push(store).refused == 1 and "'huge.bin'" in team.warnings[0]
+    assert statuses(team) == {run.id: "ok"}
+    assert team.catalog.artifact(run.id, "small.txt") == b"kept"
+
+
+def test_running_runs_past_what_a_folder_holds_still_arrive_whole(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(receiving, "MAX_HELD", 1)
+    with team_on("folder", tmp_path) as team:
+        runs, pusher = [RunFile(store), RunFile(store)], team.pusher(store)
+        pusher.catch_up()
+        assert sorted(statuses(team).values()) == ["interrupted", "running"]
+        for run in runs:
+            run.finish()
+        pusher.catch_up()
+        assert statuses(team) == {run.id: "ok" for run in runs}
 
 
 def test_the_server_refuses_bad_uploads_whoever_sends_them(team, store, monkeypatch):

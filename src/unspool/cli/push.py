@@ -34,7 +34,7 @@ def command(url: str | None, follow: bool, again: bool, patience: str, dir_: str
     """Send the store's runs and their artifacts to a team's server.
 
     It resumes where it stopped, and repeats do no harm. The token comes from UNSPOOL_PUSH_TOKEN or
-    UNSPOOL_TOKEN. The exit status is 1 if the server refused a run.
+    UNSPOOL_TOKEN. The exit status is 1 if a run or an artifact was left out.
 
     \b
     Example:

@@ -166,6 +166,7 @@ class Pusher:
             with self._tolerating(run.path):
                 if run.finished:
                     done.append(self._active.pop(run.path).path)
+                    self.refused += len(run.left_out)
                     for name in run.left_out:
                         self._warn(f"artifact {name!r} of run {run.id} is too large or oddly named")
         self.ledger.add(done)
