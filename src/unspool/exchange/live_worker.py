@@ -78,7 +78,8 @@ def _export(paths: deque[str], over: threading.Event) -> None:
     while not leaving:
         leaving = over.wait(POLL_S)
         while paths and len(followed) < MAX_WAITING_RUNS:
-            followed[paths[0]] = _Followed(paths.popleft())
+            path = paths.popleft()
+            followed[path] = _Followed(path)
         for path, run in list(followed.items()):
             try:
                 if run.send(sender, leaving):
