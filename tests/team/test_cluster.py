@@ -71,6 +71,13 @@ def test_with_the_cluster_down_a_server_is_alive_but_not_ready_and_stops_cleanly
 
 
 @needs_cluster
+def test_a_push_to_the_cluster_itself_says_which_address_to_give(store):
+    refund_run(store)
+    result = cli("push", "--to", cluster_url().partition(",")[0])
+    assert result.returncode == 2 and "not that of its cluster" in result.stderr
+
+
+@needs_cluster
 def test_payloads_add_nothing_to_the_mappings(team, store):
     odd = {f"key.{number}": {"a": number} if number % 2 else "text" for number in range(3000)}
     run = RunFile(store, "n" * 40_000, meta=odd, groups=["g" * 40_000])

@@ -34,7 +34,7 @@ class Reply(NamedTuple):
 
 class _Problem(msgspec.Struct):
     error: str
-    hint: str | None = None
+    hint: str | None  # Always there, which tells our errors from those of OpenSearch.
 
 
 class Server:
