@@ -87,7 +87,7 @@ def test_the_command_leads_with_the_verdict_and_ends_with_the_next_command(store
     run = refund_run(store)
     lines = cli("explain", env=None).stdout.splitlines()
     assert lines[0].startswith("! The run finished, but tool issue_refund (#4)")
-    assert "claimed success" in " ".join(lines[:3])
+    assert "claimed success" in " ".join(" ".join(lines[:3]).split())
     assert lines[-1] == f"hint: to see #4 in full, run `unspool show {run.id[:8]} --span 4`"
     signal = json.loads(cli("explain", "--json").stdout)["signals"][0]
     assert (signal["rule"], signal["span"]) == ("tool_error", unspool.load().span(4).id)

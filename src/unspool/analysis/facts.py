@@ -131,6 +131,8 @@ class Facts:
             if span.status == "failed":
                 error = self.origin(span).error or span.error
                 found: str | None = str(error) if error else quote(span.output or "an error")
+                if error and error.message in ("", error.type):  # The result may say more.
+                    found = error_in(span.output) or found
             else:
                 found = error_in(span.output)
             self._errors[span.id] = found
@@ -171,6 +173,22 @@ class Facts:
                     queue.popleft()
                 if queue:
                     queue.popleft().answer = span
+        return found
+
+    @cached_property
+    def told_results(self) -> list[tuple[Request, Part]]:
+        """Results of tools that have no span at all, as the model's next prompt holds them."""
+        recorded = {span.name for span in self.spans("tool")}
+        asked: dict[str, list[Request]] = defaultdict(list)
+        for request in self.requests:
+            if request.part.id and request.answer is None and request.name not in recorded:
+                asked[request.model.id].append(request)
+        found, waiting = [], dict[str | None, Request]()
+        for span in self.models if asked else ():
+            for part in (part for message in self.prompt(span).messages for part in message.parts):
+                if part.type == "tool_result" and part.id in waiting:
+                    found.append((waiting.pop(part.id), part))
+            waiting |= {request.part.id: request for request in asked.get(span.id, ())}
         return found
 
     @cached_property

@@ -6,6 +6,7 @@ import json
 import re
 from typing import Any
 
+from unspool.model.messages import Part
 from unspool.model.text import as_text
 
 # Anchored, and followed by punctuation or a verb: "Error rates fell" and "Errors: 0" are data.
@@ -47,6 +48,11 @@ def error_in(result: Any) -> str | None:
         except (ValueError, RecursionError):
             return None
     return _error_in_object(result) if isinstance(result, dict) else None
+
+
+def result_error(result: Part) -> str | None:
+    """The same for a result in a conversation, which may also be flagged."""
+    return error_in(result.text) or ((result.text or "an error") if result.is_error else None)
 
 
 def _is_text_block(value: Any) -> bool:

@@ -97,7 +97,7 @@ def _message(fields: Json, default_role: str) -> list[Message]:
     parts = read_parts(content)
     if role == "tool" and not common.only_results(parts):
         call_id = first(fields, "tool_call_id", "toolCallId", "id")
-        failed = fields.get("status") == "error" or fields.get("is_error") is True
+        failed = fields.get("status") == "error" or first(fields, "is_error", "error") is True
         results = common.result_parts(call_id, parts, name=fields.get("name"), is_error=failed)
         return [Message(role, results)]
     if thought := string(first(fields, "reasoning_content", "reasoning")):
@@ -229,6 +229,7 @@ def read_reply(value: Any) -> Reply:
     value = structured(value)
     fields = _unwrapped(obj(value))
     listed = array(first(fields, "choices", "candidates", "generations"))
+    listed = listed or ([fields] if is_message(fields.get("message")) else [])  # A lone choice.
     choices = [obj(c) for item in listed for c in (item if isinstance(item, list) else [item])]
     if choices:
         said: Any = [first(c, "message", "delta", "content", "text") or "" for c in choices]

@@ -9,6 +9,7 @@ from typing import Any
 
 from unspool.analysis.explain.result import Check, ExpectedTool, Explanation, Route
 from unspool.analysis.facts import Facts, label, names, number, quote
+from unspool.analysis.tool_results import result_error
 from unspool.model.text import one_line, plural
 
 _MOST_LISTED = 12
@@ -69,6 +70,13 @@ def expected_tool(facts: Facts, found: Explanation, name: str) -> ExpectedTool:
         return answer(
             "failed", f"was asked for and failed (#{failed[0].row}): {error}", failed[0].id
         )
+    if told := [(r.model, result_error(p)) for r, p in facts.told_results if r.name == name]:
+        asker, problem = min(told, key=lambda pair: pair[1] is not None)
+        if problem:
+            return answer(
+                "failed", f"was asked for (#{asker.row}) and failed: {quote(problem)}", asker.id
+            )
+        return answer("ran", f"was asked for (#{asker.row}) and gave a result", asker.id)
     if spans or requests:
         span = spans[0] if spans else requests[0].model
         return answer("not_run", f"was asked for (#{span.row}) and has no result", span.id)

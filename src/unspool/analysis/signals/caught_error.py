@@ -14,8 +14,13 @@ def find(facts: Facts) -> Iterator[Finding]:
         if span.status != "failed" or facts.origin(span) is not span:
             continue
         if span.id not in told and span.id not in facts.fatal and not span.attrs.get("triggered"):
-            error = quote(str(span.error or "no message"))
-            message = f"{label(span)} failed with {inline(error)}, and the run went on"
+            error = quote(str(span.error or "Error"))
+            what = (
+                "is marked as failed, with no message"
+                if error == "Error"
+                else f"failed with {inline(error)}"
+            )
+            message = f"{label(span)} {what}, and the run went on"
             yield Finding(span, message, {"error": error})
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from unspool.analysis.facts import Facts, inline, label, quote
 from unspool.analysis.signals.rule import Finding, Rule
+from unspool.analysis.tool_results import result_error
 
 
 def find(facts: Facts) -> Iterator[Finding]:
@@ -33,7 +34,17 @@ def find(facts: Facts) -> Iterator[Finding]:
         else:
             unmended.append(Finding(span, f"{what}, and the run went on", evidence))
     yield from unmended
+    yield from _told(facts)
     yield from mended
+
+
+def _told(facts: Facts) -> Iterator[Finding]:
+    """A trace of model calls alone shows a tool's error only in the next prompt."""
+    for request, result in facts.told_results:
+        if error := result_error(result):
+            what = f"tool {quote(request.name)}, which {label(request.model)} asked for,"
+            message = f"{what} returned {inline(error)}, and the run went on"
+            yield Finding(request.model, message, {"error": quote(error)})
 
 
 RULE = Rule(find, weight=70)

@@ -16,7 +16,7 @@ from unspool.exchange.importers import Importer
 from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan, derived_id
 from unspool.model.messages import Message, Part, Prompt, Reply
 from unspool.providers.any_shape import is_message, read_prompt, read_reply, structured
-from unspool.providers.loose import Json, array, string
+from unspool.providers.loose import Json, array, obj, string
 
 _PROMPT_KEYS = ("system", "instructions", "tools", "model")
 _TICK_S = 1e-5
@@ -27,8 +27,14 @@ def _messages_key(record: Json) -> str | None:
     return min(lists, key=lambda key: key != "messages", default=None)
 
 
+def _wrapped(record: Json) -> list[Any]:
+    """The conversations that a result file lists beside its settings."""
+    lists = (value for value in record.values() if isinstance(value, list) and value)
+    return next((value for value in lists if _messages_key(obj(value[0]))), [])
+
+
 def claims(record: Json) -> bool:
-    return is_message(record) or _messages_key(record) is not None
+    return is_message(record) or _messages_key(record) is not None or bool(_wrapped(record))
 
 
 def read(source: Source) -> Iterator[ForeignRun]:
@@ -49,6 +55,8 @@ def _conversations(items: list[Any]) -> Iterator[Json]:
             yield from _conversations(item)
         elif isinstance(item, dict) and _messages_key(item):
             yield item
+        elif isinstance(item, dict):
+            yield from _conversations(_wrapped(item))
 
 
 def _run(record: Json, key: str, name: str, started: float) -> ForeignRun:

@@ -17,8 +17,9 @@ from unspool.providers.any_shape import first, structured
 from unspool.providers.conventions import Attributes
 from unspool.providers.conventions.attributes import number
 from unspool.providers.conventions.kinds import OBSERVATION_KINDS, kind_of, name_of
+from unspool.providers.conventions.usage_details import observed_usage
 from unspool.providers.foreign_errors import set_error
-from unspool.providers.loose import Json, count, dumped, obj, objects, parsed, string, total
+from unspool.providers.loose import Json, dumped, obj, objects, parsed, string
 
 _SNAKE = re.compile(r"_([a-z])")
 _KEPT = ("version", "promptName", "promptVersion", "modelParameters")
@@ -128,29 +129,13 @@ def _payload(value: Any) -> Any:
 
 
 def _usage(fields: Json) -> Usage:
-    """Its counts are meant not to overlap, but the total shows where a sender let them."""
+    """Older exports have only `usage`, or only the two sums."""
+    sums = {
+        "input": first(fields, "inputUsage", "promptTokens"),
+        "output": first(fields, "outputUsage", "completionTokens"),
+    }
     stated = obj(structured(fields.get("usageDetails"))) or obj(fields.get("usage"))
-    numbers = {key: count(number(value)) for key, value in stated.items() if "Cost" not in key}
-    counts = {key: n for key, n in numbers.items() if n is not None}
-    whole = counts.pop("total", None) or counts.pop("total_tokens", None)
-    inputs = {k: n for k, n in counts.items() if re.search("input|prompt|cache", k)}
-    outputs = {k: n for k, n in counts.items() if re.search("output|completion|reason", k)}
-    plain_in = first(counts, "input", "input_tokens", "prompt_tokens")
-    plain_out = first(counts, "output", "output_tokens", "completion_tokens")
-    overlap = whole is not None and whole == total(plain_in, plain_out)
-
-    def part(found: dict[str, int], pattern: str) -> int | None:
-        return total(*(n for key, n in found.items() if re.search(pattern, key)))
-
-    if not any(counts.values()):
-        return Usage()
-    return Usage(
-        plain_in if overlap else total(*inputs.values()),
-        plain_out if overlap else total(*outputs.values()),
-        cached_tokens=part(inputs, "cached|cache_read"),
-        cache_write_tokens=part(inputs, "cache_creation|cache_write"),
-        reasoning_tokens=part(outputs, "reason"),
-    )
+    return observed_usage(stated or sums)
 
 
 IMPORTER = Importer("Langfuse", claims, read)

@@ -67,10 +67,11 @@ def _trace_id(id: str, runs: dict[str, Json]) -> str:
 
 
 def _metadata(fields: Json) -> Json:
-    return obj(obj(structured(fields.get("extra"))).get("metadata"))
+    return obj(obj(structured(fields.get("extra"))).get("metadata", fields.get("custom_metadata")))
 
 
 def _span(fields: Json) -> ForeignSpan:
+    fields = obj(fields.get("token_usage")) | obj(fields.get("costs")) | fields  # Its CLI's export.
     name, parent = dumped(fields.get("name") or "(unnamed)"), span_id(fields.get("parent_run_id"))
     kind = OBSERVATION_KINDS.get(str(fields.get("run_type")).strip().lower(), "custom")
     kind, what = "workflow" if kind == "step" and parent is None else kind, f"run `{name}`"

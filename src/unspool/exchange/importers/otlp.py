@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from unspool.exchange.documents import Source
-from unspool.exchange.fields import FieldError, time_of
+from unspool.exchange.fields import FieldError, hex_id, time_of
 from unspool.exchange.importers import Importer
 from unspool.exchange.telemetry import is_error, new_span, runs_of
 from unspool.model.foreign import ForeignRun
@@ -28,7 +28,25 @@ def claims(record: Json) -> bool:
 
 
 def read(source: Source) -> list[ForeignRun]:
-    return runs_of(span for record in source.records for span in spans_of(record))
+    spans = [span for record in source.records for span in spans_of(record)]
+    by_id = {(span.trace, span.id): span for span in reversed(spans)}
+    for log in (log for record in source.records for log in _logs(record)):
+        attributes = attributes_of(log.get("attributes"))
+        name = string(log.get("eventName") or attributes.get("event.name")) or ""
+        span = by_id.get(
+            (hex_id(log.get("traceId"), 32) or "", hex_id(log.get("spanId"), 16) or "")
+        )
+        if span and name.startswith("gen_ai."):
+            fields = attributes | obj(_value(log.get("body")))
+            span.events.append(TelemetryEvent(name, span.started, fields))
+    return runs_of(spans)
+
+
+def _logs(request: Json) -> Iterator[Json]:
+    """The GenAI conventions up to 1.36 put a call's messages into log records."""
+    for batch in objects(request.get("resourceLogs")):
+        for scope in objects(batch.get("scopeLogs")):
+            yield from objects(scope.get("logRecords"))
 
 
 def spans_of(request: Json, rejected: list[str] | None = None) -> Iterator[TelemetrySpan]:

@@ -18,7 +18,7 @@ _TRACE_ID = ("trace_id", "traceId")
 
 
 def _listed(record: Json) -> list[Json]:
-    return objects(record.get("spans")) or [record]
+    return objects(first(record, "spans", "data")) or [record]
 
 
 def _with_context(fields: Json) -> Json:
@@ -57,6 +57,8 @@ def _span(fields: Json) -> TelemetrySpan:
     span.failed = not isinstance(code, dict) and is_error(code)
     span.message = string(first(status, "message", "description") or fields.get("status_message"))
     span.attributes = attributes_of(fields.get("attributes"))
+    if fields.get("span_kind") and "parent_id" in fields:  # Phoenix takes it out of the attributes.
+        span.attributes.setdefault("openinference.span.kind", fields["span_kind"])
     resource = obj(fields.get("resource"))
     span.resource = attributes_of(resource.get("attributes", resource))
     for event in objects(first(fields, "events", "span_events")):

@@ -20,7 +20,13 @@ from unspool.providers.loose import dumped, obj
 
 __all__ = ["Attributes", "TelemetryEvent", "TelemetrySpan", "interpret"]
 
-_INPUT = ("input.value", "traceloop.entity.input", "langfuse.observation.input", "ai.prompt")
+_INPUT = (
+    "input.value",
+    "traceloop.entity.input",
+    "langfuse.observation.input",
+    "ai.prompt",
+    "user_prompt",
+)
 _OUTPUT = (
     "output.value",
     "traceloop.entity.output",
@@ -63,6 +69,7 @@ def interpret(source: TelemetrySpan) -> ForeignSpan:
         span.attrs["group"] = dumped(group)
     if own.is_ours(attributes):
         own.restore(span, attributes, events)
+        span.name = name
     else:
         _read_outcome(span, source, attributes, events)
     span.notes += (_note(event) for event in events)

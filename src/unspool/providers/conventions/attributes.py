@@ -19,6 +19,9 @@ class Attributes:
     def __contains__(self, key: str) -> bool:
         return self._values.get(key) is not None
 
+    def has_any(self, prefixes: tuple[str, ...]) -> bool:
+        return any(key.startswith(prefixes) for key in self._values)
+
     def get(self, *keys: str) -> Any:
         """The value of the first of these keys that has one."""
         for key in keys:

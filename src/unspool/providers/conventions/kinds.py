@@ -33,7 +33,8 @@ _KINDS = {
         workflow="invoke_workflow",
         tool="execute_tool",
         step="plan agent_step execute_task execute_event_loop_cycle",
-        handoff="handoff",
+        handoff="handoff agent_handoff",
+        guardrail="guardrail_check",
         retrieval="retrieval search_memory rerank vector_db_retrieve",
         custom="create_agent",
     ),
@@ -48,6 +49,7 @@ _KINDS = {
     "traceloop.span.kind": OBSERVATION_KINDS,
     "langfuse.observation.type": OBSERVATION_KINDS,
     "langsmith.span.kind": OBSERVATION_KINDS,
+    "span.type": _table(model="llm_request", tool="tool", agent="interaction"),  # Claude Code
 }
 MODEL_KEYS = (
     "gen_ai.response.model",
@@ -59,11 +61,25 @@ MODEL_KEYS = (
     "langfuse.observation.model.name",
 )
 _NAME_KEYS = {
-    "tool": ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name"),
+    "tool": (
+        "gen_ai.tool.name",
+        "tool.name",
+        "ai.toolCall.name",
+        "traceloop.entity.name",
+        "tool_name",
+    ),
+    "handoff": ("gen_ai.handoff.to_agent",),
     "agent": ("gen_ai.agent.name", "agent.name", "agent_name", "ai.telemetry.functionId"),
     "workflow": ("gen_ai.workflow.name", "traceloop.entity.name"),
     "model": MODEL_KEYS,
 }
+_OF_A_CALL = (
+    "gen_ai.response.",
+    "gen_ai.usage.",
+    "gen_ai.prompt",
+    "gen_ai.input.",
+    "gcp.vertex.agent.llm_",
+)
 _OPERATION = re.compile(r"^(?:execute_tool|invoke_agent|invoke_workflow|running tool:) ")
 
 
@@ -74,6 +90,9 @@ def kind_of(attributes: Attributes, name: str, *, is_root: bool) -> str:
         return kind
     if kind == "tool" and name.startswith("handoff to "):
         return "handoff"
+    # Google's ADK adds this span to parallel calls, each of which has its own.
+    if kind == "tool" and attributes.word("gen_ai.tool.name") == "(merged tools)":
+        return "custom"
     return "workflow" if kind == "step" and is_root else kind
 
 
@@ -83,7 +102,9 @@ def _implied_kind(attributes: Attributes) -> str:
     if "gen_ai.tool.name" in attributes:
         return "tool"
     if "gen_ai.request.model" in attributes or "gen_ai.response.model" in attributes:
-        return "model"
+        # Some runtimes put the agent and its model on every span.
+        stamped = "gen_ai.agent.name" in attributes and not attributes.has_any(_OF_A_CALL)
+        return "custom" if stamped else "model"
     return "agent" if "agent_name" in attributes and "model_name" in attributes else "custom"
 
 

@@ -13,7 +13,8 @@ from unspool.providers.any_shape import first, read_messages, read_tools, struct
 from unspool.providers.conventions.attributes import Attributes, number
 from unspool.providers.conventions.kinds import MODEL_KEYS
 from unspool.providers.conventions.spans import TelemetryEvent
-from unspool.providers.loose import Json, array, at, count, obj, objects, string
+from unspool.providers.conventions.usage_details import observed_usage
+from unspool.providers.loose import Json, array, at, count, obj, objects, string, total
 
 _COUNTS = {
     "input_tokens": """gen_ai.usage.input_tokens gen_ai.usage.prompt_tokens llm.token_count.prompt
@@ -59,6 +60,7 @@ _MESSAGE_EVENTS = {
 
 
 def read_call(span: ForeignSpan, attributes: Attributes, events: list[TelemetryEvent]) -> None:
+    events += _listed_events(attributes, span.started)
     details = Attributes(
         {k: v for e in _taken(events, *_DETAIL_EVENTS) for k, v in e.attributes.items()}
     )
@@ -86,6 +88,15 @@ def read_call(span: ForeignSpan, attributes: Attributes, events: list[TelemetryE
     span.output = {name: v for name, v in to_builtins(reply).items() if name != "usage"}
 
 
+def _listed_events(attributes: Attributes, time: float) -> list[TelemetryEvent]:
+    """Pydantic AI before 1.0 keeps its message events in one attribute."""
+    listed = objects(structured(attributes.get("events")))
+    if not listed or not all(string(item.get("event.name")) for item in listed):
+        return []
+    attributes.take("events")
+    return [TelemetryEvent(item["event.name"], time, item) for item in listed]
+
+
 def read_usage(span: ForeignSpan, attributes: Attributes, in_reply: Usage | None = None) -> None:
     is_vercel_5 = "ai.usage.inputTokenDetails.cacheReadTokens" not in attributes
     usage = Usage(**{name: attributes.take_count(*keys) for name, keys in _COUNT_KEYS.items()})
@@ -97,6 +108,12 @@ def read_usage(span: ForeignSpan, attributes: Attributes, in_reply: Usage | None
     cache = (usage.cached_tokens or 0) + (usage.cache_write_tokens or 0)
     if usage.input_tokens is not None and (apart or cache > usage.input_tokens):
         usage.input_tokens += cache
+    if not usage.known:
+        usage = observed_usage(
+            obj(structured(attributes.take("langfuse.observation.usage_details")))
+        )
+    if not usage.known and "span.type" in attributes:
+        usage = _claude_code_usage(attributes)
     if not usage.known and in_reply:
         usage = in_reply
     if usage.known:
@@ -107,15 +124,22 @@ def read_usage(span: ForeignSpan, attributes: Attributes, in_reply: Usage | None
         span.attrs["cost_usd"] = sum(filter(None, parts)) if cost is None else cost
 
 
+def _claude_code_usage(attributes: Attributes) -> Usage:
+    plain, output, read, written = (
+        attributes.take_count(f"{name}_tokens")
+        for name in ("input", "output", "cache_read", "cache_creation")
+    )
+    return Usage(
+        total(plain, read, written), output, cached_tokens=read, cache_write_tokens=written
+    )
+
+
 def _prompt(attributes: Attributes, details: Attributes, events: list[TelemetryEvent]) -> Prompt:
     said: Any = attributes.take("gen_ai.input.messages", "ai.prompt.messages")
     said = said or details.get("gen_ai.input.messages", "gen_ai.prompt")
     said = said or [_openinference(item) for item in attributes.take_list("llm.input_messages")]
     said = said or [_openllmetry(item, "user") for item in attributes.take_list("gen_ai.prompt")]
-    said = said or [
-        {"role": _MESSAGE_EVENTS[e.name], **e.attributes, "content": _content(e.attributes)}
-        for e in _taken(events, *_MESSAGE_EVENTS)
-    ]
+    said = said or [_event_message(e) for e in _taken(events, *_MESSAGE_EVENTS)]
     if said:
         prompt = Prompt(messages=read_messages(said))
     else:
@@ -185,8 +209,18 @@ def _content(fields: Json) -> Any:
     return blocks if blocks and all(obj(block).keys() & known for block in blocks) else content
 
 
+def _event_message(event: TelemetryEvent) -> Json:
+    """Google's events hold a whole message as their content."""
+    content = _content(event.attributes)
+    if "parts" in obj(content):
+        return {"role": _MESSAGE_EVENTS[event.name], **content}
+    return {"role": _MESSAGE_EVENTS[event.name], **event.attributes, "content": content}
+
+
 def _choice(fields: Json) -> Json:
-    message = obj(structured(fields.get("message"))) or {"content": _content(fields)}
+    stated = structured(first(fields, "message", "content"))
+    message = stated if any_shape.is_message(stated) else obj(structured(fields.get("message")))
+    message = message or {"content": _content(fields)}
     return {
         "role": "assistant",
         "content": "",
