@@ -16,7 +16,8 @@ from unspool.analysis.state_changes import changes
 from unspool.analysis.status import settle
 from unspool.analysis.totals import add_up
 from unspool.analysis.tree import arrange
-from unspool.model.events import SPAN_KINDS, STATUSES, Event, Line
+from unspool.model.events import SPAN_KINDS, STATUSES
+from unspool.model.lines import Event, Line
 from unspool.model.runs import Artifact, ErrorInfo, ModelCall, Note, Run, Span, Totals
 from unspool.model.text import as_text
 from unspool.store.artifacts import artifact_path

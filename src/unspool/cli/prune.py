@@ -38,8 +38,6 @@ def command(
     Example:
       unspool prune --older-than 30d --max-size 2GB --dry-run
     """
-    from msgspec.structs import replace
-
     from unspool.catalog.local import LocalCatalog
     from unspool.recorder.pruning import apply_settings
     from unspool.recorder.settings import load_settings
@@ -47,7 +45,7 @@ def command(
 
     settings = load_settings(dir=dir_, prune_archive=archive)
     if older_than is not None or max_size is not None:
-        settings = replace(settings, prune_older_than=older_than, prune_max_size=max_size)
+        settings = settings._replace(prune_older_than=older_than, prune_max_size=max_size)
     if settings.prune_older_than is None and settings.prune_max_size is None:
         raise UnspoolError("no limit was given", hint="add --older-than 30d or --max-size 2GB")
     if cluster and not dir_:

@@ -71,8 +71,7 @@ def command(
     with ExitStack() as stack:
         run = None
         if each:
-            address = process.address_of(None, settings)
-            address.each = {**data, "name": name}
+            address = process.address_of(None, settings)._replace(each={**data, "name": name})
             env = recording.environment_for(address)
         else:
             run = recording.open_run(name or commands.name_of(argv), argv, cwd, settings, data)

@@ -50,7 +50,7 @@ class DryImport:
             self._answer_with(self._built(self._sought()))
         except UnspoolError as error:
             self._answer({"error": error.message, "hint": error.hint})
-        except BaseException as error:
+        except BaseException as error:  # The program may raise anything.
             stopped = isinstance(error, _Stopped)
             problem = "it starts an agent or uses the network" if stopped else repr(error)
             message = f"cannot import `{self._reference}`: {problem}"
@@ -97,7 +97,7 @@ class DryImport:
             )
             place = f"{os.path.basename(spec.origin)}:{statement.lineno}"
             try:
-                exec(code, vars(module))
+                exec(code, vars(module))  # noqa: S102
             except (_Stopped, SystemExit, BaseExceptionGroup):
                 self._first_trouble = self._first_trouble or place
             except Exception as error:

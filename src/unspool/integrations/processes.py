@@ -7,13 +7,11 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
-
 from unspool.integrations.patching import wrap
 from unspool.recorder import process
+from unspool.recorder.address import Address
 from unspool.recorder.current import current, inside
 from unspool.recorder.faults import shielded
-from unspool.recorder.runs import Address
 from unspool.recorder.settings import JOIN_VARIABLE
 
 BOOT_FOLDER = os.path.join(os.path.dirname(__file__), "boot")
@@ -39,7 +37,7 @@ def child_environment(base: Mapping[str, str], address: Address) -> dict[str, st
     return {
         **base,
         "PYTHONPATH": os.pathsep.join(paths if BOOT_FOLDER in paths else [BOOT_FOLDER, *paths]),
-        JOIN_VARIABLE: msgspec.json.encode(address).decode(),
+        JOIN_VARIABLE: address.to_text(),
     }
 
 

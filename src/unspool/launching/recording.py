@@ -6,17 +6,17 @@ import os
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from importlib.util import find_spec
 from typing import Any
-
-import msgspec
 
 from unspool.integrations.activate import start_services
 from unspool.integrations.processes import child_environment
 from unspool.launching.signing import sign
 from unspool.model.tags import plain
 from unspool.recorder import process
+from unspool.recorder.address import Address
 from unspool.recorder.faults import shielded
-from unspool.recorder.runs import Address, OpenRun
+from unspool.recorder.runs import OpenRun
 from unspool.recorder.settings import LIBRARIES_VARIABLE, Settings
 from unspool.recorder.spans import root_of
 
@@ -50,5 +50,6 @@ def environment_for(
     target: OpenRun | Address, base: Mapping[str, str] = os.environ
 ) -> dict[str, str]:
     address = target if isinstance(target, Address) else process.address_of(root_of(target))
-    libraries = os.path.dirname(os.path.dirname(msgspec.__file__))
+    msgspec = find_spec("msgspec")
+    libraries = os.path.dirname(os.path.dirname(msgspec.origin or "")) if msgspec else ""
     return {**child_environment(base, address), LIBRARIES_VARIABLE: libraries}

@@ -79,7 +79,7 @@ class Replay:
             )
         masks = {n: [*getattr(own, n), *_texts(info.get(n))] for n in ("redact", "redact_fields")}
         chosen = changed(own, tools=list(dict.fromkeys([*own.tools, *tools])), **masks)
-        return msgspec.structs.replace(chosen, disable=False, export=None, push=None, upload=False)
+        return chosen._replace(disable=False, export=None, push=None, upload=False)
 
     def open(self) -> None:
         descriptor, self.plan.ledger = tempfile.mkstemp(prefix="unspool-replay-")

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from unspool.model.errors import UnspoolError
-from unspool.model.events import Event
+from unspool.model.lines import Event
 from unspool.model.messages import Prompt, Reply, Usage
 
 SHORT_ID = 8

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from unspool.model.events import Line
+from unspool.model.lines import Line
 from unspool.store.reader import RunFile
 from unspool.store.records import Attempt, Record, Records
 

@@ -7,8 +7,6 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-import msgspec
-
 from unspool.model.errors import UnspoolError
 from unspool.model.events import SPAN_KINDS
 from unspool.recorder import process
@@ -129,7 +127,7 @@ class RunBlock(Block):
 
     def _start(self) -> OpenSpan | None:
         if not self._apart and (outer := current() or process.inherited()):
-            outer.run.tighten(msgspec.structs.replace(self._settings, content=True))
+            outer.run.tighten(self._settings._replace(content=True))
             if meta := self._data.get("meta"):
                 outer.run.add_info({"meta": meta})
             attrs = {"group": groups[0]} if (groups := self._data.get("groups")) else None

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import msgspec
-
 from unspool.model.events import FORMAT_VERSION
 from unspool.model.tags import cut
 from unspool.recorder.faults import warn_once
@@ -13,12 +11,12 @@ from unspool.recorder.masking.masker import masker_for
 from unspool.recorder.no_content import without_content
 from unspool.recorder.settings import Settings
 from unspool.recorder.values import Encoder
+from unspool.store import encoding
 from unspool.store.packing import Packer
 
 MAX_NAME_CHARS = 500
 _PACK_ABOVE = 320
 _PAYLOADS = ("input", "output", "attrs", "data", "error")
-_encode = msgspec.json.Encoder().encode
 
 
 class Composer:
@@ -72,13 +70,13 @@ class Composer:
     def dump(self, line: dict[str, Any], size: int) -> bytes:
         """The bytes of a cleaned line, after those of the values that it is the first to hold."""
         if size < _PACK_ABOVE or line["type"] == "run":
-            return _encode(line) + b"\n"
+            return encoding.encode(line) + b"\n"
         out: list[bytes] = []
         pack, packed = self._packer.pack, dict(line)
         for field in _PAYLOADS:
             if field in line:
                 packed[field] = pack(line[field], out)
-        out += (_encode(packed), b"\n")
+        out += (encoding.encode(packed), b"\n")
         return b"".join(out)
 
     def forget(self) -> None:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from unspool.model.events import Event
+from unspool.model.lines import Event
 from unspool.model.messages import Part, Reply, Usage
 from unspool.model.text import one_line, plural
 from unspool.model.wording import call_preview, duration, preview

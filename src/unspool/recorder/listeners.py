@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from unspool.model.events import Event
 from unspool.model.tags import plain
 from unspool.recorder.faults import shielded
+
+if TYPE_CHECKING:
+    from unspool.model.lines import Event
 
 listeners: list[Callable[[Event], object]] = []
 _telling: ContextVar[bool] = ContextVar("unspool_telling", default=False)
@@ -31,6 +33,8 @@ def add_listener(listener: Callable[[Event], object]) -> Callable[[], None]:
 
 
 def tell(run_id: str, line: dict[str, Any]) -> None:
+    from unspool.model.lines import Event
+
     if _telling.get():  # A listener that records would otherwise never end.
         return
     data = {name: plain(value) for name, value in line.items() if name not in _OWN_FIELDS}

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
-
-import msgspec
 
 from unspool.model.events import NOTE_KINDS
 from unspool.model.tags import plain
@@ -117,7 +116,9 @@ def artifact(name: str, data: Any) -> None:
         elif isinstance(data, str):
             data = data.encode(errors="backslashreplace")
         elif not isinstance(data, bytes | bytearray | memoryview):
-            data = msgspec.json.format(msgspec.json.encode(plain(Encoder(masker).encode(data))))
+            data = json.dumps(
+                plain(Encoder(masker).encode(data)), indent=2, ensure_ascii=False
+            ).encode()
         content = masker.mask_bytes(bytes(data))
         kept = save_artifact(span.run.settings.store, span.run.id, masker.mask(str(name)), content)
         span.note("artifact", {"name": kept, "size": len(content)})

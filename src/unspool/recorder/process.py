@@ -7,11 +7,10 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import msgspec
-
+from unspool.recorder.address import Address
 from unspool.recorder.current import Fallback
 from unspool.recorder.masking.masker import tool_fields
-from unspool.recorder.runs import Address, OpenRun, live_runs
+from unspool.recorder.runs import OpenRun, live_runs
 from unspool.recorder.settings import JOIN_VARIABLE, Settings, load_settings
 from unspool.recorder.surroundings import surroundings
 from unspool.store.locks import is_held
@@ -54,7 +53,7 @@ def inherited() -> OpenSpan | None:
     if not State.joined:
         State.joined = True
         if text := os.environ.get(JOIN_VARIABLE):
-            adopt(msgspec.json.decode(text, type=Address))
+            adopt(Address.from_text(text))
     return Fallback.process
 
 
@@ -63,7 +62,7 @@ def adopt(address: Address) -> None:
     State.joined = True
     if os.environ.get("UNSPOOL_DISABLE") and load_settings().disable:
         return
-    State.settings = msgspec.convert(address.settings, Settings)
+    State.settings = address.settings
     State.each = address.each
     Fallback.process = span_at(address)
     if address.run and Fallback.process is None:  # That run is over, and is never written again.
@@ -79,8 +78,7 @@ def span_at(address: Address) -> OpenSpan | None:
     if run is not None:
         run.hold()
     elif address.run and is_held(address.path):
-        chosen = msgspec.convert(address.settings, Settings)
-        run = OpenRun.join(address.run, Path(address.path), chosen, address.clock_offset)
+        run = OpenRun.join(address.run, Path(address.path), address.settings, address.clock_offset)
     else:
         return None
     span = root_of(run, address.private)
@@ -90,20 +88,25 @@ def span_at(address: Address) -> OpenSpan | None:
 
 def address_of(span: OpenSpan | None, chosen: Settings | None = None) -> Address:
     chosen = span.run.settings if span else chosen or settings()
-    fields = {**msgspec.structs.asdict(chosen), "dir": str(chosen.store)}
+    chosen = chosen._replace(dir=str(chosen.store))
     if callable(function := chosen.redact_function):
         # A function that another process cannot import must not leave its content in the clear.
         name = f"{function.__module__}:{getattr(function, '__qualname__', '<')}"
         importable = "<" not in name and not name.startswith("__main__:")
-        fields |= {"redact_function": name} if importable else {"redact_function": None}
-        fields["content"] = chosen.content and importable
-    address = Address(msgspec.to_builtins(Settings(**fields)), each=State.each)
-    address.tool_fields = tuple(tool_fields)
-    if span is not None:
-        address.run, address.path = span.run.id, str(span.run.path)
-        address.clock_offset = span.run.clock_offset
-        address.span, address.private, address.lane = span.id, span.private, lane_of(span)
-    return address
+        chosen = chosen._replace(
+            redact_function=name if importable else None, content=chosen.content and importable
+        )
+    address = Address(chosen, each=State.each, tool_fields=tuple(tool_fields))
+    if span is None:
+        return address
+    return address._replace(
+        run=span.run.id,
+        path=str(span.run.path),
+        clock_offset=span.run.clock_offset,
+        span=span.id,
+        private=span.private,
+        lane=lane_of(span),
+    )
 
 
 def lane_of(span: OpenSpan | None) -> tuple[str, ...]:

@@ -6,8 +6,7 @@ import time
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-
-import msgspec
+from typing import Any
 
 from unspool.recorder.background import Chore
 from unspool.recorder.runs import OpenRun
@@ -46,8 +45,8 @@ def prune_for(run: OpenRun) -> None:
 
 
 @cache
-def _chore(store: str, *values: str | None) -> Chore:
-    settings = msgspec.structs.replace(Settings(store), **dict(zip(_NAMES, values, strict=True)))
+def _chore(store: str, *values: Any) -> Chore:
+    settings = Settings(store)._replace(**dict(zip(_NAMES, values, strict=True)))
     return Chore("pruning old runs", partial(_prune, settings), EXIT_PATIENCE_S)
 
 

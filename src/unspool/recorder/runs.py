@@ -10,8 +10,6 @@ from time import monotonic, time
 from typing import Any
 from weakref import WeakSet
 
-import msgspec
-
 from unspool.model.events import FORMAT_VERSION
 from unspool.recorder.compose import Composer
 from unspool.recorder.faults import shielded, warn_once
@@ -123,12 +121,14 @@ class OpenRun:
     def tighten(self, settings: Settings) -> None:
         """Add privacy rules that the program set after the run began. None is ever dropped."""
         own = self.settings
-        rules = ("redact", "redact_fields", "redact_patterns")
-        self.settings = msgspec.structs.replace(
-            own,
+        rules: dict[str, Any] = {
+            name: tuple(dict.fromkeys(getattr(own, name) + getattr(settings, name)))
+            for name in ("redact", "redact_fields", "redact_patterns")
+        }
+        self.settings = own._replace(
             content=own.content and settings.content,
             redact_function=settings.redact_function or own.redact_function,
-            **{n: tuple(dict.fromkeys(getattr(own, n) + getattr(settings, n))) for n in rules},
+            **rules,
         )
         if self.settings != own:
             with self._lock:
@@ -149,6 +149,8 @@ class OpenRun:
                 if writer is not None:
                     with shielded("closing a run file"):
                         writer.close()
+                if len(_live) < 10 and not live_runs():
+                    self.composer.masker.rest()
 
     def _open(self, header: bytes | None) -> None:
         try:
@@ -161,20 +163,6 @@ class OpenRun:
 
     def _cannot_write(self, error: OSError) -> None:
         warn_once(f"cannot write to {self.settings.store}; the program runs on unrecorded", error)
-
-
-class Address(msgspec.Struct, omit_defaults=True):
-    """What another process needs to record under a span. With no `run`, only the settings."""
-
-    settings: dict[str, Any]
-    run: str = ""
-    path: str = ""
-    clock_offset: float = 0.0
-    span: str = ""
-    private: bool = False
-    lane: tuple[str, ...] = ()
-    each: dict[str, Any] | None = None
-    tool_fields: tuple[str, ...] = ()
 
 
 def live_runs() -> list[OpenRun]:

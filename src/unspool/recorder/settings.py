@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from pathlib import Path
-from typing import Any
-
-import msgspec
+from typing import Any, NamedTuple
 
 from unspool.model.errors import UnspoolError
 from unspool.store.locate import find_store
@@ -19,7 +18,7 @@ REPLAY_VARIABLE = "UNSPOOL_REPLAY"
 LIBRARIES_VARIABLE = "UNSPOOL_LIBRARIES"
 
 
-class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
+class Settings(NamedTuple):
     """docs/settings.md describes each of these."""
 
     dir: str | None = None
@@ -33,7 +32,7 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
     redact_patterns: tuple[str, ...] = ()
     redact_function: Any = None
     keep_fields: tuple[str, ...] = ()
-    prices: dict[str, dict[str, float]] = {}
+    prices: dict[str, dict[str, float]] = {}  # noqa: RUF012
     prune_older_than: str | None = None
     prune_max_size: str | None = None
     prune_archive: str | None = None
@@ -48,7 +47,7 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
         return find_store(self.dir)
 
 
-NAMES = Settings.__struct_fields__
+NAMES = Settings._fields
 _NEGATED = {"no_content": "content", "no_upload": "upload"}
 _FOLDERS = ("dir", "prune_archive")
 _PRICE_KEYS = {"input", "output", "cached", "cache_write"}
@@ -67,7 +66,7 @@ def load_settings(**overrides: Any) -> Settings:
 
 def changed(settings: Settings, **overrides: Any) -> Settings:
     given = {name: value for name, value in overrides.items() if value is not None}
-    return msgspec.structs.replace(settings, **_checked(given, "the arguments", Path()))
+    return settings._replace(**_checked(given, "the arguments", Path()))
 
 
 def unknown_variables() -> list[str]:
@@ -142,7 +141,7 @@ def _checked(given: dict[str, Any], source: str, base: Path) -> dict[str, Any]:
                 found[_NEGATED[name]] = not _flag(value)
             else:
                 found[name] = _converted(name, value, base)
-        except (ValueError, TypeError, msgspec.MsgspecError, UnspoolError) as error:
+        except (ValueError, TypeError, UnspoolError) as error:
             reason, advice = getattr(error, "message", error), getattr(error, "hint", None)
             raise UnspoolError(f"bad `{written}` in {source}: {reason}", hint=advice) from None
     return found
@@ -157,8 +156,10 @@ def _converted(name: str, value: Any, base: Path) -> Any:
     if name in _FOLDERS:
         return str((base / Path(value).expanduser()).absolute())
     if name == "prices":
-        table = msgspec.json.decode(value) if isinstance(value, str) else value
-        prices = msgspec.convert(table, dict[str, dict[str, float]])
+        from msgspec import convert
+
+        table = json.loads(value) if isinstance(value, str) else value
+        prices = convert(table, dict[str, dict[str, float]])
         if any(not {"input"} <= set(price) <= _PRICE_KEYS for price in prices.values()):
             raise ValueError("a price has `input`, and may have `output`, `cached`, `cache_write`")
         return prices
@@ -181,12 +182,14 @@ def _flag(value: Any) -> bool:
 
 def _words(name: str, value: Any) -> tuple[str, ...]:
     if isinstance(value, str) and re.match(r'\[\s*["\]]', value):
-        value = msgspec.json.decode(value)
+        value = json.loads(value)
     elif isinstance(value, str):  # A pattern may hold commas.
         value = [value] if name == "redact_patterns" else value.split(",")
     if name == "redact_patterns":
         return tuple(_pattern(item) for item in value)
-    words = tuple(word.strip() for word in msgspec.convert(list(value), list[str]) if word.strip())
+    if not all(isinstance(word, str) for word in value):
+        raise ValueError("it must be a list of texts")
+    words = tuple(word.strip() for word in value if word.strip())
     if name == "redact":
         words = tuple(word.lower() for word in words)
         if unknown := set(words) - {"pii", "secrets"}:

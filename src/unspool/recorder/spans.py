@@ -7,8 +7,6 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any
 
-from msgspec import UNSET
-
 from unspool.recorder import process
 from unspool.recorder.current import current
 from unspool.recorder.exceptions import describe, hide_text_of, status_of
@@ -17,6 +15,7 @@ from unspool.recorder.runs import OpenRun, new_id
 
 __all__ = ["UNSET", "OpenSpan", "observers", "root_of", "start"]
 
+UNSET: Any = object()
 # A replay watches spans end here: (span, output, status).
 observers: list[Callable[[OpenSpan, Any, str | None], None]] = []
 _order = count(1)

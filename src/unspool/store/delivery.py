@@ -11,7 +11,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 
 from unspool.model.errors import UnspoolError
-from unspool.model.events import Line
+from unspool.model.lines import Line
 from unspool.model.wording import size as size_text
 from unspool.store.reader import LineParser
 

@@ -6,17 +6,14 @@ import os
 from itertools import islice
 from typing import Any
 
-import msgspec
-
 from unspool.model.events import REF, TAG
+from unspool.store import encoding
 
 MIN_BYTES = 128
 _HEAD_CHARS = 64
 _MAX_KNOWN = 200_000
 _MAX_TEXTS = 64
 _MAX_TEXT_CHARS = 1 << 21
-
-_encode = msgspec.json.Encoder().encode
 
 
 class Packer:
@@ -55,7 +52,7 @@ class Packer:
             keep = _common_length(earlier[1], text)
             if keep >= MIN_BYTES:
                 stored = {REF: earlier[0], "keep": keep, "add": text[keep:]}  # type: ignore[assignment]
-        id = self._store(_encode(stored), out)
+        id = self._store(encoding.encode(stored), out)
         self._known[hash(text)] = (id, 0, 0)
         if len(text) <= _MAX_TEXT_CHARS:
             self._texts[head] = (id, text)
@@ -64,7 +61,7 @@ class Packer:
         return {REF: id}
 
     def _list(self, items: list[Any], out: list[bytes]) -> Any:
-        parts = [_encode(item) for item in items]
+        parts = [encoding.encode(item) for item in items]
         if sum(map(len, parts)) < MIN_BYTES:
             return items
         # The first item is left out of the hashes: a system prompt may change on every turn.
@@ -82,7 +79,7 @@ class Packer:
         return self._remember(packed, keys, first, out)
 
     def _object(self, fields: dict[str, Any], out: list[bytes]) -> Any:
-        parts = [_encode(field) for field in fields.items()]
+        parts = [encoding.encode(field) for field in fields.items()]
         if sum(map(len, parts)) < MIN_BYTES:
             return fields
         keys = _rolling(parts, 2)
@@ -108,7 +105,7 @@ class Packer:
         return 0, None
 
     def _remember(self, packed: Any, keys: list[int], first: int, out: list[bytes]) -> Any:
-        data = _encode(packed)
+        data = encoding.encode(packed)
         if len(data) < MIN_BYTES:
             return packed
         id = self._store(data, out)

@@ -14,7 +14,8 @@ from pathlib import Path
 import msgspec
 
 from unspool.model.errors import FormatError
-from unspool.model.events import FORMAT_VERSION, Line
+from unspool.model.events import FORMAT_VERSION
+from unspool.model.lines import Line
 from unspool.store.locks import is_held
 
 __all__ = ["LineParser", "RunFile", "is_held", "read_header"]

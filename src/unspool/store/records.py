@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from unspool.model.events import ABSENT, Line
+from unspool.model.lines import ABSENT, Line
 from unspool.store.unpacking import Unpacker
 
 

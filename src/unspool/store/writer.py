@@ -3,12 +3,30 @@
 from __future__ import annotations
 
 import os
+from _thread import _count as _other_threads
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from unspool.store.locate import prepare, store_of
 from unspool.store.locks import hold
 
 _APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
+_QUICK_BYTES = 1 << 18
+
+
+@cache
+def _write_holding_the_gil() -> Callable[[int, bytes, int], int] | None:
+    """`os.write` lets go of the GIL, which a busy thread then keeps for 5 ms on every event."""
+    try:
+        import ctypes
+
+        write = ctypes.PyDLL(None).write
+    except (ImportError, OSError, TypeError, AttributeError):
+        return None
+    write.argtypes = (ctypes.c_int, ctypes.c_char_p, ctypes.c_size_t)
+    write.restype = ctypes.c_ssize_t
+    return write
 
 
 class RunWriter:
@@ -43,7 +61,9 @@ class RunWriter:
     def write(self, data: bytes) -> None:
         if self._torn:
             data = b"\n" + data
-        written = os.write(self._descriptor, data)
+        quick = _other_threads() and len(data) <= _QUICK_BYTES and _write_holding_the_gil()
+        if not quick or (written := quick(self._descriptor, data, len(data))) < 0:
+            written = os.write(self._descriptor, data)  # After a failure, this names its cause.
         self._torn = written < len(data)
         if self._torn:
             raise OSError("the disk took only part of a line")

@@ -23,6 +23,7 @@ MAX_REMEMBERED = 1000
 _MIN_REMEMBERED_CHARS = 3
 _WHOLE_WORD_BELOW = 8
 _MAX_CLEAN = 20_000
+_CLEAN_BETWEEN_RUNS = 1000
 
 # Named by `@tool(redact=...)`. They hold everywhere, as a model states them before the tool runs.
 tool_fields: set[str] = set()
@@ -77,6 +78,11 @@ class Masker:
         self.values = self._learned | self._from_environment
         self.clean.clear()
         self.version += 1
+
+    def rest(self) -> None:
+        """No run is open, so most of the texts that were seen will not come back."""
+        if len(self.clean) > _CLEAN_BETWEEN_RUNS:
+            self.clean.clear()
 
     def field_kind(self, name: str) -> str:
         """The mask for a field of this name: `field`, `secret`, or empty for none."""

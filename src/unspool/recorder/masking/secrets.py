@@ -16,6 +16,7 @@ _KEY_CHARS = (string.ascii_letters + string.digits + "_-").encode()
 _RUNS = bytes(ord("a" if byte in _KEY_CHARS else " ") for byte in range(256))
 _LONG_RUN = b"a" * 20
 _KEYWORDS = (b"key", b"secret", b"passw", b"token", b"authorization", b"cookie")
+_NAME_REACH = 24  # A keyword, the rest of its name, a quote and spaces.
 _NAME_ENDINGS = (
     *("apikey", "secretkey", "accesskey", "privatekey", "subscriptionkey", "signingkey"),
     *("password", "passwd", "passphrase", "secret", "authorization", "cookie", "cookies"),
@@ -86,19 +87,33 @@ def environment_secrets() -> Iterator[str]:
 def find_secrets(text: str, raw: bytes, kept: frozenset[str]) -> list[Finding]:
     """`raw` is `text` with one byte for each character. Fields named in `kept` are left alone."""
     runs = raw.translate(_RUNS)
-    found = list(_keys(text, runs)) if _LONG_RUN in runs else []
+    # On bytes, `find` is quicker than `in`, which first tries to read its operand as a number.
+    found = list(_keys(text, runs)) if runs.find(_LONG_RUN) >= 0 else []
     if "B" in text and "-----BEGIN" in text:
         found += [(*key.span(), "private_key") for key in _patterns().private_key.finditer(text)]
     if "@" in text and "://" in text:
         found += [(*url.span(1), "password") for url in _patterns().url_password.finditer(text)]
-    if "Bearer " in text or "bearer " in text:
+    if ("B" in text and text.rfind("Bearer ") >= 0) or text.rfind("bearer ") >= 0:
         found += [(*token.span(1), "token") for token in _patterns().bearer.finditer(text)]
     if ":" in text or "=" in text:
-        lower = raw.lower()
+        names = _before_separators(raw).lower()
         for keyword in _KEYWORDS:
-            if keyword in lower:
-                found += _assignments(text, lower, runs, keyword, kept)
+            if names.rfind(keyword) >= 0:
+                found += _assignments(text, raw.lower(), runs, keyword, kept)
     return found
+
+
+def _before_separators(raw: bytes) -> bytes:
+    """The places where an assigned name can stand. In text with many, that is all of it."""
+    pieces: list[bytes] = []
+    most = len(raw) // 100
+    for separator in b":=":
+        at = -1
+        while (at := raw.find(separator, at + 1)) >= 0:
+            if len(pieces) == most:
+                return raw
+            pieces.append(raw[at - _NAME_REACH : at] if at > _NAME_REACH else raw[:at])
+    return b" ".join(pieces)
 
 
 def _keys(text: str, runs: bytes) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from functools import cached_property
 from typing import Any
 
-from unspool.model.events import Event
+from unspool.model.lines import Event
 from unspool.model.runs import Note, Run, Span
 from unspool.model.text import as_text
 from unspool.views.pages.encoding import encode

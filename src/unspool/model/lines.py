@@ -1,0 +1,42 @@
+"""The lines of a run file, as readers and listeners see them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+
+ABSENT = msgspec.Raw()
+
+
+class Line(msgspec.Struct, gc=False):
+    """One line of a run file. Payloads stay undecoded until somebody asks for them."""
+
+    type: str
+    time: float = 0.0
+    span: str | None = None
+    parent: str | None = None
+    id: str | None = None
+    kind: str | None = None
+    name: str | None = None
+    status: str | None = None
+    input: msgspec.Raw = ABSENT
+    output: msgspec.Raw = ABSENT
+    error: msgspec.Raw = ABSENT
+    attrs: msgspec.Raw = ABSENT
+    data: msgspec.Raw = ABSENT
+    cut: bool = False
+
+
+class Event(msgspec.Struct, frozen=True):
+    """One thing that happened, whole and already redacted.
+
+    `data` holds the line's other fields (`kind`, `parent`, `input`, `output`, ...) as plain JSON.
+    """
+
+    type: str
+    time: float
+    span: str | None
+    name: str | None
+    data: dict[str, Any]
+    run: str

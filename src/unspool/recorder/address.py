@@ -1,0 +1,37 @@
+"""What another process needs to record under a span."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from unspool.recorder.settings import Settings
+
+
+class Address(NamedTuple):
+    """With no `run`, it carries only the settings."""
+
+    settings: Settings
+    run: str = ""
+    path: str = ""
+    clock_offset: float = 0.0
+    span: str = ""
+    private: bool = False
+    lane: Sequence[str] = ()
+    each: dict[str, Any] | None = None
+    tool_fields: Sequence[str] = ()
+
+    def to_text(self) -> str:
+        pairs = zip(self.settings._asdict().items(), Settings(), strict=True)
+        chosen = {name: value for (name, value), default in pairs if value != default}
+        return json.dumps({**self._asdict(), "settings": chosen}, separators=(",", ":"))
+
+    @classmethod
+    def from_text(cls, text: str) -> Address:
+        fields = json.loads(text)
+        chosen: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in fields.pop("settings").items()
+        }
+        return cls(Settings(**chosen), **fields)
