@@ -10,6 +10,7 @@ from unspool.model.events import REF, TAG
 from unspool.store import encoding
 
 MIN_BYTES = 128
+_FEW = 3
 _HEAD_CHARS = 64
 _MAX_KNOWN = 200_000
 _MAX_TEXTS = 64
@@ -33,7 +34,7 @@ class Packer:
         if kind is list and value:
             return self._list(value, out)
         if kind is dict and value:
-            return self._object(value, out)
+            return self._object(value, out) if len(value) > _FEW else self._few(value, out)
         return value
 
     def _store(self, data: bytes, out: list[bytes]) -> str:
@@ -77,6 +78,15 @@ class Packer:
             if known[2] != first:
                 packed["first"] = self._child(items[0], parts[0], out)
         return self._remember(packed, keys, first, out)
+
+    def _few(self, fields: dict[str, Any], out: list[bytes]) -> Any:
+        """Too few fields to share some with a predecessor, so only their packed form is hashed."""
+        packed = {name: self.pack(value, out) for name, value in fields.items()}
+        if len(data := encoding.encode(packed)) < MIN_BYTES:
+            return packed
+        if (known := self._known.get(key := hash((3, data)))) is None:
+            known = self._known[key] = (self._store(data, out), 0, 0)
+        return {REF: known[0]}
 
     def _object(self, fields: dict[str, Any], out: list[bytes]) -> Any:
         parts = [encoding.encode(field) for field in fields.items()]
