@@ -3,7 +3,7 @@ from run_files import RunFile
 from traces import calls, read, says, user
 
 import unspool
-from unspool.analysis.signals import find_hints, find_signals
+from unspool.analysis.signals import find_hints, find_signals, invented_id
 from unspool.analysis.tool_results import error_in
 
 SCHEMA = {
@@ -120,3 +120,16 @@ def test_a_result_that_states_an_error(result):
 )
 def test_a_result_that_only_speaks_of_errors(result):
     assert error_in(result) is None
+
+
+def test_one_rule_gives_at_most_a_hundred_signals(store):
+    run = RunFile(store)
+    for number in range(101):
+        run.tool(f"t{number}", error="down")
+    assert len(find_signals(unspool.load(run.finish().id))) == 100
+
+
+def test_only_so_many_unfamiliar_ids_are_looked_up(monkeypatch):
+    monkeypatch.setattr(invented_id, "MOST_WHOLE_PROMPTS", 2)
+    turns = [turn for n in range(3) for turn in calls("look", {"order_id": f"B-77{n}"}, "none")]
+    assert rules_in(*turns) == ["invented_id"] * 2

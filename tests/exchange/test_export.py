@@ -1,10 +1,12 @@
 import gzip
+import io
 import json
 import os
 import socket
 import subprocess
 import sys
 import threading
+from collections import deque
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -13,7 +15,7 @@ from support import cli, outline, write_program
 from traces import read
 
 import unspool
-from unspool.exchange import protobuf
+from unspool.exchange import live_worker, protobuf
 from unspool.exchange.importers.otlp import spans_of
 
 
@@ -231,3 +233,11 @@ def test_an_endpoint_that_never_answers_does_not_hold_the_program(tmp_path, back
             command, input="\n", capture_output=True, text=True, timeout=120, check=True
         )
     assert "send the rest with `unspool export`" in result.stderr
+
+
+def test_the_oldest_waiting_run_is_given_up_past_the_limit_with_a_warning(monkeypatch):
+    paths, warnings = deque(maxlen=2), []
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b'"a"\n"b"\n"c"\n')))
+    monkeypatch.setattr(live_worker, "warn_once", warnings.append)
+    live_worker._take_paths(paths)
+    assert (list(paths), len(warnings)) == (["b", "c"], 1)

@@ -16,10 +16,12 @@ from traces import (
     says,
     span,
     user,
+    yggdrasil,
 )
 
 import unspool
 from unspool.exchange.reading import read_runs
+from unspool.model.errors import FormatError
 
 CHAT = operation("chat", request__model="gpt-4.1")
 
@@ -143,3 +145,45 @@ def test_a_tool_with_no_span_is_judged_by_the_next_prompt(result, rules, outcome
     found = unspool.explain(read(request(*turns)), "look")
     assert [signal.rule for signal in found.signals] == rules
     assert found.expected_tool.outcome == outcome
+
+
+def test_strands_tells_of_a_failed_tool_in_an_attribute_and_names_turns_by_id():
+    agent = operation("invoke_agent", agent__name="a", agent__tools='["look", "pay"]')
+    tool = operation("execute_tool", tool__name="look", tool__status="error")
+    result = ("gen_ai.choice", {"message": '[{"text": "no such word"}]'})
+    run = read(
+        request(
+            span(1, "invoke_agent a", None, agent, took=9),
+            span(2, "Cycle 926c79df", 1, {"event_loop.cycle_id": "926c79df"}, took=5),
+            span(3, "execute_tool look", 2, tool, events=[result]),
+        )
+    )
+    assert outline(run) == ["agent a warning", "  step turn warning", "    tool look failed"]
+    found = unspool.explain(run, "pay")
+    assert "no such word" in found.verdict
+    assert found.expected_tool.outcome == "not_asked_for"
+
+
+def test_openllmetry_wraps_a_tools_arguments_and_result():
+    given = {"input_str": "{'n': 1}", "tags": [], "inputs": {"n": 1}, "kwargs": {}}
+    texts = {"input": json.dumps(given), "output": json.dumps({"output": "two", "kwargs": {}})}
+    attributes = {f"traceloop.entity.{key}": text for key, text in texts.items()}
+    (tool,) = read(
+        request(span(1, "look", None, {"traceloop.span.kind": "tool"} | attributes))
+    ).spans
+    assert (tool.input, tool.output) == ({"n": 1}, "two")
+
+
+def test_counts_may_be_text_and_yggdrasils_have_a_limit():
+    outputs = {"usage_metadata": {"input_tokens": "7", "output_tokens": "2"}}
+    assert tokens(read(langsmith({"run_type": "llm", "outputs": outputs}))) == (7, None, 2)
+    for stated, counted in (("3", 3), (10**9, 1000)):
+        events = ("agent_start", "A", None, {}), ("agent_end", "A", 0, {"iterations": stated})
+        assert read(yggdrasil(*events)).totals.model_calls == counted
+
+
+def test_a_role_is_read_as_people_write_it_or_named_if_it_is_not_known():
+    turns = [{"role": role, "content": "x"} for role in ("Customer", "Assistant:", "user", "AGENT")]
+    assert read(turns).totals.model_calls == 2
+    with pytest.raises(FormatError, match="the role `ada` is not known"):
+        read([user("hi"), {"role": "Ada", "content": "bye"}])

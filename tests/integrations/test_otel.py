@@ -25,10 +25,11 @@ SMOLAGENTS = """
         '''
         raise ConnectionError("no forecast")
 
-    agent = ToolCallingAgent([get_weather], OpenAIModel("gpt-4o-mini"), max_steps=1, verbosity_level=-1)
+    model = OpenAIModel("gpt-4o-mini")
+    agent = ToolCallingAgent([get_weather], model, max_steps=1, verbosity_level=-1)
     agent.run("What is the weather in Paris?")
 """
-ATTACH = "from unspool.integrations.otel import SpanProcessor; provider.add_span_processor(SpanProcessor())"
+ATTACH = "from unspool.integrations import otel; provider.add_span_processor(otel.SpanProcessor())"
 TRACER = f"""
     import unspool
     from opentelemetry.sdk.trace import TracerProvider
@@ -88,6 +89,29 @@ def test_a_model_span_that_is_never_made_current_still_owns_its_request(tmp_path
     """
     run_python(tmp_path, TRACER + source)
     assert [span.kind for span in unspool.load().spans] == ["custom", "model"]
+
+
+def test_a_model_span_whose_attributes_come_late_still_owns_its_request(tmp_path):
+    source = """
+    import openai
+    with provider.get_tracer("strands.telemetry").start_as_current_span("chat") as chat:
+        chat.set_attribute("gen_ai.operation.name", "chat")
+        messages = [{"role": "user", "content": "Hello"}]
+        openai.OpenAI().chat.completions.create(model="gpt-4o-mini", messages=messages)
+    """
+    run_python(tmp_path, TRACER + source)
+    assert [span.kind for span in unspool.load().spans] == ["model"]
+
+
+def test_the_oldest_open_span_is_given_up_past_the_limit(tmp_path):
+    source = """
+    unspool.integrations.otel.MAX_OPEN_SPANS = 2
+    with unspool.run("job"):
+        for span in [tracer.start_span(name) for name in "abc"]:
+            span.end()
+    """
+    run_python(tmp_path, TRACER + source)
+    assert [span.status for span in unspool.load().spans] == ["cancelled", "ok", "ok"]
 
 
 def test_a_framework_that_we_integrate_is_not_recorded_twice(tmp_path):

@@ -57,13 +57,17 @@ def _is_final(span: Span, run: Run) -> bool:
     return span.ended is not None and span.status not in ("running", "paused")
 
 
-def _listen(paths: deque[str], over: threading.Event) -> None:
+def _take_paths(paths: deque[str]) -> None:
     for line in sys.stdin.buffer:
         if not line.strip():
             break
         if len(paths) == paths.maxlen:
             warn_once(_NOT_SENT)
         paths.append(json.loads(line))
+
+
+def _listen(paths: deque[str], over: threading.Event) -> None:
+    _take_paths(paths)
     over.set()
     time.sleep(EXIT_PATIENCE_S)
     warn_once(_NOT_SENT)

@@ -73,4 +73,6 @@ def _documents(data: bytes, name: str) -> list[object]:
         return [read_request(data, name)]
     if _JSON_START.match(data):
         return json_documents(data, name)
-    raise UnknownFormatError(name)
+    raise UnknownFormatError(
+        name, "is in no format that unspool reads: its first line is not the start of a JSON value"
+    )

@@ -100,6 +100,8 @@ def _start(span: Any, *, asked: bool) -> None:
     if _key(span.context) in _open or _is_covered(scope):
         return
     read = _interpreted(span)
+    if read.kind == "custom" and span.name == "chat" and _ABOUT_MODELS.search(scope):
+        read.kind = "model"  # Strands says so only after the span has started.
     if not asked and read.kind == "custom" and not _ABOUT_MODELS.search(scope):
         return
     parent, here = _open.get(_key(span.parent)) if span.parent else None, current()

@@ -7,6 +7,7 @@ since a single trace often mixes them. What it does not know is kept as an `othe
 from __future__ import annotations
 
 from typing import Any
+from unicodedata import normalize
 
 from unspool.model.messages import Message, Part, Prompt, Reply, ToolSpec, Usage
 from unspool.providers import common
@@ -16,6 +17,7 @@ from unspool.providers.openai_items import item_parts, role_of_item
 
 _ROLES = {"human": "user", "ai": "assistant", "bot": "assistant", "gpt": "assistant"}
 _ROLES |= {"tool-response": "tool", "tool-call": "assistant", "tool_result": "tool"}
+_ROLES |= {"agent": "assistant", "chatbot": "assistant", "customer": "user", "observation": "tool"}
 _LANGCHAIN_TYPES = {"system": "system", "human": "user", "ai": "assistant", "tool": "tool"}
 _CALLS = ("tool_call", "tool-call", "tool_use", "function", "function_call")
 _RESULTS = ("tool_call_response", "tool_result", "tool-result", "tool-error")
@@ -78,7 +80,7 @@ def _unwrapped(fields: Json) -> Json:
 
 def _role(fields: Json) -> str | None:
     if stated := string(first(fields, "role", "from")):
-        role = stated.strip().lower().removeprefix("messagerole.")
+        role = normalize("NFKC", stated).strip().rstrip(".:").lower().removeprefix("messagerole.")
         return common.role_of(_ROLES.get(role, role))
     kind = (string(fields.get("type")) or "").lower()
     return _LANGCHAIN_TYPES.get(kind.removesuffix("chunk").removesuffix("message"))
@@ -258,13 +260,18 @@ def finish_reason(value: Any) -> str | None:
     return _FINISH_REASONS.get(word.lower(), word.lower()) if word else None
 
 
+def _with_numbers(value: Any) -> Json:
+    """Some stores keep every number as text."""
+    return {key: parsed(item) for key, item in obj(value).items()}
+
+
 def read_usage(value: Any) -> Usage:
     """Inclusive counts, from a provider's or LangChain's usage object."""
-    usage = obj(value)
-    inputs = obj(
+    usage = _with_numbers(value)
+    inputs = _with_numbers(
         first(usage, "input_token_details", "prompt_tokens_details", "input_tokens_details")
     )
-    outputs = obj(
+    outputs = _with_numbers(
         first(usage, "output_token_details", "completion_tokens_details", "output_tokens_details")
     )
     found = Usage(

@@ -12,9 +12,11 @@ from msgspec import to_builtins
 
 from unspool.analysis.tool_results import error_in
 from unspool.exchange.documents import Source
+from unspool.exchange.fields import FieldError
 from unspool.exchange.importers import Importer
 from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan, derived_id
 from unspool.model.messages import Message, Part, Prompt, Reply
+from unspool.model.text import one_line
 from unspool.providers.any_shape import is_message, read_prompt, read_reply, structured
 from unspool.providers.loose import Json, array, obj, string
 
@@ -62,6 +64,12 @@ def _conversations(items: list[Any]) -> Iterator[Json]:
 def _run(record: Json, key: str, name: str, started: float) -> ForeignRun:
     request = {name: record[name] for name in _PROMPT_KEYS if name in record}
     prompt = read_prompt({**request, "messages": record[key]})
+    roles = {message.role for message in prompt.messages}
+    if "assistant" not in roles and (odd := sorted(roles - {"system", "user", "tool"})):
+        raise FieldError(
+            f"no message is the model's, and the role `{one_line(odd[0], 40)}` is not known",
+            hint="give the model's messages the role `assistant`",
+        )
     others = {k: v for k, v in record.items() if k != key and k not in _PROMPT_KEYS}
     meta = {
         k: v for k, v in others.items() if isinstance(v, str | int | float) and len(str(v)) < 200

@@ -127,7 +127,7 @@ class _Reader:
     def _end_agent(self, agent: ForeignSpan, time: float, payload: Json) -> None:
         """Only the number of model calls is known: each gets a span with no duration."""
         agent.ended, agent.output = time, first(payload, "full_response", "text_summary")
-        usage = Usage(count(payload.get("tokens_in")), count(payload.get("tokens_out")))
+        usage = Usage(*(count(number(payload.get(key))) for key in ("tokens_in", "tokens_out")))
         if usage.known:
             agent.attrs |= {
                 "usage": to_builtins(usage),
@@ -135,7 +135,7 @@ class _Reader:
             }
         model = agent.attrs.pop("yggdrasil.model", None)
         starts = [agent.started, *(t.ended or t.started for t in self._children[agent.id])]
-        calls = min(count(payload.get("iterations")) or 1, MAX_ITERATIONS)
+        calls = min(count(number(payload.get("iterations"))) or 1, MAX_ITERATIONS)
         for number_ in range(calls):
             moment = time if number_ == calls - 1 else starts[min(number_, len(starts) - 1)]
             call = self._add("model", model or "(unnamed)", moment, agent)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any
 
 from unspool.model.foreign import ForeignNote, ForeignSpan
-from unspool.providers.any_shape import structured
+from unspool.providers.any_shape import read_tools, structured
 from unspool.providers.conventions import models, own
 from unspool.providers.conventions.attributes import Attributes
 from unspool.providers.conventions.kinds import kind_of, name_of
@@ -91,9 +91,13 @@ def _read_payloads(span: ForeignSpan, attributes: Attributes, events: list[Telem
         span.output = tool_result(_or(result, said.get("gen_ai.choice")))
         if call_id := take("gen_ai.tool.call.id", "tool.id", "ai.toolCall.id"):
             span.attrs["call_id"] = dumped(call_id)
+        if attributes.word("gen_ai.tool.status", "tool.status") == "error":
+            set_error(span, span.output)
         return
     span.input = structured(take(*_INPUT, "gen_ai.input.messages", "gen_ai.retrieval.query.text"))
     span.output = structured(take(*_OUTPUT, "gen_ai.output.messages"))
+    if span.kind == "agent" and (tools := read_tools(take("gen_ai.agent.tools"))):
+        span.attrs["tools"] = [tool.name for tool in tools]
     if span.kind == "handoff":
         span.attrs["from"] = _or(take("gen_ai.handoff.from_agent"), span.input)
         span.attrs["to"] = _or(take("gen_ai.handoff.to_agent"), span.output)
@@ -118,6 +122,7 @@ def _read_outcome(
     """An exception event on a span that did not fail was handled, and stays a note."""
     if not source.failed:
         return
+    stated, span.error = obj(span.error).get("message"), None
     raised = next((event for event in reversed(events) if event.name == "exception"), None)
     fields = raised.attributes if raised else {}
     if raised:
@@ -125,7 +130,10 @@ def _read_outcome(
     status = attributes.get("http.response.status_code", "http.status_code")
     set_error(
         span,
-        fields.get("exception.message") or source.message or (status and f"HTTP {status}"),
+        fields.get("exception.message")
+        or source.message
+        or stated
+        or (status and f"HTTP {status}"),
         fields.get("exception.type") or attributes.take("error.type"),
         fields.get("exception.stacktrace"),
     )

@@ -80,7 +80,9 @@ _OF_A_CALL = (
     "gen_ai.input.",
     "gcp.vertex.agent.llm_",
 )
-_OPERATION = re.compile(r"^(?:execute_tool|invoke_agent|invoke_workflow|running tool:) ")
+_OPERATION = re.compile(
+    r"^(?:execute_tool|execute_task|invoke_agent|invoke_workflow|running tool:) "
+)
 
 
 def kind_of(attributes: Attributes, name: str, *, is_root: bool) -> str:
@@ -101,6 +103,8 @@ def _implied_kind(attributes: Attributes) -> str:
         return "model"
     if "gen_ai.tool.name" in attributes:
         return "tool"
+    if "event_loop.cycle_id" in attributes:
+        return "step"
     if "gen_ai.request.model" in attributes or "gen_ai.response.model" in attributes:
         # Some runtimes put the agent and its model on every span.
         stamped = "gen_ai.agent.name" in attributes and not attributes.has_any(_OF_A_CALL)
@@ -110,4 +114,6 @@ def _implied_kind(attributes: Attributes) -> str:
 
 def name_of(attributes: Attributes, kind: str, name: str) -> str:
     stated = attributes.take("unspool.name") or attributes.get(*_NAME_KEYS.get(kind, ()))
+    if not stated and kind == "step" and "event_loop.cycle_id" in attributes:
+        return "turn"  # Strands may put a fresh id in the name, which no two runs would share.
     return dumped(stated) if stated else _OPERATION.sub("", name) or "(unnamed)"

@@ -32,6 +32,8 @@ def tool_arguments(value: Any) -> Any:
     fields = obj(value)
     if fields.keys() == {"input"} and isinstance(inner := literal(fields["input"]), dict):
         return inner
+    if fields.keys() >= {"input_str", "kwargs"}:  # OpenLLMetry gives LangChain's whole callback.
+        return fields.get("inputs") or literal(fields["input_str"])
     if fields.keys() >= {"args", "kwargs"}:
         args, kwargs = fields["args"], obj(fields["kwargs"])
         return {"args": args, **kwargs} if args else kwargs
@@ -41,7 +43,9 @@ def tool_arguments(value: Any) -> Any:
 def tool_result(value: Any) -> Any:
     """LangChain gives a whole tool message, perhaps under `output`."""
     value = structured(value)
-    inner = value["output"] if obj(value).keys() == {"output"} else value
+    inner = value["output"] if obj(value).keys() - {"kwargs"} == {"output"} else value
+    if len(blocks := array(inner)) == 1 and obj(blocks[0]).keys() == {"text"}:  # Bedrock's form.
+        return structured(blocks[0]["text"])
     for fields in map(obj, (inner, obj(inner).get("kwargs"), obj(inner).get("data"))):
         if "tool_call_id" in fields and "content" in fields:
             return structured(fields["content"])
