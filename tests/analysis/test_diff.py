@@ -11,6 +11,7 @@ from support import cli
 from traces import calls, read, says, user
 
 import unspool
+from unspool.analysis.diff import compare
 from unspool.analysis.diff.align import align
 
 
@@ -93,3 +94,13 @@ def test_alignment_pairs_equal_keys_and_leaves_none_that_it_could_pair(a, b):
     assert (
         len(set(pairs.values())) == len(pairs) == sum(min(a.count(k), b.count(k)) for k in set(a))
     )
+
+
+@pytest.mark.parametrize(("limit", "same"), [(1, False), (0, True)])
+def test_only_so_many_whole_histories_are_compared(store, monkeypatch, limit, same):
+    monkeypatch.setattr(compare, "MOST_WHOLE_INPUTS", limit)
+    runs = RunFile(store), RunFile(store)
+    for run, earlier in zip(runs, ("Paris", "Rome"), strict=True):
+        run.model([earlier, "Sunny", "And tomorrow?"], "Rain")
+        run.finish()
+    assert unspool.diff(*(run.id for run in runs)).same is same

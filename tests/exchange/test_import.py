@@ -31,6 +31,7 @@ def test_importing_twice_adds_nothing(store, tmp_path, trace):
     assert (first.new, second.new, second.added, stored(store)) == (True, False, 0, before)
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_trace_in_two_files_is_one_run_named_by_its_root(tmp_path):
     root, *rest = support_spans()
     imported(tmp_path, request(*rest))

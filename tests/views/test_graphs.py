@@ -7,7 +7,7 @@ from support import ROOT, cli, with_models, write_program
 
 import unspool
 from unspool.analysis.graphs import run_graph
-from unspool.views.graphs import pictures
+from unspool.views.graphs import graph_of, pictures
 
 PROGRAMS = ROOT / "tests/scenarios/programs"
 ODD = 'a"] --> x["b {c|d} <b>&amp; \\N `e` #35; %%'
@@ -67,8 +67,8 @@ def test_a_graph_that_is_defined_after_a_model_call_is_still_found(tmp_path):
     source = """
         import os, urllib.request
         from langgraph.graph import StateGraph
-        greeting = urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", b"{}")
-        print(greeting.status)
+        answer = urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", b"{}")
+        print(answer.status)
         def make():
             return StateGraph(dict).add_node("plan", print).set_entry_point("plan")
     """
@@ -131,3 +131,13 @@ def test_pictures_need_the_extra_and_have_a_limit_but_text_has_neither(
     with pytest.raises(unspool.UnspoolError, match="1,001 nodes"):
         unspool.draw_graph(run.finish().id, tmp_path / "g.png")
     assert unspool.draw_graph("last", tmp_path / "g.dot").count("<br/>tool") == 1001
+
+
+def test_an_mcp_server_is_drawn_without_being_started():
+    from agents import Agent
+    from agents.mcp import MCPServerStdio
+
+    server = MCPServerStdio({"command": "no-such-program"}, name="stock")
+    graph = graph_of(Agent("Shop", mcp_servers=[server]))
+    assert ("mcp", "stock") in [(node.kind, node.name) for node in graph.nodes]
+    assert [edge.kind for edge in graph.edges] == ["mcp"]

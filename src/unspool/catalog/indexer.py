@@ -91,12 +91,14 @@ class Indexer:
             problem = None if stamp is None or is_held(path) else _describe(path, error)
             columns = {"stamp": stamp, "settled": False, "searchable": True, "problem": problem}
             return _Entry(place, columns, documents=[])
+        # A trace's parent is often in another service. `show` says so; the file is not damaged.
+        damage = [p for p in run.problems if not (run.info.get("imported") and "parent of" in p)]
         columns |= {
             "stamp": stamp,
             "settled": run.status not in ("running", "interrupted")
             and not run.info.get("open_ended"),
             "searchable": texts is not None,
-            "problem": storable(f"{path}: {run.problems[0]}") if run.problems else None,
+            "problem": storable(f"{path}: {damage[0]}") if damage else None,
         }
         return _Entry(place, columns, samples, texts)
 
