@@ -9,6 +9,7 @@ from typing import Any, TypeVar, overload
 from unspool.recorder.blocks import checked_kind
 from unspool.recorder.current import current, inside
 from unspool.recorder.spans import OpenSpan, start
+from unspool.recorder.values import LEFT_OUT
 
 F = TypeVar("F", bound=Callable[..., Any])
 Begin = Callable[[tuple[Any, ...], dict[str, Any]], OpenSpan | None]
@@ -120,7 +121,7 @@ class _Steps:
     def yielded(self, item: Any) -> Any:
         if self._span is not None and len(self._items) <= MAX_KEPT_ITEMS:
             full = len(self._items) == MAX_KEPT_ITEMS
-            self._items.append("[CUT: too many items]" if full else item)
+            self._items.append(LEFT_OUT if full else item)
         return item
 
     def end(self, error: BaseException | None = None, status: str | None = None) -> None:

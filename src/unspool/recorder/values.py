@@ -22,6 +22,9 @@ MAX_REPEATS = 100_000
 _ITEM_SIZE = 16
 _KEPT_OF_CUT = 10_000
 
+# Stands for the items of a collection that were not kept.
+LEFT_OUT = object()
+
 _SEQUENCES: dict[type, str] = {tuple: "tuple", set: "set", frozenset: "frozenset", deque: "deque"}
 # By name, so that these modules are not imported for a program that does not use them.
 _AS_TEXT = {"decimal:Decimal": "decimal", "uuid:UUID": "uuid", "builtins:complex": "complex"}
@@ -162,6 +165,8 @@ class Encoder:
         return mask_of(kind)
 
     def _other(self, value: Any, kind: type) -> Any:
+        if value is LEFT_OUT:
+            return self._cut("", None, "too many items")
         name = class_name(kind)
         if kind in _SEQUENCES:
             return {TAG: _SEQUENCES[kind], "v": self._items(value)}
