@@ -1,3 +1,4 @@
+import gc
 import json
 from dataclasses import asdict
 
@@ -103,3 +104,9 @@ def test_recorded_text_is_no_command_and_long_lists_are_folded(store):
     assert "[red]\\x1b[2J" in shown
     assert "24 rows hidden" in shown
     assert "hidden" not in cli("explain", "-v").stdout
+
+
+def test_the_cycle_collector_is_on_again_also_after_an_error(store):
+    with pytest.raises(unspool.UnspoolError):
+        unspool.explain("last")
+    assert gc.isenabled()

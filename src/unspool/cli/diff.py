@@ -26,11 +26,13 @@ def command(a: str, b: str, verbose: bool, as_json: bool, dir_: str | None) -> N
     Example:
       unspool diff last~1 last
     """
+    from unspool.analysis.collector import collector_paused
     from unspool.analysis.diff import diff
     from unspool.exchange.sources import open_run
 
-    runs = open_run(a, dir=dir_), open_run(b, dir=dir_)
-    found = diff(*runs)
+    with collector_paused():
+        runs = open_run(a, dir=dir_), open_run(b, dir=dir_)
+        found = diff(*runs)
     if as_json:
         print_json(asdict(found))
     else:

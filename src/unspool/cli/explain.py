@@ -28,11 +28,13 @@ def command(
       unspool explain
       unspool explain 7f3a --expect-tool refund_order
     """
+    from unspool.analysis.collector import collector_paused
     from unspool.analysis.explain import explain
     from unspool.exchange.sources import open_run
 
-    found = open_run(run, dir=dir_)
-    explanation = explain(found, expect_tool)
+    with collector_paused():
+        found = open_run(run, dir=dir_)
+        explanation = explain(found, expect_tool)
     if as_json:
         return print_json(asdict(explanation))
     from unspool.views import lines

@@ -6,6 +6,7 @@ import os
 
 from unspool.analysis import diff as diffs
 from unspool.analysis import explain as explanations
+from unspool.analysis.collector import collector_paused
 from unspool.analysis.load import Reference
 from unspool.exchange.sources import open_run
 
@@ -17,9 +18,11 @@ def explain(
     dir: str | os.PathLike[str] | None = None,
 ) -> explanations.Explanation:
     """Say what went wrong in a run. With `expect_tool`, also what became of that tool."""
-    return explanations.explain(open_run(run, dir=dir), expect_tool)
+    with collector_paused():
+        return explanations.explain(open_run(run, dir=dir), expect_tool)
 
 
 def diff(a: Reference, b: Reference, *, dir: str | os.PathLike[str] | None = None) -> diffs.Diff:
     """Align two runs step by step, and say where they part."""
-    return diffs.diff(open_run(a, dir=dir), open_run(b, dir=dir))
+    with collector_paused():
+        return diffs.diff(open_run(a, dir=dir), open_run(b, dir=dir))

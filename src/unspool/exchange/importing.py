@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from unspool.analysis.collector import collector_paused
 from unspool.catalog.local import LocalCatalog
 from unspool.exchange import reading
 from unspool.exchange.documents import read_bytes
@@ -52,4 +53,6 @@ def _import(file: str, intake: Intake) -> Iterator[Imported]:
     if reading.is_own(data):
         yield import_own(data, name, intake)
     else:
-        yield from intake.add(reading.read_runs(data, name), name)
+        with collector_paused():
+            added = intake.add(reading.read_runs(data, name), name)
+        yield from added
