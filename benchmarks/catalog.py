@@ -1,5 +1,6 @@
 """`ls` and `search` as whole commands, on a large indexed store with one run still growing."""
 
+import compileall
 import json
 import os
 import statistics
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from figure import Figure, report
 
+import unspool
 from unspool.store.locate import run_path
 from unspool.store.writer import RunWriter
 
@@ -75,6 +77,8 @@ def seconds(command: list[str]) -> float:
 
 
 def measure(runs: int = 10_000) -> list[Figure]:
+    # As an installer does, and has done for rich and click.
+    compileall.compile_dir(unspool.__path__[0], quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         sizes = {"small": (100, 30), "over 30 days": (runs, 30), "in one day": (runs, 1)}
         growing = {name: fill(Path(folder, name), *size) for name, size in sizes.items()}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sqlite3
 import time
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from unspool.analysis.price_table import Offer, Rates, known_rates
 from unspool.catalog.database import Database, fact, set_fact
 from unspool.catalog.fulltext import store_documents
 from unspool.catalog.listing import row_of
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 Track = Callable[[list[Place]], Iterable[Place]]
 _BATCH_S = 0.3
 _FOLLOWED_RUNS = 32
+_KEPT_RATES = 200
 
 
 @dataclass
@@ -58,6 +61,8 @@ class Indexer:
             if text:
                 waiting = "SELECT folder, file FROM runs WHERE NOT searchable AND ? IN (1, id)"
                 found.stale.update(connection.execute(waiting, (text,)))
+            if found.stale:
+                _recall_rates(connection)
             # Until its files are in, a changed folder must stay marked as changed.
             for folder in found.folders:
                 connection.execute("REPLACE INTO folders VALUES (?, 0)", (folder,))
@@ -118,6 +123,7 @@ class Indexer:
             _adopt(connection, basis)
             for entry in sorted(batch, key=lambda entry: -entry.columns.get("started", 0)):
                 _store(connection, entry)
+            _keep_rates(connection)
             connection.executemany("REPLACE INTO folders VALUES (?, ?)", folders.items())
             connection.execute("DELETE FROM folders WHERE changed IS NULL")
 
@@ -135,8 +141,19 @@ def _adopt(connection: sqlite3.Connection, basis: str) -> bool:
         return False
     connection.execute("UPDATE runs SET stamp = '', settled = 0")
     set_fact(connection, "basis", basis)
+    set_fact(connection, "rates", "[]")
     _mark_change(connection)
     return True
+
+
+def _recall_rates(connection: sqlite3.Connection) -> None:
+    kept = json.loads(fact(connection, "rates") or "[]")
+    known_rates.update(msgspec.convert(kept, list[tuple[Offer, Rates | None]]))
+
+
+def _keep_rates(connection: sqlite3.Connection) -> None:
+    newest = sorted(known_rates.copy().items(), key=lambda item: -item[0].half_hour)
+    set_fact(connection, "rates", json.dumps(newest[:_KEPT_RATES]))
 
 
 def _mark_change(connection: sqlite3.Connection) -> None:
