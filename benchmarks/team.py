@@ -146,6 +146,13 @@ class Team:
         }
         return found | {"server memory": int(resident) / 1000}
 
+    def cpu_seconds(self) -> dict[str, float]:
+        """What each has used so far. Unlike a rate, that hardly depends on who shares the cores."""
+        (node,) = self.connection.request("GET", "/_nodes/stats/process")["nodes"].values()
+        clock = subprocess.check_output(["ps", "-o", "time=", "-p", str(self.pid)]).split(b":")
+        server = sum(float(part) * 60**place for place, part in enumerate(reversed(clock)))
+        return {"server": server, "node": node["process"]["cpu"]["total_in_millis"] / 1000}
+
     def stored_bytes(self) -> int:
         return self._stats("store")["store"]["size_in_bytes"]
 
@@ -173,7 +180,11 @@ def figures_of(team: Team, cluster: str, spans: int) -> list[Figure]:
     team.connection.request("DELETE", "/raw-*")
     detail = f"{ours:,.0f} against {raw:,.0f} spans a second"
     figures = [Figure("ingest, against raw bulk indexing", ours / raw, 0.5, "×", True, detail)]
-    small, large = team.grow_to(spans // 10), team.grow_to(spans)
+    small, before, had = team.grow_to(spans // 10), team.cpu_seconds(), team.spans
+    large = team.grow_to(spans)
+    for who, used in team.cpu_seconds().items():
+        each = (used - before[who]) / (team.spans - had) * 1000
+        figures.append(Figure(f"CPU time of the {who} for one span", each, unit=" ms"))
     targets = {"listing": 2, "opening a run": 2, "server memory": 1.2}
     for what in small:
         unit = "MB" if "memory" in what else "ms"
