@@ -17,7 +17,7 @@ from unspool.store.locate import run_path
 
 SIZES = (2_000, 20_000)
 TARGET = 12
-ROUNDS = 5
+ROUNDS = 3
 TOOLS = [{"name": name, "parameters": {"type": "object"}} for name in ("lookup", "track")]
 
 
@@ -73,14 +73,15 @@ def command(*arguments: object) -> None:
     assert "the depot gave no answer" in done.stdout, done.stderr
 
 
-def scaling(what: str, works: list[Callable[[], object]]) -> Figure:
-    """The sizes take turns, so that a busy moment of the machine does not fall on one alone."""
+def scaling(what: str, works: list[Callable[[], object]], repeats: int = 1) -> Figure:
+    """The sizes take turns. `repeats` of the small one meet as many busy moments as the large."""
     best = [float("inf")] * len(works)
     for _ in range(ROUNDS):
-        for place, work in enumerate(works):
+        for place, times in enumerate((repeats, 1)):
             began = time.perf_counter()
-            work()
-            best[place] = min(best[place], time.perf_counter() - began)
+            for _ in range(times):
+                works[place]()
+            best[place] = min(best[place], (time.perf_counter() - began) / times)
     small, large = best
     return Figure(
         f"{what}, {SIZES[1]:,} spans against {SIZES[0]:,}",
@@ -96,8 +97,10 @@ def measure() -> list[Figure]:
         return [
             scaling("`unspool explain`", [partial(command, "explain", bad) for _, bad in pairs]),
             scaling("`unspool diff`", [partial(command, "diff", *pair) for pair in pairs]),
-            scaling("`explain()`, no start-up", [partial(unspool.explain, b) for _, b in pairs]),
-            scaling("`diff()`, no start-up", [partial(unspool.diff, *pair) for pair in pairs]),
+            scaling(
+                "`explain()`, no start-up", [partial(unspool.explain, b) for _, b in pairs], 10
+            ),
+            scaling("`diff()`, no start-up", [partial(unspool.diff, *pair) for pair in pairs], 10),
         ]
 
 

@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from statistics import fmean
 
 from figure import Figure, report
 from inspector_servers import Server, made_up_run, otlp_request, phoenix, unspool_serve
@@ -18,7 +19,7 @@ from unspool.exchange.importing import import_files
 from unspool.recorder.settings import load_settings
 
 SIZES = (2_000, 20_000)
-ROUNDS = 5
+ROUNDS = 3
 SPANS_PER_TRACE = 20
 # A request is the 500 spans of 25 traces, about the batch that the SDKs send.
 TRACES_PER_REQUEST = 25
@@ -45,7 +46,11 @@ def import_scaling(shape: str, content: Callable[[int], bytes]) -> Figure:
         files = {size: Path(folder, f"{size}.pb") for size in SIZES}
         for size, file in files.items():
             file.write_bytes(content(size))
-        rounds = [[import_s(file, size) for size, file in files.items()] for _ in range(ROUNDS)]
+        # The small file is imported ten times, to meet as many busy moments as the large one.
+        rounds = [
+            [fmean(import_s(files[size], size) for _ in range(SIZES[1] // size)) for size in SIZES]
+            for _ in range(ROUNDS)
+        ]
     small, large = map(min, zip(*rounds, strict=True))
     return Figure(
         f"import of {SIZES[1]:,} spans against {SIZES[0]:,}, {shape}, no start-up",

@@ -33,7 +33,10 @@ _FINISH_REASONS = {
 
 def first(fields: Json, *keys: str) -> Any:
     """The first of these fields that has a value."""
-    return next((fields[key] for key in keys if fields.get(key) is not None), None)
+    for key in keys:
+        if (value := fields.get(key)) is not None:
+            return value
+    return None
 
 
 def structured(value: Any) -> Any:
@@ -267,7 +270,8 @@ def _with_numbers(value: Any) -> Json:
 
 def read_usage(value: Any) -> Usage:
     """Inclusive counts, from a provider's or LangChain's usage object."""
-    usage = _with_numbers(value)
+    if not (usage := _with_numbers(value)):
+        return Usage()
     inputs = _with_numbers(
         first(usage, "input_token_details", "prompt_tokens_details", "input_tokens_details")
     )
