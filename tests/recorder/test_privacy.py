@@ -74,6 +74,18 @@ def test_order_numbers_dates_and_ids_are_left_alone(text):
     assert masked(text, pii=True) == text
 
 
+@pytest.mark.parametrize("filler", ["plain words ", "a: b, "])
+@pytest.mark.parametrize("before", [0, 1, 2, 3, 500])
+@pytest.mark.parametrize(
+    "assignment", ['"authorization"  : "{}"', "db_password={} ", "cookies: a={}\n"]
+)
+def test_an_assigned_secret_is_found_anywhere_in_a_long_text(assignment, before, filler):
+    text = filler * before + assignment.format("Hx71kq9Zr2") + filler * 500
+    with unspool.run() as run, unspool.span("read", input=text):
+        pass
+    assert b"Hx71kq9Zr2" not in run.path.read_bytes()
+
+
 def test_fields_that_only_sound_secret_are_kept():
     data = {"auth_types": ["BASIC"], "author": "Ada", "max_tokens": 50, "session_id": "s1"}
     with unspool.run() as run, unspool.span("call", input=data | {"api_key": "abc"}):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import ROOT
 
 import unspool
 from unspool.analysis.load import from_bytes
@@ -147,6 +148,13 @@ def test_a_file_as_windows_saves_it_reads_the_same():
 def test_a_file_that_is_no_run_is_refused_with_the_reason(data, words):
     with pytest.raises(FormatError, match=words):
         from_bytes(data)
+
+
+def test_a_run_file_wrapped_in_an_array_is_not_taken_for_another_format(tmp_path):
+    lines = (ROOT / "tests" / "fixtures" / "format-1.jsonl").read_text().splitlines()
+    (tmp_path / "run.json").write_text(f"[{','.join(lines)}]")
+    with pytest.raises(unspool.UnspoolError, match="reshaped"):
+        unspool.explain(tmp_path / "run.json")
 
 
 def test_a_line_past_the_limit_is_refused(monkeypatch):

@@ -54,6 +54,11 @@ def read_runs(data: bytes, name: str) -> list[ForeignRun]:
 
 def _read(source: Source) -> list[ForeignRun]:
     name = source.name
+    if any(first.get("type") == "run" and "format" in first for first in source.records[:1]):
+        raise FormatError(
+            f"{name} is an unspool run that another program has reshaped",
+            hint="use the file as unspool wrote it, with one JSON object on each line",
+        )
     for format_, importer in importers().items():
         if any(map(importer.claims, source.records[:_RECORDS_ASKED])):
             runs = list(importer.read(source))

@@ -42,7 +42,7 @@ class Packer:
             self._known.clear()
         self._count += 1
         id = f"{self._prefix}{self._count:x}"
-        out.append(b'{"type":"value","id":"%b","data":%b}\n' % (id.encode(), data))
+        out += (b'{"type":"value","id":"', id.encode(), b'","data":', data, b"}\n")
         return id
 
     def _text(self, text: str, out: list[bytes]) -> Any:
@@ -81,7 +81,12 @@ class Packer:
 
     def _few(self, fields: dict[str, Any], out: list[bytes]) -> Any:
         """Too few fields to share some with a predecessor, so only their packed form is hashed."""
-        packed = {name: self.pack(value, out) for name, value in fields.items()}
+        packed = fields.copy()
+        for name, value in fields.items():
+            if type(value) is not str:
+                packed[name] = self.pack(value, out)
+            elif len(value) >= MIN_BYTES:
+                packed[name] = self._text(value, out)
         if len(data := encoding.encode(packed)) < MIN_BYTES:
             return packed
         if (known := self._known.get(key := hash((3, data)))) is None:

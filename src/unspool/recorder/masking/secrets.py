@@ -15,8 +15,10 @@ MIN_VARIABLE_CHARS = 12
 _KEY_CHARS = (string.ascii_letters + string.digits + "_-").encode()
 _RUNS = bytes(ord("a" if byte in _KEY_CHARS else " ") for byte in range(256))
 _LONG_RUN = b"a" * 20
+_SPACE_AND_LONG_RUN = b" " + _LONG_RUN
 _KEYWORDS = (b"key", b"secret", b"passw", b"token", b"authorization", b"cookie")
 _NAME_REACH = 24  # A keyword, the rest of its name, a quote and spaces.
+_SHORT_TEXT = 300
 _NAME_ENDINGS = (
     *("apikey", "secretkey", "accesskey", "privatekey", "subscriptionkey", "signingkey"),
     *("password", "passwd", "passphrase", "secret", "authorization", "cookie", "cookies"),
@@ -87,8 +89,9 @@ def environment_secrets() -> Iterator[str]:
 def find_secrets(text: str, raw: bytes, kept: frozenset[str]) -> list[Finding]:
     """`raw` is `text` with one byte for each character. Fields named in `kept` are left alone."""
     runs = raw.translate(_RUNS)
-    # On bytes, `find` is quicker than `in`, which first tries to read its operand as a number.
-    found = list(_keys(text, runs)) if runs.find(_LONG_RUN) >= 0 else []
+    # `rfind` skips ahead by the needle's first byte, which is the rarer one in all of these.
+    has_long_run = runs.rfind(_SPACE_AND_LONG_RUN) >= 0 or runs.startswith(_LONG_RUN)
+    found = list(_keys(text, runs)) if has_long_run else []
     if "B" in text and "-----BEGIN" in text:
         found += [(*key.span(), "private_key") for key in _patterns().private_key.finditer(text)]
     if "@" in text and "://" in text:
@@ -105,15 +108,18 @@ def find_secrets(text: str, raw: bytes, kept: frozenset[str]) -> list[Finding]:
 
 def _before_separators(raw: bytes) -> bytes:
     """The places where an assigned name can stand. In text with many, that is all of it."""
-    pieces: list[bytes] = []
-    most = len(raw) // 100
+    if len(raw) < _SHORT_TEXT:
+        return raw
+    names, few = raw[:_NAME_REACH], range(len(raw) // 100)
     for separator in b":=":
-        at = -1
-        while (at := raw.find(separator, at + 1)) >= 0:
-            if len(pieces) == most:
-                return raw
-            pieces.append(raw[at - _NAME_REACH : at] if at > _NAME_REACH else raw[:at])
-    return b" ".join(pieces)
+        at = _NAME_REACH
+        for _ in few:
+            if (at := raw.find(separator, at + 1)) < 0:
+                break
+            names += raw[at - _NAME_REACH : at]
+        else:
+            return raw
+    return names
 
 
 def _keys(text: str, runs: bytes) -> Iterator[Finding]:
