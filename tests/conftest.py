@@ -1,4 +1,5 @@
 import os
+import sys
 
 import model_server
 import pytest
@@ -33,6 +34,9 @@ def recorded(tmp_path):
 def lab(monkeypatch):
     """Fails the test if unspool has warned of a fault of its own."""
     monkeypatch.setattr(faults, "_warned", set())
+    # The Agents SDK shares one client, whose connections belong to an earlier test's event loop.
+    if provider := sys.modules.get("agents.models.openai_provider"):
+        provider._http_client = None
     with model_server.start() as server:
         for name, value in model_server.client_env(server.url).items():
             monkeypatch.setenv(name, value)

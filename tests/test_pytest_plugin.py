@@ -59,6 +59,25 @@ def test_a_suite_fails_without_recordings_then_records_replays_and_notices_a_cha
     assert not (tmp_path / "effects").exists()
 
 
+def test_a_key_from_a_dotenv_file_still_reaches_the_unmarked_tests(tmp_path):
+    source = """
+        import os, dotenv, pytest
+
+        dotenv.load_dotenv()
+
+        @pytest.mark.unspool
+        def test_marked():
+            pass
+
+        def test_unmarked():
+            assert os.environ["AZURE_OPENAI_API_KEY"] == "from-the-file"
+    """
+    write_program(tmp_path, source, "test_keys.py")
+    (tmp_path / ".env").write_text("export AZURE_OPENAI_API_KEY = from-the-file\r\n")
+    assert "2 passed" in run_pytest(tmp_path, "--unspool-record")[0]
+    assert "2 passed" in run_pytest(tmp_path)[0]
+
+
 def test_a_suite_that_does_not_use_it_loads_nothing_more(tmp_path):
     source = """
         import sys

@@ -59,7 +59,7 @@ def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, A
 
 def _placeholders(path: Path) -> Any:
     from unspool.launching.block import environment_with
-    from unspool.launching.replaying import missing_variables
+    from unspool.launching.replaying import missing_variables, not_in_dotenv
     from unspool.model.errors import UnspoolError
     from unspool.store.reader import read_header
     from unspool.store.records import Records
@@ -68,7 +68,7 @@ def _placeholders(path: Path) -> Any:
         info = Records().fields(read_header(path).data)
     except UnspoolError:
         info = {}
-    return environment_with(missing_variables(info, True))
+    return environment_with(not_in_dotenv(missing_variables(info, True), path.parent))
 
 
 def _folder_for(module: Path) -> Path:
@@ -175,6 +175,11 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
             return (yield)
     except ReplayMismatchError as error:
         words = str(error).rpartition("\ntry: ")
-        blocked = words[0].startswith("blocked")
-        fix = words[2] if blocked else "if the change is meant, run `pytest --unspool-record`"
+        mark = item.get_closest_marker("unspool")
+        if words[0].startswith("blocked") or words[2].startswith("unspool explain"):
+            fix = words[2]
+        elif mark and (mark.args or "run" in mark.kwargs):
+            fix = "if the change is meant, record the program again and replace this test's file"
+        else:
+            fix = "if the change is meant, run `pytest --unspool-record`"
     pytest.fail(f"ReplayMismatchError: {words[0] or words[2]}\ntry: {fix}", pytrace=False)

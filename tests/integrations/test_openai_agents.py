@@ -329,6 +329,8 @@ def test_a_file_backed_session_replays_and_forks_with_its_database_unchanged(lab
     before = database.read_bytes()
     lab.replay(run, program)
     assert len(lab.server.requests) == 4
-    lab.replay(run, program, set={named(run, "gpt-4o-mini-2024-07-18")[0].id: "What if."})
+    fork = lab.replay(run, program, set={named(run, "gpt-4o-mini-2024-07-18")[0].id: "What if."})
     assert "What if." in json.dumps(lab.server.requests[4])
+    lab.replay(fork, program)
+    assert len(lab.server.requests) == 5
     assert database.read_bytes() == before

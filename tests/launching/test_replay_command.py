@@ -155,6 +155,25 @@ def test_a_call_recorded_in_a_server_replays_against_an_agent_or_a_function(tmp_
     assert not (tmp_path / "effects").exists()
 
 
+def test_a_module_that_starts_at_import_has_its_recorded_arguments(tmp_path):
+    source = """
+        import sys, unspool
+
+        @unspool.tool
+        def look(city):
+            return f"{city} is sunny"
+
+        @unspool.traced(kind="agent")
+        def desk(city):
+            return look(city)
+
+        print(desk(sys.argv[1]))
+    """
+    cli("run", write_program(tmp_path, source, "desk.py"), "Lima", cwd=tmp_path)
+    result = cli("replay", "--agent", "desk:desk", cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (0, "Lima is sunny\n"), result.stderr
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

@@ -124,7 +124,7 @@ def test_pictures_need_the_extra_and_have_a_limit_but_text_has_neither(
     run = RunFile(store)
     run.tool("look")
     monkeypatch.setitem(sys.modules, "pygraphviz", None)
-    with pytest.raises(unspool.UnspoolError, match=r'pip install "\.\[graph\]"'):
+    with pytest.raises(unspool.UnspoolError, match=r"pip install .*\[graph\]"):
         unspool.draw_graph("last", tmp_path / "g.png")
     for number in range(pictures.MAX_NODES):
         run.tool(f"tool{number}")

@@ -107,7 +107,7 @@ def _answer(text: str) -> tuple[str, str]:
 
 
 def _command(replay: Replay, words: list[str], agent: str | None) -> tuple[list[str], str]:
-    from unspool.launching.commands import command_for, interpreter
+    from unspool.launching.commands import arguments_of, command_for, interpreter
     from unspool.recorder.importing import split_reference
 
     source = replay.source
@@ -115,7 +115,9 @@ def _command(replay: Replay, words: list[str], agent: str | None) -> tuple[list[
         raise UnspoolError("both --agent and a command were given", hint="give one of them")
     if agent:
         split_reference(agent)
-        return [interpreter(), "-c", _AGENT, agent], os.getcwd()
+        # The module may start its agent as it is imported, with the arguments that it had then.
+        arguments = arguments_of(source.info.get("command") or []) if replay.signed else []
+        return [interpreter(), "-c", _AGENT, agent, *arguments], os.getcwd()
     if words:
         return command_for(words), os.getcwd()
     hint = "say what to run: add `-- python agent.py`, or `--agent MODULE:NAME`"
@@ -143,7 +145,7 @@ def _replay(replay: Replay, argv: list[str], cwd: str, same_exit: bool, stdout: 
         variables = replay.variables(cwd)
         for words in replay.announcements(variables):
             say(f"unspool: {words}")
-        data = {"replay_of": source.id, "meta": source.meta}
+        data = {**replay.header, "meta": source.meta}
         run = recording.open_run(source.name, argv, cwd, replay.settings, data)
         if not run.stored:
             raise UnspoolError("a replay is a run too, and needs a store", hint="give --dir")

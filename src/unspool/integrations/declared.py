@@ -5,14 +5,12 @@ from __future__ import annotations
 import json
 import os
 import subprocess
-import sys
 from importlib import import_module
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from unspool.model.errors import UnspoolError
 from unspool.recorder.importing import split_reference
-from unspool.recorder.settings import JOIN_VARIABLE, REPLAY_VARIABLE
 
 LOAD_TIMEOUT_S = 180
 # By the package that defines the object's class or one of its bases.
@@ -41,13 +39,12 @@ def declaration_of(value: Any) -> dict[str, Any]:
     return data
 
 
-def load_declaration(reference: str) -> dict[str, Any]:
+def load_declaration(reference: str, python: str, env: dict[str, str]) -> dict[str, Any]:
     """Import the module in another process, where it can start no agent and reach no host."""
     split_reference(reference)
-    env = {k: v for k, v in os.environ.items() if k not in (JOIN_VARIABLE, REPLAY_VARIABLE)}
     with TemporaryDirectory() as folder:
         answer = os.path.join(folder, "answer.json")
-        command = [sys.executable, "-m", "unspool.integrations.dry_import", reference, answer]
+        command = [python, "-m", "unspool.integrations.dry_import", reference, answer]
         try:
             ended = subprocess.run(
                 command,

@@ -12,7 +12,7 @@ from unspool.model.errors import UnspoolError
 from unspool.playback.boundary import Active
 from unspool.playback.restore import restore
 from unspool.playback.tape import Tape
-from unspool.recorder.importing import find_object
+from unspool.recorder.importing import find_object, split_reference
 from unspool.store.records import Record
 
 Wanted = Callable[[Record], bool]
@@ -22,6 +22,7 @@ def main(reference: str) -> None:
     player = Active.player
     assert player is not None
     try:
+        sys.argv[:2] = [split_reference(reference)[0]]
         target = find_object(reference)
         tape = player.tape
         choices, call = _way_to_call(target, reference)

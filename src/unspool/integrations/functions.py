@@ -57,7 +57,9 @@ def tool(
         here = current()
         if here and here.kind == "tool" and here.name == label and "framework" in here.attrs:
             return None  # A framework's own span already stands for this call.
-        return start("tool", label, arguments(args, kwargs), attrs)
+        if span := start("tool", label, arguments(args, kwargs), attrs):
+            span.memo["function"] = function
+        return span
 
     def call(*args: Any, **kwargs: Any) -> Any:
         return boundary.call(begin(args, kwargs), partial(function, *args, **kwargs))

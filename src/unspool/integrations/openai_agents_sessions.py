@@ -49,7 +49,7 @@ def _key(session: Any) -> str | None:
 def _copies() -> dict[Any, list[Any]]:
     """Once a fork may differ from the recording, its memory has to follow the fork."""
     player = boundary.Active.player
-    keeps = player is not None and player.may_go_live and boundary.replaying()
+    keeps = player is not None and player.plan.own_memory and boundary.replaying()
     return player.memory.setdefault("agents sessions", {}) if player and keeps else {}
 
 

@@ -49,7 +49,7 @@ def _covered() -> inside:
 def fork_memory(name: str) -> dict[Any, Any] | None:
     """Where a fork keeps what it would have written, so that it reads that back."""
     player = boundary.Active.player
-    return player.memory.setdefault(name, {}) if player and player.may_go_live else None
+    return player.memory.setdefault(name, {}) if player and player.plan.own_memory else None
 
 
 def outermost(

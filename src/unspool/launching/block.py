@@ -62,7 +62,7 @@ class replay:
                 print(f"unspool: {words}", file=sys.stderr)
             stack.enter_context(environment_with(variables))
             activate(replay.settings)
-            data = {"replay_of": replay.source.id, "groups": []}
+            data = {**replay.header, "groups": []}
             block = RunBlock(replay.source.name, replay.settings, data, apart=True)
             replay.receipt.id = stack.enter_context(whole_process_in(block)).id
             player = Player(replay.plan)

@@ -48,6 +48,14 @@ def command_for(words: Sequence[str], module: str | None = None) -> list[str]:
     return list(words)
 
 
+def arguments_of(command: Sequence[str]) -> list[str]:
+    """What followed the script or the module."""
+    for position, word in enumerate(command):
+        if word.endswith(".py") or word == "-m":
+            return list(command[position + 1 + (word == "-m") :])
+    return []
+
+
 def is_python(program: str) -> bool:
     return bool(_PYTHON.fullmatch(os.path.basename(program)))
 

@@ -128,6 +128,8 @@ def announcements(run: Run, plan: Plan) -> Iterator[str]:
         yield f"{_named(run.by_id[id])} gets your answer; the first call that differs runs live"
     if plan.live_on_mismatch:
         yield "any call that differs from the recording runs live"
+        if not plan.live_tools and run.totals.tool_calls:
+            yield "a tool with the same arguments is served; to try its new code, add --live-tools"
     if plan.live_tools:
         yield "tools run live"
     if run.status == "interrupted":

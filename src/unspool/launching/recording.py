@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
@@ -11,13 +12,14 @@ from typing import Any
 
 from unspool.integrations.activate import start_services
 from unspool.integrations.processes import child_environment
+from unspool.launching.commands import interpreter
 from unspool.launching.signing import sign
 from unspool.model.tags import plain
 from unspool.recorder import process
 from unspool.recorder.address import Address
 from unspool.recorder.faults import shielded
 from unspool.recorder.runs import OpenRun
-from unspool.recorder.settings import LIBRARIES_VARIABLE, Settings
+from unspool.recorder.settings import JOIN_VARIABLE, LIBRARIES_VARIABLE, REPLAY_VARIABLE, Settings
 from unspool.recorder.spans import root_of
 
 
@@ -44,6 +46,14 @@ def describe_checkout(run: OpenRun, cwd: str) -> None:
             asked, cwd=cwd, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=5
         )
         run.add_info({"git": commit.decode().strip()})
+
+
+def unrecorded_python() -> tuple[str, dict[str, str]]:
+    """The program's interpreter, and an environment in which it can import unspool."""
+    python = interpreter()
+    env = {k: v for k, v in os.environ.items() if k not in (JOIN_VARIABLE, REPLAY_VARIABLE)}
+    apart = python != sys.executable
+    return python, environment_for(Address(Settings(disable=True)), env) if apart else env
 
 
 def environment_for(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import tempfile
 import time
@@ -63,6 +64,7 @@ class Replay:
             live_tools=live_tools,
             allowed_hosts=tuple(allowed_hosts),
         )
+        self.plan.own_memory = self.plan.is_fork or source.info.get("own_memory") is True
         preflight.check(source, self.tape, self.plan)
         self.settings = self._settings(settings)
         self.receipt = Receipt(source.id)
@@ -81,6 +83,11 @@ class Replay:
         chosen = changed(own, tools=list(dict.fromkeys([*own.tools, *tools])), **masks)
         return chosen._replace(disable=False, export=None, push=None, upload=False)
 
+    @property
+    def header(self) -> dict[str, Any]:
+        """What the replay's own run starts with."""
+        return {"replay_of": self.source.id, "own_memory": self.plan.own_memory}
+
     def open(self) -> None:
         descriptor, self.plan.ledger = tempfile.mkstemp(prefix="unspool-replay-")
         os.close(descriptor)
@@ -98,10 +105,8 @@ class Replay:
         reaches_out = plan.is_fork or plan.live_tools or bool(plan.allowed_hosts)
         # Somebody else's file must not choose where the user's keys are sent.
         found = missing_variables(self.source.info, self.signed or not reaches_out)
-        if reaches_out:  # A placeholder would keep the real key in a .env file from being loaded.
-            files = [folder / ".env" for folder in (Path(cwd), *Path(cwd).parents)]
-            text = "".join(file.read_text(errors="replace") for file in files if file.is_file())
-            found = {name: value for name, value in found.items() if name not in text}
+        if reaches_out:
+            found = not_in_dotenv(found, Path(cwd))
         found["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # It would download that on import.
         return found | _NO_TELEMETRY | {REPLAY_VARIABLE: msgspec.json.encode(plan).decode()}
 
@@ -133,6 +138,14 @@ def missing_variables(info: Mapping[str, Any], endpoints: bool) -> dict[str, str
     if endpoints and isinstance(stated := info.get("endpoints"), dict):
         found |= {name: str(url) for name, url in stated.items() if is_endpoint(name)}
     return {name: value for name, value in found.items() if not os.environ.get(name)}
+
+
+def not_in_dotenv(variables: dict[str, str], folder: Path) -> dict[str, str]:
+    """A placeholder would keep the real key in a .env file from being loaded."""
+    files = [above / ".env" for above in (folder, *folder.parents)]
+    text = "\n".join(f.read_text("utf-8-sig", errors="replace") for f in files if f.is_file())
+    defined = re.findall(r"(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*\S", text)
+    return {name: value for name, value in variables.items() if name not in defined}
 
 
 def _texts(value: Any) -> list[str]:

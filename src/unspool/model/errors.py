@@ -33,10 +33,9 @@ class MissingExtraError(UnspoolError):
     """An optional dependency is not installed."""
 
     def __init__(self, purpose: str, extra: str) -> None:
-        super().__init__(
-            f"{purpose} needs the `{extra}` extra",
-            hint=f'in the unspool checkout, run `pip install ".[{extra}]"`',
-        )
+        from unspool.model.installation import command_to_add
+
+        super().__init__(f"{purpose} needs the `{extra}` extra", hint=command_to_add(extra))
 
 
 class ReplayMismatchError(BaseException):

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from unspool.model.events import TAG
 from unspool.model.messages import Message, Part, Reply
+from unspool.model.runs import SHORT_ID
+from unspool.playback.mismatches import label_of
 from unspool.playback.restore import put_back, restore, restore_error
+from unspool.playback.shaping import as_returned_by, shaped_like
 from unspool.playback.tape import Entry
 from unspool.providers import sse
 from unspool.providers.loose import parsed
@@ -53,16 +55,32 @@ class _Served:
 
 
 class Answer(_Served):
-    """Of a tool, a retriever or a read."""
+    """Of a tool, a retriever or a read. `function` is the tool's own, where that is known."""
+
+    function: Any = None
 
     def give(self, context: Any) -> Any:
         entry, player = self._entry, self._player
         attrs = entry.record.attrs if entry.record and not entry.read else {}
-        if context is not None and "context" in attrs:
+        if context is not None and "context" in attrs and self._applies_its_context():
             put_back(context, player.matcher.gave(attrs["context"]), player.is_unchanged)
         if self._replacement is None and (error := self._error(attrs)):
             raise restore_error(error)
         return self._output()
+
+    def _applies_its_context(self) -> bool:
+        """In a fork, a tool that left the context alone must not undo what live tools did to it."""
+        entry, player = self._entry, self._player
+        if not player.plan.is_fork or entry.record is None:
+            return True
+        if not player.tape.changed_context(entry.record):
+            return False
+        if self._replacement is not None or player.forked:
+            player.warn(
+                f"{label_of(entry)} leaves the run context as it did in the recording; "
+                f"--from {entry.record.id[:SHORT_ID]} would run it for real"
+            )
+        return True
 
     def items(self) -> Iterator[Any]:
         self.wait()
@@ -81,10 +99,18 @@ class Answer(_Served):
         recorded = self._value(source.output)
         if self._replacement is None:
             return restore(recorded)
-        given = self._replacement if isinstance(recorded, str) else parsed(self._replacement)
-        if isinstance(given, dict) and isinstance(recorded, dict) and recorded.get(TAG) == "object":
-            return restore(recorded | {"v": recorded["v"] | given})
-        return given
+        example = self._result_of_another_call() if recorded is None else recorded
+        if isinstance(example, str):
+            return self._replacement
+        given = parsed(self._replacement)
+        if example is None:
+            return as_returned_by(self.function, given)
+        return restore(shaped_like(given, example, keep_rest=recorded is not None))
+
+    def _result_of_another_call(self) -> Any:
+        tape, name = self._player.tape, self._entry.name
+        calls = (e.record for e in tape.entries if e.record and (e.kind, e.name) == ("tool", name))
+        return next(filter(None, (tape.value(call.output) for call in calls)), None)
 
 
 class HttpAnswer(_Served):

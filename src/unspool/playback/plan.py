@@ -15,6 +15,8 @@ class Plan(msgspec.Struct, omit_defaults=True):
     live_on_mismatch: bool = False
     live_tools: bool = False
     allowed_hosts: tuple[str, ...] = ()
+    # A fork reads back its own writes to memory and stores, and so must a replay of that fork.
+    own_memory: bool = False
 
     @property
     def is_fork(self) -> bool:

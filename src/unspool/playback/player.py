@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from unspool.model.errors import ReplayMismatchError
+from unspool.model.runs import SHORT_ID
 from unspool.model.text import one_line
 from unspool.playback import mismatches
 from unspool.playback.answers import Answer, HttpAnswer
@@ -54,7 +55,6 @@ class Player:
         self.ledger = Ledger(plan.ledger)
         self.guard = Guard(self)
         self.memory: dict[str, Any] = {}
-        self.may_go_live = plan.is_fork
         self._no_masks = _NoMasks()
         self._tolerated: set[tuple[str, str]] = set()
 
@@ -142,7 +142,9 @@ class Player:
         retold = {name: entry.record.attrs[name] for name in _RETOLD if name in entry.record.attrs}
         if retold and replacement is None:
             span.update(attrs=retold)
-        return Answer(self, entry, replacement)
+        answer = Answer(self, entry, replacement)
+        answer.function = span.memo.get("function")
+        return answer
 
     def read(self, span: OpenSpan | None, name: str, key: Any) -> Answer | None:
         if self.is_live(span):
@@ -248,9 +250,11 @@ class Player:
         span.update(attrs={"replay": "live"})
         _announce(f"live: {what}")
         if b"[REDACTED:" in canonical(asked.unmasked()):
-            words = f"{what} is given a mask in place of a value that was never recorded"
-            self.ledger.add_once("notes", words)
-            _announce(f"warning: {words}")
+            self.warn(f"{what} is given a mask in place of a value that was never recorded")
+
+    def warn(self, words: str) -> None:
+        self.ledger.add_once("notes", words)
+        _announce(f"warning: {words}")
 
     def _not_on_the_tape(self, asked: Asked) -> ReplayMismatchError:
         if (
@@ -298,7 +302,7 @@ class Player:
         now = comparable(Encoder(self._no_masks).encode(value))
         return self.matcher.changes(comparable(recorded), now) is not None
 
-    def _observe(self, span: OpenSpan, output: Any, status: str | None) -> None:
+    def _observe(self, span: OpenSpan, output: Any, error: dict[str, Any] | None) -> None:
         """Compare what the program itself produced: a workflow's output, a local model's answer."""
         if span.kind == "tool" and span.attrs.get("rerun"):
             self.ledger.add("live", f"tool {one_line(span.name, 60)}{place(process.lane_of(span))}")
@@ -317,7 +321,15 @@ class Player:
                 and not self.plan.is_fork
                 and any(entry.kind == "output" and entry.name == name for entry in self._unused())
             ):
-                self.mismatch(self._explain(asked))
+                self.mismatch(_failure(span, error) if error else self._explain(asked))
+
+
+def _failure(span: OpenSpan, error: dict[str, Any]) -> str:
+    said = span.run.composer.masker.mask(f"{error.get('type')}: {error.get('message')}")
+    return (
+        f"{span.kind} {one_line(span.name, 60)} failed, and in the recording it did not\n"
+        f"  {one_line(said, 300)}\ntry: unspool explain {span.run.id[:SHORT_ID]}"
+    )
 
 
 def _announce(words: str) -> None:

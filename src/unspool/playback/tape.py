@@ -98,6 +98,10 @@ class Tape:
             lines = [line for line in [entry.read or (entry.record and entry.record.end)] if line]
         return any(line.cut for line in lines)
 
+    def changed_context(self, tool: Record) -> bool:
+        """Integrations note the state after each tool that changed the run context."""
+        return any(note.kind == "state" for note in tool.notes)
+
     def stated_status(self, id: str) -> str | None:
         end = self.records.spans[id].end
         return (end.status or ("failed" if end.error else "ok")) if end else None

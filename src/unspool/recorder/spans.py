@@ -16,8 +16,8 @@ from unspool.recorder.runs import OpenRun, new_id
 __all__ = ["UNSET", "OpenSpan", "observers", "root_of", "start"]
 
 UNSET: Any = object()
-# A replay watches spans end here: (span, output, status).
-observers: list[Callable[[OpenSpan, Any, str | None], None]] = []
+# A replay watches spans end here: (span, output, error).
+observers: list[Callable[[OpenSpan, Any, dict[str, Any] | None], None]] = []
 _order = count(1)
 
 
@@ -100,7 +100,7 @@ class OpenSpan:
             line["attrs"] = attrs
         for observe in observers:
             with shielded("comparing a span with the recording"):
-                observe(self, output, status)
+                observe(self, output, error)
         self.input = UNSET
         run.emit(line, self.private, bool(attrs and attrs.get("taped")))
         if self.owns_run:

@@ -9,6 +9,7 @@ from typing import Any
 from unspool.analysis.graphs import Graph, from_declaration, run_graph
 from unspool.exchange.sources import open_run
 from unspool.integrations import declared
+from unspool.launching.recording import unrecorded_python
 from unspool.model.errors import RunNotFoundError, UnspoolError
 from unspool.model.runs import RunSummary
 from unspool.views.graphs.dot import dot_text
@@ -46,7 +47,7 @@ def graph_of(source: Any, *, dir: str | os.PathLike[str] | None = None) -> Graph
         try:  # A framework's trace id may hold a colon too.
             return run_graph(open_run(source, dir=dir))
         except RunNotFoundError:
-            return from_declaration(declared.load_declaration(source))
+            return from_declaration(declared.load_declaration(source, *unrecorded_python()))
     return run_graph(open_run(source, dir=dir))
 
 
