@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -150,7 +151,8 @@ def _replay(replay: Replay, argv: list[str], cwd: str, same_exit: bool, stdout: 
         if not run.stored:
             raise UnspoolError("a replay is a run too, and needs a store", hint="give --dir")
         env = recording.environment_for(run, os.environ | variables)
-        code = child.run_child(argv, env, cwd=cwd, stdout=stdout)
+        meanwhile = partial(recording.finish_opening, run, argv, cwd)
+        code = child.run_child(argv, env, cwd=cwd, stdout=stdout, meanwhile=meanwhile)
         with replay.ledger.locked():
             events = replay.ledger.events
         recorded = source.exit_code if same_exit else None

@@ -12,6 +12,7 @@ from unspool.cli.options import dir_option, say
 from unspool.model.errors import UnspoolError
 
 if TYPE_CHECKING:
+    from unspool.launching.reading_along import ReadingAlong
     from unspool.recorder.runs import OpenRun
 
 
@@ -61,6 +62,7 @@ def command(
       unspool run -- uv run agent.py
     """
     from unspool.launching import child, commands, recording
+    from unspool.launching.reading_along import ReadingAlong
     from unspool.recorder import process
 
     settings = _settings(**flags)
@@ -76,14 +78,15 @@ def command(
         else:
             run = recording.open_run(name or commands.name_of(argv), argv, cwd, settings, data)
             env = recording.environment_for(run) if run.stored else dict(os.environ)
-        inspectors = []
+        inspectors, readers = [], []
 
         def meanwhile() -> None:
             if run is not None:
-                recording.describe_checkout(run, cwd)
+                recording.finish_opening(run, argv, cwd)
             if ui:
                 inspectors.extend(_open_inspector(stack, settings.store, run))
-            _load_the_reader()
+            if run is not None and run.stored:
+                readers.append(ReadingAlong(run))
 
         code = child.run_child(argv, env, meanwhile=meanwhile)
         if run is None:
@@ -91,7 +94,7 @@ def command(
         elif run.stored:
             status, ending = child.ending_of(code)
             run.finish(status, data=ending)
-            _summarise(run, flags["dir_"])
+            _summarise(run, readers[0], flags["dir_"])
         for inspector in inspectors:
             say(f"unspool: the inspector stays at {inspector.url} until Ctrl-C")
             with suppress(KeyboardInterrupt):
@@ -140,21 +143,13 @@ def _open_inspector(stack: ExitStack, store: Any, run: OpenRun | None) -> list[A
         return []
 
 
-def _load_the_reader() -> None:
-    """The totals line needs the price table, which loads while the program is still busy."""
-    import genai_prices.data  # noqa: F401
-
-    import unspool.analysis.load  # noqa: F401
-
-
-def _summarise(run: OpenRun, dir_: str | None) -> None:
+def _summarise(run: OpenRun, reader: ReadingAlong, dir_: str | None) -> None:
     import shlex
 
-    from unspool.analysis.load import Follower
     from unspool.views.words import totals_line
 
     try:
-        found = Follower(run.path, run.settings.prices).refresh()
+        found = reader.finish()
     except (UnspoolError, OSError) as error:
         return say(f"unspool: warning: run {run.id} cannot be read back ({error})")
     where = f" --dir {shlex.quote(dir_)}" if dir_ else ""

@@ -88,12 +88,13 @@ def ending_of(code: int) -> tuple[str, dict[str, Any]]:
 
 
 def exit_like(code: int) -> NoReturn:
+    """At once: Python's own shutdown would take longer than the rest of our work."""
+    atexit._run_exitfuncs()  # The `push` setting sends the end of the run from one.
     for stream in (sys.stdout, sys.stderr):
         with suppress(Exception):
             stream.flush()
     if code < 0:
-        atexit._run_exitfuncs()  # The `push` setting sends the end of the run from one.
         with suppress(OSError, ValueError):
             signal.signal(-code, signal.SIG_DFL)
         os.kill(os.getpid(), -code)
-    sys.exit(code if code >= 0 else 128 - code)
+    os._exit(code if code >= 0 else 128 - code)

@@ -10,10 +10,8 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
 
-from unspool.integrations.activate import start_services
 from unspool.integrations.processes import child_environment
 from unspool.launching.commands import interpreter
-from unspool.launching.signing import sign
 from unspool.model.tags import plain
 from unspool.recorder import process
 from unspool.recorder.address import Address
@@ -28,16 +26,19 @@ def open_run(
 ) -> OpenRun:
     header = process.header_data(settings, {**data, "command": list(command), "cwd": cwd})
     del header["python"]  # The program's own interpreter adds this.
-    run = OpenRun.create(name, settings, header)
-    if settings.content:
-        with shielded("signing the run"):
-            stored, _ = run.composer.clean({"type": "info", "data": header})
-            run.add_info({"signature": sign(run.id, plain(stored)["data"])})
-    return run
+    return OpenRun.create(name, settings, header)
 
 
-def describe_checkout(run: OpenRun, cwd: str) -> None:
+def finish_opening(run: OpenRun, command: Sequence[str], cwd: str) -> None:
     """Done while the program starts, so that it does not wait for this."""
+    from unspool.integrations.activate import start_services
+    from unspool.launching.signing import sign
+
+    if run.settings.content:
+        with shielded("signing the run"):
+            signed = process.header_data(run.settings, {"command": list(command), "cwd": cwd})
+            stored, _ = run.composer.clean({"type": "info", "data": signed})
+            run.add_info({"signature": sign(run.id, plain(stored)["data"])})
     with shielded("starting a run's services"):
         start_services(run)
     with suppress(OSError, subprocess.SubprocessError):

@@ -20,6 +20,7 @@ MAX_VALUE_SIZE = 64_000_000
 MAX_DEPTH = 100
 MAX_REPEATS = 100_000
 _ITEM_SIZE = 16
+_SHORT_TEXT = 1000
 _KEPT_OF_CUT = 10_000
 
 # Stands for the items of a collection that were not kept.
@@ -139,7 +140,11 @@ class Encoder:
             if kind and not (ours and name in _STRUCTURE):
                 item = self._masked_field(value, kind)
             elif type(value) is str:
-                item = self._text(value)
+                if len(value) < _SHORT_TEXT and hash(value) in clean and value.isascii():
+                    item = value
+                    self.size += len(value) + 3
+                else:
+                    item = self._text(value)
             else:
                 item = self.encode(value, ours and (name not in _USER_DATA or type(value) is list))
             self.size += len(name) + 4
