@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -23,7 +24,7 @@ class ReadingAlong:
     def __init__(self, run: OpenRun) -> None:
         from unspool.analysis.load import Follower
 
-        self._start_over = lambda: Follower(run.path, run.settings.prices)
+        self._start_over = partial(Follower, run.path, run.settings.prices)
         self._follower = self._start_over()
         self._ended = threading.Event()
         self._thread = threading.Thread(target=self._follow, daemon=True)
