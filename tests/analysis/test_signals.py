@@ -38,7 +38,8 @@ def rules_in(*messages):
             ],
             [],
         ),
-        (calls("peek", ORDER, "Error: no such tool"), ["unknown_tool", "tool_error"]),
+        (calls("peek", ORDER, "Error: no such tool"), ["unknown_tool"]),
+        (calls("look", {"order_id": 1042}, "Error: not text"), ["bad_arguments"]),
         (calls("look", {"order_id": 1042}, "shipped"), ["bad_arguments"]),
         (calls("look", '{"order_id": ', "shipped"), ["bad_arguments"]),
         (calls("look", {"order_id": "B-7731"}, "shipped"), ["invented_id"]),
@@ -133,3 +134,8 @@ def test_only_so_many_unfamiliar_ids_are_looked_up(monkeypatch):
     monkeypatch.setattr(invented_id, "MOST_WHOLE_PROMPTS", 2)
     turns = [turn for n in range(3) for turn in calls("look", {"order_id": f"B-77{n}"}, "none")]
     assert rules_in(*turns) == ["invented_id"] * 2
+
+
+def test_one_fault_is_one_signal(recorded):
+    (signal,) = find_signals(recorded("pydantic_retry").run)
+    assert signal.rule == "failed_validation" and "retry" in signal.evidence["also"]

@@ -87,3 +87,12 @@ def test_a_prefix_of_several_runs_is_refused(store, every_catalog):
     firsts = [RunFile(store).finish().id[0] for _ in range(17)]
     with pytest.raises(RunNotFoundError, match="ambiguous"):
         every_catalog().resolve(max(firsts, key=firsts.count))
+
+
+def test_a_listed_run_has_its_first_input_and_what_a_replay_came_to(store):
+    recorded = refund_run(store, age=20)
+    fork = RunFile(store, age=10, replay_of=recorded.id)
+    fork.write("info", data={"receipt": {"status": "forked"}})
+    fork.finish()
+    found = [(run.first_input, run.replay_status) for run in unspool.runs()]
+    assert found == [(None, "forked"), ("Refund order A-1042", None)]

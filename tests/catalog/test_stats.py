@@ -42,13 +42,35 @@ def test_days_are_newest_first_and_since_leaves_out_the_old(store):
     assert unspool.stats(since="1d").runs == 1
 
 
-def test_served_calls_of_a_replay_are_not_spend(store):
-    run = RunFile(store, replay_of="0" * 16)
-    run.model(["a"], "b", replay="served", took=0)
-    run.model(["c"], "d", replay="live", took=2)
+def test_a_replay_adds_only_its_live_calls(store):
+    recorded = refund_run(store)
+    fork = RunFile(store, replay_of=recorded.id, groups=["forks"])
+    agent = fork.start("agent", "refunds")
+    fork.model(["a"], "b", replay="served", took=0, parent=agent)
+    fork.tool("issue_refund", error="as recorded", replay="served", parent=agent)
+    fork.model(["c"], "d", replay="live", took=2, parent=agent)
+    fork.end(fork.start("model", "never-sent", parent=agent), error="differs from the recording")
+    fork.end(agent, error="differs from the recording"), fork.finish(1)
+    stats = unspool.stats()
+    assert (stats.runs, stats.replays, stats.total.errors, stats.model_s) == (1, 1, 0, 6)
+    assert (stats.total.input_tokens, stats.total.served_calls) == (3000, 2)
+    rows = {row.key: (row.count, row.errors) for row in stats.rows}
+    assert rows == {"gpt-4.1": (3, 0), "lookup_order": (1, 0), "issue_refund": (1, 1)}
+    assert [(row.count, row.errors) for row in unspool.stats(by="agent").rows] == [(1, 0)]
+    spent = sum(run.totals.cost_usd for run in unspool.runs())
+    assert sum(row.cost_usd for row in unspool.stats(by="group").rows) == pytest.approx(spent)
+    alone = unspool.stats(fork.id).total
+    assert (alone.model_calls, alone.input_tokens, alone.calls_without_price) == (3, 1000, 0)
+
+
+def test_a_failed_call_counts_for_the_dated_model_that_its_alias_stands_for(store):
+    run = RunFile(store)
+    run.model(["a"], "b", name="gpt-4o-mini-2024-07-18")
+    for alias in ("gpt-4o-mini", "gpt-4o"):
+        run.end(run.start("model", alias), error="overloaded")
     run.finish()
-    (row,) = unspool.stats(by="model").rows
-    assert (row.count, row.served_calls, row.input_tokens, row.latency.p50_s) == (2, 1, 1000, 2)
+    rows = {row.key: row.error_rate for row in unspool.stats(by="model").rows}
+    assert rows == {"gpt-4o-mini-2024-07-18": 0.5, "gpt-4o": 1}
 
 
 def test_an_unknown_count_is_not_zero(store):

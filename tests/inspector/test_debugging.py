@@ -152,10 +152,27 @@ def test_compare_leads_with_the_first_divergence(page, inspector, store):
         run.finish()
     page.goto(f"{inspector.url_of(run.id)}?view=compare")
     expect(page.locator(".verdict-box")).to_contain_text("The runs part at tool lookup")
+    expect(page.locator(".verdict-box mark")).to_have_text(["80", "95"])
+    page.get_by_role("link", name="Swap").click()
     expect(page.locator(".verdict-box mark")).to_have_text(["95", "80"])
     expect(page.locator(".pair.changed")).to_contain_text(["lookup", "ask_manager"])
     page.get_by_role("link", name="ask_manager").click()
     expect(selected(page)).to_have_attribute("data-name", "ask_manager")
+
+
+def test_a_fork_is_labelled_and_an_ok_run_tells_of_its_signal(page, inspector, store):
+    run = RunFile(store, replay_of="0" * 16)
+    run.write("info", data={"receipt": {"status": "forked"}})
+    run.model(["Weather in Tokyo?"], "Looking", replay="live", cost_usd=0.000048)
+    run.tool("weather", output="Error: no such city")
+    run.finish()
+    page.goto(inspector.url)
+    row = page.locator("tbody tr")
+    expect(row.locator("td")).to_contain_text(["fork", "Weather in Tokyo?", "<$0.0001"])
+    row.click()
+    expect(page.locator(".banner")).to_contain_text("returned Error: no such city")
+    page.get_by_role("link", name="See why").click()
+    expect(page.locator(".panel-head")).to_contain_text("weather")
 
 
 def test_the_list_filters_and_searches_and_the_overview_adds_up(page, inspector, store):

@@ -144,3 +144,12 @@ def test_deep_values_and_lone_surrogates_still_give_json(api, store):
     assert api.get("runs/last/detail?span=1").json()["output"] == "ok \\ud83e"
     assert "the bottom" in api.get("runs/last/detail?span=1").text
     assert "ok \\\\ud83e" in api.get("runs/last/html").text
+
+
+def test_replays_are_no_turns_however_many_they_are(api, store):
+    recorded = refund_run(store, groups=["g"])
+    for _ in range(9):
+        refund_run(store, age=60, groups=["g"], replay_of=recorded.id)
+    chat = api.get("chat?group=g&limit=1").json()
+    assert [turn["run"] for turn in chat["turns"]] == [recorded.id]
+    assert (chat["more"], chat["replays"]) == (False, 9)

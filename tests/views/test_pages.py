@@ -96,3 +96,30 @@ def test_the_single_file_grows_linearly_with_the_turns(store):
 
     empty = size(0)
     assert size(80) - empty < 2.2 * (size(40) - empty)
+
+
+@pytest.mark.parametrize(
+    ("notes", "user"),
+    [
+        ([("resume", {"value": "yes"})], "yes"),
+        ([("resume", {"value": False})], "false"),
+        ([("approval", {"name": "refund", "approved": False}), ("resume", {})], "Rejected refund"),
+        ([("pause", {"reason": "ask"}), ("resume", {"value": "yes"})], "A node's own prompt"),
+    ],
+)
+def test_a_turn_that_resumes_shows_the_persons_answer(store, notes, user):
+    run = RunFile(store, groups=["g"])
+    workflow = run.start("workflow", "flow")
+    for kind, data in notes:
+        run.note(workflow, kind, **data)
+    step = run.start("step", "ship", 1, workflow)
+    run.model(["A node's own prompt"], "Shipped", parent=step)
+    run.end(step), run.end(workflow)
+    assert said(unspool.load(run.finish().id)) == [(user, "Shipped")]
+
+
+def test_a_tool_shows_the_definition_that_the_model_was_given(recorded):
+    run = recorded("agents_triage").run
+    tool = next(span for span in run.spans if span.name == "refund_order")
+    definition = Details(run).of(tool)["tool"]
+    assert definition.name == "refund_order" and definition.parameters["properties"]

@@ -156,3 +156,34 @@ def test_the_heading_says_why_a_run_without_an_error_has_a_warning(store):
     run.note(run.tool("fetch"), "retry", error="HTTP 429", attempt=1)
     run.finish()
     assert shown().splitlines()[1] == "  row 1, tool fetch: retry HTTP 429 (attempt 1)"
+
+
+def test_an_ok_run_names_its_signal_and_points_to_explain(store):
+    run = RunFile(store)
+    run.write("note", 3, kind="text", data={"text": "imports took a while"})
+    run.tool("weather", output="Error: KeyError('Tokyo')")
+    text = shown(run.finish().id)
+    assert text.startswith(f"✓ run {run.id[:8]} ok") and "(returned an error)" in text
+    assert f"signal tool_error: {unspool.explain().signals[0].message}" in text
+    assert f"unspool explain {run.id[:8]}" in text and "3.0s before the first span" in text
+
+
+def test_show_leads_with_the_span_that_explain_blames(store):
+    run = RunFile(store)
+    run.note(run.tool("branch"), "retry", error="no branch")
+    run.note(run.end(run.start("step", "answer")), "validation", ok=False, error="no integer")
+    lines = shown(run.finish().id).splitlines()
+    assert unspool.load().span(unspool.explain().span).row == 2
+    assert [line.split(",")[0] for line in lines[1:3]] == ["  row 2", "  row 1"]
+
+
+def test_a_paused_row_points_to_the_pause_and_not_to_an_earlier_error(store):
+    run = RunFile(store)
+    flow = run.start("workflow", "flow")
+    run.tool("stock", error="down", parent=flow)
+    step = run.start("step", "approve", parent=flow)
+    run.note(step, "pause", reason="ship?")
+    run.end(step, status="paused"), run.end(flow, status="paused")
+    text = shown(run.finish().id)
+    assert "(paused: see row 3, warning: see row 2)" in text
+    assert text.splitlines()[1] == "  row 3, step approve: pause ship?"

@@ -49,7 +49,9 @@ def read_call(record: Record, records: Records, prices: Prices) -> ModelCall:
     call.provider = call.provider or _typed(attrs.get("provider"), str)
     if call.first_token_s is None:
         call.first_token_s = _typed(attrs.get("first_token_s"), float)
-    if attrs.get("replay") in ("served", "set"):
+    stopped = bool(record.end and record.end.error) and not (reply.usage.known or reply.messages)
+    never_sent = stopped and records.info.get("replay_of") and not attrs.get("replay")
+    if never_sent or attrs.get("replay") in ("served", "set"):
         call.cost_usd = 0.0
     elif (stated := _typed(attrs.get("cost_usd"), float)) is not None:
         call.cost_usd = stated

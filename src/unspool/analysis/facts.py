@@ -30,6 +30,11 @@ class Request:
     def name(self) -> str:
         return self.part.name or ""
 
+    @property
+    def call(self) -> Span | Request:
+        """What stands for this call: its span if it has one."""
+        return self.answer or self
+
 
 def label(span: Span) -> str:
     """A span as a sentence names it, with its row number in `show`."""
@@ -173,6 +178,15 @@ class Facts:
                     queue.popleft()
                 if queue:
                     queue.popleft().answer = span
+        return found
+
+    @cached_property
+    def requests_in(self) -> dict[str | None, list[Request]]:
+        """The requests by the id of their model span, and by that of the span around it."""
+        found = defaultdict(list)
+        for request in self.requests:
+            for id in (request.model.id, request.model.parent):
+                found[id].append(request)
         return found
 
     @cached_property

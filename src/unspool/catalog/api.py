@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Mapping
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 from unspool.catalog.base import GROUPINGS, Catalog, Finder, Hit, ListedRun, Query, RunFilter
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from unspool.catalog.stats import Stats
 
 Dir = str | os.PathLike[str] | None
+# The command line sets this, to show a bar while files are indexed.
+progress: ContextVar[Track] = ContextVar("progress", default=iter)
 
 
 class DamagedRunWarning(UserWarning):
@@ -59,10 +62,9 @@ def runs(
     since: Since = None,
     limit: int | None = None,
     dir: Dir = None,
-    track: Track = iter,
 ) -> list[ListedRun]:
     """The recorded runs, newest first. `unspool.load(run.id)` opens one."""
-    catalog = _finder(dir, track)
+    catalog = _finder(dir)
     found = catalog.runs(run_filter(status, group, name, meta, since), checked_limit(limit))
     _warn(catalog)
     return found
@@ -77,7 +79,6 @@ def search(
     since: Since = None,
     limit: int | None = None,
     dir: Dir = None,
-    track: Track = iter,
 ) -> list[Hit]:
     """The spans and notes that hold every word of `text`, in all runs or in one."""
     query = Query(
@@ -93,7 +94,7 @@ def search(
         from unspool.catalog.documents import search_run
 
         return search_run(load_run(run, dir), query)
-    catalog = _finder(dir, track)
+    catalog = _finder(dir)
     hits = catalog.search(query)
     _warn(catalog)
     return hits
@@ -105,7 +106,6 @@ def stats(
     by: str | None = None,
     since: Since = None,
     dir: Dir = None,
-    track: Track = iter,
 ) -> Stats:
     """Latency, tokens, cost and errors of one run or all, by model, tool, agent, day or group."""
     grouping, where = one_of("grouping", by, GROUPINGS), run_filter(since=since)
@@ -117,7 +117,7 @@ def stats(
                 "`since` selects among many runs", hint="leave out the run or `since`"
             )
         return run_stats(load_run(run, dir), grouping)
-    catalog = _finder(dir, track)
+    catalog = _finder(dir)
     found = catalog.stats(where, grouping)
     _warn(catalog)
     return found
@@ -131,10 +131,10 @@ def load_run(run: Any, dir: Dir) -> Run:
     return load(run.id if isinstance(run, RunSummary) else run, dir=dir)
 
 
-def _finder(dir: Dir, track: Track) -> Finder:
+def _finder(dir: Dir) -> Finder:
     settings = load_settings(dir=dir)
     if dir is not None or not settings.server:
-        return LocalCatalog(settings.store, track)
+        return LocalCatalog(settings.store, progress.get())
     from unspool.catalog.remote import RemoteFinder
     from unspool.store.remote import Server
 

@@ -45,12 +45,20 @@ class Query:
 
 @dataclass
 class ListedRun(RunSummary):
-    """`first_error` is one line on where the run's trouble began."""
+    """`first_error` is one line on where the run's trouble began, and `first_input` one of what
+    the user said first. A replay's `replay_status` is faithful, forked or diverged.
+    """
 
     first_error: str | None = None
+    first_input: str | None = None
+    replay_status: str | None = None
 
     def summary_json(self) -> dict[str, Any]:
-        return {**super().summary_json(), "first_error": self.first_error}
+        return super().summary_json() | {
+            "first_error": self.first_error,
+            "first_input": self.first_input,
+            "replay_status": self.replay_status,
+        }
 
 
 @dataclass

@@ -15,13 +15,21 @@ from unspool.model.text import as_text, one_line
 
 
 def listed(run: Run) -> ListedRun:
+    from unspool.analysis.asking import first_input
+    from unspool.analysis.replays import replay_status
+
     origin = run.by_id.get(run.origin or "")
     if origin and origin.error:
         first_error = one_line(f"{origin.name}: {origin.error}", 200)
     else:
         first_error = one_line(str(run.error), 200) if run.error else ""
     summary = {field.name: getattr(run, field.name) for field in fields(RunSummary)}
-    return ListedRun(**summary, first_error=first_error or None)
+    return ListedRun(
+        **summary,
+        first_error=first_error or None,
+        first_input=first_input(run),
+        replay_status=replay_status(run),
+    )
 
 
 def columns_of(run: ListedRun, tag: Callable[..., str]) -> dict[str, Any]:

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import msgspec
 
+from unspool.analysis.replays import is_served, live_calls
+from unspool.analysis.timing import covered
 from unspool.model.runs import Run, Span
 from unspool.model.text import one_line
 
 
 class Sample(msgspec.Struct, array_like=True, gc=False):
-    """One model call, tool call or agent. `served` is true if a replay took it from the tape."""
+    """One model call, tool call or agent. `served` is true if a replay took it from the tape.
+
+    It is not `counted` if it only repeats what its recording has been counted for.
+    """
 
     kind: str
     name: str
@@ -22,6 +27,7 @@ class Sample(msgspec.Struct, array_like=True, gc=False):
     output_tokens: int | None = None
     cached_tokens: int | None = None
     cost_usd: float | None = None
+    counted: bool = True
 
 
 class RunSamples(msgspec.Struct, array_like=True, gc=False):
@@ -32,18 +38,29 @@ class RunSamples(msgspec.Struct, array_like=True, gc=False):
     model_s: float
     tool_s: float
     spans: list[Sample]
+    counted: bool = True
 
 
-def sample_run(run: Run) -> RunSamples:
-    return RunSamples(
+def sample_run(run: Run, *, alone: bool = False) -> RunSamples:
+    """Among other runs a replay counts only for its live calls; `alone`, it counts in full."""
+    spans = [span for span in run.spans if _counts(span)]
+    samples = RunSamples(
         started=run.started,
         groups=[_name(group) for group in run.groups],
         failed=run.status == "failed",
         duration_s=None if run.status == "running" else run.duration_s,
         model_s=run.model_s,
         tool_s=run.tool_s,
-        spans=[_sample(span) for span in run.spans if _counts(span)],
+        spans=[_sample(span) for span in spans],
     )
+    if run.replay_of and not alone:
+        live = set(live_calls(run))
+        samples.counted = False
+        samples.model_s = covered(span for span in live if span.kind == "model")
+        samples.tool_s = covered(s for s in live if s.kind == "tool" and not s.totals.model_calls)
+        for span, sample in zip(spans, samples.spans, strict=True):
+            sample.counted = span in live
+    return samples
 
 
 def _counts(span: Span) -> bool:
@@ -55,7 +72,7 @@ def _name(text: str) -> str:
 
 
 def _sample(span: Span) -> Sample:
-    served = span.kind != "agent" and span.attrs.get("replay") in ("served", "set")
+    served = is_served(span)
     timed = not (served or span.inferred or span.status in ("running", "interrupted"))
     sample = Sample(
         kind=span.kind,

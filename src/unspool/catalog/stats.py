@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from unspool.catalog.samples import RunSamples, Sample, sample_run
 from unspool.model.runs import Run, iso_time
 
 NO_KEY = "(none)"
+_DATE = re.compile(r"-\d{4}-?\d\d-?\d\d$")
 _Number = TypeVar("_Number", int, float)
 
 
@@ -30,7 +32,7 @@ class StatsRow:
     """`count`, `errors` and `latency` are of calls for a model or tool, of an agent's turns at
     work for an agent, and of runs for a day, a group and the total.
 
-    The `served_calls` of replays are counted, but add no latency, tokens or cost.
+    Among many runs, a replay adds only its live calls, and the number of its `served_calls`.
     """
 
     by: str
@@ -57,6 +59,7 @@ class Stats:
     """Without `by`, `rows` has the models and then the tools.
 
     `model_s` and `tool_s` count overlap within a run once. Only one run has a `critical_path`.
+    `replays` are not among the `runs`.
     """
 
     by: str | None
@@ -67,6 +70,7 @@ class Stats:
     rows: list[StatsRow]
     run: str | None = None
     critical_path: list[PathStep] = field(default_factory=list)
+    replays: int = 0
 
 
 class Group(NamedTuple):
@@ -78,7 +82,7 @@ class Group(NamedTuple):
 
 
 def run_stats(run: Run, by: str | None = None) -> Stats:
-    stats = summarise([sample_run(run)], by)
+    stats = summarise([sample_run(run, alone=True)], by)
     stats.run, stats.critical_path = run.id, critical_path(run)
     return stats
 
@@ -86,10 +90,12 @@ def run_stats(run: Run, by: str | None = None) -> Stats:
 def summarise(runs: Sequence[RunSamples], by: str | None) -> Stats:
     groupings = [by] if by else ["model", "tool"]
     rows = [row_of(one, group) for one in groupings for group in grouped(runs, one)]
+    total = row_of("total", _group_of_runs("total", runs))
     return Stats(
         by=by,
-        runs=len(runs),
-        total=row_of("total", Group("total", runs, _spans_of(runs))),
+        runs=total.count,
+        replays=len(runs) - total.count,
+        total=total,
         model_s=round(math.fsum(run.model_s for run in runs), 6),
         tool_s=round(math.fsum(run.tool_s for run in runs), 6),
         rows=in_order(rows, by),
@@ -97,9 +103,31 @@ def summarise(runs: Sequence[RunSamples], by: str | None) -> Stats:
 
 
 def in_order(rows: list[StatsRow], by: str | None) -> list[StatsRow]:
+    """The rows to show, in their order."""
+    rows = _with_aliases_joined([r for r in rows if r.count or r.model_calls or r.tool_calls])
     if by == "day":
         return sorted(rows, key=lambda row: row.key, reverse=True)
     return sorted(rows, key=lambda row: (row.by, -(row.cost_usd or 0), -row.count, row.key))
+
+
+def _with_aliases_joined(rows: list[StatsRow]) -> list[StatsRow]:
+    """A reply names the dated model, but a call that failed has only the alias it asked for."""
+    dated: dict[str, list[StatsRow]] = defaultdict(list)
+    for row in rows:
+        if row.by == "model" and (alias := _DATE.sub("", row.key)) != row.key:
+            dated[alias].append(row)
+    kept = []
+    for row in rows:
+        unanswered = row.by == "model" and row.errors == row.count and row.input_tokens is None
+        if unanswered and len(dated[row.key]) == 1:
+            (model,) = dated[row.key]
+            model.count += row.count
+            model.model_calls += row.model_calls
+            model.errors += row.errors
+            model.error_rate = round(model.errors / model.count, 4)
+        else:
+            kept.append(row)
+    return kept
 
 
 def grouped(runs: Sequence[RunSamples], by: str) -> Iterator[Group]:
@@ -115,7 +143,11 @@ def _of_runs(runs: Sequence[RunSamples], by: str) -> Iterator[Group]:
     for run in runs:
         for key in [iso_time(run.started)[:10]] if by == "day" else run.groups or [NO_KEY]:
             keyed[key].append(run)
-    return (Group(key, members, _spans_of(members)) for key, members in keyed.items())
+    return (_group_of_runs(key, members) for key, members in keyed.items())
+
+
+def _group_of_runs(key: str, runs: Sequence[RunSamples]) -> Group:
+    return Group(key, [run for run in runs if run.counted], _spans_of(runs))
 
 
 def _of_spans(spans: list[Sample], by: str) -> Iterator[Group]:
@@ -126,14 +158,14 @@ def _of_spans(spans: list[Sample], by: str) -> Iterator[Group]:
         elif by == "agent":
             keyed[span.agent or NO_KEY].append(span)
     for key, members in keyed.items():
-        yield Group(key, [span for span in members if span.kind == by], members)
+        yield Group(key, [span for span in members if span.kind == by and span.counted], members)
 
 
 def row_of(by: str, group: Group) -> StatsRow:
     key, units, spans = group
     errors = sum(unit.failed for unit in units)
-    tools = [span for span in spans if span.kind == "tool"]
-    models = [span for span in spans if span.kind == "model"]
+    tools = [span for span in spans if span.kind == "tool" and span.counted]
+    models = [span for span in spans if span.kind == "model" and span.counted]
     spent = [span for span in models if not span.served]
     # A call that failed outright has no usage to miss.
     answered = [span for span in spent if not span.failed]

@@ -7,7 +7,7 @@ import sys
 import click
 
 from unspool.cli.options import dir_option, json_option, print_json
-from unspool.cli.querying import reporting_damage, since_option, track
+from unspool.cli.querying import reporting_damage, since_option
 from unspool.model.errors import UnspoolError
 
 DEFAULT_LIMIT = 30
@@ -60,7 +60,6 @@ def command(
             since=since,
             limit=DEFAULT_LIMIT + 1 if capped else limit,
             dir=dir_,
-            track=track,
         )
     if as_json:
         print_json([run.summary_json() for run in found])

@@ -37,9 +37,16 @@ def track(items: list[_Item]) -> Iterator[_Item]:
 
 @contextmanager
 def reporting_damage() -> Iterator[None]:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        yield
+    """Show the progress of indexing, and afterwards name the damaged runs."""
+    from unspool.catalog.api import progress
+
+    token = progress.set(track)
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            yield
+    finally:
+        progress.reset(token)
     for warning in caught[:_PROBLEMS_SHOWN]:
         click.echo(f"warning: {one_line(str(warning.message), 600)}", err=True)
     if len(caught) > _PROBLEMS_SHOWN:

@@ -7,7 +7,7 @@ import sys
 import click
 
 from unspool.cli.options import dir_option, json_option, print_json
-from unspool.cli.querying import reporting_damage, since_option, track
+from unspool.cli.querying import reporting_damage, since_option
 
 DEFAULT_LIMIT = 50
 
@@ -62,7 +62,6 @@ def command(
             since=since,
             limit=wanted + 1,
             dir=dir_,
-            track=track,
         )
     hits = found[:wanted]
     if as_json:

@@ -7,7 +7,7 @@ import sys
 import click
 
 from unspool.cli.options import dir_option, json_option, print_json
-from unspool.cli.querying import reporting_damage, since_option, track
+from unspool.cli.querying import reporting_damage, since_option
 
 
 @click.command()
@@ -33,7 +33,7 @@ def command(
     from unspool.views.stats import stats_lines
 
     with reporting_damage():
-        found = stats(run, by=by, since=since, dir=dir_, track=track)
+        found = stats(run, by=by, since=since, dir=dir_)
     if as_json:
         print_json(asdict(found))
     else:

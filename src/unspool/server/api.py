@@ -13,7 +13,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from unspool.catalog.api import run_filter
-from unspool.catalog.base import GROUPINGS, Catalog, Query, RunFilter
+from unspool.catalog.base import GROUPINGS, Catalog, ListedRun, Query, RunFilter
 from unspool.catalog.filters import one_of, parse_since
 from unspool.model.errors import RunNotFoundError, UnspoolError
 from unspool.model.events import NOTE_KINDS, SPAN_KINDS, STATUSES
@@ -124,7 +124,7 @@ def first_signals(request: Request) -> Response:
 
 def chat(request: Request) -> Response:
     group, limit = _required(request, "group"), _number(request, "limit", DEFAULT_LIMIT)
-    listed = _catalog(request).runs(RunFilter(group=group), limit + 1)
+    listed, replays = _recordings(_catalog(request), group, limit + 1)
     found: list[dict[str, Any]] = []
     for summary in listed:
         if len(found) > limit:
@@ -133,7 +133,19 @@ def chat(request: Request) -> Response:
             found += turns(run, group)
     found.sort(key=lambda turn: turn["started"])
     more = max(len(found), len(listed)) > limit
-    return json_reply({"turns": found[max(0, len(found) - limit) :], "more": more})
+    latest = found[max(0, len(found) - limit) :]
+    return json_reply({"turns": latest, "more": more, "replays": replays})
+
+
+def _recordings(catalog: Catalog, group: str, wanted: int) -> tuple[list[ListedRun], int]:
+    """A group's newest runs, and the number of replays among them: in those, nobody spoke."""
+    size = wanted
+    while True:
+        page = catalog.runs(RunFilter(group=group), size)
+        recorded = [run for run in page if not run.replay_of]
+        if len(recorded) >= wanted or len(page) < size:
+            return recorded[:wanted], len(page) - len(recorded)
+        size *= 4
 
 
 def compare(request: Request) -> Response:

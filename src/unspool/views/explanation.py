@@ -105,10 +105,13 @@ def _hop(hop: Hop) -> Line:
 
 
 def _call(call: ToolCall) -> Line:
-    outcome = call.error or call.result or ("" if call.status == "ok" else call.status)
+    outcome = call.error or call.result
+    state = "" if outcome or call.status == "ok" else call.status
+    remark = f"retry: {call.retry}" if call.retry else state
     return [
         glyph("failed" if call.error else call.status),
         (f" {call_preview(call.name, call.input)}", ""),
+        (f" ({remark})" if remark else "", glyph(call.status)[1]),
         (f" → {outcome}" if outcome else "", "red" if call.error else "dim"),
     ]
 

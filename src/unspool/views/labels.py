@@ -5,6 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from shlex import quote
 
+from unspool.analysis.explain.verdict import verdict
+from unspool.analysis.facts import Facts
+from unspool.analysis.replays import replay_status
+from unspool.analysis.signals import apply_rules
+from unspool.analysis.tool_results import error_in
 from unspool.model.runs import ErrorInfo, Run, Span
 from unspool.model.text import one_line, plural
 from unspool.model.wording import arguments_preview, preview
@@ -13,6 +18,8 @@ from unspool.views.lines import Line, glyph, line
 from unspool.views.notes import is_trouble, note_lines
 
 _PROBLEMS_SHOWN = 5
+_STOPPED = ("paused", "cancelled", "running")
+_NOTABLE_START_S = 1.0
 
 
 def began_here(span: Span) -> bool:
@@ -50,10 +57,19 @@ def _name(span: Span) -> str:
 def _remarks(run: Run, span: Span) -> Iterator[str]:
     if span.hop is not None:
         yield f"hop {span.hop}"
-    if (origin := run.by_id.get(span.origin or "")) and origin is not span:
+    origin = run.by_id.get(span.origin or "", span)
+    if span.status in _STOPPED:
+        # Its origin is of something that went wrong earlier, and not where it stands now.
+        place = _stopped_in(span)
+        yield span.status if place is span else f"{span.status}: see row {place.row}"
+        if origin not in (span, place):
+            yield f"warning: see row {origin.row}"
+    elif origin is not span:
         yield f"{span.status}: see row {origin.row}"
     elif span.status != "ok" and not (span.status == "failed" and span.error):
         yield span.status
+    elif span.kind == "tool" and span.status == "ok" and error_in(span.output):
+        yield "returned an error"
     if span.attrs.get("triggered"):
         yield "tripped"
     if span.inferred:
@@ -64,6 +80,12 @@ def _remarks(run: Run, span: Span) -> Iterator[str]:
         yield f"on {preview(server, 40)}"
     if how := span.attrs.get("replay"):
         yield preview(how, 12)
+
+
+def _stopped_in(span: Span) -> Span:
+    while below := next((c for c in reversed(span.children) if c.status == span.status), None):
+        span = below
+    return span
 
 
 def _outcome(span: Span) -> str:
@@ -101,7 +123,7 @@ def heading(run: Run) -> Iterator[Line]:
     if run.signal or run.exit_code is not None:
         facts.append(one_line(run.signal or f"exit {run.exit_code}"))
     if run.replay_of:
-        facts.append(f"replay of {one_line(run.replay_of)[:8]}")
+        facts.append(f"{words.replay_word(replay_status(run))} of {one_line(run.replay_of)[:8]}")
     if run.info.get("content") is False:
         facts.append("content not recorded")
     yield [
@@ -109,8 +131,8 @@ def heading(run: Run) -> Iterator[Line]:
         (f" · {' · '.join(facts)} · ", ""),
         (words.moment(run.started), "dim"),
     ]
-    if origin := run.by_id.get(run.origin or ""):
-        yield line(f"  row {origin.row}, {title(origin)}: {_why(origin)}", mark(origin)[1])
+    origin = run.by_id.get(run.origin or "")
+    yield from _blamed(run, origin)
     if run.error and not (origin and origin.error and str(origin.error) == str(run.error)):
         yield line(f"  {error_text(run.error)}", "red")
     for problem in run.problems[:_PROBLEMS_SHOWN]:
@@ -119,10 +141,25 @@ def heading(run: Run) -> Iterator[Line]:
         yield line(f"warning: {plural(more, 'more problem')}; `--format json` lists all", "yellow")
 
 
+def _blamed(run: Run, origin: Span | None) -> Iterator[Line]:
+    """First the span that `explain` leads with, then the one that the rows point to."""
+    facts = Facts(run)
+    signals = apply_rules(facts, hints=False) if run.status in ("ok", "warning") else []
+    lead = None if run.status == "running" else verdict(facts, signals)[1]
+    if signals and (lead is None or lead.status == "ok"):
+        yield line(f"  signal {signals[0].rule}: {one_line(signals[0].message, 300)}", "yellow")
+        lead = None
+    for span in dict.fromkeys(filter(None, (lead, origin))):
+        yield line(f"  row {span.row}, {title(span)}: {_why(span)}", mark(span)[1])
+    if signals and run.status == "ok":
+        yield line(f"  hint: to see why, run `unspool explain {reference(run)}`", "dim")
+
+
 def _why(origin: Span) -> str:
     if origin.error:
         return error_text(origin.error)
-    if note := next(filter(is_trouble, origin.notes), None):
+    pauses = (n for n in reversed(origin.notes) if n.kind == "pause" and origin.status == "paused")
+    if note := next(pauses, None) or next(filter(is_trouble, origin.notes), None):
         return "".join(text for text, _ in next(note_lines(note, full=False)))
     return "tripped" if origin.attrs.get("triggered") else origin.status
 
@@ -131,9 +168,14 @@ def summary(run: Run) -> Iterator[Line]:
     """The totals, then the next command."""
     yield []
     yield line(words.totals_line(run))
-    yield line(
-        f"{plural(len(run.spans), 'span')} · {words.time_split(run.model_s, run.tool_s)}", "dim"
-    )
+    split = words.time_split(run.model_s, run.tool_s)
+    if (
+        run.spans
+        and run.duration_s
+        and (wait := run.spans[0].started - run.started) >= _NOTABLE_START_S
+    ):
+        split += f" · {words.duration(wait)} before the first span"
+    yield line(f"{plural(len(run.spans), 'span')} · {split}", "dim")
     reasons = {s.call.usage_missing for s in run.spans if s.call and s.call.counted}
     for reason in sorted(filter(None, reasons))[:3]:
         yield line(f"usage unknown: {one_line(reason, 200)}", "dim")

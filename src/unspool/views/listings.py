@@ -10,7 +10,7 @@ from unspool.catalog.base import Hit, ListedRun
 from unspool.model.runs import SHORT_ID
 from unspool.model.text import one_line
 from unspool.views import words
-from unspool.views.lines import Line, columns, glyph, line, wrap
+from unspool.views.lines import Line, columns, fit, glyph, length, line, wrap
 
 if TYPE_CHECKING:
     from unspool.catalog.artifacts import RunArtifact
@@ -23,10 +23,13 @@ def run_lines(runs: Sequence[ListedRun], width: int) -> Iterator[Line]:
     dropped = {"*group", ">models", ">tools", ">out"} if width < 110 else set()
     kept = [n for n, head in enumerate(heads) if head not in dropped]
     rows = [[cells[n] for n in kept] for cells in map(_run_cells, runs)]
-    table = columns([heads[n] for n in kept], rows, width)
-    yield next(table)
+    top, *table = columns([heads[n] for n in kept], rows, width)
+    # The input gets only the room that is left.
+    room = width - length(top)
+    with_input = room >= 12 and any(run.first_input for run in runs)
+    yield [*top, ("input" * with_input, "dim")]
     for run, row in zip(runs, table, strict=True):
-        yield row
+        yield [*row, *fit(line(run.first_input or "", "dim"), room)] if with_input else row
         if run.first_error:
             yield line(
                 " " * (SHORT_ID + 4) + one_line(run.first_error, width - SHORT_ID - 4), "dim"
@@ -38,7 +41,8 @@ def _run_cells(run: ListedRun) -> list[Line | str]:
     return [
         run.short_id,
         line(f"{symbol} {run.status}", style),
-        one_line(run.name) + (" (replay)" if run.replay_of else ""),
+        one_line(run.name)
+        + (f" ({words.replay_word(run.replay_status)})" if run.replay_of else ""),
         one_line(", ".join(run.groups), 40),
         line(words.moment(run.started)[5:16], "dim"),
         words.duration(run.duration_s),

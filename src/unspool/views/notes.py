@@ -92,7 +92,10 @@ def _context_item(item: Json, position: int, limit: int) -> str:
 
 
 def _scope(data: Json) -> str:
-    return "" if data.get("scope") in (None, "state") else f"{_short(data['scope'])}: "
+    scope = data.get("scope")
+    if scope == "context":  # A framework's run context, not what a `context` note holds.
+        return "of the run context: "
+    return "" if scope in (None, "state") else f"{_short(scope)}: "
 
 
 def _state(data: Json, limit: int) -> str:

@@ -28,7 +28,10 @@ def stats_lines(stats: Stats, width: int) -> Iterator[Line]:
     if usage := words.usage_phrases(totals) if total.model_calls > 0 else []:
         yield line(" · ".join(usage))
     yield line(words.time_split(stats.model_s, stats.tool_s), "dim")
-    if total.served_calls:
+    if stats.replays:
+        replays = plural(stats.replays, "replay")
+        yield line(f"left out: {replays}, except for calls that went out live", "dim")
+    elif total.served_calls:
         served = plural(total.served_calls, "call")
         yield line(f"served in replays, so left out of latency, tokens and cost: {served}", "dim")
     for by, rows in groupby(stats.rows, lambda row: row.by):

@@ -23,6 +23,10 @@ def number(count: int | None) -> str:
     return "?" if count is None else f"{count:,}"
 
 
+def replay_word(status: str | None) -> str:
+    return {"forked": "fork", "diverged": "diverged replay"}.get(status or "", "replay")
+
+
 def moment(seconds: float) -> str:
     """Local time."""
     try:
@@ -36,12 +40,8 @@ def usage_cells(totals: Totals) -> list[str]:
     cells = [number(totals.input_tokens), number(totals.output_tokens), cost(totals.cost_usd)]
     if not totals.model_calls and cells == ["?"] * 3:
         return ["", "", ""]
-    lacking = [totals.calls_without_usage] * 2 + [_unpriced(totals)]
+    lacking = [totals.calls_without_usage] * 2 + [totals.calls_without_price]
     return [c + "+" if lacks and c != "?" else c for c, lacks in zip(cells, lacking, strict=True)]
-
-
-def _unpriced(totals: Totals) -> int:
-    return max(totals.calls_without_price, totals.calls_without_usage)
 
 
 def count_phrases(totals: Totals) -> list[str]:
@@ -63,7 +63,8 @@ def usage_phrases(totals: Totals) -> list[str]:
         tokens += f" (leaves out {plural(totals.calls_without_usage, 'call')} of unknown usage)"
     if totals.cost_usd is None:
         return [tokens, "cost unknown"]
-    lacking = f" (leaves out {plural(_unpriced(totals), 'call')})" if _unpriced(totals) else ""
+    unpriced = totals.calls_without_price
+    lacking = f" (leaves out {plural(unpriced, 'call')})" if unpriced else ""
     return [tokens, cost(totals.cost_usd) + lacking]
 
 

@@ -27,7 +27,7 @@ def six_checks(facts: Facts, found: Explanation) -> list[Check]:
         Check(
             "context",
             "Which context was injected?",
-            _listed(map(_item_name, items), "none was recorded"),
+            _listed(map(_item_name, items), _no_context(facts)),
             context,
         ),
         Check("selection", "Why was that context selected?", _selection(found), context),
@@ -130,6 +130,13 @@ def _offered(facts: Facts, found: Explanation) -> str:
         for agent in found.agents
     ]
     return "; ".join(offers[:_MOST_LISTED]) or "none"
+
+
+def _no_context(facts: Facts) -> str:
+    """Some frameworks also call the object that they hand to tools a context."""
+    if any(note.data.get("scope") == "context" for note in facts.notes("state")):
+        return "no retrieved items were recorded (the tools' run context is shown as state)"
+    return "none was recorded"
 
 
 def _item_name(item: dict[str, Any]) -> str:

@@ -64,7 +64,10 @@ class Route:
 
 @dataclass
 class ToolCall:
-    """`result` and `error` are one line each; the span has the whole of them."""
+    """`result` and `error` are one line each; the span has the whole of them.
+
+    `retry` is why the call was to be tried again.
+    """
 
     span: str
     name: str
@@ -73,6 +76,7 @@ class ToolCall:
     input: Any
     result: str | None
     error: str | None
+    retry: str | None = None
 
 
 @dataclass

@@ -127,6 +127,7 @@ def tool_calls(facts: Facts) -> list[ToolCall]:
     for span in facts.spans("tool"):
         error, output = facts.tool_error(span), span.output
         result = None if output is None else quote(output)
+        retries = (quote(n.data.get("error") or "") for n in span.notes if n.kind == "retry")
         found.append(
             ToolCall(
                 span.id,
@@ -136,6 +137,7 @@ def tool_calls(facts: Facts) -> list[ToolCall]:
                 span.input,
                 result,
                 error and quote(error),
+                next(retries, None),
             )
         )
     return found

@@ -28,12 +28,18 @@ def rules() -> dict[str, Rule]:
 
 
 def apply_rules(facts: Facts, *, hints: bool) -> list[Signal]:
-    return [
-        Signal(name, found.span.id if found.span else None, found.message, found.evidence or {})
-        for name, rule in rules().items()
-        if rule.hint == hints
-        for found in islice(rule.find(facts), MOST_PER_RULE)
-    ]
+    signals: list[Signal] = []
+    told: dict[object, Signal] = {}
+    for name, rule in rules().items():
+        for found in islice(rule.find(facts), MOST_PER_RULE) if rule.hint == hints else ():
+            span = found.span.id if found.span else None
+            signal = Signal(name, span, found.message, found.evidence or {})
+            first = told.setdefault(found.fault, signal) if found.fault else signal
+            if first.rule == name:
+                signals.append(signal)
+            else:
+                first.evidence.setdefault("also", []).append(name)
+    return signals
 
 
 def find_signals(run: Run) -> list[Signal]:

@@ -16,7 +16,7 @@ def find(facts: Facts) -> Iterator[Finding]:
             if request.answer and (error := facts.tool_error(request.answer)):
                 message += f"; {label(request.answer)} gave {quote(error)}"
             evidence = {"arguments": quote(request.part.arguments), "problem": quote(problem)}
-            yield Finding(request.answer or request.model, message, evidence)
+            yield Finding(request.answer or request.model, message, evidence, request.call)
 
 
 def _problem(facts: Facts, request: Request) -> str | None:

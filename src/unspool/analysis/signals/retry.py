@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from unspool.analysis.facts import Facts, label, quote
+from unspool.analysis.signals.failed_validation import rejected
 from unspool.analysis.signals.rule import Finding, Rule
 
 
@@ -26,7 +27,12 @@ def find(facts: Facts) -> Iterator[Finding]:
         message += " hit a rate limit and" if status == 429 else ""
         message += f" was retried {'once' if len(retries) == 1 else f'{len(retries)} times'}"
         message += f" after {cause}" if cause else ""
-        yield Finding(span, message, {"retries": len(retries), "status": status})
+        # A retry that only follows from a failed validation is no second fault.
+        checks = [note for note in (span.notes if span else ()) if note.kind == "validation"]
+        invalid = {quote(n.data.get("error")): n for n in checks if n.data.get("ok") is False}
+        causes = [invalid.get(quote(retry.get("error"))) for retry in retries]
+        fault = rejected(facts, causes[0]) if causes[0] and all(causes) else None
+        yield Finding(span, message, {"retries": len(retries), "status": status}, fault)
 
 
 RULE = Rule(find, weight=35)

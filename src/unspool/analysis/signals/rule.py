@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from unspool.analysis.facts import Facts
-from unspool.model.runs import Span
+from unspool.analysis.facts import Facts, Request
+from unspool.model.runs import Note, Span
 
 
 @dataclass
@@ -21,11 +21,15 @@ class Signal:
 
 
 class Finding(NamedTuple):
-    """`message` is a lowercase clause that names the span, so that a verdict can quote it."""
+    """`message` is a lowercase clause that names the span, so that a verdict can quote it.
+
+    Findings of several rules with the same `fault` are one signal, that of the heaviest rule.
+    """
 
     span: Span | None
     message: str
     evidence: dict[str, Any] | None = None
+    fault: Request | Span | Note | None = None
 
 
 class Rule(NamedTuple):

@@ -30,9 +30,9 @@ def find(facts: Facts) -> Iterator[Finding]:
         recovered = later is not None and later.started >= (span.ended or span.started)
         evidence = {"error": quote(error), "origin": origin.id, "recovered": recovered}
         if recovered:
-            mended.append(Finding(span, f"{what}; a later call of it worked", evidence))
+            mended.append(Finding(span, f"{what}; a later call of it worked", evidence, span))
         else:
-            unmended.append(Finding(span, f"{what}, and the run went on", evidence))
+            unmended.append(Finding(span, f"{what}, and the run went on", evidence, span))
     yield from unmended
     yield from _told(facts)
     yield from mended
@@ -44,7 +44,7 @@ def _told(facts: Facts) -> Iterator[Finding]:
         if error := result_error(result):
             what = f"tool {quote(request.name)}, which {label(request.model)} asked for,"
             message = f"{what} returned {inline(error)}, and the run went on"
-            yield Finding(request.model, message, {"error": quote(error)})
+            yield Finding(request.model, message, {"error": quote(error)}, request.call)
 
 
 RULE = Rule(find, weight=70)

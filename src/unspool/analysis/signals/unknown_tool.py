@@ -26,7 +26,9 @@ def find(facts: Facts) -> Iterator[Finding]:
             message = f"{label(request.model)} asked for {quote(request.name)}, which is no tool"
             message += f" that it was offered ({quote(', '.join(offered))})" if offered else ""
             message += f", and got {quote(error)}" if error else ""
-            yield Finding(answer or request.model, message, {"offered": list(offered)})
+            yield Finding(
+                answer or request.model, message, {"offered": list(offered)}, request.call
+            )
 
 
 RULE = Rule(find, weight=80)

@@ -13,6 +13,7 @@ _PAGE = 100
 _MAY_BE_UNKNOWN = ("input_tokens", "output_tokens", "cached_tokens", "cost_usd")
 _TIMES = ("latency", "first_token")
 _PERCENTILES = {"percents": [50, 95], "hdr": {"number_of_significant_value_digits": _DIGITS}}
+_REPLAYS: Json = {"replays": {"filter": {"term": {"is_replay": True}}}}
 _MEASURES = {
     **{name: {"stats": {"field": f"tallies.{name}"}} for name in (*SUMS, *_TIMES)},
     **{f"{n}_at": {"percentiles": {"field": f"tallies.{n}", **_PERCENTILES}} for n in _TIMES},
@@ -23,13 +24,14 @@ def stats(connection: Connection, query: Json, by: str | None) -> Stats:
     # Each run has one tally for its day, so together those make the total.
     once = {"filter": {"exists": {"field": "tallies.day"}}, "aggs": _MEASURES}
     seconds = {name: {"sum": {"field": name}} for name in ("model_s", "tool_s")}
-    found = _aggregate(connection, query, {"total": once}, seconds)
+    found = _aggregate(connection, query, {"total": once}, seconds | _REPLAYS)
     total = _row("total", "total", found["tallies"]["total"])
     rows = [
         row for one in ([by] if by else ["model", "tool"]) for row in _rows(connection, query, one)
     ]
     model_s, tool_s = (round(found[name]["value"], 6) for name in seconds)
-    return Stats(by, total.count, total, model_s, tool_s, in_order(rows, by))
+    replays = found["replays"]["doc_count"]
+    return Stats(by, total.count, total, model_s, tool_s, in_order(rows, by), replays=replays)
 
 
 def _aggregate(connection: Connection, query: Json, of_tallies: Json, of_runs: Json) -> Json:

@@ -16,7 +16,7 @@ from unspool.catalog.cluster.heads import Stored
 from unspool.catalog.documents import documents
 from unspool.catalog.listing import columns_of, listed
 from unspool.catalog.matching import fold, plain_words
-from unspool.catalog.samples import sample_run
+from unspool.catalog.samples import RunSamples, sample_run
 from unspool.catalog.stats import grouped, row_of
 from unspool.model.runs import Run
 
@@ -32,7 +32,7 @@ def tag(*parts: str) -> str:
 
 def listing_of(run: Run) -> Json:
     """The fields of the head's document, beside the head itself."""
-    summary = listed(run)
+    summary, samples = listed(run), sample_run(run)
     columns = columns_of(summary, tag)
     stated = run.info.get("trace_ids")
     traces = [span.attrs.get("trace_id") for span in run.spans]
@@ -46,18 +46,18 @@ def listing_of(run: Run) -> Json:
         "tags": columns["tags"],
         "trace_ids": sorted({tag(trace) for trace in traces if isinstance(trace, str)}),
         "is_replay": run.replay_of is not None,
-        "model_s": run.model_s,
-        "tool_s": run.tool_s,
-        "tallies": _tallies(run),
+        "model_s": samples.model_s,
+        "tool_s": samples.tool_s,
+        "tallies": _tallies(samples),
         "summary": {"json": columns["summary"]},
     }
 
 
-def _tallies(run: Run) -> list[Json]:
+def _tallies(samples: RunSamples) -> list[Json]:
     """The run's own share of each row of `stats`."""
-    samples, found = [sample_run(run)], []
+    found = []
     for by in GROUPINGS:
-        groups = sorted(grouped(samples, by), key=lambda group: -len(group.spans))
+        groups = sorted(grouped([samples], by), key=lambda group: -len(group.spans))
         for group in groups[: schema.MOST_TALLIES // len(GROUPINGS)]:
             row = row_of(by, group)
             tally = {name: getattr(row, name) for name in schema.SUMS}

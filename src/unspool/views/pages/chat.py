@@ -5,17 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
-from weakref import WeakKeyDictionary
 
+from unspool.analysis.asking import asked, said_in, speaking_calls
 from unspool.model.runs import Run, Span, iso_time
-from unspool.model.text import as_text
 from unspool.model.wording import preview
 
-_ASKING_FIELDS = ("question", "query", "input", "prompt", "message", "user_input", "text")
 _ANSWERING_FIELDS = ("answer", "reply", "response", "output", "final_output", "result")
+_WAITING = ("pause", "resume")
 _MILDEST_FIRST = ["ok", "cancelled", "warning", "paused", "interrupted", "failed", "running"]
-# A live chat is asked for again and again, and each prompt holds the whole history.
-_questions: WeakKeyDictionary[Span, str | None] = WeakKeyDictionary()
 
 
 @dataclass
@@ -28,7 +25,7 @@ def turns(run: Run, group: str) -> list[dict[str, Any]]:
     """A turn begins with each piece of work that answers a message of the user's."""
     found: list[_Turn] = []
     for span in _pieces(run, group):
-        user = _asked(span)
+        user = asked(span)
         if not found or (user and not _continues(found[-1], span, user)):
             found.append(_Turn(user))
         found[-1].user = found[-1].user or user
@@ -68,62 +65,30 @@ def _wraps_turns(span: Span) -> bool:
     return several or (span.input is None and bool(kinds))
 
 
-def _calls(spans: list[Span]) -> list[Span]:
-    """The model calls that speak to the user: not those inside a tool or a guardrail."""
-    found, stack = [], spans[::-1]
-    while stack:
-        span = stack.pop()
-        if span.call:
-            found.append(span)
-        elif span.kind not in ("tool", "guardrail", "retrieval"):
-            stack += reversed(span.children)
-    return found
-
-
-def _asked(span: Span) -> str | None:
-    if span.kind in ("workflow", "agent") and (said := _said(span.input, "user", _ASKING_FIELDS)):
-        return said
-    first = next(iter(_calls([span])), None)
-    if first is None or first.call is None:
-        return None
-    if first not in _questions:
-        last = first.call.prompt.messages[-1:]
-        _questions[first] = last[0].text or None if last and last[0].role == "user" else None
-    return _questions[first]
-
-
 def _has_replied(turn: _Turn) -> bool:
-    calls = _calls(turn.spans)
+    calls = speaking_calls(turn.spans)
     if not calls or calls[-1].call is None:
         return turn.user is not None
     return not calls[-1].call.reply.tool_calls
 
 
-def _said(value: Any, role: str, fields: tuple[str, ...]) -> str | None:
-    """The text in an input or output: itself, its last message if by `role`, or a likely field."""
-    if isinstance(value, dict):
-        named = (value[name] for name in fields if isinstance(value.get(name), str))
-        value = next(named, None) or value.get("messages")
-    if isinstance(value, list) and value:
-        last = value[-1]
-        if isinstance(last, list) and len(last) == 2:
-            last = {"role": last[0], "content": last[1]}
-        if not isinstance(last, dict):
-            return None
-        speaker = as_text(last.get("role") or last.get("type"))
-        ours = {"human": "user", "ai": "assistant"}.get(speaker, speaker) == role
-        value = last.get("content") if ours else None
-    return value if isinstance(value, str) and value else None
-
-
 def _reply(turn: _Turn) -> str | None:
     outputs = (s.output for s in reversed(turn.spans) if s.kind in ("workflow", "agent"))
     output = next(outputs, None)
-    if said := _said(output, "assistant", _ANSWERING_FIELDS):
+    if said := said_in(output, "assistant", _ANSWERING_FIELDS):
         return said
-    texts = (span.call.reply.text for span in reversed(_calls(turn.spans)) if span.call)
+    texts = (span.call.reply.text for span in reversed(speaking_calls(turn.spans)) if span.call)
     structured = f"```json\n{preview(output, 2000)}\n```" if output else None
     return next(filter(None, texts), structured)
+
+
+def _pause(spans: list[Span]) -> str | None:
+    """What the turn stopped to ask, unless it had its answer within the turn."""
+    notes = [n for top in spans for span in top.walk() for n in span.notes if n.kind in _WAITING]
+    last = max(notes, key=lambda note: note.time, default=None)
+    if last is None or last.kind != "pause":
+        return None
+    return preview(last.data.get("payload") or last.data.get("reason") or "", 400)
 
 
 def _described(run: Run, turn: _Turn) -> dict[str, Any]:
@@ -137,6 +102,7 @@ def _described(run: Run, turn: _Turn) -> dict[str, Any]:
         "spans": [span.id for span in spans],
         "user": turn.user,
         "reply": _reply(turn),
+        "pause": _pause(spans),
         "error": preview(str(error), 400) if error else None,
         "status": status,
         "started": iso_time(spans[0].started),

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from functools import cached_property
 from typing import Any
 
+from unspool.analysis.facts import Facts
 from unspool.model.lines import Event
 from unspool.model.runs import Note, Run, Span
 from unspool.model.text import as_text
@@ -26,6 +27,7 @@ class Details:
 
     def __init__(self, run: Run, reference: str | None = None) -> None:
         self._run = run
+        self._facts = Facts(run)
         self._reference = reference or run.short_id
 
     def of(self, span: Span | None) -> dict[str, Any]:
@@ -60,6 +62,8 @@ class Details:
             return found | {"model": span.to_json(payloads=False)["model"], "conversation": talk}
         if span.call:
             found["model"] = span.to_json(payloads=False)["model"]
+        if span.kind == "tool" and (asker := self._askers.get(span.id)):
+            found["tool"] = self._facts.offered(asker).get(span.name)
         return found | {"input": span.input, "output": span.output}
 
     def events(self, span: Span | None) -> list[Event]:
@@ -134,6 +138,11 @@ class Details:
         if replayable and span.kind in _FORKABLE and not span.inferred:
             commands["Fork the run from here"] = f"unspool replay {reference} --from {id}"
         return commands
+
+    @cached_property
+    def _askers(self) -> dict[str, Span]:
+        """For each tool span, the model call that asked for it."""
+        return {r.answer.id: r.model for r in self._facts.requests if r.answer}
 
     @cached_property
     def _notes(self) -> dict[str, list[Note]]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from unspool.analysis.replays import replay_status
 from unspool.model.runs import Note, Run, Span
 from unspool.model.text import one_line
 from unspool.model.wording import arguments_preview, preview
@@ -45,6 +46,7 @@ def outline(
     spans = run.spans if changed is None else [s for s in run.spans if s.id in changed]
     most = len(spans) if previews is None else previews
     head = run.summary_json() | {
+        "replay_status": replay_status(run),
         "exit_code": run.exit_code,
         "signal": run.signal,
         "origin": run.origin,
