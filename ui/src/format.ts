@@ -3,6 +3,10 @@
 type Figure = number | null | undefined;
 const UNKNOWN = "–";
 const whole = new Intl.NumberFormat("en-US");
+const cents = new Intl.NumberFormat("en-US", {
+  minimumFractionDigits: 2,
+  maximumFractionDigits: 2,
+});
 
 export const count = (n: Figure) => (n == null ? UNKNOWN : whole.format(n));
 export const plural = (n: number, noun: string) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
@@ -21,12 +25,20 @@ export function duration(s: Figure): string {
   return `${Math.floor(total / 3600)}h ${Math.floor(total / 60) % 60}m`;
 }
 
+/** As the terminal writes it. */
 export function cost(usd: Figure): string {
   if (usd == null) return UNKNOWN;
   if (usd === 0) return "$0";
-  if (usd < 0.000001) return "<$0.000001";
-  return `$${usd.toFixed(usd >= 1 ? 2 : usd >= 0.0001 ? 4 : 6)}`;
+  if (usd < 0.00005) return "<$0.0001";
+  return `$${usd >= 1 ? cents.format(usd) : usd.toFixed(4)}`;
 }
+
+/** For a chart's scale, whose steps must differ however small they are. */
+export const costScale = (usd: Figure) =>
+  usd && usd < 0.001 ? `$${usd.toFixed(8).replace(/\.?0+$/, "")}` : cost(usd);
+
+export const replayWord = (status: string | null) =>
+  status === "forked" ? "fork" : status === "diverged" ? "diverged replay" : "replay";
 
 export function size(bytes: number): string {
   if (bytes < 1000) return `${bytes} B`;

@@ -3,6 +3,8 @@
 export type Status =
   "running" | "ok" | "failed" | "warning" | "paused" | "cancelled" | "interrupted";
 
+export type ReplayStatus = "faithful" | "forked" | "diverged" | null;
+
 export interface Totals {
   spans: number;
   model_calls: number;
@@ -39,9 +41,12 @@ export interface RunSummary {
 
 export interface ListedRun extends RunSummary {
   first_error: string | null;
+  first_input: string | null;
+  replay_status: ReplayStatus;
 }
 
 export interface RunHead extends RunSummary {
+  replay_status: ReplayStatus;
   exit_code: number | null;
   signal: string | null;
   error: ErrorInfo | null;
@@ -160,6 +165,8 @@ export interface Detail {
   notes: Note[];
   model?: ModelFacts;
   conversation?: Conversation;
+  /** A tool as it was described to the model that asked for it. */
+  tool?: ToolSpec | null;
   totals: Totals;
   state: Record<string, unknown>;
   artifacts: Artifact[];
@@ -180,6 +187,7 @@ export interface Turn {
   spans: string[];
   user: string | null;
   reply: string | null;
+  pause: string | null;
   error: string | null;
   status: Status;
   started: string;
@@ -285,6 +293,7 @@ export interface StatsRow {
 }
 
 export interface Stats {
+  replays: number;
   runs: number;
   total: StatsRow;
   rows: StatsRow[];

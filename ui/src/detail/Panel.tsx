@@ -11,6 +11,7 @@ import { useAnswer } from "../data/useAnswer";
 import type { LiveRun } from "../data/useRun";
 import { duration, seconds } from "../format";
 import { hrefWith, route } from "../route";
+import { scopeName } from "./notes";
 import { Facts, Fold, Paged, Section } from "./Section";
 import { Summary } from "./Summary";
 
@@ -35,7 +36,7 @@ function State({ state }: { state: Detail["state"] }) {
   return (
     <Paged items={scopes}>
       {([scope, value]) => (
-        <Section title={`All of ${scope}`} copy={value}>
+        <Section title={`All of ${scopeName(scope)}`} copy={value}>
           <Value value={value} />
         </Section>
       )}

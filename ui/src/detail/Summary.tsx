@@ -155,6 +155,16 @@ export function Summary({ run, row, detail, select }: Props) {
           <p class="muted">Still running…</p>
         </Section>
       )}
+      {detail.tool && (
+        <Section title="Definition" copy={detail.tool}>
+          {detail.tool.description && (
+            <p class="description">
+              <LongText text={detail.tool.description} preview={600} />
+            </p>
+          )}
+          {detail.tool.parameters != null && <Value value={detail.tool.parameters} open={4} />}
+        </Section>
+      )}
       {model && <Usage model={model} />}
       {conversation && <OfferedTools tools={conversation.tools} />}
       {!model && (!row || detail.totals.spans > 1) && <Sums detail={detail} />}

@@ -42,10 +42,14 @@ export function Side({ sign, look, value }: { sign: string; look: string; value:
   );
 }
 
+/** A framework's run context is state, and has nothing to do with retrieved context. */
+export const scopeName = (scope: string) =>
+  scope === "context" ? "the run context" : scope || "state";
+
 function StateNote({ note }: { note: Note }) {
   const changes = listOf(note.changes).filter(isObject) as unknown as Change[];
   return (
-    <Section title={`Changes to ${words(note.scope) || "state"}`} copy={changes}>
+    <Section title={`Changes to ${scopeName(words(note.scope))}`} copy={changes}>
       {changes.length ? <Changes changes={changes} /> : <p class="muted">Nothing changed.</p>}
     </Section>
   );

@@ -9,8 +9,8 @@ import type { Comparison, Difference, ListedRun, Step } from "../data/types";
 import { useAnswer } from "../data/useAnswer";
 import type { LiveRun } from "../data/useRun";
 import { Paged } from "../detail/Section";
-import { cost, count, duration, moment, plural, shortId } from "../format";
-import { route, runHref, setParams } from "../route";
+import { cost, count, duration, moment, plural, replayWord, shortId } from "../format";
+import { hrefWith, route, runHref, setParams } from "../route";
 import type { Listing } from "../runs/RunList";
 
 const FIGURES = {
@@ -172,7 +172,7 @@ function Result({ found }: { found: Comparison }) {
           );
         })}
       </dl>
-      <Steps key={found.b} found={found} />
+      <Steps key={found.a + found.b} found={found} />
     </div>
   );
 }
@@ -188,21 +188,27 @@ export function Compare({ run }: { run: LiveRun }) {
   const alike = others.filter((one) => one.name === name);
   const likely = alike.find((one) => one.started < started) ?? alike.at(-1);
   const other = route.value.params.with ?? replay_of ?? likely?.id ?? "";
+  // The earlier run is A, so that a change reads from the original to its fork.
+  const later = others.some((one) => one.id === other && one.started > started);
+  const swapped = route.value.params.swap === "on";
+  const [a, b] = later !== swapped ? [id, other] : [other, id];
   const { data, error } = useAnswer<Comparison>(
-    other ? `diff${query({ a: id, b: other })}` : null,
+    other && recent.data && namesakes.data ? `diff${query({ a, b })}` : null,
     run.cursor,
     1000,
   );
 
   const label = (one: ListedRun) =>
-    `${one.name} · ${one.status} · ${moment(one.started)} · ${shortId(one.id)}`;
+    `${one.name}${one.replay_of ? ` (${replayWord(one.replay_status)})` : ""} · ${one.status} · ${moment(one.started)} · ${shortId(one.id)}`;
   const options = others.map((one) => [one.id, label(one)] as const);
   if (!others.some((one) => one.id === other))
     options.unshift([other, shortId(other) || "Choose a run…"]);
   return (
     <>
       <div class="toolbar">
-        <span class="muted">This run is A. Compare it with B:</span>
+        <span class="muted">
+          {a === id ? "This run is A. Compare it with B:" : "This run is B. Compare it with A:"}
+        </span>
         <Select
           label="The other run"
           value={other}
@@ -210,7 +216,7 @@ export function Compare({ run }: { run: LiveRun }) {
           onChange={(to) => setParams({ with: to })}
         />
         {other && (
-          <a class="swap" href={runHref(other, { view: "compare", with: id })}>
+          <a class="swap" href={hrefWith({ swap: swapped ? null : "on" })}>
             Swap
           </a>
         )}
@@ -218,7 +224,7 @@ export function Compare({ run }: { run: LiveRun }) {
       {data ? (
         <Result found={data} />
       ) : other || !recent.data || !namesakes.data ? (
-        <Pending error={error ?? recent.error} />
+        <Pending error={error ?? recent.error ?? namesakes.error} />
       ) : (
         <Empty title={others.length ? "Choose a run to compare with" : "There is no other run yet"}>
           <p>

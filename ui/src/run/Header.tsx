@@ -1,11 +1,16 @@
 import { CopyButton } from "../common/controls";
 import { useTicks } from "../common/hooks";
 import { Icon, StatusBadge } from "../common/Icon";
-import { Banner } from "../common/states";
+import { Banner, Phrase } from "../common/states";
 import { offlineRun, runPath } from "../data/source";
+import type { Explanation } from "../data/types";
+import { useAnswer } from "../data/useAnswer";
 import type { LiveRun } from "../data/useRun";
-import { cost, count, duration, moment, plural, seconds, shortId } from "../format";
-import { groupHref, runHref } from "../route";
+import { cost, count, duration, moment, plural, replayWord, seconds, shortId } from "../format";
+import { groupHref, hrefWith, route, runHref } from "../route";
+
+/** A longer run is explained only on request, so that its timeline never waits for that. */
+const MOST_SPANS_UNASKED = 1000;
 
 function Stat({ name, value, lacking = 0 }: { name: string; value: string; lacking?: number }) {
   const partial = lacking > 0 && value !== "–";
@@ -17,10 +22,26 @@ function Stat({ name, value, lacking = 0 }: { name: string; value: string; lacki
   );
 }
 
+/** No row of a run that is `ok` shows trouble, yet a rule may have found some. */
+function Signal({ run }: { run: string }) {
+  const { data } = useAnswer<Explanation>(`${runPath(run)}/explain`);
+  const first = data?.signals[0];
+  if (!first || route.value.params.view === "explain") return null;
+  return (
+    <Banner>
+      <Phrase text={`The run ended without an error, but ${first.message.replace(/\.$/, "")}.`} />{" "}
+      <a href={hrefWith({ view: "explain", span: first.span })}>See why</a>
+    </Banner>
+  );
+}
+
 export function Header({ run }: { run: LiveRun }) {
   const { id, name, status, started, groups, replay_of, totals, problems, signal } = run.head;
   useTicks(status === "running");
   const took = status === "running" ? run.now() - seconds(started) : run.head.duration_s;
+  // The time axis begins with the first span, so the time before it is named here.
+  const wait = (run.tree.roots[0]?.row.started ?? 0) - seconds(started);
+  const waited = run.head.timed && wait >= 0.25 && wait >= (took ?? 0) / 20;
   const errors = totals.tool_errors ? ` (${count(totals.tool_errors)} failed)` : "";
   return (
     <>
@@ -38,10 +59,12 @@ export function Header({ run }: { run: LiveRun }) {
             </time>
             {replay_of &&
               (offlineRun ? (
-                <span>replay of {shortId(replay_of)}</span>
+                <span>
+                  {replayWord(run.head.replay_status)} of {shortId(replay_of)}
+                </span>
               ) : (
                 <a href={runHref(replay_of, { view: "compare", with: id })}>
-                  replay of {shortId(replay_of)}
+                  {replayWord(run.head.replay_status)} of {shortId(replay_of)}
                 </a>
               ))}
             {!offlineRun &&
@@ -63,6 +86,7 @@ export function Header({ run }: { run: LiveRun }) {
         </div>
         <dl class="stats">
           <Stat name="Duration" value={duration(took)} />
+          {waited && <Stat name="Before first span" value={duration(wait)} />}
           <Stat name="Model calls" value={count(totals.model_calls)} />
           <Stat name="Tool calls" value={count(totals.tool_calls) + errors} />
           <Stat
@@ -84,6 +108,7 @@ export function Header({ run }: { run: LiveRun }) {
           what it had recorded by then.
         </Banner>
       )}
+      {status === "ok" && totals.spans <= MOST_SPANS_UNASKED && <Signal run={id} />}
       {problems.length > 0 && (
         <Banner>
           This run is incomplete: {problems[0]}

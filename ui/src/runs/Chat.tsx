@@ -53,7 +53,12 @@ function Exchange({ turn, unfolded }: { turn: Turn; unfolded: boolean }) {
         {turn.reply ? (
           <Markdown text={turn.reply} />
         ) : (
-          !turn.error && <span class="muted">{silence}</span>
+          !turn.error && turn.pause === null && <span class="muted">{silence}</span>
+        )}
+        {turn.pause !== null && (
+          <p class="waiting">
+            <b>Paused to ask</b> {turn.pause}
+          </p>
         )}
         {turn.error && <div class="failure">{turn.error}</div>}
       </div>
@@ -78,7 +83,11 @@ export function Chat({ group }: { group: string }) {
   const [live, setLive] = useState<string[]>([]);
   const changes = useChanges([RUN_LIST, ...live]);
   const path = `chat${query({ group, limit: `${limit}` })}`;
-  const { data, error } = useAnswer<{ turns: Turn[]; more: boolean }>(path, changes, 60);
+  const { data, error } = useAnswer<{ turns: Turn[]; more: boolean; replays: number }>(
+    path,
+    changes,
+    60,
+  );
   const { run } = useRun(params.run ?? null);
   useKeys({ Escape: () => setParams({ run: null, span: null }) });
 
@@ -103,7 +112,12 @@ export function Chat({ group }: { group: string }) {
     <>
       <div class="toolbar page-bar">
         <h1 title={group}>{group}</h1>
-        {data && !data.more && <span class="muted">{plural(data.turns.length, "turn")}</span>}
+        {data && !data.more && (
+          <span class="muted">
+            {plural(data.turns.length, "turn")}
+            {data.replays > 0 && ` · ${plural(data.replays, "replay")} left out`}
+          </span>
+        )}
         <span class="spacer" />
         <Switch on={unfolded} onChange={(on) => setParams({ timeline: on ? "on" : null }, true)}>
           Show timeline

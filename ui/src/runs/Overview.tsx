@@ -7,7 +7,7 @@ import { query } from "../data/source";
 import type { Stats, StatsRow } from "../data/types";
 import { useAnswer } from "../data/useAnswer";
 import { Paged } from "../detail/Section";
-import { cost, count, duration, percent, plural } from "../format";
+import { cost, costScale, count, duration, percent, plural } from "../format";
 import { DayChart } from "./DayChart";
 import { chosen, Filter } from "./filters";
 import { NoRuns } from "./RunList";
@@ -108,7 +108,7 @@ function Figures({ days, calls }: { days: Stats; calls: Stats }) {
         <DayChart
           title="Cost"
           rows={days.rows}
-          scale={cost}
+          scale={costScale}
           series={[["cost", "main", (row) => row.cost_usd]]}
         />
         <DayChart
@@ -132,6 +132,11 @@ function Figures({ days, calls }: { days: Stats; calls: Stats }) {
       </div>
       <Ranking title="Models" rows={of("model")} columns={[CALLS, LATENCY, ERRORS, COST, tokens]} />
       <Ranking title="Tools" rows={of("tool")} columns={[CALLS, LATENCY, ERRORS]} />
+      {days.replays > 0 && (
+        <p class="muted">
+          Left out: {plural(days.replays, "replay")}, except for calls that went out live.
+        </p>
+      )}
       {total.calls_without_price > 0 && (
         <p class="muted">
           Costs leave out {plural(total.calls_without_price, "model call")} with no known price.
@@ -155,7 +160,7 @@ export function Overview() {
       </div>
       {!days.data || !calls.data ? (
         <Pending error={days.error ?? calls.error} />
-      ) : days.data.runs ? (
+      ) : days.data.runs || days.data.replays ? (
         <Figures days={days.data} calls={calls.data} />
       ) : since ? (
         <Empty title="No run in that time">

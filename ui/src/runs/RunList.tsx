@@ -8,7 +8,7 @@ import { RUN_LIST, useChanges } from "../data/live";
 import { query } from "../data/source";
 import type { Hit, ListedRun } from "../data/types";
 import { useAnswer } from "../data/useAnswer";
-import { cost, count, duration, moment, plural, seconds, shortId } from "../format";
+import { cost, count, duration, moment, plural, replayWord, seconds, shortId } from "../format";
 import { go, groupHref, route, runHref, setParams } from "../route";
 import { chosen, Filter } from "./filters";
 
@@ -51,12 +51,19 @@ function RunRow({ run, signal }: { run: ListedRun; signal: string | null | undef
         <a class="opens" href={runHref(run.id)} title={run.name}>
           {run.name}
         </a>
-        {run.replay_of && <span class="mark">replay</span>}
+        {run.replay_of && (
+          <span class="mark" title={`Of run ${shortId(run.replay_of)}`}>
+            {replayWord(run.replay_status)}
+          </span>
+        )}
         {run.groups.slice(0, 2).map((group) => (
           <a class="mark group" href={groupHref(group)} title="Open this group as a chat">
             <Icon name="text" /> {group}
           </a>
         ))}
+      </td>
+      <td class="optional" title={run.first_input ?? undefined}>
+        {run.first_input}
       </td>
       <td class="signal" title={trouble ?? undefined}>
         {trouble && <Phrase text={trouble} />}
@@ -70,7 +77,7 @@ function RunRow({ run, signal }: { run: ListedRun; signal: string | null | undef
       <td class="figure">
         <Elapsed run={run} />
       </td>
-      <td class="figure optional">{count(totals.spans)}</td>
+      <td class="figure roomy">{count(totals.spans)}</td>
       <td class="figure optional">
         {totals.input_tokens === null
           ? "–"
@@ -106,11 +113,12 @@ function RunTable({ runs }: { runs: ListedRun[] }) {
             <span class="unseen">Status</span>
           </th>
           <th class="w-name">Run</th>
+          <th class="optional">Input</th>
           <th>First signal</th>
           <th class="w-id optional">Id</th>
           <th class="figure w-wide">Started</th>
           <th class="figure w-figure">Duration</th>
-          <th class="figure w-figure optional">Spans</th>
+          <th class="figure w-figure roomy">Spans</th>
           <th class="figure w-wide optional">Tokens</th>
           <th class="figure w-cost">Cost</th>
         </tr>
