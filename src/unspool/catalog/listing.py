@@ -23,6 +23,9 @@ def listed(run: Run) -> ListedRun:
         first_error = one_line(f"{origin.name}: {origin.error}", 200)
     else:
         first_error = one_line(str(run.error), 200) if run.error else ""
+    if run.replay_of and "ReplayMismatchError: " in first_error:  # Its message names the place.
+        error = (origin and origin.error) or run.error
+        first_error = one_line(error.message, 200) if error else first_error
     summary = {field.name: getattr(run, field.name) for field in fields(RunSummary)}
     return ListedRun(
         **summary,

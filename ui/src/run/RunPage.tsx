@@ -42,7 +42,9 @@ function OpenRun({ run }: { run: LiveRun }) {
 
   // Only on opening: what arrives later never moves the selection.
   useLayoutEffect(() => {
-    if (!params.span && head.status !== "running" && head.origin) select(head.origin, true);
+    const pause = tree.order.findLast(({ row }) => row.status === "paused")?.row.id;
+    const first = (head.status === "paused" && pause) || head.origin;
+    if (!params.span && head.status !== "running" && first) select(first, true);
   }, []);
 
   const causes = tree.order.filter(({ row }) => isCause(row));

@@ -49,6 +49,8 @@ export function SpanRow(props: SpanRowProps) {
   const cause = isCause(row);
   const origin = cause || row.origin === row.id ? undefined : tree.byId.get(row.origin ?? "")?.row;
   const running = row.status === "running";
+  // Such a row stands where it does for a reason of its own, whatever went wrong in it before.
+  const waiting = running || row.status === "paused" || row.status === "cancelled";
   const ended = row.ended ?? now;
   const summed = children.length > 0 && row.kind !== "model";
   const tokens = row.input_tokens ?? row.output_tokens;
@@ -74,7 +76,7 @@ export function SpanRow(props: SpanRowProps) {
       onPointerEnter={() => props.onHover(branch)}
     >
       <span class="number">{branch.number}</span>
-      <span class={origin ? "inherited" : undefined}>
+      <span class={origin && !waiting ? "inherited" : undefined}>
         <StatusIcon status={row.status} />
       </span>
       <span class="label">
@@ -98,7 +100,7 @@ export function SpanRow(props: SpanRowProps) {
             title="Go to where it began (e)"
             onClick={only(() => onSelect(origin.id))}
           >
-            from {origin.name}
+            {waiting ? "warning from" : "from"} {origin.name}
           </span>
         )}
         {cause && row.error ? (

@@ -131,7 +131,8 @@ class Details:
         replayable = not run.info.get("imported") and not run.info.get("open_ended")
         replayable = replayable and run.info.get("content") is not False
         if span is None:
-            replay = {"Replay offline": f"unspool replay {reference}"} if replayable else {}
+            ready = replayable and run.status != "running"
+            replay = {"Replay offline": f"unspool replay {reference}"} if ready else {}
             return {"Explain in a terminal": f"unspool explain {reference}", **replay}
         id = span.row if run.status != "running" else shlex.quote(span.id)  # Rows still shift.
         commands = {"Show in a terminal": f"unspool show {reference} --span {id}"}
