@@ -21,6 +21,7 @@ PINNED = Path(__file__).with_name("public_surface.txt")
 BY_HAND = ["langchain.CallbackHandler", "openai_agents.TraceProcessor", "otel.SpanProcessor"]
 # Below these keys, the names are the recorded program's.
 CONTENT = {"input", "output", "data", "meta", "attrs", "evidence", "arguments", "before", "after"}
+CONTENT |= {"info"}
 
 
 def python_names():
