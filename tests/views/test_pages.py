@@ -123,3 +123,10 @@ def test_a_tool_shows_the_definition_that_the_model_was_given(recorded):
     tool = next(span for span in run.spans if span.name == "refund_order")
     definition = Details(run).of(tool)["tool"]
     assert definition.name == "refund_order" and definition.parameters["properties"]
+
+
+@pytest.mark.parametrize("case", ["agents_approval", "langgraph_interrupt"])
+def test_a_frameworks_pause_ends_one_turn_and_the_answer_begins_the_next(recorded, case):
+    asking, answering = turns(recorded(case).run, "g")
+    assert asking["pause"] and not answering["pause"]
+    assert answering["user"] not in (None, "(resumed)", asking["user"])

@@ -59,7 +59,8 @@ def _pieces(run: Run, group: str) -> Iterator[Span]:
 
 def _wraps_turns(span: Span) -> bool:
     kinds = [child.kind for child in span.children]
-    if span.kind != "workflow" or "step" in kinds:
+    resumes = next((n.kind for n in span.notes if n.kind in _WAITING), None) == "resume"
+    if span.kind != "workflow" or "step" in kinds or resumes:
         return False
     several = kinds.count("agent") + kinds.count("workflow") > 1
     return several or (span.input is None and bool(kinds))
