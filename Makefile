@@ -28,7 +28,7 @@ bench: $(VENV)/test.installed
 	$(BIN)/python benchmarks/run.py $(ONLY)
 
 bench-peers: $(VENV)/test.installed
-	$(BIN)/python benchmarks/run.py --peers $(ONLY)
+	$(BIN)/python benchmarks/run.py --peers --json .peers/figures.json $(ONLY)
 
 bench-team: $(VENV)/test.installed
 	$(BIN)/python benchmarks/team.py
@@ -38,8 +38,10 @@ $(BIN)/python:
 
 $(VENV)/demo.installed: pyproject.toml requirements-dev.txt | $(BIN)/python
 	$(INSTALL) --editable . $$(grep -E '^openai(-agents)?==' requirements-dev.txt)
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 $(VENV)/test.installed: pyproject.toml requirements-dev.txt | $(BIN)/python
 	$(INSTALL) --editable '.[all]' --requirement requirements-dev.txt
+	$(BIN)/python -m compileall -q src
 	touch $@

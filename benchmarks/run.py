@@ -1,6 +1,7 @@
 """Run the benchmarks, and print each figure beside its target. See docs/performance.md."""
 
 import argparse
+import compileall
 import json
 from dataclasses import asdict
 from importlib import import_module
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import peers
 from figure import Figure, report
+from loopback import ROOT
 
 BENCHMARKS = [
     *("spans", "whole_program", "chat_size", "graph_size", "long_process"),
@@ -33,6 +35,7 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.only) - set(BENCHMARKS):
         parser.error(f"{min(unknown)} is no benchmark; choose from {', '.join(BENCHMARKS)}")
+    compileall.compile_dir(ROOT / "src", quiet=1)  # As an install does.
     pythons, figures = peers.pythons() if options.peers else {}, []
     for name in options.only or BENCHMARKS:
         print(f"\n# {name}", flush=True)

@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 
 import model_server
@@ -11,6 +12,8 @@ from unspool.recorder import faults
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+# A suite that is started in the background ignores Ctrl-C, and so would the programs under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

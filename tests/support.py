@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import textwrap
+import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import check
 import pytest
 
 import unspool
+from unspool.store.locks import is_held
 
 ROOT = Path(__file__).resolve().parent.parent
 UNSPOOL = [sys.executable, "-m", "unspool"]
@@ -75,4 +77,6 @@ class Recordings:
                 result = check.run_case(case, [*UNSPOOL, "run"], env, folder, timeout=180)
                 saved.write_text(json.dumps(asdict(result)))
         (path,) = store.glob("runs/*/*.jsonl")
+        while is_held(path):  # A killed program lets go of its file a moment later.
+            time.sleep(0.01)
         return Recording(store, path, check.Result(**json.loads(saved.read_text())))

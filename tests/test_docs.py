@@ -27,12 +27,14 @@ def examples(page):
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
 def test_the_examples_run(page, recorded, tmp_path):
     shutil.copy(ROOT / "examples" / "support.py", tmp_path / "agent.py")
-    earlier = [recorded(case).path for case in ("agents_basic", "agents_triage")]
-    assert cli("import", *earlier).returncode == 0
+    assert cli("import", recorded("agents_basic").path).returncode == 0
+    commands = list(examples(page))
+    if any("last" in command[-1] for command in commands) and "agent.py" not in commands[0][-1]:
+        commands.insert(0, ["unspool", "run", "agent.py"])
     with model_server.start() as server:
         path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
         env = os.environ | model_server.client_env(server.url) | {"PATH": path}
-        for command in examples(page):
+        for command in commands:
             done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
             assert done.returncode == 0, f"{command[-1]}\n{done.stdout}\n{done.stderr}"
             assert "unspool: warning" not in done.stderr

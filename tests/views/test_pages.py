@@ -74,7 +74,10 @@ def test_what_json_cannot_carry_is_cut_or_spelled_out():
     deep = []
     for _ in range(100_000):
         deep = [deep]
-    assert encode(deep) == b"[" * 200 + b'"[nested more than 200 deep]"' + b"]" * 200
+    cut = b"[" * 200 + b'"[nested more than 200 deep]"' + b"]" * 200
+    # From Python 3.14 on, the stack may have room for all of it.
+    assert encode(deep) in (cut, b"[" * 100_001 + b"]" * 100_001)
+    assert encode([deep[0], "\ud83e"]).startswith(cut[:-1])
     assert encode({"text": "ok \ud83e"}) == rb'{"text":"ok \\ud83e"}'
 
 
