@@ -3,6 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
+# `unspool run` would start programs in another environment that is active.
+unexport VIRTUAL_ENV
+
 .PHONY: demo test test-all test-team lint bench bench-peers bench-team
 
 demo: $(VENV)/demo.installed

@@ -21,6 +21,7 @@ def store(tmp_path, monkeypatch):
     """Every test has its own store and signing key, and none of the developer's settings."""
     for name in [name for name in os.environ if name.startswith("UNSPOOL_")]:
         monkeypatch.delenv(name)
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     monkeypatch.setenv("UNSPOOL_DIR", str(tmp_path / ".unspool"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(shared_folder(tmp_path) / "config"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
