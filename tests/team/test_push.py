@@ -118,7 +118,8 @@ def test_bad_runs_are_named_and_do_not_block_the_others(team, store, tmp_path, m
     good, huge = refund_run(other), RunFile(other)
     huge.tool("read", None, "x" * 30_000), huge.finish()
     (good.path.parent / "notes.jsonl").write_text('{"mine": true}\n')
-    (good.path.parent / first.path.name).write_bytes(first.path.read_bytes().replace(b"80", b"99"))
+    altered = first.path.read_bytes().replace(b'"exit"', b'"info"')
+    (good.path.parent / first.path.name).write_bytes(altered)
     monkeypatch.setattr(delivery, "MAX_FILE_BYTES", 20_000)
     assert team.push(other).refused == 3
     for reason in ("other content", "not an unspool run", "over the limit of 20.0 kB"):
