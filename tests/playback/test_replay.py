@@ -92,7 +92,10 @@ def test_a_replay_is_a_run_that_costs_nothing(lab):
     [
         (
             {"system": "Report the news."},
-            "system prompt of Forecaster changed\n  - Report the weather.\n  + Report the news.",
+            (
+                "the system prompt of Forecaster changed\n"
+                "  - Report the weather.\n  + Report the news."
+            ),
         ),
         ({"tools": ()}, "tool weather is no longer offered"),
         ({"tools": ("weather", "news")}, "tool news is now offered"),

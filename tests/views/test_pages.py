@@ -1,5 +1,7 @@
 """What the inspector's pages are told about a run."""
 
+import sys
+
 import pytest
 from run_files import RunFile
 
@@ -76,7 +78,8 @@ def test_what_json_cannot_carry_is_cut_or_spelled_out():
         deep = [deep]
     cut = b"[" * 200 + b'"[nested more than 200 deep]"' + b"]" * 200
     # From Python 3.14 on, the stack may have room for all of it.
-    assert encode(deep) in (cut, b"[" * 100_001 + b"]" * 100_001)
+    whole = [b"[" * 100_001 + b"]" * 100_001] if sys.version_info >= (3, 14) else []
+    assert encode(deep) in (cut, *whole)
     assert encode([deep[0], "\ud83e"]).startswith(cut[:-1])
     assert encode({"text": "ok \ud83e"}) == rb'{"text":"ok \\ud83e"}'
 
