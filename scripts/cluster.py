@@ -52,10 +52,11 @@ def free_ports(count: int) -> list[int]:
 class Cluster:
     """Up inside a `with` block, and gone with its data after it. Nodes count from 0.
 
-    `tuned` keeps Java's full compiler, which starts more slowly and then runs faster.
+    `tuned` keeps Java's full compiler, which starts more slowly and then runs faster. A node
+    refuses requests once 95% of its `heap` is in use, and the tests nearly fill 512 MB.
     """
 
-    def __init__(self, nodes: int = 1, heap: str = "512m", tuned: bool = False) -> None:
+    def __init__(self, nodes: int = 1, heap: str = "1g", tuned: bool = False) -> None:
         ports = free_ports(2 * nodes)
         self._http, self._transport = ports[:nodes], ports[nodes:]
         self._java = f"-Xms{heap} -Xmx{heap}" + ("" if tuned else " -XX:TieredStopAtLevel=1")

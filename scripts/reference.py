@@ -1,4 +1,4 @@
-"""Write docs/reference.md from the commands' help and the public functions' docstrings."""
+"""Write docs/reference/commands.md from the commands' help and the public functions' docstrings."""
 
 # ruff: noqa: E501
 
@@ -13,9 +13,9 @@ import click
 import unspool
 from unspool.cli.main import unspool as cli
 
-PAGE = Path(__file__).resolve().parent.parent / "docs" / "reference.md"
+PAGE = Path(__file__).resolve().parent.parent / "docs" / "reference" / "commands.md"
 INTRODUCTION = """\
-# Reference
+# Commands and functions
 
 `scripts/reference.py` writes this page from the code. Later releases only add to what is here.
 
@@ -32,21 +32,18 @@ eval "$(_UNSPOOL_COMPLETE=bash_source unspool)"
 OBJECTS = """\
 ## What you read
 
-| object | has |
-|---|---|
-| `Run`, from `load()` | `id name status started duration_s groups meta totals spans events artifacts path`, `walk()`, `span(SPAN)` |
-| `Span` | `id parent kind name status started duration_s input output error notes attrs children totals` |
-| `Note` | `kind time span data` |
-| `Totals` | `spans model_calls tool_calls tool_errors handoffs input_tokens output_tokens cost_usd`. `input_tokens` includes cached tokens. An unknown count or price is `None`. |
-| `Event` | `type time span name data run` |
+[What a run holds](objects.md) describes `Run`, `Span`, `Totals`, `Note` and `Event`.
 
 To attach by hand, `unspool.integrations` has `langchain.CallbackHandler`,
-`openai_agents.TraceProcessor` and `otel.SpanProcessor`. Anything else below `unspool` is private.
+`openai_agents.TraceProcessor` and `otel.SpanProcessor`. `unspool.adapter` and `unspool.testing` are
+for [writing an integration](../guides/write-an-integration.md). Anything else below `unspool` is private.
 """
 
 
 def commands(group: Any = cli, parent: Any = None) -> Iterator[click.Context]:
-    parent = parent or click.Context(group, info_name="unspool", terminal_width=100)
+    parent = parent or click.Context(
+        group, info_name="unspool", terminal_width=100, **group.context_settings
+    )
     for name in group.list_commands(parent):
         command = group.get_command(parent, name)
         context = click.Context(command, parent, name, max_content_width=100)
@@ -56,7 +53,10 @@ def commands(group: Any = cli, parent: Any = None) -> Iterator[click.Context]:
 
 
 def parameters(thing: Any) -> list[inspect.Parameter]:
-    if isinstance(thing, type) and issubclass(thing, BaseException):
+    # Programs catch and read these, and do not make them.
+    if isinstance(thing, type) and (
+        issubclass(thing, BaseException) or ".model." in thing.__module__
+    ):
         return []
     return [
         parameter.replace(annotation=parameter.empty)
@@ -67,11 +67,13 @@ def parameters(thing: Any) -> list[inspect.Parameter]:
 def page() -> str:
     parts = [INTRODUCTION, "## Commands\n"]
     for context in commands():
-        text = re.sub(r"\n +--help .*", "", context.get_help())
+        text = re.sub(r"\n +-h, --help .*", "", context.get_help())
         parts.append(f"### {context.command_path}\n\n```text\n{text}\n```\n")
     parts.append("## Python\n")
     for name in unspool.__all__:
         thing = getattr(unspool, name)
+        if name in ("Event", "Note", "Run", "Span", "Totals"):
+            continue
         shown = str(inspect.Signature(parameters(thing))) if name.islower() else ""
         shown = re.sub(r"<object object at \w+>", "...", shown)
         parts.append(f"### {name}\n\n`unspool.{name}{shown}`\n\n{inspect.getdoc(thing)}\n")

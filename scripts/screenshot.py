@@ -22,11 +22,11 @@ def main() -> None:
         program.result()
     with unspool.serve("last", port=0, open=False, wait=False) as inspector, sync_playwright() as p:
         browser = p.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1360, "height": 908}, device_scale_factor=2)
+        page = browser.new_page(viewport={"width": 1360, "height": 944}, device_scale_factor=2)
         page.goto(f"{inspector.url}?view=graph&span=15")
         page.wait_for_selector(".node.selected")
         page.wait_for_selector(".message.new")
-        page.evaluate("document.querySelector('.drawing').style.height = '276px'")
+        page.evaluate("document.querySelector('.drawing').style.height = '286px'")
         page.get_by_role("button", name="Fit the graph").click()
         page.mouse.move(0, 0)
         page.screenshot(path=ROOT / "docs" / "images" / "inspector.png")

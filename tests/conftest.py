@@ -4,6 +4,8 @@ import sys
 
 import model_server
 import pytest
+from canned import serving
+from desk import PROGRAM, Desk
 from hypothesis import settings
 from lab import Lab
 from support import Recordings, shared_folder
@@ -41,6 +43,9 @@ def lab(monkeypatch):
     # The Agents SDK shares one client, whose connections belong to an earlier test's event loop.
     if provider := sys.modules.get("agents.models.openai_provider"):
         provider._http_client = None
+    # It would upload its traces to OpenAI, from a thread that outlives the test.
+    if agents := sys.modules.get("agents"):
+        agents.set_trace_processors([])
     with model_server.start() as server:
         for name, value in model_server.client_env(server.url).items():
             monkeypatch.setenv(name, value)
@@ -48,3 +53,15 @@ def lab(monkeypatch):
         with lab.runner:
             yield lab
     assert faults._warned == set()
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    found = Desk(tmp_path)
+    (tmp_path / "app.py").write_text(PROGRAM)
+    monkeypatch.chdir(tmp_path)
+    with serving(found.model) as found.server:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{found.server.url}/v1")
+        monkeypatch.setenv("no_proxy", "*")
+        found.rule("twice broken regret")
+        yield found

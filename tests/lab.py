@@ -46,7 +46,7 @@ class Lab:
         assert self.result == result
         assert effects == []
         assert len(self.server.requests) == requests
-        assert shape(replayed) == shape(run)
+        assert shape(replayed) == shape(run), f"{shape(replayed)}\n{shape(run)}"
         assert run.totals.model_calls >= requests
         return run
 

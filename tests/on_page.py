@@ -23,3 +23,12 @@ def node(page, name):
 
 def tab(page, name):
     return page.get_by_role("link", name=name, exact=True)
+
+
+def listed(page):
+    """The names in the list of runs."""
+    return page.locator("a.opens")
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name)

@@ -39,11 +39,11 @@ class RunFile:
 
     def model(self, said, answer, *, name="gpt-4.1", took=1, parent=None, **attrs):
         """`said` alternates between the user and the assistant."""
-        turns = [_message(("user", "assistant")[n % 2], text) for n, text in enumerate(said)]
+        turns = [message(("user", "assistant")[n % 2], text) for n, text in enumerate(said)]
         usage = {"input_tokens": 1000, "output_tokens": 100}
         attrs = {"model": name, "provider": "openai", "usage": usage, **attrs}
         span = self.start("model", name, None, parent, {"messages": turns}, **attrs)
-        return self.end(span, self.last + took, {"messages": [_message("assistant", answer)]})
+        return self.end(span, self.last + took, {"messages": [message("assistant", answer)]})
 
     def note(self, span, kind, **data):
         self.write("note", span=span, kind=kind, data=data)
@@ -57,7 +57,7 @@ class RunFile:
         return self
 
 
-def _message(role, text):
+def message(role, text):
     return {"role": role, "parts": [{"type": "text", "text": text}]}
 
 

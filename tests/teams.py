@@ -4,26 +4,31 @@ OPENSEARCH_NODES=1 or 3 starts a cluster for the suite. OPENSEARCH_URL names one
 """
 
 import atexit
+import itertools
 import os
+import socket
+import socketserver
 import subprocess
 import sys
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 
 import httpx
 import pytest
 from support import UNSPOOL
 
-from unspool.exchange.push import Pusher
+from unspool.remote.push import Pusher
+from unspool.remote.server import Server
 from unspool.server.hosting import host_on
 from unspool.server.serving import Inspector
 from unspool.server.tokens import FolderVault, IssuedTokens
-from unspool.store.remote import Server
 
 NODES = int(os.environ.get("OPENSEARCH_NODES") or 0)
 HAS_CLUSTER = bool(NODES or os.environ.get("OPENSEARCH_URL"))
 BACKENDS = ["folder", *["cluster"] * HAS_CLUSTER]
+_SHARED_PREFIX = f"shared-{os.urandom(4).hex()}"
 needs_cluster = pytest.mark.skipif(not HAS_CLUSTER, reason="`make test-all` starts OpenSearch")
 
 
@@ -72,15 +77,27 @@ class Team:
 
 
 @contextmanager
-def team_on(backend, tmp_path):
-    prefix = f"test-{os.urandom(4).hex()}"
+def team_on(backend, tmp_path, *, own_indices=True):
+    """Making indices takes most of a short test's time, so others get emptied ones."""
+    prefix = f"test-{os.urandom(4).hex()}" if own_indices else _SHARED_PREFIX
     team = Team(tmp_path / "server", f"{cluster_url()}/{prefix}" if backend == "cluster" else None)
     try:
         with team.inspector:
             yield team
     finally:
         if team.cluster:
-            team.catalog.connection.request("DELETE", f"/{prefix}-*")
+            (remove_indices if own_indices else _empty_indices)(team.catalog.connection)
+
+
+def _empty_indices(connection):
+    connection.refresh(indices := f"{connection.address.prefix}-*")
+    everything = {"query": {"match_all": {}}}
+    connection.request("POST", f"/{indices}/_delete_by_query", everything, refresh="true")
+
+
+def remove_indices(connection):
+    for path in ("", "/_index_template"):
+        connection.request("DELETE", f"{path}/{connection.address.prefix}-*", ignore=(404,))
 
 
 @contextmanager
@@ -94,6 +111,30 @@ def server_process(*options, port=0, env=None):
         finally:
             process.kill()
             print(process.stderr.read(), file=sys.stderr, end="")
+
+
+@contextmanager
+def load_balancer(urls):
+    """Round robin over the connections, among those that are in `urls` at the time."""
+    turns = itertools.count()
+
+    def copy(source, target):
+        with suppress(OSError):
+            while data := source.recv(1 << 16):
+                target.sendall(data)
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            port = int(urls[next(turns) % len(urls)].rpartition(":")[2])
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port)) as server:
+                threading.Thread(target=copy, args=(self.request, server), daemon=True).start()
+                copy(server, self.request)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as balancer:
+        balancer.daemon_threads = True
+        threading.Thread(target=balancer.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{balancer.server_address[1]}"
+        balancer.shutdown()
 
 
 def eventually(condition):

@@ -6,6 +6,8 @@ import check
 import pytest
 from support import cli, with_models
 
+pytestmark = pytest.mark.slow
+
 REFUSED = {"agents_sensitive": "was not recorded", "openai_loop": "--tool openai_loop:get_weather"}
 every_case = pytest.mark.parametrize("case", check.CASES)
 

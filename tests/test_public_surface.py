@@ -13,9 +13,11 @@ import reference
 from support import cli
 
 import unspool
-from unspool.catalog.local import LocalCatalog
-from unspool.recorder.settings import NAMES
+import unspool.adapter
+import unspool.testing
+from unspool.catalog.local.catalog import LocalCatalog
 from unspool.server.app import create_app
+from unspool.settings import NAMES
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 BY_HAND = ["langchain.CallbackHandler", "openai_agents.TraceProcessor", "otel.SpanProcessor"]
@@ -29,8 +31,13 @@ def python_names():
     for name in BY_HAND:
         module, _, kind = name.partition(".")
         things[name] = getattr(import_module(f"unspool.integrations.{module}"), kind)
+    for module in (unspool.adapter, unspool.testing):
+        prefix = module.__name__.removeprefix("unspool.")
+        things |= {f"{prefix}.{name}": getattr(module, name) for name in module.__all__}
     for name, thing in things.items():
         yield f"python {name}"
+        if thing is unspool.adapter.Call:  # Only the engine makes one.
+            continue
         for position, parameter in enumerate(reference.parameters(thing)):
             place = f" at {position}" if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD else ""
             yield f"python {name} {parameter.name}{place}"

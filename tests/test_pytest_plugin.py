@@ -1,9 +1,11 @@
 """The pytest plugin, in a pytest of its own."""
 
+import os
 import subprocess
 import sys
 
 import check
+import pytest
 from support import write_program
 
 SUITE = """
@@ -90,3 +92,100 @@ def test_a_suite_that_does_not_use_it_loads_nothing_more(tmp_path):
         [sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True, text=True
     )
     assert "1 passed" in output.stdout
+
+
+FIXTURES = """
+    import os, subprocess, unittest, pytest, unspool
+
+    @unspool.tool
+    def act(what):
+        open("effects", "a").write(what + " ")
+
+    @pytest.fixture
+    def cleaned():
+        yield
+        open("cleaned", "a").write("x")
+
+    @pytest.fixture
+    def thing(cleaned):
+        act("set-up")
+        yield
+        if last := os.environ.get("LAST", "teardown"):
+            act(last)
+
+    @pytest.mark.unspool
+    def test_it(thing):
+        subprocess.run(["true"])
+        os.environ.get("SKIP") or act("body")
+"""
+
+
+def pytest_says(folder, *flags, **variables):
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *flags]
+    env = os.environ | variables
+    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True).stdout
+
+
+@pytest.mark.slow
+def test_a_fixtures_teardown_is_inside_the_replay(tmp_path):
+    write_program(tmp_path, FIXTURES, "test_it.py")
+    assert "1 passed" in pytest_says(tmp_path, "--unspool-record")
+    said = pytest_says(tmp_path)
+    assert "1 passed in" in said and "test_it started true" in said
+    said = pytest_says(tmp_path, LAST="other")
+    assert "1 passed, 1 error" in said and "tool act differs" in said
+    assert "never made it" in pytest_says(tmp_path, LAST="")
+    assert "1 failed in" in pytest_says(tmp_path, SKIP="1")
+    assert (tmp_path / "effects").read_text() == "set-up body teardown "
+    assert (tmp_path / "cleaned").read_text() == "xxxxx"
+
+
+FAILURES = """
+    import pytest, unittest
+
+    pytestmark = pytest.mark.unspool
+
+    class TestShop(unittest.TestCase):
+        def test_good(self): pass
+        def test_bad(self): self.fail("no")
+        def test_skipped(self): self.skipTest("later")
+        def test_bad_cleanup(self): self.addCleanup(self.fail)
+        def test_bad_subtest(self):
+            for n in (0, 1):
+                with self.subTest(n): self.assertTrue(n)
+
+    def test_bad_subtest(subtests):
+        with subtests.test(): assert False
+
+    def test_bad_teardown(request): request.addfinalizer(lambda: 1 / 0)
+"""
+
+
+def test_only_a_test_that_passed_in_every_part_keeps_its_recording(tmp_path):
+    write_program(tmp_path, FAILURES, "test_it.py")
+    pytest_says(tmp_path, "--unspool-record")
+    kept = [path.name for path in (tmp_path / "recordings" / "test_it").iterdir()]
+    assert kept == ["TestShop.test_good.jsonl"]
+
+
+UNREPLAYABLE = """
+    import pytest, unspool
+
+    def refund():
+        with unspool.span("refund", "tool"):
+            pass
+
+    @pytest.mark.unspool
+    def test_unmarked_tool(): refund()
+
+    @pytest.mark.unspool(live_tools=True)
+    def test_live_tool(): refund()
+"""
+
+
+@pytest.mark.parametrize("flags", [(), pytest.param(("-n", "1"), marks=pytest.mark.slow)])
+def test_a_recording_that_will_be_refused_says_so_as_it_is_made(tmp_path, flags):
+    write_program(tmp_path, UNREPLAYABLE, "test_it.py")
+    said = pytest_says(tmp_path, "--unspool-record", *flags)
+    assert "2 passed" in said and said.count("was recorded, but") == 1
+    assert "test_unmarked_tool was recorded, but" in said and "@unspool.tool" in said

@@ -3,9 +3,9 @@
 import json
 
 from unspool.analysis.load import from_bytes
-from unspool.exchange.reading import read_runs
-from unspool.exchange.writing import run_bytes
-from unspool.recorder.settings import Settings
+from unspool.importers.detection import read_runs
+from unspool.importers.run_bytes import run_bytes
+from unspool.settings import Settings
 
 START = 1_780_000_000
 TRACE = "5b8efff798038103d269b633813fc60c"

@@ -9,8 +9,8 @@ npm run --silent check
 built=$(mktemp -d)
 trap 'rm -rf "$built"' EXIT
 npm run --silent build -- --outDir "$built" --logLevel warn
-if ! diff -rq "$built" ../src/unspool/views/static; then
+if ! diff -rq "$built" ../src/unspool/views/inspector/static; then
     echo "error: the committed bundle is stale" >&2
-    echo "hint: run \`npm run build\` in ui/ and commit src/unspool/views/static" >&2
+    echo "hint: run \`npm run build\` in ui/ and commit src/unspool/views/inspector/static" >&2
     exit 1
 fi

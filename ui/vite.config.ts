@@ -4,7 +4,7 @@ import { defineConfig } from "vite";
 // `show --format html` inlines them.
 export default defineConfig({
   build: {
-    outDir: "../src/unspool/views/static",
+    outDir: "../src/unspool/views/inspector/static",
     emptyOutDir: true,
     cssCodeSplit: false,
     modulePreload: false,

@@ -7,20 +7,27 @@ from importlib import import_module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from unspool.analysis.load import load as load
+    from unspool.catalog.api import problems as problems
     from unspool.catalog.api import runs as runs
     from unspool.catalog.api import search as search
     from unspool.catalog.api import stats as stats
     from unspool.catalog.artifacts import artifacts as artifacts
-    from unspool.exchange.api import diff as diff
-    from unspool.exchange.api import explain as explain
-    from unspool.exchange.exporting import export as export
-    from unspool.integrations.activate import init as init
-    from unspool.integrations.activate import run as run
-    from unspool.integrations.functions import tool as tool
-    from unspool.launching.block import replay as replay
+    from unspool.catalog.scores import score as score
+    from unspool.catalog.scores import scores as scores
+    from unspool.evals.runner import evaluate as evaluate
+    from unspool.exporters.export import export as export
+    from unspool.hooks.activate import init as init
+    from unspool.hooks.activate import run as run
+    from unspool.hooks.tool import tool as tool
+    from unspool.launch.block import replay as replay
     from unspool.model.errors import ReplayMismatchError as ReplayMismatchError
     from unspool.model.errors import UnspoolError as UnspoolError
+    from unspool.model.lines import Event as Event
+    from unspool.model.runs import Note as Note
+    from unspool.model.runs import Run as Run
+    from unspool.model.runs import Span as Span
+    from unspool.model.runs import Totals as Totals
+    from unspool.opening import load as load
     from unspool.recorder.blocks import current_run as current_run
     from unspool.recorder.blocks import span as span
     from unspool.recorder.decorators import traced as traced
@@ -31,12 +38,19 @@ if TYPE_CHECKING:
     from unspool.recorder.notes import route as route
     from unspool.recorder.notes import snapshot as snapshot
     from unspool.recorder.notes import state as state
+    from unspool.reports import diff as diff
+    from unspool.reports import explain as explain
     from unspool.server.serving import live as live
     from unspool.server.serving import serve as serve
     from unspool.views.display import show as show
     from unspool.views.graphs import draw_graph as draw_graph
 
 _HOMES = {
+    "Event": "model.lines",
+    "Note": "model.runs",
+    "Run": "model.runs",
+    "Span": "model.runs",
+    "Totals": "model.runs",
     "ReplayMismatchError": "model.errors",
     "UnspoolError": "model.errors",
     "add_listener": "recorder.listeners",
@@ -44,18 +58,22 @@ _HOMES = {
     "artifacts": "catalog.artifacts",
     "context": "recorder.notes",
     "current_run": "recorder.blocks",
-    "diff": "exchange.api",
+    "diff": "reports",
     "draw_graph": "views.graphs",
-    "explain": "exchange.api",
-    "export": "exchange.exporting",
-    "init": "integrations.activate",
+    "evaluate": "evals.runner",
+    "explain": "reports",
+    "export": "exporters.export",
+    "init": "hooks.activate",
     "live": "server.serving",
-    "load": "analysis.load",
+    "load": "opening",
     "note": "recorder.notes",
-    "replay": "launching.block",
+    "problems": "catalog.api",
+    "replay": "launch.block",
     "route": "recorder.notes",
-    "run": "integrations.activate",
+    "run": "hooks.activate",
     "runs": "catalog.api",
+    "score": "catalog.scores",
+    "scores": "catalog.scores",
     "search": "catalog.api",
     "serve": "server.serving",
     "show": "views.display",
@@ -63,7 +81,7 @@ _HOMES = {
     "span": "recorder.blocks",
     "state": "recorder.notes",
     "stats": "catalog.api",
-    "tool": "integrations.functions",
+    "tool": "hooks.tool",
     "traced": "recorder.decorators",
 }
 __all__ = list(_HOMES)

@@ -7,17 +7,39 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 import zlib
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from math import inf
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
+if TYPE_CHECKING:
+    from unspool.launch.replay import Replay
+    from unspool.recorder.runs import OpenRun
+
 _FOLDER = "recordings"
 _MAX_NAME = 100
-_OPEN = pytest.StashKey[ExitStack]()
+_BODY_ENDED = "test_body_ended"
+_SECTION = "unspool receipt"
+_REFUSAL = "unspool refusal"
+
+
+class _Marked:
+    """A marked test, from the set-up of its own fixtures to the end of their teardown."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.draft = path, path.with_suffix(".draft")
+        self.stack = ExitStack()
+        self.recording: OpenRun | None = None
+        self.replay: Replay | None = None
+        self.has_failed = self.body_passed = False
+
+
+_MARKED = pytest.StashKey[_Marked]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -58,8 +80,9 @@ def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, A
 
 
 def _placeholders(path: Path) -> Any:
-    from unspool.launching.block import environment_with
-    from unspool.launching.replaying import missing_variables, not_in_dotenv
+    from unspool.launch.block import environment_with
+    from unspool.launch.dotenv import not_in_dotenv
+    from unspool.launch.replay import missing_variables
     from unspool.model.errors import UnspoolError
     from unspool.store.reader import read_header
     from unspool.store.records import Records
@@ -108,78 +131,183 @@ def unspool_run(request: pytest.FixtureRequest) -> Iterator[Any]:
     from unspool.model.errors import UnspoolError
     from unspool.recorder.blocks import current_run
 
-    item, stack, problem = request.node, ExitStack(), None
+    item, problem = request.node, None
     if (mark := item.get_closest_marker("unspool")) is None:
         pytest.fail("the unspool_run fixture needs @pytest.mark.unspool", pytrace=False)
     options = dict(mark.kwargs)
     given = mark.args[0] if mark.args else options.pop("run", None)
-    path = item.path.parent / given if given else _recording_of(item)
+    test = _Marked(item.path.parent / given if given else _recording_of(item))
     try:
         if request.config.getoption("unspool_record") and not given:
-            _record(stack, item.name, path)
+            _record(test, item)
         else:
-            _replay(stack, path, options)
+            _replay(test, options)
     except UnspoolError as error:
         problem = str(error)
-    item.stash[_OPEN] = stack
+    item.stash[_MARKED] = test
     if problem:
         # The test's other fixtures might make live calls.
         del item.fixturenames[item.fixturenames.index("unspool_run") + 1 :]
         item.runtest = lambda: pytest.fail(problem, pytrace=False)
     run = current_run()
     yield _RunSoFar(run.path) if run and not problem else None
-    # Still open only if another fixture failed, so that the test never ran.
-    never_ran = RuntimeError("the test did not run")
-    stack.__exit__(RuntimeError, never_ran, None)
+    _close(test, item)
 
 
-def _record(stack: ExitStack, name: str, path: Path) -> None:
-    from unspool.integrations.activate import activate
-    from unspool.launching.block import whole_process_in
-    from unspool.recorder.blocks import RunBlock
-    from unspool.recorder.settings import load_settings
+def _record(test: _Marked, item: pytest.Item) -> None:
+    from unspool.hooks.activate import activate
+    from unspool.launch.block import whole_process_in
+    from unspool.recorder.blocks import RunBlock, current_run
+    from unspool.settings import load_settings
 
-    draft = path.with_suffix(".draft")
-
-    def keep_if_passed(kind: type | None, *_: object) -> None:
-        os.replace(draft, path) if kind is None else draft.unlink(missing_ok=True)
-
-    settings = load_settings(disable=False)
-    path.parent.mkdir(parents=True, exist_ok=True)
+    # Pytest prints its own progress meanwhile, and a test has assertions instead.
+    settings = load_settings(disable=False, output=False)
+    test.path.parent.mkdir(parents=True, exist_ok=True)
     activate(settings)
-    stack.push(keep_if_passed)
-    stack.enter_context(whole_process_in(RunBlock(name, settings, {}, apart=True, path=draft)))
+    item.config.add_cleanup(lambda: test.draft.unlink(missing_ok=True))
+    block = RunBlock(item.name, settings, {}, apart=True, path=test.draft)
+    test.stack.enter_context(whole_process_in(block))
+    test.recording = current_run()
 
 
-def _replay(stack: ExitStack, path: Path, options: dict[str, Any]) -> None:
-    from unspool.launching.block import replay
+def _replay(test: _Marked, options: dict[str, Any]) -> None:
+    from unspool.launch.block import replay
     from unspool.model.errors import UnspoolError
 
-    if not path.is_file():
+    if not test.path.is_file():
         raise UnspoolError(
-            f"this test has no recording at {os.path.relpath(path)}",
+            f"this test has no recording at {os.path.relpath(test.path)}",
             hint="run it once with `pytest --unspool-record`, which makes live calls",
         )
-    stack.enter_context(replay(path, **options))
+    block = replay(test.path, **options)
+    test.stack.enter_context(block)
+    test.replay = block._replay
+
+
+def _close(test: _Marked, item: pytest.Item) -> None:
+    from unspool.model.errors import ReplayMismatchError
+
+    went_well = test.body_passed and not test.has_failed
+    failure = None if went_well else RuntimeError("the test did not pass")
+    try:
+        test.stack.__exit__(type(failure) if failure else None, failure, None)
+    except ReplayMismatchError as error:
+        if not test.has_failed:  # Or else it has been reported.
+            raise _failure_for(item, str(error)) from None
+    finally:
+        if test.replay is not None:
+            item.add_report_section("teardown", _SECTION, "\n".join(test.replay.receipt.lines()))
+
+
+def _failure_for(item: pytest.Item, mismatch: str) -> BaseException:
+    words, _, fix = mismatch.rpartition("\ntry: ")
+    mark = item.get_closest_marker("unspool")
+    if words.startswith("blocked"):
+        fix = re.sub(r"replay with `--allow-host '?(.+?)'?`", r'mark it `allow_hosts=["\1"]`', fix)
+        fix = re.sub(r"`--tape '?(.+?)'?`", r"`UNSPOOL_TAPE_HOSTS=\1`", fix)
+        fix = re.sub(r"`--tool '?.+?:(.+?)'?`", r"`@unspool.tool` on \1", fix)
+    elif fix.startswith("unspool explain"):
+        pass
+    elif mark and (mark.args or "run" in mark.kwargs):
+        words = words or fix
+        fix = "if the change is meant, record the program again and replace this test's file"
+    else:
+        words, fix = words or fix, "if the change is meant, run `pytest --unspool-record`"
+    return pytest.fail.Exception(f"ReplayMismatchError: {words}\ntry: {fix}", pytrace=False)
+
+
+@contextmanager
+def _mismatch_fails(item: pytest.Item) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        if _MARKED not in item.stash:
+            raise
+        from unspool.model.errors import ReplayMismatchError
+        from unspool.playback.state import TapeEnded
+
+        if not isinstance(error, ReplayMismatchError):
+            raise
+        if not isinstance(error, TapeEnded):
+            item.stash[_MARKED].has_failed = True
+            raise _failure_for(item, str(error)) from None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
+    with _mismatch_fails(item):
+        return (yield)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    """The replay ends with the test's body, so that a mismatch is the test's own failure."""
-    if _OPEN not in item.stash:
+    """What differs up to the end of the body is the test's own failure, even if it was caught."""
+    if (test := item.stash.get(_MARKED, None)) is None:
         return (yield)
-    from unspool.model.errors import ReplayMismatchError
-
+    until = -inf
     try:
-        with item.stash[_OPEN]:
-            return (yield)
-    except ReplayMismatchError as error:
-        words = str(error).rpartition("\ntry: ")
-        mark = item.get_closest_marker("unspool")
-        if words[0].startswith("blocked") or words[2].startswith("unspool explain"):
-            fix = words[2]
-        elif mark and (mark.args or "run" in mark.kwargs):
-            fix = "if the change is meant, record the program again and replace this test's file"
-        else:
-            fix = "if the change is meant, run `pytest --unspool-record`"
-    pytest.fail(f"ReplayMismatchError: {words[0] or words[2]}\ntry: {fix}", pytrace=False)
+        with _mismatch_fails(item):
+            yield
+        until = test.replay.source.info.get(_BODY_ENDED, inf) if test.replay else inf
+    finally:
+        if test.recording is not None:
+            test.recording.add_info({_BODY_ENDED: test.recording.now()})
+        stopped = isinstance(sys.exception(), KeyboardInterrupt)
+        if test.replay and not stopped and (mismatches := test.replay.mismatches_until(until)):
+            raise _failure_for(item, mismatches[0]) from None
+    return None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_teardown(item: pytest.Item) -> None:
+    """After a mismatch, which is no `Exception`, pytest would skip the other finalizers."""
+    if _MARKED in item.stash and (entry := item.session._setupstate.stack.get(item)):
+        entry[0][:] = [_mismatch_fails(item)(finalizer) for finalizer in entry[0]]
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
+    """Only a report tells of a failure in a `unittest` test or a subtest: neither raises."""
+    report = yield
+    if (test := item.stash.get(_MARKED, None)) is not None:
+        test.has_failed |= report.failed
+        if report.when == "call":
+            test.body_passed = report.passed
+        if report.when == "teardown" and test.recording is not None:
+            if test.body_passed and not test.has_failed:
+                os.replace(test.draft, test.path)
+                if refusal := _refusal_of(test.path, item):
+                    report.sections.append((_REFUSAL, refusal))
+            test.draft.unlink(missing_ok=True)
+    return report
+
+
+def _refusal_of(path: Path, item: pytest.Item) -> str | None:
+    """Why the next run would not replay this recording."""
+    from unspool.analysis.load import Follower
+    from unspool.launch.preflight import check
+    from unspool.model.errors import UnspoolError
+    from unspool.playback.plan import Plan
+    from unspool.playback.tape import Tape
+
+    live_tools = next(item.iter_markers("unspool")).kwargs.get("live_tools", False)
+    try:
+        check(Follower(path).refresh(), Tape(str(path)), Plan(str(path), live_tools=live_tools))
+    except UnspoolError as error:
+        return str(error)
+    return None
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    """A passing test shows no sections, so say here what cannot be vouched for or replayed."""
+    reports = (report for group in terminalreporter.stats.values() for report in group)
+    for report in reports:
+        for title, text in getattr(report, "sections", ()):
+            if title == _REFUSAL:
+                words = f"{report.nodeid} was recorded, but {text}"
+                terminalreporter.write_line(f"unspool: warning: {words}", yellow=True)
+            # `platform` starts uname, for the user agent of the models' clients.
+            names = re.findall(r"(?m)^  not watched: (?!uname$)(.*)", text)
+            if _SECTION in title and names:
+                words = f"{report.nodeid} started {', '.join(names)}, which a test cannot guard"
+                terminalreporter.write_line(f"unspool: guard: python · {words}", yellow=True)

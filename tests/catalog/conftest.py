@@ -3,7 +3,8 @@ from teams import BACKENDS, team_on
 
 from unspool.catalog import api
 from unspool.catalog.remote import RemoteFinder
-from unspool.store.remote import Server
+from unspool.remote.push import Pusher
+from unspool.remote.server import Server
 
 
 @pytest.fixture(params=["local", *BACKENDS[1:]])
@@ -15,8 +16,9 @@ def every_catalog(request, store, tmp_path, monkeypatch):
     if request.param == "local":
         yield api.open_catalog
         return
-    with team_on(request.param, tmp_path) as team:
-        pusher = team.pusher(store)
+    with team_on(request.param, tmp_path, own_indices=False) as team:
+        fleet = Server(team.url, team.tokens.create("fleet", "write", scores=True))
+        pusher = Pusher(store, fleet, team.warnings.append)
 
         def pushed(catalog):
             pusher.catch_up()

@@ -11,8 +11,8 @@ from run_files import RunFile, refund_run
 from support import UNSPOOL, cli
 
 import unspool
-from unspool.catalog import database
 from unspool.catalog.api import DamagedRunWarning
+from unspool.catalog.local import database
 
 
 def answers():
@@ -32,7 +32,7 @@ HARMS = {
     "scrambled": lambda index: index.write_bytes(index.read_bytes()[:8192] + b"\xff" * 200_000),
     "outdated": lambda index: execute(index, "PRAGMA user_version = 99"),
     "without a table": lambda index: execute(index, "DROP TABLE documents"),
-    "with bad rows": lambda index: execute(index, "UPDATE runs SET summary = '[1]'"),
+    "with bad rows": lambda index: execute(index, "UPDATE details SET summary = '[1]'"),
     "a folder": lambda index: (index.unlink(), index.mkdir()),
 }
 

@@ -42,8 +42,10 @@ def test_a_listed_run_has_the_loaded_run_s_figures_and_its_first_error(store):
 
 def test_pages_follow_each_other_and_free_text_filters(three, every_catalog):
     catalog = every_catalog()
-    assert [run.name for run in catalog.runs(run_filter(), 1, 1)] == ["support"]
-    assert [run.name for run in catalog.runs(run_filter(text="PAYMENTS user=ada"))] == ["support"]
+    assert [run.name for run in catalog.runs(run_filter(), 1, 1).found] == ["support"]
+    assert [run.name for run in catalog.runs(run_filter(text="PAYMENTS user=ada")).found] == [
+        "support"
+    ]
 
 
 def test_asking_makes_no_store(store):

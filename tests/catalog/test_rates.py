@@ -8,8 +8,8 @@ import pytest
 from run_files import RunFile
 
 import unspool
-from unspool.analysis.cost import cost_usd
-from unspool.model.messages import Usage
+from unspool.analysis.prices.cost import cost_usd
+from unspool.model.messages import Reply, Usage
 
 LISTING = """
 import sys, unspool
@@ -39,7 +39,8 @@ def test_kept_rates_give_the_price_that_the_table_gives(name, tier):
                 price_context=tier and {"service_tier": tier},
             )
             usage = Usage(**counts, cached_tokens=900)
-            found = cost_usd(usage, [model], provider, when.timestamp(), tier, {})
+            reply = Reply(usage=usage, service_tier=tier)
+            found = cost_usd(reply, [model], provider, when.timestamp(), {})
             assert found == float(wanted.total_price)
 
 

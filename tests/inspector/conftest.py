@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import ROOT
 
+import unspool
 from unspool.server.serving import Inspector
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
@@ -35,10 +36,12 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    context = browser.new_context(viewport={"width": 1280, "height": 1000})
+    context = browser.new_context(
+        viewport={"width": 1280, "height": 1000}, ignore_https_errors=True
+    )
     page, faults = context.new_page(), []
     page.set_default_timeout(60_000)
-    local = ("http://127.0.0.1:", "file:", "data:", "blob:")
+    local = ("http://127.0.0.1:", "https://127.0.0.1:", "file:", "data:", "blob:")
     context.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
@@ -74,6 +77,22 @@ def visit(page, inspector, store, recorded):
         return source.stem
 
     return open_case
+
+
+@pytest.fixture
+def open_run(page, inspector):
+    """`open_run(run_file, "view=graph")`, on the server."""
+    return lambda run, query="": page.goto(f"{inspector.url_of(run.id)}?{query}")
+
+
+@pytest.fixture(params=["server", "file"])
+def show(request, page, inspector, tmp_path):
+    def open_page(run):
+        unspool.show(run.id, file=tmp_path / "run.html")
+        saved = (tmp_path / "run.html").as_uri()
+        page.goto(saved if request.param == "file" else inspector.url_of(run.id))
+
+    return open_page
 
 
 @pytest.fixture

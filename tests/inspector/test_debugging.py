@@ -15,6 +15,8 @@ import unspool
 from unspool.server.access import SharedToken
 from unspool.server.serving import Inspector
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def own_runtime_store(tmp_path_factory):
@@ -185,7 +187,7 @@ def test_the_list_filters_and_searches_and_the_overview_adds_up(page, inspector,
     page.get_by_role("searchbox").fill("東京")
     page.get_by_role("button", name="Clear the filter").click()
     page.get_by_role("searchbox").fill("東京")
-    page.locator(".hits a").click()
+    page.locator(".hit").click()
     expect(selected(page)).to_have_attribute("data-name", "lookup_order")
 
     tab(page, "Overview").click()
@@ -222,7 +224,9 @@ def test_axe_finds_no_serious_violation(page, inspector, visit, own_runtime, axe
         f"{nested}?view=compare&with={grouped}": ".pair",
         f"{own}?span=2": ".candidate",
         f"{own}?span=3&view=store": ".node.lit",
-        f"{inspector.url}#/?q=a": ".hits",
+        f"{inspector.url}#/?q=a": ".hit",
+        f"{inspector.url}#/problems": ".problem",
+        f"{nested}?view=context": ".growth",
         f"{inspector.url}#/overview": ".plot",
         f"{inspector.url}#/groups/thread-42?timeline=on": "[role=tree]",
     }.items():

@@ -8,6 +8,8 @@ from support import cli
 
 import unspool
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = (
     "</script><script>alert(1)</script><!--<script><img src=x onerror=alert(2)> naïve 東京 🙂 &amp;"
 )
@@ -19,16 +21,6 @@ DOT = (
     "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGA"
     "WjR9awAAAABJRU5ErkJggg=="
 )
-
-
-@pytest.fixture(params=["server", "file"])
-def show(request, page, inspector, tmp_path):
-    def open_run(run):
-        unspool.show(run.id, file=tmp_path / "run.html")
-        saved = (tmp_path / "run.html").as_uri()
-        page.goto(saved if request.param == "file" else inspector.url_of(run.id))
-
-    return open_run
 
 
 def test_hostile_text_stays_inert(page, store, show):
@@ -50,9 +42,11 @@ def test_hostile_text_stays_inert(page, store, show):
         expect(section(page, title)).to_contain_text(HOSTILE)
     rows(page, "model").click()
     expect(section(page, "Messages")).to_contain_text(HOSTILE)
+    page.get_by_role("switch", name="Markdown").check()
     expect(page.locator(".markdown strong")).to_have_text("bold")
     expect(page.locator("#app :is(iframe, script, style, [onerror], .markdown a)")).to_have_count(0)
     assert page.locator("img").evaluate_all("all => all.map(image => image.src)") == [DOT]
+    rows(page, "__proto__").click()
     for view, shown in (("Graph", "__proto__"), ("Store", "constructor")):
         tab(page, view).click()
         expect(node(page, shown)).to_be_visible()

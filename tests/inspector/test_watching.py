@@ -110,6 +110,8 @@ def test_a_group_is_a_live_chat(page, inspector, store, visit):
     agent = run.start("agent", "Assistant", input="And in winter?")
     expect(page.locator(".turn").last).to_contain_text(re.compile(r"And in winter\?.*Working"))
     run.end(agent, output="Take a **coat**.")
+    expect(page.locator(".turn .reply").last).to_have_text("Take a **coat**.")
+    page.get_by_role("switch", name="Markdown").check()
     expect(page.locator(".turn .reply strong")).to_have_text("coat")
     run.finish()
 

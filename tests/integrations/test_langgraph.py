@@ -17,7 +17,7 @@ from langgraph.types import CachePolicy, Command, Send, interrupt
 from pydantic import BaseModel
 from support import outline
 
-from unspool.integrations.langgraph_graph import declared_graph
+from unspool.integrations.langgraph.graph import declared_graph
 
 both = pytest.mark.parametrize("method", ["invoke", "ainvoke"])
 THREAD = {"configurable": {"thread_id": "t1"}}

@@ -1,7 +1,12 @@
 """Models reached through LiteLLM, alone and as the Agents SDK's model."""
 
+import json
+from http.server import BaseHTTPRequestHandler
+
 import pytest
+from canned import serving
 from lab import effects, named
+from local_server import LocalServer
 
 MODELS = ["openai/gpt-4o-mini", "anthropic/claude-haiku-4-5", "gemini/gemini-2.5-flash"]
 STYLES = ["plain", "stream", "async", "async stream"]
@@ -87,9 +92,6 @@ def test_as_the_model_of_an_agent(lab, litellm, model, streamed):
 @pytest.fixture
 def ollama():
     """The address of a server that speaks Ollama's own format, one JSON object for each line."""
-    import json
-    import threading
-    from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
     def line(text, **more):
         message = {"role": "assistant", "content": text}
@@ -109,7 +111,52 @@ def ollama():
             self.end_headers()
             self.wfile.write("\n".join(map(json.dumps, lines)).encode())
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with LocalServer(Handler).running() as server:
+        yield server.url
+
+
+HELLO = [{"role": "user", "content": "Hello there"}]
+CLAUDE = {"model": "anthropic/claude-haiku-4-5", "messages": HELLO, "max_tokens": 99}
+
+
+def events_in(pieces):
+    return [line for line in b"".join(pieces).splitlines() if line.startswith(b"event:")]
+
+
+async def streamed_messages(litellm):
+    stream = await litellm.anthropic.messages.acreate(**CLAUDE, stream=True)
+    return events_in([piece async for piece in stream])
+
+
+async def responses(litellm):
+    return (await litellm.aresponses(model="openai/gpt-5", input="Hi")).output[0].content[0].text
+
+
+ENTRY_POINTS = {
+    "async messages": lambda m: m.anthropic.messages.acreate(**CLAUDE),
+    "async streamed messages": streamed_messages,
+    "responses": responses,
+    "text": lambda m: m.text_completion(model="gpt-4o-mini", prompt="Hi").choices[0].text,
+    "image": lambda m: m.image_generation(model="gpt-image-1-mini", prompt="A cat.").data,
+    "speech": lambda m: m.speech(model="openai/tts-1", voice="ash", input="Hi").content,
+    "transcription": lambda m: m.transcription("gpt-4o-transcribe", ("a.wav", b"RIFF")).text,
+}
+
+
+@pytest.mark.parametrize("entry", ENTRY_POINTS.values(), ids=ENTRY_POINTS)
+def test_every_entry_point_is_one_call_and_is_served(lab, litellm, entry):
+    run = lab.round_trip(lambda: entry(litellm))
+    assert [(span.kind, span.status) for span in run.spans] == [("model", "ok")]
+    assert (run.totals.input_tokens or 0) == lab.server.counts()["input_tokens"]
+
+
+def test_native_ocr_is_a_call_of_unknown_tokens(lab, litellm):
+    def program():
+        document = {"type": "document_url", "document_url": "data:application/pdf;base64,aGk="}
+        asked = {"model": "mistral/mistral-ocr-latest", "api_key": "dummy", "api_base": server.url}
+        return litellm.ocr(document=document, **asked).pages[0].markdown
+
+    with serving(lambda *_: {"model": "ocr", "pages": [{"index": 0, "markdown": "Hi"}]}) as server:
+        totals = lab.round_trip(program).totals
+    assert (lab.result, len(server.sent)) == ("Hi", 1)
+    assert (totals.model_calls, totals.input_tokens) == (1, None)

@@ -8,6 +8,8 @@ from support import cli, write_program
 
 import unspool
 
+pytestmark = pytest.mark.slow
+
 TOOL = '''
 import os
 
@@ -61,7 +63,21 @@ def test_the_second_request_of_a_server_replays_against_its_agent(tmp_path, monk
     replayed = cli("replay", second.id, "--agent", "service:app", cwd=tmp_path)
     assert replayed.returncode == 0, replayed.stderr
     assert "the tool ran" not in replayed.stdout
+    assert "its result is the same" in replayed.stderr
 
     monkeypatch.setenv("RULE", "Be thorough.")
     changed = cli("replay", second.id, "--agent", "service:app", cwd=tmp_path)
     assert changed.returncode == 1 and "thorough" in changed.stderr
+
+
+def test_another_result_of_the_agent_is_other_output(tmp_path):
+    source = "import unspool\n@unspool.traced(kind='agent')\ndef desk(text):\n    return 'Hello'\n"
+    program = write_program(tmp_path, source + "if __name__ == '__main__': desk('Hi')", "desk.py")
+    cli("run", program, cwd=tmp_path)
+    replay = ("replay", unspool.load().id, "--agent", "desk:desk", "--strict")
+    assert cli(*replay, cwd=tmp_path).returncode == 0
+
+    write_program(tmp_path, source.replace("Hello", "Go away"), "desk.py")
+    changed = cli(*replay, cwd=tmp_path)
+    assert changed.returncode == 1
+    assert "same calls, other output" in changed.stderr and "Go away" in changed.stderr

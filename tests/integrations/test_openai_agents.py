@@ -21,11 +21,6 @@ import unspool
 MODEL = "gpt-4o-mini"
 
 
-@pytest.fixture(autouse=True)
-def no_upload():
-    agents.set_trace_processors([])
-
-
 class Local(agents.Model):
     """A model with no HTTP, which gives these output items in turn."""
 
@@ -334,3 +329,74 @@ def test_a_file_backed_session_replays_and_forks_with_its_database_unchanged(lab
     lab.replay(fork, program)
     assert len(lab.server.requests) == 5
     assert database.read_bytes() == before
+
+
+def test_an_advanced_session_branches_and_reports_as_it_did(lab, tmp_path):
+    from agents.extensions.memory import AdvancedSQLiteSession
+
+    async def program():
+        database = tmp_path / "chat.db"
+        session = AdvancedSQLiteSession(session_id="s", db_path=database, create_tables=True)
+        agent = Agent(name="A", model=MODEL)
+        for question in ("One?", "Two?"):
+            await session.store_run_usage(await Runner.run(agent, question, session=session))
+        branch = await session.create_branch_from_turn(2)
+        await Runner.run(agent, "Three?", session=session)
+        found = [branch, session._current_branch_id, await session.get_items(branch_id="main")]
+        await session.switch_to_branch("main")
+        await session.delete_branch(branch)
+        found += [await session.list_branches(), await session.get_session_usage()]
+        session.close()
+        return found
+
+    lab.round_trip(program)
+    assert lab.result[-1]["requests"] == 2
+
+
+def test_a_session_may_have_a_new_random_id_but_not_another_users(lab):
+    def chat(id):
+        agent, session = Agent(name="A", model=MODEL), agents.SQLiteSession(id)
+        return lambda: Runner.run(agent, "Hi", session=session)
+
+    run = lab.record(chat("chat-5f3a9c"))
+    with unspool.replay(run.id) as receipt:
+        lab.call(chat("chat-e07b11"))
+    assert [(t["recorded"], t["now"]) for t in receipt.tolerated] == [
+        ("chat-5f3a9c", "chat-e07b11")
+    ]
+    with pytest.raises(unspool.ReplayMismatchError, match="the read of session"):
+        lab.replay(lab.record(chat("user-1")), chat("user-2"))
+
+
+def test_a_tool_that_is_a_method_changes_its_object_again(lab):
+    class Desk:
+        def __init__(self):
+            self.asked = []
+
+        def weather(self, city: str):
+            effects.append(city)
+            self.asked.append(city)
+
+    async def program():
+        desk = Desk()
+        await Runner.run(Agent(name="A", model=MODEL, tools=[function_tool(desk.weather)]), "Lima?")
+        return desk.asked
+
+    lab.round_trip(program)
+    assert lab.result == ["Lima"]
+
+
+def test_a_voice_pipeline_shows_what_it_heard_and_said_and_replays(lab):
+    import numpy
+    from agents import voice
+
+    async def program():
+        workflow = voice.SingleAgentVoiceWorkflow(Agent(name="A", model=MODEL))
+        sound = voice.AudioInput(buffer=numpy.zeros(2400, dtype=numpy.int16))
+        result = await voice.VoicePipeline(workflow=workflow, tts_model="tts-1").run(sound)
+        return [event.type async for event in result.stream()]
+
+    run = lab.round_trip(program)
+    assert "voice_stream_event_audio" in lab.result
+    models = [span.name for span in run.spans if span.kind == "model"]
+    assert ("transcribe" in models[0], "tts-1" in models) == (True, True)

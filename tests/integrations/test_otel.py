@@ -47,14 +47,24 @@ def run_python(tmp_path, source):
 
 
 @pytest.mark.parametrize("how", ["by hand", "unspool run", "both"])
-def test_smolagents_is_recorded_and_each_call_counts_once(store, tmp_path, how):
+@pytest.mark.parametrize(
+    ("integrations", "last_turn"),
+    [
+        ("-smolagents", ["model"]),
+        pytest.param("smolagents", ["step", "model"], marks=pytest.mark.slow),
+    ],
+)
+def test_smolagents_is_recorded_and_each_call_counts_once(
+    store, tmp_path, monkeypatch, how, integrations, last_turn
+):
+    monkeypatch.setenv("UNSPOOL_INTEGRATIONS", integrations)
     source = SMOLAGENTS.format(attach="" if how == "unspool run" else ATTACH)
     if how == "by hand":
         result = run_python(tmp_path, source)
     else:
         result = with_models("run", write_program(tmp_path, source))
     (run,) = (unspool.load(run.id) for run in unspool.runs())
-    assert [span.kind for span in run.walk()] == ["agent", "step", "model", "tool", "model"]
+    assert [span.kind for span in run.walk()] == ["agent", "step", "model", "tool", *last_turn]
     for count in ("model_calls", "input_tokens", "output_tokens"):
         assert getattr(run.totals, count) == result.counts[count]
     assert run.span(4).input == {"city": "Paris"}
@@ -105,7 +115,7 @@ def test_a_model_span_whose_attributes_come_late_still_owns_its_request(tmp_path
 
 def test_the_oldest_open_span_is_given_up_past_the_limit(tmp_path):
     source = """
-    unspool.integrations.otel.MAX_OPEN_SPANS = 2
+    unspool.integrations.otel.spans.MAX_OPEN_SPANS = 2
     with unspool.run("job"):
         for span in [tracer.start_span(name) for name in "abc"]:
             span.end()

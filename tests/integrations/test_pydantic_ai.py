@@ -23,7 +23,7 @@ from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.test import TestModel as Canned
 from support import outline
 
-from unspool.integrations.pydantic_ai_graph import declared_graph
+from unspool.integrations.pydantic_ai.graph import declared_graph
 
 MODEL = "openai:gpt-4o-mini"
 
@@ -118,14 +118,14 @@ def test_an_output_validator_that_asks_again_is_noted(lab):
     )
 
 
-def test_a_tool_that_asks_for_a_retry_is_no_error(lab):
+def test_a_tool_that_asks_for_a_retry_has_failed(lab):
     def find(city: str) -> str:
         effects.append("find")
         raise ModelRetry("be more exact")
 
     run = lab.round_trip(lambda: plain(Agent(MODEL, tools=[find]), "Paris?"))
-    assert (run.totals.tool_errors, run.status) == (0, "warning")
-    assert [note["error"] for note in notes(run, "retry")] == ["be more exact"]
+    assert (run.totals.tool_errors, run.status) == (1, "warning")
+    assert str(run.span(run.origin).error) == "ModelRetry: be more exact"
 
 
 def test_a_tools_exception_fails_the_agent_and_is_raised_again(lab):
@@ -281,7 +281,7 @@ def test_a_tool_that_timed_out_does_so_again_at_once(lab):
         await asyncio.Event().wait()
 
     run = lab.round_trip(lambda: plain(Agent(MODEL, tools=[slow], tool_timeout=0.01), "Lima?"))
-    assert "Timed out" in notes(run, "retry")[0]["error"]
+    assert "Timed out" in run.span(run.origin).error.message
 
 
 def test_a_stream_that_is_left_early_is_cancelled(lab):
@@ -296,7 +296,12 @@ def test_a_stream_that_is_left_early_is_cancelled(lab):
 
 def test_a_blocking_stream_keeps_its_calls_in_the_agent(lab):
     def program():
-        return forecaster().run_stream_sync("Lima?").get_output()
+        with forecaster().run_stream_sync("Lima?") as stream:
+            return stream.get_output()
 
     run = lab.round_trip(program)
     assert [(root.status, root.totals.model_calls) for root in run.roots] == [("ok", 2)]
+
+    # With no block, the framework leaves the agent's end to the garbage collector.
+    run = lab.record(lambda: forecaster().run_stream_sync("Lima?").get_output())
+    assert [root.totals.model_calls for root in run.roots] == [2]

@@ -22,7 +22,7 @@ from langgraph.store.sqlite import AsyncSqliteStore, SqliteStore
 from support import cli, with_models, write_program
 
 import unspool
-from unspool.integrations.langgraph_store import MAX_SNAPSHOT_ITEMS
+from unspool.integrations.langgraph.store import MAX_SNAPSHOT_ITEMS
 
 THREAD = {"configurable": {"thread_id": "t1"}}
 styles = pytest.mark.parametrize("style", ["sync", "async"])

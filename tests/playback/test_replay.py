@@ -108,7 +108,7 @@ def test_a_change_is_said_in_words_with_the_next_command(lab, change, words):
     message = mismatch(lab, run, lambda: agent(**change))
     assert words in message
     assert " in Forecaster differs" in message
-    assert message.endswith(f"try: unspool replay {run.short_id} --from {run.spans[1].id[:8]}")
+    assert message.endswith(f"try: unspool.replay({run.short_id!r}, start=2)")
 
 
 def test_extra_unused_and_swallowed_calls_are_all_reported(lab):
@@ -171,11 +171,49 @@ def test_fresh_uuids_and_the_present_are_tolerated_and_listed(lab):
 
 
 @pytest.mark.parametrize(
+    "spell",
+    [
+        repr,
+        lambda now: repr(now.astimezone(datetime.UTC)),
+        lambda now: f"agent.{now:%Y%m%d_%H%M%S}.log",
+        lambda now: f"{now:%Y%m%dT%H%M%S}Z",
+    ],
+)
+def test_the_present_is_known_in_a_repr_and_in_a_file_name(lab, spell):
+    # Two moments that differ in their seconds, with no wait between them.
+    run = lab.record(lambda: ask(spell(datetime.datetime.now() - datetime.timedelta(seconds=0.9))))
+    with unspool.replay(run) as receipt:
+        ask(spell(datetime.datetime.now() + datetime.timedelta(seconds=0.2)))
+    assert receipt.faithful and len(receipt.tolerated) == 1
+
+
+def test_a_difference_is_not_hidden_behind_what_may_differ(lab):
+    def program(mood):
+        text = f"{uuid.uuid4()} {datetime.datetime.now()} {'and so on ' * 20}"
+        print(text + mood)
+        return text + mood
+
+    run = lab.record(lambda: ask(program("gladly")))
+    said = mismatch(lab, run, lambda: ask(program("sadly")))
+    assert "on gladly\n" in said and "on sadly\n" in said
+
+    run = lab.record(lambda: program("gladly"))
+    with unspool.replay(run) as receipt:
+        program("sadly")
+    assert "on gladly" in str(receipt) and "on sadly" in str(receipt)
+
+
+@pytest.mark.parametrize(
     ("recorded", "now"),
     [
         ("Book 2020-05-01T10:00:00", "Book 2020-05-01T11:00:00"),
         ("Due 2020-05-01", "Due 2020-05-02"),
         ("Order 1042", "Order 1043"),
+        ("Due datetime.date(2020, 5, 1)", "Due datetime.date(2020, 5, 2)"),
+        ("At datetime.datetime(2020, 5, 1, 10, 0)", "At datetime.datetime(2020, 5, 1, 11, 0)"),
+        ("At datetime.datetime(2020, 55, 1, 10, 0)", "At datetime.datetime(2020, 66, 1, 10, 0)"),
+        ("Read 20200501_100000.log", "Read 20200501_100001.log"),
+        ("Part 99999999-999999", "Part 99999999-999998"),
     ],
 )
 def test_other_dates_and_numbers_are_differences(lab, recorded, now):

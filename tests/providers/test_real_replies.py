@@ -1,13 +1,13 @@
 """Replies that real providers sent."""
 
 import json
-import threading
 from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlsplit
 
 import pytest
 import yaml
+from local_server import LocalServer
 from support import SAMPLES, needs_samples
 
 import unspool
@@ -55,10 +55,8 @@ def serving(replies):
         def log_message(self, *_):
             pass
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with LocalServer(Handler).running() as server:
+        yield server.url
 
 
 def ask(url, path, request):

@@ -8,11 +8,14 @@ from hypothesis import strategies as st
 from scripted import script
 
 from unspool.model.messages import Message, Part, Reply, Usage
-from unspool.providers import wire_for, wire_named
+from unspool.providers import _MODULES, wire_for, wire_named
 from unspool.providers.loose import at
 from unspool.providers.wire import Frame
 
 CHATS = ["openai.chat", "openai.responses", "anthropic.messages", "gemini"]
+MORE_CHATS = ["bedrock.converse", "ollama", "gemini.interactions"]
+STREAMED = ["/v1/responses", "/v1/chat/completions", "/v1/messages", "/model/m/converse-stream"]
+STREAMED += ["/v1beta/interactions"]
 CALL = Part("tool_call", id="c1", name="weather", arguments={"city": "東京"})
 REPLY = Reply(
     "m", [Message("assistant", [Part("text", "One moment."), CALL])], "tool_calls", Usage(12, 5)
@@ -28,6 +31,9 @@ REPLY = Reply(
         ("/v1/messages?beta=true", "anthropic.messages"),
         ("/v1/projects/p/publishers/anthropic/models/claude:rawPredict", "anthropic.messages"),
         ("/v1beta/models/gemini-2.5-flash:streamGenerateContent?alt=sse", "gemini"),
+        ("/model/arn:aws:bedrock:us-east-1:0:inference-profile/x/converse", "bedrock.converse"),
+        ("/api/generate", "ollama"),
+        ("/v1/audio/translations", "openai.transcription"),
         ("/v1/messages/count_tokens", None),
         ("/v1/threads/t/messages", None),
         ("/v1/traces/ingest", None),
@@ -37,7 +43,7 @@ def test_a_path_names_its_api(path, name):
     assert getattr(wire_for(path), "name", None) == name
 
 
-@pytest.mark.parametrize("name", CHATS)
+@pytest.mark.parametrize("name", CHATS + MORE_CHATS)
 def test_a_written_reply_reads_back_plain_and_streamed(name):
     wire = wire_named(name)
     body = wire.write_reply(REPLY, {})
@@ -49,12 +55,12 @@ def test_a_written_reply_reads_back_plain_and_streamed(name):
 
 
 def scripted_stream(path, text, calls):
-    api = model_server.APIS[path]
+    api = model_server.api_at(path)[0]
     body = api.write(script.Reply("m", text, calls, 1000, 100, 900, 0))
     return [Frame(*event) for event in api.stream(body, {"stream_options": {"include_usage": 1}})]
 
 
-@pytest.mark.parametrize("path", model_server.APIS)
+@pytest.mark.parametrize("path", STREAMED)
 def test_deltas_give_each_growing_text_a_channel_of_its_own(path):
     arguments = ['{"city": "Paris, France"}', '{"city": "Tokyo, Japan"}']
     calls = [script.Call(f"c{n}", "weather", text) for n, text in enumerate(arguments)]
@@ -65,7 +71,7 @@ def test_deltas_give_each_growing_text_a_channel_of_its_own(path):
     assert [text for text in channels.values() if text] == arguments
 
 
-@pytest.mark.parametrize("path", model_server.APIS)
+@pytest.mark.parametrize("path", STREAMED)
 def test_a_stream_cut_anywhere_gives_the_text_so_far(path):
     text = "The parcel left the depot this morning."
     frames = scripted_stream(path, text, [])
@@ -81,6 +87,22 @@ def test_a_stream_cut_anywhere_gives_the_text_so_far(path):
 def test_running_totals_on_every_chunk_are_not_added_up():
     frames = [Frame(None, {"usage": {"prompt_tokens": 40, "completion_tokens": n}}) for n in (1, 3)]
     assert wire_named("openai.chat").read_stream(frames).usage == Usage(40, 3)
+
+
+def streamed_calls(*functions, **shared):
+    pieces = [{**shared, "function": {"name": n, "arguments": a}} for n, a in functions]
+    frames = [Frame(None, {"choices": [{"delta": {"tool_calls": [piece]}}]}) for piece in pieces]
+    return [(c.name, c.arguments) for c in wire_named("openai.chat").read_stream(frames).tool_calls]
+
+
+@pytest.mark.parametrize("shared", [{}, {"id": ""}, {"index": 0}])
+def test_chat_calls_without_index_or_id_are_told_apart(shared):
+    one = {"n": 1}
+    whole = [("weather", '{"n": 1}'), ("clock", '{"n": 1}'), ("clock", '{"n": 1}')]
+    assert streamed_calls(*whole, **shared) == [("weather", one), ("clock", one), ("clock", one)]
+    for repeated in ("weather", None):
+        pieces = [("weather", '{"n":'), (repeated, '{"n": 1}'), (repeated, "}")]
+        assert streamed_calls(*pieces, **shared) == [("weather", {"n": one})]
 
 
 def test_chat_calls_that_share_an_index_are_told_apart_by_id():
@@ -201,3 +223,32 @@ def test_no_reader_raises_whichever_value_is_odd(name, odd):
             each.read_request(value, ""), each.tool_results(value), each.read_response(value)
         wire.is_last(Frame(None, value)), wire.write_stream(value), wire.read_stream(frames)
         assert all(isinstance(at(value, place), str) for _, place in wire.deltas(value))
+
+
+ODD = [None, True, -1, 1e400, "", "x", [], [None], [[]], {}, {"a": []}]
+ASKED = {
+    "model": "m",
+    "prompt": "p",
+    "input": [{"type": "function_result", "call_id": "c", "result": "r"}],
+    "messages": [
+        {"role": "assistant", "tool_calls": [{"function": {"name": "f", "arguments": {}}}]},
+        {"role": "tool", "content": [{"toolResult": {"content": [{"image": {"source": {}}}]}}]},
+    ],
+}
+
+
+@pytest.mark.parametrize("writer", MORE_CHATS)
+@pytest.mark.parametrize("odd", ODD, ids=repr)
+def test_no_wire_raises_on_the_odd_values_of_another(writer, odd):
+    body = wire_named(writer).write_reply(REPLY, {})
+    written = wire_named(writer).write_stream(body)
+    sample = [ASKED, body, *(frame.data for frame in written)]
+    for path in list(places(sample))[1:]:
+        values = copy.deepcopy(sample)
+        at(values, path[:-1])[path[-1]] = odd
+        value = values[path[0]]
+        frames = [Frame(f.event, data) for f, data in zip(written, values[2:], strict=True)]
+        for wire in map(wire_named, _MODULES):
+            wire.read_request(value, ""), wire.tool_results(value), wire.job(value)
+            wire.read_response(value), wire.is_last(Frame(None, value)), wire.read_stream(frames)
+            assert all(isinstance(at(value, place), str) for _, place in wire.deltas(value))

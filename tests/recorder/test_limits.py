@@ -1,4 +1,4 @@
-"""The recorder's limits in docs/limits.md, but for those of values."""
+"""The recorder's limits in docs/reference/limits.md, but for those of values."""
 
 import socket
 
@@ -6,7 +6,7 @@ import pytest
 
 import unspool
 from unspool.recorder.compose import MAX_NAME_CHARS
-from unspool.recorder.decorators import MAX_KEPT_ITEMS
+from unspool.recorder.generators import MAX_KEPT_ITEMS
 from unspool.recorder.masking.masker import MAX_REMEMBERED
 
 

@@ -9,6 +9,9 @@ from unspool.server.serving import Inspector
 
 
 class Table(dict):
+    def name(self, token):
+        return token
+
     def rights(self, token):
         return self.get(token, ())
 
@@ -85,3 +88,19 @@ def test_signing_in_sets_a_cookie_and_revoking_ends_the_stream(guarded, tokens, 
 def test_a_guessable_token_is_refused():
     with pytest.raises(UnspoolError, match="12 or more"):
         SharedToken("secret")
+
+
+def test_two_servers_on_one_host_keep_their_own_cookies_until_signing_out(store):
+    with (
+        Inspector(store, port=0, open=False, tokens=Table(one=[READ])) as one,
+        Inspector(store, port=0, open=False, tokens=(table := Table(two=[READ]))) as two,
+        httpx.Client(trust_env=False, timeout=60) as browser,
+    ):
+        sessions = {"one": f"{one.address}/api/session", "two": f"{two.address}/api/session"}
+        for token, url in sessions.items():
+            browser.post(url, headers={"Authorization": f"Bearer {token}"})
+        assert [browser.get(url).status_code for url in sessions.values()] == [200, 200]
+        table.clear()
+        assert browser.delete(sessions["two"]).json()["signed_in"] is False
+        table["two"] = [READ]
+        assert [browser.get(url).status_code for url in sessions.values()] == [200, 401]

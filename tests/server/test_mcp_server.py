@@ -4,6 +4,7 @@ import sys
 from mcp import Client, StdioServerParameters
 from run_files import RunFile, refund_run
 
+import unspool
 from unspool.catalog.api import open_catalog
 from unspool.server.mcp import PAGE_CHARS, PAGE_ROWS, Tools
 
@@ -49,3 +50,20 @@ def test_answers_come_in_pages(store):
     assert len(first) < PAGE_CHARS + 50
     assert first.endswith("[page 1 of 2; more: page=2]")
     assert tools.read_span("last", 1, page=2).endswith("THE END")
+
+
+def test_an_assistant_gets_queries_problems_stats_and_scores_and_replays_are_labelled(store):
+    run = refund_run(store, meta={"customer": "acme"})
+    RunFile(store, "again", age=10, replay_of=run.id).finish()
+    unspool.score(run.id, "helpful", 0, span=4, comment="wrong\norder")
+    tools = Tools(open_catalog())
+    assert f"replay of {run.id[:8]})" in tools.list_runs().splitlines()[0]
+    found, total = tools.list_runs(query="customer=acme 東京", sort="cost").splitlines()
+    assert found.startswith(run.id[:8]) and "row 3 tool" in found and total == "[1 run in all]"
+    assert "tool issue_refund: ValueError: payments gave no answer" in tools.list_problems()
+    assert (
+        "acme" in tools.get_stats(by="meta.customer") and "left out: 1 replay" in tools.get_stats()
+    )
+    assert "critical path" in tools.get_stats(run=run.id)
+    assert tools.list_scores(run.id).startswith(f"{run.id[:8]} #4 helpful = 0, by ")
+    assert "wrong" in tools.list_scores() and tools.list_scores(name="other") == "no scores"

@@ -140,3 +140,23 @@ def test_a_body_is_refused_as_it_passes_the_limit(url, client, monkeypatch):
     monkeypatch.setattr(otlp, "MAX_WAITING_BYTES", 1)
     busy = client.post(url, content=b"{}", headers=JSON)
     assert (busy.status_code, busy.headers["retry-after"]) == (429, "1")
+
+
+def sized(field, content):
+    length, size = bytearray(), len(content)
+    while size >= 0x80:
+        length.append(size & 0x7F | 0x80)
+        size >>= 7
+    return bytes([field << 3 | 2, *length, size]) + content
+
+
+@pytest.mark.parametrize("headers", [JSON, PROTOBUF], ids=["json", "protobuf"])
+def test_millions_of_empty_spans_are_refused_before_they_are_decoded(
+    url, client, headers, monkeypatch
+):
+    monkeypatch.delattr(otlp, "_decoded")
+    body = sized(1, sized(2, sized(2, b"") * 3_000_000))
+    if headers is JSON:
+        body = b'{"resourceSpans":[{"scopeSpans":[{"spans":[%s{}]}]}]}' % (b"{}," * 3_000_000)
+    answer = client.post(url, content=body, headers=headers, timeout=60)
+    assert (answer.status_code, b"more than 250,000 spans" in answer.content) == (413, True)

@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import httpx
@@ -114,3 +115,23 @@ def test_live_records_its_block_and_shows_it_meanwhile(tmp_path):
         assert program.communicate("\n", timeout=60)[1] == ""
         assert program.returncode == 0
     assert (unspool.load(id).name, unspool.load(id).status) == ("watched", "ok")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("signals", [1, 2])
+def test_serve_stops_quietly_while_a_request_is_under_way(store, signals):
+    refund_run(store)
+    with started([*UNSPOOL, "serve", "last", "--port", "0", "--no-open"]) as (server, address, _):
+        url = httpx.URL(address)
+        with socket.create_connection((url.host, url.port)) as upload:
+            head = (
+                f"POST /v1/traces HTTP/1.1\r\nhost: {url.host}:{url.port}\r\ncontent-length: 9\r\n"
+            )
+            upload.sendall(
+                f"{head}content-type: application/json\r\nexpect: 100-continue\r\n\r\n".encode()
+            )
+            assert b"100 Continue" in upload.recv(100)
+            for _ in range(signals):
+                server.send_signal(signal.SIGTERM)
+                time.sleep(1)
+            assert (server.wait(60), server.stderr.read()) == (0, "")

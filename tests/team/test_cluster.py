@@ -3,28 +3,29 @@
 import os
 import ssl
 import subprocess
-import threading
 import time
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import httpx
 import pytest
 from cluster import free_ports
+from local_server import LocalServer
 from run_files import RunFile, refund_run
 from support import cli
-from teams import cluster_url, eventually, needs_cluster, server_process, team_on
+from teams import NODES, cluster_url, eventually, needs_cluster, server_process, team_on
 
-from unspool.catalog.base import GROUPINGS, Query, RunFilter
-from unspool.catalog.cluster import schema, writing
+from unspool.catalog.base import Query, RunFilter
+from unspool.catalog.cluster import queries, schema, writing
 from unspool.catalog.cluster.address import parse_address
 from unspool.catalog.cluster.catalog import ClusterCatalog
+from unspool.catalog.filters import GROUPINGS
 from unspool.catalog.remote import RemoteFinder
 from unspool.model.errors import RunNotFoundError, UnavailableError, UnspoolError
-from unspool.store.delivery import Piece
-from unspool.store.remote import Server
+from unspool.remote.delivery import Piece
+from unspool.remote.server import Server
 
 DAY = 86400
 
@@ -95,8 +96,11 @@ def test_payloads_add_nothing_to_the_mappings(team, store):
     ).items():
         (template,) = (mappings for name, mappings in known.items() if index.startswith(name))
         assert found["mappings"]["properties"].keys() == template["properties"].keys()
-    assert team.catalog.runs(RunFilter(group="g" * 40_000, meta={"key.2": "text"}))
-    assert team.catalog.search(Query("needle")) and team.catalog.stats(RunFilter()).runs == 1
+    assert team.catalog.runs(RunFilter(group="g" * 40_000, meta={"key.2": "text"})).found
+    assert (
+        team.catalog.search(Query("needle")).found
+        and team.catalog.stats(RunFilter()).found.runs == 1
+    )
 
 
 @needs_cluster
@@ -107,7 +111,7 @@ def test_the_rarest_of_too_many_tools_get_no_row_but_count_in_the_total(team, st
         run.tool(name, None, "done")
     run.finish()
     team.push(store)
-    found = team.catalog.stats(RunFilter(), "tool")
+    found = team.catalog.stats(RunFilter(), "tool").found
     assert {row.key for row in found.rows} == {"b", "c"} and found.total.tool_calls == 6
 
 
@@ -116,11 +120,11 @@ def test_results_past_ten_thousand_are_paged(team, store):
     ids = [RunFile(store, "many", age=600 + number // 7).finish().id for number in range(10_050)]
     team.push(store)
     remote = RemoteFinder(Server(team.url, team.reader))
-    listed = [run.id for run in remote.runs(RunFilter())]
+    listed = [run.id for run in remote.runs(RunFilter()).found]
     assert sorted(listed) == sorted(ids)
-    assert [run.id for run in remote.runs(RunFilter(), 30, 9990)] == listed[9990:10020]
-    assert [hit.run for hit in remote.search(Query("many"))] == listed
-    assert remote.stats(RunFilter()).runs == len(ids)
+    assert [run.id for run in remote.runs(RunFilter(), 30, 9990).found] == listed[9990:10020]
+    assert [hit.run for hit in remote.search(Query("many")).found] == listed
+    assert remote.stats(RunFilter()).found.runs == len(ids)
 
 
 @needs_cluster
@@ -135,8 +139,8 @@ def test_a_write_that_the_cluster_does_not_take_is_not_acknowledged(team, store)
         with pytest.raises(UnavailableError, match="overloaded") as raised:
             pusher.catch_up()
         assert raised.value.retry_after_s == 2
-        assert run.id not in [listed.id for listed in team.catalog.runs(RunFilter())]
-        assert team.catalog.search(Query("payments", run=run.id)) == []
+        assert run.id not in [listed.id for listed in team.catalog.runs(RunFilter()).found]
+        assert team.catalog.search(Query("payments", run=run.id)).found == []
         assert team.catalog.raw(first.id)
         connection.request(
             "PUT", f"/{index}/_settings", {"index.blocks.read_only_allow_delete": None}
@@ -159,7 +163,7 @@ def test_servers_that_race_over_one_run_store_it_once(team, store):
         assert sum(pool.map(send, servers, ends)) == 1
     team.push(store)
     assert team.catalog.raw(run.id) == data
-    hits = team.catalog.search(Query("refund"))
+    hits = team.catalog.search(Query("refund")).found
     assert [(hit.name, hit.status) for hit in hits] == [
         ("refunds", "warning"),
         ("gpt-4.1", "ok"),
@@ -186,7 +190,10 @@ def test_the_spans_of_one_trace_may_come_through_two_servers_at_once(team):
     run = team.catalog.follow(team.catalog.resolve("ab" * 16)).refresh()
     names = sorted(f"part-{number}" for number in range(20))
     assert sorted(span.name for span in run.spans) == names
-    assert sorted(hit.name for hit in team.catalog.search(Query("part-", kind="custom"))) == names
+    assert (
+        sorted(hit.name for hit in team.catalog.search(Query("part-", kind="custom")).found)
+        == names
+    )
 
 
 @needs_cluster
@@ -198,7 +205,46 @@ def test_a_costly_run_is_stored_at_once_and_indexed_a_little_later(team, store, 
         run.tool(name)
         pusher.catch_up()
     assert len(team.catalog.follow(run.id).refresh().spans) == 2
-    assert eventually(lambda: team.catalog.search(Query("second")))[0].row == 2
+    assert eventually(lambda: team.catalog.search(Query("second")).found)[0].row == 2
+
+
+@needs_cluster
+def test_a_search_outwaits_the_making_of_a_day_s_index(team, store, monkeypatch):
+    refund_run(store)
+    team.push(store)
+    connection, rule = team.catalog.connection, "index.routing.allocation.enable"
+    connection.refresh(connection.days)
+    # Held in the state that each new index passes through: there, but with no shard yet.
+    day = connection.day("2000-01-01")
+    connection.request("PUT", f"/{day}", {"settings": {rule: "none"}}, wait_for_active_shards=0)
+    request, refusals = connection.request, []
+
+    def let_go_after_a_refusal(*arguments, **options):
+        try:
+            return request(*arguments, **options)
+        except UnavailableError as error:
+            refusals.append(error)
+            request("PUT", f"/{day}/_settings", {rule: "all"})
+            raise
+
+    monkeypatch.setattr(connection, "request", let_go_after_a_refusal)
+    assert len(queries.find(connection, Query("payments"))) == 1 and refusals
+
+
+@pytest.mark.skipif(NODES < 3, reason="a replica needs a second node")
+def test_a_new_index_takes_nothing_until_it_has_its_replica(team, store, monkeypatch):
+    run, rule = refund_run(store), "index.routing.allocation.enable"
+    request, day = (
+        team.catalog.connection.request,
+        team.catalog.connection.day(run.path.parent.name),
+    )
+    team.catalog.check()
+    request("PUT", f"/{day}", {"settings": {rule: "primaries"}})
+    with monkeypatch.context() as patch, pytest.raises(UnavailableError, match="its replica"):
+        patch.setattr("unspool.catalog.cluster.connection._COPY_PATIENCE_S", 0.5)
+        team.push(store)
+    request("PUT", f"/{day}/_settings", {rule: "all"})
+    assert team.push(store).delivered == 1
 
 
 @needs_cluster
@@ -209,7 +255,11 @@ def test_retention_removes_whole_days_but_none_with_a_running_run(team, store):
     command = ["prune", "--older-than", "2d", "--store", team.cluster]
     assert "would remove 2 runs" in cli(*command, "--dry-run").stderr
     assert "removed 2 runs" in cli(*command).stderr
-    assert [run.id for run in team.catalog.runs(RunFilter())] == [young.id, kept.id, running.id]
+    assert [run.id for run in team.catalog.runs(RunFilter()).found] == [
+        young.id,
+        kept.id,
+        running.id,
+    ]
     connection = team.catalog.connection
     left = connection.search(connection.days, {"size": 100})["hits"]["hits"]
     assert {hit["_source"]["run"] for hit in left} == {young.id, kept.id, running.id}
@@ -218,7 +268,7 @@ def test_retention_removes_whole_days_but_none_with_a_running_run(team, store):
         team.catalog.raw(ancient.id)
     running.finish(), team.push(store)
     with server_process(*team.where, env=os.environ | {"UNSPOOL_PRUNE_OLDER_THAN": "2d"}):
-        eventually(lambda: len(team.catalog.runs(RunFilter())) == 1)
+        eventually(lambda: len(team.catalog.runs(RunFilter()).found) == 1)
 
 
 @contextmanager
@@ -245,13 +295,12 @@ def behind_tls_and_a_login(node, folder):
 
         do_GET = do_HEAD = do_POST = do_PUT = forward
 
-    with client, ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(certificate, key)
-        server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"127.0.0.1:{server.server_port}", certificate
-        server.shutdown()
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    server = LocalServer(Proxy)
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    with client, server.running():
+        yield server.host, certificate
 
 
 @needs_cluster
@@ -261,8 +310,10 @@ def test_tls_is_verified_and_credentials_are_sent(team, store, tmp_path):
     with behind_tls_and_a_login(cluster_url().split(",")[0], tmp_path) as (host, authority):
 
         def listed(password, options):
-            return ClusterCatalog(f"https://ada:{password}@{host}/{prefix}{options}").runs(
-                RunFilter()
+            return (
+                ClusterCatalog(f"https://ada:{password}@{host}/{prefix}{options}")
+                .runs(RunFilter())
+                .found
             )
 
         assert [found.id for found in listed("p%40ss", f"?ca_certs={authority}")] == [run.id]

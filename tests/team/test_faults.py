@@ -1,17 +1,14 @@
 """Writers push to two servers on three nodes, while one node and one server are killed."""
 
-import itertools
 import os
-import socket
-import socketserver
 import subprocess
 import sys
-import threading
-from contextlib import ExitStack, contextmanager, suppress
+import time
+from contextlib import ExitStack
 
 import pytest
 from support import cli, write_program
-from teams import NODES, eventually, own_cluster, server_process
+from teams import NODES, eventually, load_balancer, own_cluster, remove_indices, server_process
 
 import unspool
 from unspool.catalog.base import Query, RunFilter
@@ -42,30 +39,6 @@ SHORT_RUNS = """
 """
 
 
-@contextmanager
-def load_balancer(urls):
-    """Round robin over the connections, among those that are in `urls` at the time."""
-    turns = itertools.count()
-
-    def copy(source, target):
-        with suppress(OSError):
-            while data := source.recv(1 << 16):
-                target.sendall(data)
-
-    class Handler(socketserver.BaseRequestHandler):
-        def handle(self):
-            port = int(urls[next(turns) % len(urls)].rpartition(":")[2])
-            with suppress(OSError), socket.create_connection(("127.0.0.1", port)) as server:
-                threading.Thread(target=copy, args=(self.request, server), daemon=True).start()
-                copy(server, self.request)
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as balancer:
-        balancer.daemon_threads = True
-        threading.Thread(target=balancer.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{balancer.server_address[1]}"
-        balancer.shutdown()
-
-
 def test_every_run_is_there_once_after_a_node_and_a_server_are_killed(tmp_path):
     cluster = own_cluster()
     url = f"{cluster.url}/faults?shards=3"
@@ -73,17 +46,25 @@ def test_every_run_is_there_once_after_a_node_and_a_server_are_killed(tmp_path):
     token = cli("token", "create", "fleet", "--write", "--store", url).stdout.strip()
     stores = [tmp_path / f"machine-{number}" for number in range(4)]
 
-    def count():
-        with suppress(UnavailableError):
-            return len(catalog.runs(RunFilter()))
-        return 0
+    def count(since):
+        try:
+            return catalog.runs(RunFilter(since=since), 0).count
+        except UnavailableError as error:
+            print(error.message)
+            return 0
+
+    def health():
+        return catalog.connection.request("GET", "/_cluster/health/faults-*")["status"]
 
     def wait_for_more():
-        wanted = eventually(count) + 20
-        eventually(lambda: count() >= wanted)
+        """Gives the seconds until 20 runs that begin from now on are listed."""
+        began = time.time()
+        eventually(lambda: count(began) >= 20)
+        return time.time() - began
 
     with ExitStack() as stack:
         stack.callback(cluster.start)
+        stack.callback(remove_indices, catalog.connection)
         servers = [stack.enter_context(server_process("--store", url)) for _ in range(2)]
         addresses = [address for _, address in servers]
         front = stack.enter_context(load_balancer(addresses))
@@ -94,10 +75,11 @@ def test_every_run_is_there_once_after_a_node_and_a_server_are_killed(tmp_path):
             writers.append(subprocess.Popen(command, env=os.environ | env, stdin=subprocess.PIPE))
             stack.callback(writers[-1].kill)
         wait_for_more()
+        assert health() == "green", "runs were acknowledged that have only one copy"
         manager = catalog.connection.request("GET", "/_cat/cluster_manager", format="json")
         cluster.kill(int(manager[0]["node"]))
         servers[0][0].kill()
-        wait_for_more()
+        print(f"20 new runs were listed {wait_for_more():.0f} s after the loss")
         del addresses[0]  # Only now does the load balancer notice.
         wait_for_more()
         for writer in writers:
@@ -107,11 +89,11 @@ def test_every_run_is_there_once_after_a_node_and_a_server_are_killed(tmp_path):
             assert cli("push", *options, env=os.environ | {"UNSPOOL_TOKEN": token}).returncode == 0
 
         runs = [unspool.load(path) for store in stores for path in store.glob("runs/*/*.jsonl")]
-        listed = catalog.runs(RunFilter())
+        listed = catalog.runs(RunFilter()).found
         assert sorted((run.id, run.status) for run in listed) == sorted((r.id, "ok") for r in runs)
         for run in runs:
             assert catalog.raw(run.id) == run.path.read_bytes()
             for artifact in run.artifacts:
                 assert catalog.artifact(run.id, artifact.name) == artifact.path.read_bytes()
-        hits = catalog.search(Query("marker", kind="tool", status="ok"))
+        hits = catalog.search(Query("marker", kind="tool", status="ok")).found
         assert sorted(hit.span for hit in hits) == sorted(s.id for run in runs for s in run.spans)

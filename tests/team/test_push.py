@@ -11,20 +11,22 @@ import pytest
 from cluster import free_ports
 from run_files import RunFile, refund_run
 from support import UNSPOOL, cli, write_program
-from teams import eventually, server_process, team_on
+from teams import eventually, load_balancer, server_process, team_on
 
 import unspool
 from unspool.catalog.base import Query, RunFilter
-from unspool.exchange import outgoing
+from unspool.catalog.local import receiving
 from unspool.model.errors import UnavailableError
+from unspool.remote import delivery, outgoing
+from unspool.remote.delivery import Piece
+from unspool.remote.push import Pusher
+from unspool.remote.server import Server
 from unspool.server import team as routes
-from unspool.store import delivery, receiving
 from unspool.store.artifacts import save_artifact
-from unspool.store.delivery import Piece
 
 
 def statuses(team):
-    return {run.id: run.status for run in team.catalog.runs(RunFilter())}
+    return {run.id: run.status for run in team.catalog.runs(RunFilter()).found}
 
 
 def noise(size, seed=0):
@@ -50,7 +52,7 @@ def test_runs_and_artifacts_arrive_byte_for_byte_and_a_repeat_sends_nothing(team
         assert team.catalog.raw(run.id) == run.path.read_bytes()
     assert {name: team.catalog.artifact(large.id, name) for name in files} == files
     assert statuses(team) == {small.id: "warning", large.id: "ok", killed.id: "interrupted"}
-    assert len(team.catalog.search(Query("payments"))) == 1
+    assert len(team.catalog.search(Query("payments")).found) == 1
 
 
 def test_a_growing_run_is_followed_and_a_new_pusher_resumes_it(team, store):
@@ -64,7 +66,7 @@ def test_a_growing_run_is_followed_and_a_new_pusher_resumes_it(team, store):
     run.finish()
     assert team.push(store).sent_bytes == run.path.stat().st_size - before
     assert feed.refresh().spans[0].output == "late answer" and span in feed.changed
-    assert [hit.status for hit in team.catalog.search(Query("slow"))] == ["ok"]
+    assert [hit.status for hit in team.catalog.search(Query("slow")).found] == ["ok"]
 
 
 def test_a_run_pushed_in_many_small_steps_is_whole(team, store):
@@ -77,7 +79,7 @@ def test_a_run_pushed_in_many_small_steps_is_whole(team, store):
     data = run.path.read_bytes()
     assert team.catalog.raw(run.id) == data
     assert team.catalog.portion(run.id, 5000) == (data[5000:], len(data), False)
-    assert len(team.catalog.search(Query("step", kind="tool"))) == 70
+    assert len(team.catalog.search(Query("step", kind="tool")).found) == 70
 
 
 def test_a_silent_run_reads_as_interrupted_until_a_heartbeat_comes(team, store, monkeypatch):
@@ -86,12 +88,12 @@ def test_a_silent_run_reads_as_interrupted_until_a_heartbeat_comes(team, store, 
     run, pusher = RunFile(store), team.pusher(store)
     run.start("tool", "slow")
     pusher.catch_up()
-    eventually(lambda: team.catalog.runs(RunFilter(status="interrupted")))
+    eventually(lambda: team.catalog.runs(RunFilter(status="interrupted")).found)
     assert team.catalog.follow(run.id).refresh().spans[0].status == "interrupted"
     monkeypatch.setattr(delivery, "SILENCE_S", 600)
     pusher.catch_up()
     assert statuses(team) == {run.id: "running"}
-    assert len(team.catalog.search(Query("slow", status="running"))) == 1
+    assert len(team.catalog.search(Query("slow", status="running")).found) == 1
 
 
 def test_a_lost_receipt_doubles_nothing(team, store, monkeypatch):
@@ -109,6 +111,16 @@ def test_a_lost_receipt_doubles_nothing(team, store, monkeypatch):
     assert pusher.wait_after(raised.value) == 7 and pusher.delivered == 0
     pusher.catch_up()
     assert pusher.delivered == 1 and team.catalog.raw(run.id) == run.path.read_bytes()
+
+
+def test_a_balancer_that_still_uses_a_dead_server_holds_nothing_up(team, store):
+    (dead,) = free_ports(1)
+    with load_balancer([team.url, f"http://127.0.0.1:{dead}"]) as front:
+        pusher = Pusher(store, Server(front, team.writer), pytest.fail)
+        for _ in range(3):
+            run = refund_run(store)
+            pusher.catch_up()
+            assert Server(front, team.reader).request(f"/api/runs/{run.id}/raw").body
 
 
 def test_bad_runs_are_named_and_do_not_block_the_others(team, store, tmp_path, monkeypatch):
@@ -213,7 +225,7 @@ def test_the_setting_pushes_while_the_program_runs_and_at_its_exit(team, tmp_pat
     env = os.environ | {"UNSPOOL_PUSH": team.url, "UNSPOOL_PUSH_TOKEN": team.writer}
     command, pipe = [*launcher, write_program(tmp_path, PROGRAM)], subprocess.PIPE
     with subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, text=True) as program:
-        eventually(lambda: team.catalog.search(Query("work", status="running")))
+        eventually(lambda: team.catalog.search(Query("work", status="running")).found)
         assert program.communicate("\n")[0] == "1\n"
     run = unspool.load()
     assert statuses(team) == {run.id: "ok"} and "connections" not in run.info

@@ -1,4 +1,8 @@
+import operator
 import sys
+import time
+from contextlib import suppress
+from typing import Annotated, TypedDict
 from xml.etree import ElementTree
 
 import pytest
@@ -141,3 +145,67 @@ def test_an_mcp_server_is_drawn_without_being_started():
     graph = graph_of(Agent("Shop", mcp_servers=[server]))
     assert ("mcp", "stock") in [(node.kind, node.name) for node in graph.nodes]
     assert [edge.kind for edge in graph.edges] == ["mcp"]
+
+
+def langgraph_run(lab, edges, pause_s=0, limit=25):
+    from langgraph.errors import GraphRecursionError
+    from langgraph.graph import END, START, StateGraph
+
+    graph = StateGraph(TypedDict("State", {"notes": Annotated[list, operator.add]}))
+    for name in sorted({name for edge in edges for name in edge}):
+        graph.add_node(name, lambda state: time.sleep(pause_s) or {"notes": [1]})
+    for source, target in [(START, "a"), *edges]:
+        if target == "a" and source != START:
+            graph.add_conditional_edges(source, lambda state: "a", ["a", END])
+        else:
+            graph.add_edge(source, target)
+
+    def program():
+        with suppress(GraphRecursionError):
+            graph.compile().invoke({"notes": []}, {"recursion_limit": limit})
+
+    return lab.record(program)
+
+
+@pytest.mark.parametrize("pause_s", [0, 0.02])
+def test_branches_of_unequal_length_take_their_own_edges_and_no_other(lab, pause_s):
+    edges = [("a", "b"), ("a", "c"), ("b", "b2"), ("b2", "d"), ("c", "d")]
+    found = taken(langgraph_run(lab, edges, pause_s))
+    between_steps = {e: n for e, (n, _) in found.items() if all(i.startswith("step:") for i in e)}
+    assert between_steps == {(f"step:{a}", f"step:{b}"): 1 for a, b in edges}
+
+
+def test_a_recursion_limit_marks_where_the_run_stopped_and_reaches_no_end(lab):
+    run = langgraph_run(lab, [("a", "b"), ("b", "a")], limit=4)
+    nodes = {node.name: node for node in run_graph(run).nodes}
+    assert "Recursion limit of 4" in nodes["b"].stopped
+    assert nodes["a"].stopped is None
+    assert [node.count for node in nodes.values() if node.kind == "end"] == [0]
+    assert "stopped here" in unspool.draw_graph(run)
+
+
+def test_steps_of_one_name_in_different_places_are_different_nodes(store):
+    run = RunFile(store)
+    for outer in ("research", "write", "research"):
+        holder = run.start("step", outer, run.last + 1)
+        for name in ("plan", outer):
+            run.end(run.start("step", name, run.last + 1, holder), run.last + 1)
+        run.end(holder)
+    nodes = run_graph(unspool.load(run.finish().id)).nodes
+    assert [(node.name, node.parent, node.count) for node in nodes] == [
+        ("research", None, 2),
+        ("plan", "step:research", 2),
+        ("research", "step:research", 2),
+        ("write", None, 1),
+        ("plan", "step:write", 1),
+        ("write", "step:write", 1),
+    ]
+
+
+def test_undeclared_branches_of_unequal_length_get_no_guessed_edge(store):
+    run = RunFile(store)
+    for at, wave in enumerate((["a"], ["b", "c"], ["b2", "d"], ["d"])):
+        for span in [run.start("step", name, at * 2) for name in wave]:
+            run.end(span, at * 2 + 1)
+    edges = {(a[5:], b[5:]) for a, b in taken(unspool.load(run.finish().id))}
+    assert edges == {("a", "b"), ("a", "c"), ("b2", "d")}

@@ -3,14 +3,19 @@ import { Icon } from "./common/Icon";
 import { Banner, Contained } from "./common/states";
 import { disconnected } from "./data/live";
 import { needsSignIn, offlineRun } from "./data/source";
+import { EvalList } from "./evals/EvalList";
+import { EvalPage } from "./evals/EvalPage";
 import { KeysHelp } from "./KeysHelp";
 import { switchTheme, theme } from "./preferences";
 import { route } from "./route";
 import { RunPage } from "./run/RunPage";
 import { Chat } from "./runs/Chat";
 import { Overview } from "./runs/Overview";
+import { Problems } from "./runs/Problems";
 import { RunList } from "./runs/RunList";
-import { SignIn } from "./SignIn";
+import { SignIn, SignOut } from "./SignIn";
+
+const PAGES = ["Runs", "Problems", "Overview", "Evals"];
 
 function Page() {
   const { page, id } = route.value;
@@ -18,16 +23,20 @@ function Page() {
   if (needsSignIn.value) return <SignIn />;
   if (page === "runs" && id) return <RunPage reference={id} />;
   if (page === "groups" && id) return <Chat group={id} />;
+  if (page === "evals") return id ? <EvalPage reference={id} /> : <EvalList />;
+  if (page === "problems") return <Problems />;
   return page === "overview" ? <Overview /> : <RunList />;
 }
 
 export function App() {
   const { page, id } = route.value;
   const other = theme() === "dark" ? "light" : "dark";
-  const tabs = [
-    { name: "Runs", href: "#/", current: page !== "overview" },
-    { name: "Overview", href: "#/overview", current: page === "overview" },
-  ];
+  const section = PAGES.find((name) => name.toLowerCase() === page) ?? PAGES[0];
+  const tabs = PAGES.map((name, i) => ({
+    name,
+    href: `#/${i ? name.toLowerCase() : ""}`,
+    current: name === section,
+  }));
   return (
     <>
       <header class="top">
@@ -40,6 +49,7 @@ export function App() {
           !needsSignIn.value && <Tabs label="Pages" tabs={tabs} />
         )}
         <span class="spacer" />
+        <SignOut />
         <KeysHelp />
         <IconButton icon={other} label={`Switch to the ${other} theme`} onClick={switchTheme} />
       </header>

@@ -5,13 +5,16 @@ import { useKeys } from "./common/useKeys";
 const KEYS = [
   ["↑ ↓", "Move between rows"],
   ["← →", "Fold and unfold"],
-  ["j k", "Next and previous hop"],
+  ["j k", "Next and previous hop, or turn of a chat"],
+  ["n p", "Next and previous run of the list"],
+  ["g b c", "Score the run or turn as good or bad; comment"],
+  ["G B C", "The same for the selected span"],
   ["e", "Next place where trouble began"],
   ["/", "Search or filter"],
   ["f", "Fit the time axis to the selection"],
   ["+ - 0", "Zoom the time axis in, out, and back"],
-  ["1 2 3 4 5", "Switch view"],
-  ["Esc", "Clear the selection, then the filter"],
+  ["1 2 3 4 5 6", "Switch view"],
+  ["Esc", "Clear the filter, then the selection"],
   ["?", "This list"],
 ] as const;
 

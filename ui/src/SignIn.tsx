@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { session, signOut } from "./data/session";
 import { type ApiError, needsSignIn, request } from "./data/source";
 
 /** Trades a token for a cookie that scripts cannot read, and that the live stream also sends. */
@@ -32,5 +33,15 @@ export function SignIn() {
         {problem}
       </p>
     </form>
+  );
+}
+
+export function SignOut() {
+  const [failed, setFailed] = useState(false);
+  if (!session.value?.may_sign_out) return null;
+  return (
+    <button class="quiet" onClick={() => signOut().catch(() => setFailed(true))}>
+      {failed ? <span class="trouble">Still signed in. Try again</span> : "Sign out"}
+    </button>
   );
 }

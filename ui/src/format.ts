@@ -1,5 +1,7 @@
 /** Figures as text. An unknown figure is a dash, never 0. */
 
+import { stringify } from "./data/json";
+
 type Figure = number | null | undefined;
 const UNKNOWN = "–";
 const whole = new Intl.NumberFormat("en-US");
@@ -12,6 +14,8 @@ export const count = (n: Figure) => (n == null ? UNKNOWN : whole.format(n));
 export const plural = (n: number, noun: string) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const percent = (share: Figure) =>
   share == null ? UNKNOWN : `${+(share * 100).toFixed(share < 0.1 ? 1 : 0)}%`;
+/** What stands before a sum that leaves out some calls. */
+export const atLeast = (sum: Figure, lacking = 0) => (sum != null && lacking ? "≥ " : "");
 export const shortId = (id: string) => id.slice(0, 8);
 export const seconds = (iso: string) => Date.parse(iso) / 1000;
 
@@ -57,7 +61,7 @@ export function moment(iso: string): string {
 
 /** Text as it is, anything else as JSON. */
 export const asText = (value: unknown, indent?: number): string =>
-  typeof value === "string" ? value : (JSON.stringify(value, null, indent) ?? "");
+  typeof value === "string" ? value : stringify(value, indent);
 
 /** The start of a text, without splitting a character. */
 export const head = (text: string, length: number) =>
@@ -65,3 +69,6 @@ export const head = (text: string, length: number) =>
 
 export const clip = (text: string, length: number) =>
   text.length > length ? `${head(text, length - 1)}…` : text;
+
+export const shellWord = (text: string) =>
+  /^[\w./:@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;

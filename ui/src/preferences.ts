@@ -15,7 +15,8 @@ function remembered<T>(name: string, initial: T): Signal<T> {
 }
 
 export const panelWidth = remembered<number | null>("panel-width", null);
-export const plainText = remembered("plain-text", false);
+export const asMarkdown = remembered("markdown", false);
+export const runColumns = remembered<string | null>("columns", null);
 
 const chosenTheme = remembered<"light" | "dark" | null>("theme", null);
 const darkQuery = matchMedia("(prefers-color-scheme: dark)");

@@ -3,7 +3,10 @@
 import { signal } from "@preact/signals";
 import { query } from "./data/source";
 
-type Params = Record<string, string | null | undefined>;
+export type Params = Record<string, string | null | undefined>;
+
+/** In a notebook's frame the page has no address of its own, so the view is only kept here. */
+const inline = location.protocol === "about:";
 
 function decoded(text: string): string {
   try {
@@ -13,11 +16,19 @@ function decoded(text: string): string {
   }
 }
 
-function read() {
-  const [, path = "", search] = /^#?\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
+/** What tells this entry of the browser's history from others with the same address. */
+function historyEntry(): number {
+  if (inline) return 0;
+  if (!history.state?.entry) history.replaceState({ entry: Math.random() }, "");
+  return history.state.entry;
+}
+
+export const paramsOf = (search = ""): Params => Object.fromEntries(new URLSearchParams(search));
+
+function read(hash = location.hash) {
+  const [, path = "", search] = /^#?\/?([^?]*)\??(.*)$/.exec(hash) ?? [];
   const [page = "", id = ""] = path.split("/");
-  const params: Params = Object.fromEntries(new URLSearchParams(search));
-  return { path, page, id: decoded(id), params };
+  return { path, page, id: decoded(id), params: paramsOf(search), entry: historyEntry() };
 }
 
 export const route = signal(read());
@@ -25,8 +36,18 @@ addEventListener("hashchange", () => (route.value = read()));
 
 export function go(hash: string, replace = false) {
   if (hash === location.hash) return;
-  history[replace ? "replaceState" : "pushState"](null, "", hash);
-  route.value = read();
+  if (!inline && replace) history.replaceState(history.state, "", hash);
+  else if (!inline) history.pushState(null, "", hash);
+  route.value = read(hash);
+}
+
+if (inline) {
+  addEventListener("click", (event) => {
+    const link = (event.target as Element).closest("a[href^='#']");
+    if (!link) return;
+    event.preventDefault();
+    go(link.getAttribute("href")!);
+  });
 }
 
 /** The present address with some parameters changed; null removes one. */
@@ -38,4 +59,13 @@ export const setParams = (changes: Params, replace = false) => go(hrefWith(chang
 export const runHref = (id: string, params: Params = {}) =>
   `#/runs/${encodeURIComponent(id)}${query(params)}`;
 
+export const evalHref = (id: string, params: Params = {}) =>
+  `#/evals/${encodeURIComponent(id)}${query(params)}`;
+
 export const groupHref = (group: string) => `#/groups/${encodeURIComponent(group)}`;
+
+/** The runs of this page's query that also match `terms`. */
+export function runsHref(terms: string, sort?: string): string {
+  const { q, since } = route.value.params;
+  return `#/${query({ q: `${q ?? ""} ${terms}`.trim(), since, sort })}`;
+}

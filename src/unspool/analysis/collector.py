@@ -11,12 +11,13 @@ from contextlib import contextmanager
 def collector_paused() -> Iterator[None]:
     """Every span stays alive meanwhile, so scanning them again and again frees nothing.
 
-    At 20,000 spans those scans took a quarter of the time.
+    At 100,000 spans those scans would take half of the time.
     """
-    was_on = gc.isenabled()
+    if not gc.isenabled():  # Whoever turned it off, perhaps another thread, turns it on again.
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_on:
-            gc.enable()
+        gc.enable()

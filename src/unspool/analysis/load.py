@@ -4,24 +4,27 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from unspool.analysis.build import Builder
-from unspool.analysis.cost import Prices
+from unspool.analysis.build.builder import Builder
+from unspool.analysis.collector import collector_paused
+from unspool.analysis.prices.cost import Prices
 from unspool.model.runs import Run, RunSummary
-from unspool.recorder.settings import load_settings
+from unspool.settings import load_settings
 from unspool.store.locate import find_run, is_here
 from unspool.store.reader import LineParser, RunFile
+from unspool.store.scores import read_log
 
 if TYPE_CHECKING:
-    from unspool.store.remote import Server
+    from unspool.remote.server import Server
 
 Reference = str | os.PathLike[str] | RunSummary
 
 
 def load(run: Reference = "last", *, dir: str | os.PathLike[str] | None = None) -> Run:
-    """Read a run: by id, unique prefix, a framework's trace id, `last`, `last~1` or path."""
+    """A run in unspool's own format. `opening` also takes the others."""
     if isinstance(run, Run):
         return run
     return follow(run, dir=dir).refresh()
@@ -32,7 +35,7 @@ def follow(run: Reference, *, dir: str | os.PathLike[str] | None = None) -> Foll
     settings = load_settings(dir=dir)
     reference = os.fspath(run.id if isinstance(run, RunSummary) else run)
     if settings.server and dir is None and not is_here(reference, settings.store):
-        from unspool.store.remote import Server
+        from unspool.remote.server import Server
 
         return ServerFollower(Server(settings.server, settings.token), reference, settings.prices)
     return Follower(find_run(reference, settings.store), settings.prices)
@@ -49,13 +52,19 @@ class Follower:
         self._run: Run | None = None
         self._seen: tuple[bool, int] | None = None
 
+    @property
+    def size(self) -> int:
+        return self._file.offset
+
+    @collector_paused()
     def refresh(self) -> Run:
         lines = self._file.read()
-        seen = self._file.held, len(self._file.problems)
+        seen = self._file.held, len(self._file.flaws)
         self.changed = set()
         if lines or self._run is None or seen != self._seen:
             self._builder.feed(lines)
-            self._run = self._builder.build(held=self._file.held, problems=self._file.problems)
+            self._run = self._builder.build(held=self._file.held, flaws=self._file.flaws)
+            self._run.load_score_log = partial(read_log, self.path)
             self._seen, self.changed = seen, self._builder.changed
         return self._run
 
@@ -64,20 +73,24 @@ class ServerFollower(Follower):
     """Follows a server's run through a copy of its file."""
 
     def __init__(self, server: Server, reference: str, prices: Prices | None = None) -> None:
-        from unspool.store.fetching import Copy
+        from unspool.remote.copies import Copy
 
         self.copy = Copy(server, reference.strip())
         super().__init__(self.copy.path, prices)
 
     def refresh(self) -> Run:
+        from unspool.remote.scores import of_run
+
         with self.copy.updated():
             run = super().refresh()
         run.artifacts = [replace(artifact, on_server=True) for artifact in run.artifacts]
+        run.load_score_log = partial(of_run, self.copy.server, run.id)
         return run
 
 
+@collector_paused()
 def from_bytes(data: bytes, *, running: bool = False, prices: Prices | None = None) -> Run:
     """A run from the content of its file. `running` says that a writer is alive."""
     parser, builder = LineParser(), Builder(load_settings().prices if prices is None else prices)
     builder.feed(parser.feed(data) + ([] if running else parser.finish()))
-    return builder.build(held=running, problems=parser.problems)
+    return builder.build(held=running, flaws=parser.flaws)

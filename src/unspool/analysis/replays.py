@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from unspool.model.runs import Run, Span
+from unspool.model.text import as_text
 
 
 def replay_status(run: Run) -> str | None:
@@ -10,6 +11,37 @@ def replay_status(run: Run) -> str | None:
     receipt = run.info.get("receipt") if run.replay_of else None
     status = receipt.get("status") if isinstance(receipt, dict) else None
     return status if status in ("faithful", "forked", "diverged") else None
+
+
+def eval_result(run: Run) -> str | None:
+    """In words, for the run in which an eval keeps its result. That run makes no call itself."""
+    if run.meta.get("eval_summary") != "true":
+        return None
+    result = run.info.get("eval")
+    summary = result.get("summary") if isinstance(result, dict) else None
+    return f"the result of an eval: {as_text(summary or 'none yet')[:200]}"
+
+
+def is_rerun(run: Run) -> bool:
+    """A replay, or the record of an eval's replays. Neither is a run that a user made."""
+    return run.replay_of is not None or eval_result(run) is not None
+
+
+def replay_doubt(run: Run) -> str | None:
+    """What its receipt holds against a replay, though the program may have ended well."""
+    if replay_status(run) is None:
+        return None
+    receipt = run.info["receipt"]
+    if receipt["status"] == "diverged" and run.status != "failed":
+        return f"This replay diverged. {_first(receipt.get('mismatches'))}".strip()
+    if receipt["status"] == "faithful" and receipt.get("output") == "differs":
+        return f"Same calls, other output: it {_first([receipt.get('output_detail') or 'differs'])}"
+    inexact = _first(receipt.get("inexact"))
+    return f"Not every answer was served exactly: {inexact}" if inexact else None
+
+
+def _first(items: object) -> str:
+    return as_text(items[0])[:600] if isinstance(items, list) and items else ""
 
 
 def is_served(span: Span) -> bool:

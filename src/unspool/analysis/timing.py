@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from unspool.model.runs import Span
+from unspool.model.runs import Run, Span
 
 
 def covered(spans: Iterable[Span]) -> float:
@@ -14,3 +14,10 @@ def covered(spans: Iterable[Span]) -> float:
         if end > max(start, reached):
             total, reached = total + end - max(start, reached), end
     return round(total, 6)
+
+
+def cut_off_at(run: Run, span: Span) -> float | None:
+    """For a span that never ended, the last moment at which its run is known to have lived."""
+    if span.ended is not None or run.duration_s is None or not span.timed:
+        return None
+    return max(span.started, run.started + run.duration_s)

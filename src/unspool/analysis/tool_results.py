@@ -17,15 +17,26 @@ _ERROR_TEXT = re.compile(
             (?:error|exception)(?:\ (?:code:?\ )?\d{3}\b|\s*[:\]>(!]|\ -\ |\.?\s*$)
             (?!\s*(?:none|null|false|0)\s*$)
         | (?:fatal|failed|failure)(?:\s*[:!]|\.?\s*$)(?!\s*0\b)
-        | error\ (?:while|when|during|executing|running|calling|invoking|fetching|occurred)\b
-        | an?\ (?:\w+\ )?(?:error|exception)\ (?:has\ )?occurred
-        | (?:failed|unable)\ to\ \w
         | traceback\ \(most\ recent\ call\ last\)
-        | (?:permission|access)\ denied
         | (?:http\ )?[45]\d\d\ (?:bad\ |unauthorized|forbidden|not\ found|too\ many|internal
                                   |service\ unavailable|gateway)
     )""",
     re.IGNORECASE | re.VERBOSE,
+)
+# People open their complaints like this too, and a tool may return one of those as its data.
+_ERROR_PROSE = re.compile(
+    r"""[\s\[<*❌⚠️]*(?:
+        error\ (?:while|when|during|executing|running|calling|invoking|fetching|occurred)\b
+        | an?\ (?:\w+\ )?(?:error|exception)\ (?:has\ )?occurred
+        | (?:permission|access)\ denied
+        | failed\ to\ \w
+        | unable\ to\ (?:connect|reach|fetch|retrieve|parse|decode|resolve|locate|find|execute
+                         |process|complete|query|read|write|allocate|acquire|determine)\b
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_A_PERSON_SPEAKS = re.compile(
+    r"(?<![\w/.-])(?:I|[Mm]y|me|[Hh]i|[Hh]ello|[Tt]hanks|[Pp]lease help)(?![\w/-])|\w\?(?:\s|$)"
 )
 _FAILED_WORDS = {"error", "failed", "failure"}
 _OUTCOME_KEYS = {"status", "code", "message", "detail", "details", "reason", "type", "content"}
@@ -39,7 +50,7 @@ def error_in(result: Any) -> str | None:
     if _is_text_block(result):
         result = result["text"]
     if isinstance(result, str):
-        if _ERROR_TEXT.match(result[:200]):
+        if _states_an_error(result[:400]):
             return result.strip()
         if not result.lstrip().startswith("{") or len(result) > _LARGEST_ERROR_OBJECT:
             return None
@@ -53,6 +64,12 @@ def error_in(result: Any) -> str | None:
 def result_error(result: Part) -> str | None:
     """The same for a result in a conversation, which may also be flagged."""
     return error_in(result.text) or ((result.text or "an error") if result.is_error else None)
+
+
+def _states_an_error(text: str) -> bool:
+    if _ERROR_TEXT.match(text):
+        return True
+    return bool(_ERROR_PROSE.match(text)) and not _A_PERSON_SPEAKS.search(text)
 
 
 def _is_text_block(value: Any) -> bool:

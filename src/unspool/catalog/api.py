@@ -1,4 +1,4 @@
-"""`unspool.runs`, `unspool.search` and `unspool.stats`.
+"""`unspool.runs`, `unspool.search`, `unspool.stats` and `unspool.problems`.
 
 A damaged run file is named in a warning, and the answer covers the others.
 """
@@ -6,20 +6,35 @@ A damaged run file is named in a warning, and the answer covers the others.
 from __future__ import annotations
 
 import os
+import sys
+import traceback
 import warnings
 from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
-from unspool.catalog.base import GROUPINGS, Catalog, Finder, Hit, ListedRun, Query, RunFilter
-from unspool.catalog.filters import Since, checked_limit, one_of, parse_since
-from unspool.catalog.indexer import Track
-from unspool.catalog.local import LocalCatalog
+from unspool.catalog.base import (
+    Answer,
+    Catalog,
+    Finder,
+    Found,
+    Hit,
+    ListedRun,
+    Order,
+    Query,
+    RunFilter,
+)
+from unspool.catalog.filters import GROUPINGS, SORTS, Since, checked_limit, one_of, parse_since
+from unspool.catalog.local.catalog import LocalCatalog
+from unspool.catalog.local.indexer import Track
+from unspool.catalog.problems import MOST_PROBLEMS, Problem, Problems
+from unspool.catalog.terms import label_key, parse_query
 from unspool.model.errors import UnspoolError
 from unspool.model.events import NOTE_KINDS, SPAN_KINDS, STATUSES
-from unspool.model.runs import Run, RunSummary
+from unspool.model.runs import Run
+from unspool.model.scores import Score
 from unspool.model.text import as_text
-from unspool.recorder.settings import load_settings
+from unspool.settings import load_settings
 
 if TYPE_CHECKING:
     from unspool.catalog.stats import Stats
@@ -45,16 +60,58 @@ def run_filter(
     meta: Mapping[str, Any] | None = None,
     since: Since = None,
     text: str | None = None,
+    query: str | None = None,
 ) -> RunFilter:
     """A filter from what a person typed."""
     pairs = {key: as_text(value) for key, value in (meta or {}).items()}
     return RunFilter(
-        one_of("status", status, STATUSES), group, name, text, pairs, parse_since(since)
+        one_of("status", status, STATUSES),
+        group,
+        name,
+        text,
+        pairs,
+        parse_since(since),
+        parse_query(query),
     )
 
 
-def runs(
+def span_query(
+    text: str,
     *,
+    run: str | None = None,
+    kind: str | None = None,
+    status: str | None = None,
+    since: Since = None,
+    limit: int | None = None,
+) -> Query:
+    """A search from what a person typed."""
+    return Query(
+        text,
+        run,
+        one_of("kind", kind, (*SPAN_KINDS, *NOTE_KINDS, "run")),
+        one_of("status", status, STATUSES),
+        parse_since(since),
+        checked_limit(limit),
+    )
+
+
+def run_order(sort: str | None, ascending: bool = False) -> Order:
+    return Order(_key_or_one_of("sort", sort, SORTS) or "started", ascending)
+
+
+def grouping(by: str | None) -> str | None:
+    return _key_or_one_of("grouping", by, GROUPINGS)
+
+
+def _key_or_one_of(what: str, value: str | None, choices: tuple[str, ...]) -> str | None:
+    return label_key(str(value)) or one_of(what, value, (*choices, "meta.KEY", "score.NAME"))
+
+
+def runs(
+    query: str | None = None,
+    *,
+    sort: str | None = None,
+    ascending: bool = False,
     status: str | None = None,
     group: str | None = None,
     name: str | None = None,
@@ -63,11 +120,29 @@ def runs(
     limit: int | None = None,
     dir: Dir = None,
 ) -> list[ListedRun]:
-    """The recorded runs, newest first. `unspool.load(run.id)` opens one."""
-    catalog = _finder(dir)
-    found = catalog.runs(run_filter(status, group, name, meta, since), checked_limit(limit))
-    _warn(catalog)
-    return found
+    """The recorded runs for which `query` holds. `unspool.load(run.id)` opens one.
+
+    They come newest first, or the largest first by `sort`: duration, cost, tokens, name, status,
+    `meta.KEY` or `score.NAME`.
+    """
+    where = run_filter(status, group, name, meta, since, query=query)
+    return ask_runs(where, run_order(sort, ascending), limit, dir).found
+
+
+def ask_runs(
+    where: RunFilter, order: Order, limit: int | None, dir: Dir
+) -> Answer[list[ListedRun]]:
+    _with_warnings(answer := _finder(dir).runs(where, checked_limit(limit), 0, order))
+    return answer
+
+
+def problems(query: str | None = None, *, since: Since = None, dir: Dir = None) -> list[Problem]:
+    """The failures and signals of the runs for which `query` holds, by cause, the largest first."""
+    return ask_problems(run_filter(since=since, query=query), MOST_PROBLEMS, dir).problems
+
+
+def ask_problems(where: RunFilter, limit: int, dir: Dir) -> Problems:
+    return _with_warnings(_finder(dir).problems(where, limit))
 
 
 def search(
@@ -81,54 +156,50 @@ def search(
     dir: Dir = None,
 ) -> list[Hit]:
     """The spans and notes that hold every word of `text`, in all runs or in one."""
-    query = Query(
-        text,
-        kind=one_of("kind", kind, (*SPAN_KINDS, *NOTE_KINDS, "run")),
-        status=one_of("status", status, STATUSES),
-        since=parse_since(since),
-        limit=checked_limit(limit),
-    )
-    if not (text.strip() or query.kind or query.status):
+    query = span_query(text, kind=kind, status=status, since=since, limit=limit)
+    if query.is_empty:
         raise UnspoolError("nothing to search for", hint="give some text, a kind or a status")
     if run is not None:
         from unspool.catalog.documents import search_run
 
         return search_run(load_run(run, dir), query)
-    catalog = _finder(dir)
-    hits = catalog.search(query)
-    _warn(catalog)
-    return hits
+    return _with_warnings(_finder(dir).search(query))
 
 
 def stats(
     run: Any = None,
     *,
     by: str | None = None,
+    where: str | None = None,
     since: Since = None,
     dir: Dir = None,
 ) -> Stats:
-    """Latency, tokens, cost and errors of one run or all, by model, tool, agent, day or group."""
-    grouping, where = one_of("grouping", by, GROUPINGS), run_filter(since=since)
-    if run is not None:
-        from unspool.catalog.stats import run_stats
+    """Latency, tokens, cost and errors of one run, or of those for which the query `where` holds.
 
-        if since is not None:
-            raise UnspoolError(
-                "`since` selects among many runs", hint="leave out the run or `since`"
-            )
-        return run_stats(load_run(run, dir), grouping)
-    catalog = _finder(dir)
-    found = catalog.stats(where, grouping)
-    _warn(catalog)
-    return found
+    `by` is model, tool, agent, day, group, `meta.KEY` or `score.NAME`.
+    """
+    if run is None:
+        return _with_warnings(
+            _finder(dir).stats(run_filter(since=since, query=where), grouping(by))
+        )
+    from unspool.catalog.stats import run_stats
+
+    if since is not None or where:
+        option = "where" if where else "since"
+        raise UnspoolError(
+            f"`{option}` selects among many runs", hint=f"leave out the run or `{option}`"
+        )
+    return run_stats(load_run(run, dir), grouping(by))
+
+
+def ask_scores(name: str | None, limit: int | None, dir: Dir) -> list[Score]:
+    return _with_warnings(_finder(dir).scores(name, limit))
 
 
 def load_run(run: Any, dir: Dir) -> Run:
-    from unspool.analysis.load import load
+    from unspool.opening import open_run
 
-    if isinstance(run, Run):
-        return run
-    return load(run.id if isinstance(run, RunSummary) else run, dir=dir)
+    return open_run(run, dir=dir)
 
 
 def _finder(dir: Dir) -> Finder:
@@ -136,7 +207,7 @@ def _finder(dir: Dir) -> Finder:
     if dir is not None or not settings.server:
         return LocalCatalog(settings.store, progress.get())
     from unspool.catalog.remote import RemoteFinder
-    from unspool.store.remote import Server
+    from unspool.remote.server import Server
 
     return RemoteFinder(Server(settings.server, settings.token))
 
@@ -150,6 +221,17 @@ def refuse_on_server(doing: str, dir: Dir) -> None:
         )
 
 
-def _warn(catalog: Finder) -> None:
-    for problem in catalog.problems:
-        warnings.warn(problem, DamagedRunWarning, stacklevel=3)
+def _with_warnings(answer: Answer[Found]) -> Found:
+    for problem in answer.problems:
+        warnings.warn(problem, DamagedRunWarning, stacklevel=_level_of_caller())
+    return answer.found
+
+
+def _level_of_caller() -> int:
+    frames = enumerate(frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return (
+        next(
+            (n for n, f in frames if not f.f_globals.get("__name__", "").startswith("unspool.")), 0
+        )
+        + 1
+    )

@@ -8,16 +8,19 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from unspool.catalog.base import Hit, Query
-from unspool.catalog.matching import matches, plain_words, snippet, storable, terms_of
+from unspool.catalog.matching import fold, matches, plain_words, snippet, storable, terms_of
 from unspool.model.messages import Message
 from unspool.model.runs import ErrorInfo, Note, Run, Span
 from unspool.model.wording import without_blobs
 
 MAX_CHARS = 8_000_000
+CALLS = ("model", "tool", "retrieval")
 _ALWAYS_WHOLE = 2000
 _PASSAGES = re.compile(r".{1,500}\S{0,200}")
 _SEARCHED_ATTRS = ("instructions", "from", "to", "server", "call_id", "trace_id", "group")
@@ -38,31 +41,86 @@ class Document(NamedTuple):
 
 def documents(run: Run) -> Iterator[Document]:
     """In time order, so that a growing run mostly adds to the end; the run's own comes last."""
-    texts = _Texts()
+    texts = _texts_of(run)
     moments: list[tuple[float, Span | Note]] = [(span.started, span) for span in run.spans]
     moments += [(note.time, note) for note in run.all_notes()]
     for time, item in sorted(moments, key=lambda moment: moment[0]):
         if isinstance(item, Span):
-            yield _document(item, item.kind, False, time, texts.of_span(item))
+            yield _document(item, item.kind, False, time, texts[item])
         else:
-            owner = run.by_id.get(item.span or "") or run
-            yield _document(owner, item.kind, True, time, texts.of_note(item))
+            yield _document(
+                run.by_id.get(item.span or "") or run, item.kind, True, time, texts[item]
+            )
     about = [run.name, *_error(run.error), *run.groups, *_leaves(run.meta)]
     yield _document(run, "run", False, run.started, about)
 
 
 def search_run(run: Run, query: Query) -> list[Hit]:
     """Search one run with no index, so that it need not be in a store."""
+    return list(islice(hits_in(run.id, run.name, documents(run), query), query.limit))
+
+
+def hits_in(run: str, name: str, found: Iterable[Document], query: Query) -> Iterator[Hit]:
     terms = terms_of(query.text)
-    found = (
-        Hit(run.id, d.span, d.kind, d.name, d.status, snippet(terms, d.text), d.row, run.name)
-        for d in documents(run)
+    return (hit_of(run, name, d, terms) for d in matching_documents(found, query))
+
+
+def matching_documents(found: Iterable[Document], query: Query) -> Iterator[Document]:
+    terms = terms_of(query.text)
+    return (
+        d
+        for d in found
         if query.kind in (None, d.kind)
         and query.status in (None, d.status)
         and (query.since is None or d.time >= query.since)
         and matches(terms, d.text, plain_words(d.kind, d.status, d.is_note))
     )
-    return list(found)[: query.limit]
+
+
+def best_hit(run: str, name: str, found: Iterable[Document], words: list[str]) -> Hit | None:
+    """The text with most of the words; then a failed one, then a call, then the earliest."""
+
+    def rank(d: Document) -> tuple[int, bool, bool]:
+        text, plain = fold(d.text), plain_words(d.kind, d.status, d.is_note)
+        return sum(w in text or w in plain for w in words), d.status == "failed", d.kind in CALLS
+
+    best = max(found, key=rank, default=None)
+    return hit_of(run, name, best, words) if best and rank(best)[0] else None
+
+
+def hit_of(run: str, name: str, d: Document, words: list[str]) -> Hit:
+    return Hit(run, d.span, d.kind, d.name, d.status, snippet(words, d.text), d.row, name)
+
+
+def _texts_of(run: Run) -> dict[Span | Note, list[str]]:
+    """A long text belongs to where it first was, so an output is read only when its span ends."""
+    texts, ends = _Texts(), _ends(run)
+    moments: list[tuple[tuple[float, int], Span | Note, Callable[[Any], list[str]]]] = []
+    for span in run.spans:
+        moments += [((span.started, 2 * span.row), span, texts.of_start)]
+        moments += [(ends[span.id], span, texts.of_end)]
+    for note in run.all_notes():
+        # The state that a step leaves repeats its output, so it comes after that.
+        follows_output = note.kind == "state" and note.span in ends
+        when = ends[note.span or ""] if follows_output else (note.time, 2 * len(run.spans) + 2)
+        moments.append((when, note, texts.of_note))
+    found: dict[Span | Note, list[str]] = defaultdict(list)
+    for _, item, read in sorted(moments, key=lambda moment: (moment[0], _height(moment[1]))):
+        found[item] += read(item)
+    return found
+
+
+def _ends(run: Run) -> dict[str, tuple[float, int]]:
+    """No span ends before those below it. The rows decide between equal times."""
+    ends: dict[str, tuple[float, int]] = {}
+    for span in reversed(list(run.walk())):
+        own = max(span.started, span.ended or 0), 2 * span.row + 1
+        ends[span.id] = max([own, *(ends[child.id] for child in span.children)])
+    return ends
+
+
+def _height(item: Span | Note) -> int:
+    return -item.depth if isinstance(item, Span) else 1
 
 
 def _document(
@@ -81,19 +139,24 @@ class _Texts:
         self._seen: set[int] = set()
         self._told: dict[str | None, list[Message]] = {}
 
-    def of_span(self, span: Span) -> list[str]:
-        began_here = span.origin in (None, span.id)
-        pieces = [span.name, *(_error(span.error) if began_here else [])]
+    def of_start(self, span: Span) -> list[str]:
+        pieces = [span.name, *_error(_own_error(span))]
         if span.call is None:
             pieces += self._unless_repeated(span.input)
+        elif span.call.counted:
+            pieces += self._new(_said(self._new_messages(span.agent, span.call.prompt.messages)))
+        return pieces
+
+    def of_end(self, span: Span) -> list[str]:
+        pieces = []
+        if span.call is None:
             answer = span.kind in ("tool", "retrieval")
             pieces += self._whole(span.output) if answer else self._unless_repeated(span.output)
         elif span.call.counted:
-            told = self._new_messages(span.agent, span.call.prompt.messages)
-            pieces += self._new(_said(told)) + self._whole(_said(span.call.reply.messages))
+            pieces += self._whole(_said(span.call.reply.messages))
         known = {key: span.attrs[key] for key in _SEARCHED_ATTRS if key in span.attrs}
         pieces += self._unless_repeated(list(known.values()))
-        return pieces + ([span.error.traceback or ""] if span.error and began_here else [])
+        return pieces + ([error.traceback or ""] if (error := _own_error(span)) else [])
 
     def of_note(self, note: Note) -> list[str]:
         data = note.data
@@ -136,6 +199,10 @@ class _Texts:
             self._seen.update(map(hash, pieces), [hash(leaf)])
             unseen.append("".join(pieces))
         return unseen
+
+
+def _own_error(span: Span) -> ErrorInfo | None:
+    return span.error if span.origin in (None, span.id) else None
 
 
 def _error(error: ErrorInfo | None) -> list[str]:

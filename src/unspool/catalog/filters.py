@@ -6,13 +6,15 @@ import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from unspool.model.errors import UnspoolError
-from unspool.recorder.settings import parse_duration
+from unspool.settings import parse_duration
 
 Since = str | float | datetime | date | timedelta | None
 
+GROUPINGS = ("model", "tool", "agent", "day", "group")
+SORTS = ("started", "duration", "cost", "tokens", "name", "status")
 _SYNONYMS = {"error": "failed", "success": "ok", "canceled": "cancelled", "llm": "model"}
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})(?!\d)")
 _NAMED_MONTH = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%Y")
@@ -46,6 +48,18 @@ def parse_since(since: Since) -> float | None:
         )
         return exact.timestamp() if exact.year > 1970 else 0.0
     return since
+
+
+def parse_day(text: str) -> date:
+    """A UTC day."""
+    if (word := text.strip().lower()) in ("today", "yesterday"):
+        return datetime.now(UTC).date() - timedelta(days=word == "yesterday")
+    with suppress(UnspoolError):
+        if isinstance(moment := _read_time(text.strip()), datetime):
+            return moment.date()
+    raise UnspoolError(
+        f"cannot read `{text}` as a day", hint="give a date with the year first, such as 2026-12-25"
+    )
 
 
 def _read_time(text: str) -> float | date:

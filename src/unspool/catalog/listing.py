@@ -1,22 +1,21 @@
-"""A run as a row of the index, and back."""
+"""A run as both kinds of index list it, and back."""
 
 from __future__ import annotations
 
 import json
-import sqlite3
-from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
-from unspool.catalog.base import ListedRun, RunFilter
+from unspool.catalog.base import ListedRun
 from unspool.catalog.matching import fold, storable
 from unspool.model.runs import Run, RunSummary, Totals
+from unspool.model.scores import Score, by_name
 from unspool.model.text import as_text, one_line
 
 
 def listed(run: Run) -> ListedRun:
     from unspool.analysis.asking import first_input
-    from unspool.analysis.replays import replay_status
+    from unspool.analysis.replays import eval_result, replay_status
 
     origin = run.by_id.get(run.origin or "")
     if origin and origin.error:
@@ -30,61 +29,37 @@ def listed(run: Run) -> ListedRun:
     return ListedRun(
         **summary,
         first_error=first_error or None,
-        first_input=first_input(run),
+        first_input=eval_result(run) or first_input(run),
         replay_status=replay_status(run),
     )
 
 
-def columns_of(run: ListedRun, tag: Callable[..., str]) -> dict[str, Any]:
-    """`tag` makes one term of a group, or of a key and its value."""
-    meta = {key: as_text(value) for key, value in run.meta.items()}
-    words = [run.id, run.name, *run.groups, *map("=".join, meta.items()), run.first_error or ""]
+def columns_of(run: ListedRun) -> dict[str, Any]:
+    pairs = (f"{key}={as_text(value)}" for key, value in run.meta.items())
+    words = [run.id, run.name, *run.groups, *pairs, run.first_error or ""]
+    counts = [n for n in (run.totals.input_tokens, run.totals.output_tokens) if n is not None]
+    # Servers of an earlier release read a cluster's summaries too, and know no further field.
+    summary = {name: value for name, value in vars(run).items() if name not in ("scores", "match")}
     return {
         "id": storable(run.id),
         "started": run.started,
         "status": run.status,
         "name": storable(run.name[:300]),
         "folded_name": fold(storable(run.name)),
+        "duration": run.duration_s,
+        "cost": run.totals.cost_usd,
+        "tokens": float(sum(counts)) if counts else None,
         "words": fold(storable(" ".join(words))),
-        "tags": [*map(tag, run.groups), *(tag(*pair) for pair in meta.items())],
-        "summary": json.dumps(vars(run) | {"totals": vars(run.totals)}),
+        "summary": json.dumps(summary | {"totals": vars(run.totals)}),
     }
 
 
-def row_of(run: Run) -> dict[str, Any]:
-    columns = columns_of(listed(run), _tag)
-    return columns | {"tags": "".join(columns["tags"])}
+def stored_scores(scores: list[Score]) -> str:
+    return json.dumps(by_name(scores))
 
 
-def from_summary(summary: str) -> ListedRun:
+def from_summary(summary: str, scores: str) -> ListedRun:
     found = json.loads(summary)
-    return ListedRun(**{**found, "totals": Totals(**found.get("totals"))})
-
-
-def _tag(*parts: str) -> str:
-    return f"\n{json.dumps(parts)}\n"
-
-
-def selection(where: RunFilter) -> tuple[str, list[Any]]:
-    """The SQL condition on `runs` for a filter, and its parameters."""
-    tests = [
-        ("status = ?", where.status),
-        ("started >= ?", where.since),
-        ("instr(folded_name, ?)", where.name and fold(storable(where.name))),
-        ("instr(tags, ?)", None if where.group is None else _tag(where.group)),
-        *(("instr(tags, ?)", _tag(key, value)) for key, value in where.meta.items()),
-        *(("instr(words, ?)", word) for word in fold(storable(where.text or "")).split()[:50]),
-    ]
-    given = [(test, value) for test, value in tests if value is not None]
-    return " AND ".join(["id IS NOT NULL", *(test for test, _ in given)]), [v for _, v in given]
-
-
-def select_runs(
-    connection: sqlite3.Connection, where: RunFilter, limit: int | None, offset: int
-) -> list[ListedRun]:
-    condition, values = selection(where)
-    rows = connection.execute(
-        f"SELECT summary FROM runs WHERE {condition} ORDER BY started DESC, id LIMIT ? OFFSET ?",
-        (*values, -1 if limit is None else min(limit, 2**62), min(offset, 2**62)),
+    return ListedRun(
+        **{**found, "totals": Totals(**found.get("totals"))}, scores=json.loads(scores)
     )
-    return [from_summary(summary) for (summary,) in rows]

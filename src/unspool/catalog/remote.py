@@ -7,10 +7,14 @@ from typing import Any
 
 import msgspec
 
-from unspool.catalog.base import Hit, ListedRun, Query, RunFilter
+from unspool.catalog.base import NEWEST, Answer, Hit, ListedRun, Order, Query, RunFilter
 from unspool.catalog.matching import storable
+from unspool.catalog.problems import Problems
 from unspool.catalog.stats import Stats
-from unspool.store.remote import Server
+from unspool.model.errors import RunNotFoundError, UnspoolError
+from unspool.model.scores import Score
+from unspool.remote import scores
+from unspool.remote.server import Server
 
 _PAGE = 10_000
 _ALL = 999_999_999
@@ -19,29 +23,37 @@ _ALL = 999_999_999
 class _Page(msgspec.Struct):
     runs: list[dict[str, Any]]
     problems: list[str] = []
+    count: int | None = None
+
+
+class _Notes(msgspec.Struct):
+    damaged: list[str] = []
 
 
 class RemoteFinder:
     """See `Finder`."""
 
     def __init__(self, server: Server) -> None:
-        self.problems: list[str] = []
         self._server = server
 
-    def runs(self, where: RunFilter, limit: int | None = None, offset: int = 0) -> list[ListedRun]:
+    def runs(
+        self, where: RunFilter, limit: int | None = None, offset: int = 0, order: Order = NEWEST
+    ) -> Answer[list[ListedRun]]:
         found: dict[str, ListedRun] = {}  # A run that arrives meanwhile moves the pages.
-        while wanted := min(_PAGE, (_ALL if limit is None else limit) - len(found)):
-            place = {"limit": wanted, "offset": offset}
-            page = self._server.ask("/api/runs", _parameters(where) | place, _Page)
-            self.problems, offset = page.problems, offset + wanted
+        given = _parameters(where) | {"sort": order.by, "order": "asc" if order.ascending else None}
+        while True:
+            wanted = min(_PAGE, (_ALL if limit is None else limit) - len(found))
+            page = self._server.ask("/api/runs", given | {"limit": wanted, "offset": offset}, _Page)
+            if page.count is None and (where.terms or order != NEWEST):
+                raise self._too_old()
+            offset += wanted
             for run in page.runs:
                 started = datetime.fromisoformat(run["started"]).timestamp()
                 found[run["id"]] = msgspec.convert(run | {"started": started}, ListedRun)
-            if len(page.runs) < wanted:
-                break
-        return list(found.values())
+            if len(page.runs) < wanted or len(found) == limit:
+                return Answer(list(found.values()), page.problems, page.count)
 
-    def search(self, query: Query) -> list[Hit]:
+    def search(self, query: Query) -> Answer[list[Hit]]:
         given = {
             "q": storable(query.text),
             "run": query.run,
@@ -50,14 +62,37 @@ class RemoteFinder:
         }
         limit = _ALL if query.limit is None else min(query.limit, _ALL)
         given |= {"since": _moment(query.since), "limit": str(limit)}
-        return self._server.ask("/api/search", given, list[Hit])
+        return Answer(self._server.ask("/api/search", given, list[Hit]))
 
-    def stats(self, where: RunFilter, by: str | None = None) -> Stats:
-        return self._server.ask("/api/stats", _parameters(where) | {"by": by}, Stats)
+    def stats(self, where: RunFilter, by: str | None = None) -> Answer[Stats]:
+        reply = self._server.request("/api/stats", _parameters(where) | {"by": by})
+        found = self._server.decoded(reply, Stats)
+        if where.terms and found.total.query is None:
+            raise self._too_old()
+        return Answer(found, self._server.decoded(reply, _Notes).damaged)
+
+    def problems(self, where: RunFilter, limit: int) -> Answer[Problems]:
+        try:
+            reply = self._server.request("/api/problems", _parameters(where) | {"limit": limit})
+        except RunNotFoundError:
+            raise self._too_old() from None
+        return Answer(
+            self._server.decoded(reply, Problems), self._server.decoded(reply, _Notes).damaged
+        )
+
+    def scores(self, name: str | None, limit: int | None) -> Answer[list[Score]]:
+        return Answer(scores.listed(self._server, {"name": name, "limit": limit}))
+
+    def _too_old(self) -> UnspoolError:
+        return UnspoolError(
+            f"{self._server.url} is of a release that has no query, sort or problems",
+            hint="upgrade the server",
+        )
 
 
 def _parameters(where: RunFilter) -> dict[str, Any]:
     given = {"status": where.status, "group": where.group, "name": where.name, "q": where.text}
+    given["query"] = " ".join(term.typed for term in where.terms) or None
     return given | {"meta": [*map("=".join, where.meta.items())], "since": _moment(where.since)}
 
 

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
+
 import msgspec
 
-from unspool.analysis.replays import is_served, live_calls
+from unspool.analysis.replays import is_rerun, is_served, live_calls
 from unspool.analysis.timing import covered
 from unspool.model.runs import Run, Span
 from unspool.model.text import one_line
+
+_DATE = re.compile(r"-\d{4}-?\d\d-?\d\d$")
 
 
 class Sample(msgspec.Struct, array_like=True, gc=False):
@@ -53,7 +57,7 @@ def sample_run(run: Run, *, alone: bool = False) -> RunSamples:
         tool_s=run.tool_s,
         spans=[_sample(span) for span in spans],
     )
-    if run.replay_of and not alone:
+    if is_rerun(run) and not alone:
         live = set(live_calls(run))
         samples.counted = False
         samples.model_s = covered(span for span in live if span.kind == "model")
@@ -61,6 +65,11 @@ def sample_run(run: Run, *, alone: bool = False) -> RunSamples:
         for span, sample in zip(spans, samples.spans, strict=True):
             sample.counted = span in live
     return samples
+
+
+def undated(model: str) -> str:
+    """The alias that a dated model answers to."""
+    return _DATE.sub("", model)
 
 
 def _counts(span: Span) -> bool:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from unspool.analysis.critical_path import PathStep, critical_path
-from unspool.catalog.samples import RunSamples, Sample, sample_run
+from unspool.catalog.filters import GROUPINGS
+from unspool.catalog.samples import RunSamples, Sample, sample_run, undated
+from unspool.catalog.terms import written
 from unspool.model.runs import Run, iso_time
 
 NO_KEY = "(none)"
-_DATE = re.compile(r"-\d{4}-?\d\d-?\d\d$")
 _Number = TypeVar("_Number", int, float)
 
 
@@ -33,6 +33,7 @@ class StatsRow:
     work for an agent, and of runs for a day, a group and the total.
 
     Among many runs, a replay adds only its live calls, and the number of its `served_calls`.
+    `query` finds the row's runs, and `errors_query` those of its errors.
     """
 
     by: str
@@ -52,6 +53,8 @@ class StatsRow:
     cost_usd: float | None
     calls_without_usage: int
     calls_without_price: int
+    query: str | None = None
+    errors_query: str | None = None
 
 
 @dataclass
@@ -82,39 +85,73 @@ class Group(NamedTuple):
 
 
 def run_stats(run: Run, by: str | None = None) -> Stats:
-    stats = summarise([sample_run(run, alone=True)], by)
+    from unspool.catalog.labels import label_name, run_labels, score_labels
+
+    samples, keys = sample_run(run, alone=True), []
+    if by and is_label(by):
+        labels = [*run_labels(run, samples)[0], *score_labels(run.scores)]
+        keys = [one.value for one in labels if one.name == label_name(by)]
+    stats = summarise([samples], by, [keys])
     stats.run, stats.critical_path = run.id, critical_path(run)
     return stats
 
 
-def summarise(runs: Sequence[RunSamples], by: str | None) -> Stats:
-    groupings = [by] if by else ["model", "tool"]
-    rows = [row_of(one, group) for one in groupings for group in grouped(runs, one)]
+def is_label(by: str) -> bool:
+    """Whether a grouping is by metadata or by a score."""
+    return by not in GROUPINGS
+
+
+def summarise(runs: Sequence[RunSamples], by: str | None, keys: Sequence[list[str]] = ()) -> Stats:
+    """For a grouping by a label, `keys` has each run's values of it."""
+    if by and is_label(by):
+        rows = [row_of(by, group) for group in _of_runs(runs, keys)]
+    else:
+        groupings = [by] if by else ["model", "tool"]
+        rows = [row_of(one, group) for one in groupings for group in grouped(runs, one)]
     total = row_of("total", _group_of_runs("total", runs))
-    return Stats(
+    stats = Stats(
         by=by,
         runs=total.count,
         replays=len(runs) - total.count,
         total=total,
         model_s=round(math.fsum(run.model_s for run in runs), 6),
         tool_s=round(math.fsum(run.tool_s for run in runs), 6),
-        rows=in_order(rows, by),
+        rows=rows,
     )
+    return finished(stats)
 
 
-def in_order(rows: list[StatsRow], by: str | None) -> list[StatsRow]:
-    """The rows to show, in their order."""
-    rows = _with_aliases_joined([r for r in rows if r.count or r.model_calls or r.tool_calls])
-    if by == "day":
-        return sorted(rows, key=lambda row: row.key, reverse=True)
-    return sorted(rows, key=lambda row: (row.by, -(row.cost_usd or 0), -row.count, row.key))
+def finished(stats: Stats) -> Stats:
+    """With the rows to show, in their order, and with the queries that lead to their runs."""
+    rows = [row for row in stats.rows if row.count or row.model_calls or row.tool_calls]
+    for row in [stats.total, *rows]:
+        _add_queries(row, row.key)
+    rows = _with_aliases_joined(rows)
+    for row in [stats.total, *rows] if stats.replays else []:
+        if row.query is not None:
+            row.query = f"{row.query} -is:replay".strip()
+            row.errors_query = f"{row.errors_query} -is:replay"
+    if stats.by == "day":
+        stats.rows = sorted(rows, key=lambda row: row.key, reverse=True)
+    else:
+        stats.rows = sorted(rows, key=lambda r: (r.by, -(r.cost_usd or 0), -r.count, r.key))
+    return stats
+
+
+def _add_queries(row: StatsRow, key: str) -> None:
+    if row.by not in ("model", "tool", "agent"):
+        lacking = "-" + written("has", row.by)
+        row.query = "" if row.by == "total" else lacking if key == NO_KEY else written(row.by, key)
+        row.errors_query = f"{row.query} status:failed".strip()
+    elif key != NO_KEY:
+        row.query, row.errors_query = written(row.by, key), written("failed", key)
 
 
 def _with_aliases_joined(rows: list[StatsRow]) -> list[StatsRow]:
     """A reply names the dated model, but a call that failed has only the alias it asked for."""
     dated: dict[str, list[StatsRow]] = defaultdict(list)
     for row in rows:
-        if row.by == "model" and (alias := _DATE.sub("", row.key)) != row.key:
+        if row.by == "model" and (alias := undated(row.key)) != row.key:
             dated[alias].append(row)
     kept = []
     for row in rows:
@@ -125,23 +162,28 @@ def _with_aliases_joined(rows: list[StatsRow]) -> list[StatsRow]:
             model.model_calls += row.model_calls
             model.errors += row.errors
             model.error_rate = round(model.errors / model.count, 4)
+            _add_queries(model, row.key)
         else:
             kept.append(row)
     return kept
 
 
 def grouped(runs: Sequence[RunSamples], by: str) -> Iterator[Group]:
-    return _of_runs(runs, by) if by in ("day", "group") else _of_spans(_spans_of(runs), by)
+    if by == "day":
+        return _of_runs(runs, [[iso_time(run.started)[:10]] for run in runs])
+    if by == "group":
+        return _of_runs(runs, [run.groups for run in runs])
+    return _of_spans(_spans_of(runs), by)
 
 
 def _spans_of(runs: Sequence[RunSamples]) -> list[Sample]:
     return [span for run in runs for span in run.spans]
 
 
-def _of_runs(runs: Sequence[RunSamples], by: str) -> Iterator[Group]:
+def _of_runs(runs: Sequence[RunSamples], keys: Sequence[list[str]]) -> Iterator[Group]:
     keyed: dict[str, list[RunSamples]] = defaultdict(list)
-    for run in runs:
-        for key in [iso_time(run.started)[:10]] if by == "day" else run.groups or [NO_KEY]:
+    for run, own in zip(runs, keys, strict=True):
+        for key in own or [NO_KEY]:
             keyed[key].append(run)
     return (_group_of_runs(key, members) for key, members in keyed.items())
 

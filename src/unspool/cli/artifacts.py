@@ -52,8 +52,8 @@ def command(
     """
     from unspool.catalog.api import load_run
     from unspool.catalog.artifacts import artifacts
-    from unspool.views import lines
-    from unspool.views.listings import artifact_lines
+    from unspool.views.terminal import lines
+    from unspool.views.terminal.listings import artifact_lines
 
     if group == _OWN_GROUP:
         member = load_run(run or "last", dir_)

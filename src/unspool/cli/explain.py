@@ -30,15 +30,15 @@ def command(
     """
     from unspool.analysis.collector import collector_paused
     from unspool.analysis.explain import explain
-    from unspool.exchange.sources import open_run
+    from unspool.opening import open_run
 
     with collector_paused():
         found = open_run(run, dir=dir_)
         explanation = explain(found, expect_tool)
     if as_json:
         return print_json(asdict(explanation))
-    from unspool.views import lines
-    from unspool.views.explanation import explanation_lines
+    from unspool.views.terminal import lines
+    from unspool.views.terminal.explanation import explanation_lines
 
     width = lines.width_of(sys.stdout)
     lines.write(explanation_lines(found, explanation, width, verbose), sys.stdout)

@@ -50,7 +50,7 @@ def command(
       unspool export last --endpoint http://localhost:4318
       unspool export 7f3a --no-content -o trace.json
     """
-    from unspool.exchange.exporting import export
+    from unspool.exporters.export import export
 
     printed = output == "-" or bool(format_ and not output and not endpoint)
     if printed and format_ == "otlp" and sys.stdout.isatty():

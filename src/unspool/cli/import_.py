@@ -14,7 +14,7 @@ from unspool.model.runs import SHORT_ID
 from unspool.model.text import one_line, plural, printable
 
 if TYPE_CHECKING:
-    from unspool.exchange.storing import Imported
+    from unspool.importers.intake import Imported
 
 
 @click.command()
@@ -28,24 +28,27 @@ def command(
 ) -> None:
     """Import other tools' traces.
 
-    FILE is a file, a folder or - for standard input. It reads OpenTelemetry spans (OTLP, Jaeger,
-    Tempo, SDK dumps), Langfuse, LangSmith, RouteKit, Yggdrasil, chat transcripts and unspool's
-    own files. Importing twice adds nothing.
+    FILE is a file, a folder or - for standard input. It reads the sessions of Claude Code, Codex
+    and Google ADK, OpenTelemetry spans, Langfuse, LangSmith, MLflow, Phoenix, Inspect, SWE-agent,
+    ATIF, RouteKit, Yggdrasil, chat transcripts and unspool's own files. Importing twice adds only
+    what is new.
 
     \b
     Example:
       unspool import trace.json exports/
+      unspool import ~/.claude/projects
       gunzip -c spans.jsonl.gz | unspool import -
     """
-    from unspool.exchange.importing import STDIN, import_files
-    from unspool.recorder.settings import load_settings
+    from unspool.catalog.local.catalog import intake_for
+    from unspool.importers.files import STDIN, import_files
+    from unspool.settings import load_settings
 
     if not files and sys.stdin.isatty():
         raise UnspoolError("no file to import", hint="run `unspool import trace.json`")
     settings = load_settings(dir=dir_, redact=redact, content=False if no_content else None)
     runs: list[Imported] = []
     hints: dict[str | None, None] = {}
-    for result in import_files(files or [STDIN], settings):
+    for result in import_files(files or [STDIN], intake_for(settings)):
         if isinstance(result, UnspoolError):
             click.echo(f"error: {printable(result.message)}", err=True)
             hints[result.hint] = None

@@ -27,6 +27,15 @@ store_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
+class CommandLast(click.Command):
+    """What follows `--` is a command to run, and goes to `ctx.meta["command"]`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        ctx.meta["command"] = args[cut + 1 :]
+        return super().parse_args(ctx, args[:cut])
+
+
 def print_json(value: Any) -> None:
     click.echo(json_text(value, sys.stdout.encoding))
 

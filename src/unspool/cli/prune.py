@@ -18,6 +18,7 @@ from unspool.model.text import one_line, plural
     metavar="DIR",
     help="Keep them here, compressed and with their artifacts.",
 )
+@click.option("--scored", is_flag=True, help="Also runs that have a score, which otherwise stay.")
 @click.option("--dry-run", is_flag=True, help="List what would go, and change nothing.")
 @store_option
 @dir_option
@@ -25,11 +26,12 @@ def command(
     older_than: str | None,
     max_size: str | None,
     archive: str | None,
+    scored: bool,
     dry_run: bool,
     cluster: str | None,
     dir_: str | None,
 ) -> None:
-    """Remove or archive old runs. Running runs and other people's files stay.
+    """Remove or archive old runs. Running runs, scored runs and other people's files stay.
 
     Without a limit, the settings prune_older_than and prune_max_size apply. A cluster is pruned
     by age, in whole UTC days.
@@ -38,10 +40,10 @@ def command(
     Example:
       unspool prune --older-than 30d --max-size 2GB --dry-run
     """
-    from unspool.catalog.local import LocalCatalog
+    from unspool.catalog.local.catalog import LocalCatalog
     from unspool.recorder.pruning import apply_settings
-    from unspool.recorder.settings import load_settings
-    from unspool.views import words
+    from unspool.settings import load_settings
+    from unspool.views.terminal import words
 
     settings = load_settings(dir=dir_, prune_archive=archive)
     if older_than is not None or max_size is not None:
@@ -51,8 +53,8 @@ def command(
     if cluster and not dir_:
         if max_size or archive or settings.prune_older_than is None:
             raise UnspoolError("a cluster is pruned only by age", hint="give --older-than alone")
-        return _prune_cluster(cluster, settings.prune_older_than, dry_run)
-    pruned = apply_settings(settings, dry_run=dry_run)
+        return _prune_cluster(cluster, settings.prune_older_than, dry_run, scored)
+    pruned = apply_settings(settings, dry_run=dry_run, scored_too=scored)
     if pruned.runs and not dry_run:
         LocalCatalog(settings.store).forget_removed()
     for run in pruned.runs:
@@ -62,14 +64,25 @@ def command(
     freed, left = words.size(sum(run.size for run in pruned.runs)), words.size(pruned.size_left)
     done = f"{f'would {verb}' if dry_run else f'{verb}d'} {plural(len(pruned.runs), 'run')}"
     click.echo(f"{done} ({freed}), leaving {left}", err=True)
+    _say_kept(pruned.scored, copied=bool(settings.prune_archive) and not dry_run)
 
 
-def _prune_cluster(url: str, older_than: str, dry_run: bool) -> None:
+def _prune_cluster(url: str, older_than: str, dry_run: bool, scored: bool) -> None:
     from unspool.catalog.cluster.connection import Connection
     from unspool.catalog.cluster.retention import expire
-    from unspool.recorder.settings import parse_duration
+    from unspool.settings import parse_duration
 
     connection = Connection(url)
-    runs, before = expire(connection, parse_duration(older_than), dry_run=dry_run)
+    age_s = parse_duration(older_than)
+    runs, before, kept = expire(connection, age_s, dry_run=dry_run, scored_too=scored)
     done = f"{'would remove' if dry_run else 'removed'} {plural(runs, 'run')}"
     click.echo(f"{done} from before {before} on {connection.address.shown}", err=True)
+    _say_kept(kept)
+
+
+def _say_kept(count: int, *, copied: bool = False) -> None:
+    if count:
+        copies = ", with a copy in the archive" if copied else ""
+        click.echo(
+            f"kept {plural(count, 'scored run')}{copies}; --scored takes those too", err=True
+        )

@@ -15,7 +15,7 @@ from unspool.model.errors import UnavailableError, UnspoolError
 from unspool.model.text import one_line, plural
 
 if TYPE_CHECKING:
-    from unspool.exchange.push import Pusher
+    from unspool.remote.push import Pusher
 
 
 @click.command()
@@ -31,19 +31,19 @@ if TYPE_CHECKING:
 )
 @dir_option
 def command(url: str | None, follow: bool, again: bool, patience: str, dir_: str | None) -> None:
-    """Send the store's runs and their artifacts to a team's server.
+    """Send the store's runs, with their artifacts and scores, to a team's server.
 
     It resumes where it stopped, and repeats do no harm. The token comes from UNSPOOL_PUSH_TOKEN or
-    UNSPOOL_TOKEN. The exit status is 1 if a run or an artifact was left out.
+    UNSPOOL_TOKEN. The exit status is 1 if a run, an artifact or a score was left out.
 
     \b
     Example:
       unspool push --to https://unspool.example.com --follow
     """
-    from unspool.exchange.push import POLL_S, Pusher
     from unspool.model.wording import size
-    from unspool.recorder.settings import load_settings, parse_duration
-    from unspool.store.remote import Server
+    from unspool.remote.push import POLL_S, Pusher
+    from unspool.remote.server import Server
+    from unspool.settings import load_settings, parse_duration
 
     settings, patience_s = load_settings(dir=dir_), parse_duration(patience)
     if not (url := url or settings.push or settings.server):
@@ -60,10 +60,12 @@ def command(url: str | None, follow: bool, again: bool, patience: str, dir_: str
         patience_s = 0
     _catch_up(pusher, patience_s)
     said = f"pushed {plural(pusher.delivered, 'run')} ({size(pusher.sent_bytes)}) to {server.url}"
+    if pusher.scores.delivered:
+        said += f", and the scores of {plural(pusher.scores.delivered, 'run')}"
     if pusher.running:
         said += f"; {pusher.running:,} still running, which --follow keeps up with"
     click.echo(said, err=True)
-    sys.exit(1 if pusher.refused else 0)
+    sys.exit(1 if pusher.refused or pusher.scores.refused else 0)
 
 
 def _catch_up(pusher: Pusher, patience_s: float) -> None:

@@ -1,11 +1,12 @@
-"""What `ls`, `search` and `stats` share: filters, a progress bar, and warnings of damaged runs."""
+"""What the commands on many runs share: the query, a progress bar and warnings of damage."""
 
 from __future__ import annotations
 
+import re
 import sys
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -18,9 +19,41 @@ since_option = click.option(
     metavar="WHEN",
     help="Only what is newer than an age (2h, 7d) or a date (2026-12-25).",
 )
+_NEGATED = re.compile(r"-[^\W\d][\w.-]*(?:[:=<>]|!=|\")")
+_COMPARISON = re.compile(r"\S+ *[<>=]")
 _PROBLEMS_SHOWN = 10
 _PATIENCE_S = 0.5
 _Item = TypeVar("_Item")
+
+
+class QueryCommand(click.Command):
+    """Takes `-status:ok` for a term of the query, and not for options."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = (one for one in self.params if isinstance(one, click.Option))
+        valued = {name for option in options if not option.is_flag for name in option.opts}
+        shielded = [
+            f" {word}" if _NEGATED.match(word) and before not in valued else word
+            for before, word in zip(["", *args], args, strict=False)
+        ]
+        return super().parse_args(ctx, shielded)
+
+
+def query_of(arguments: Sequence[str]) -> str:
+    """One argument is the query as it is. Among several, each gets back the quotes that it lost."""
+    words = [word.strip() for word in arguments]
+    return " ".join(map(_requoted, words) if len(words) > 1 else words)
+
+
+def _requoted(word: str) -> str:
+    from unspool.catalog.terms import TERM, TOKEN, quoted
+
+    first, *rest = TOKEN.findall(word) or [""]
+    if not rest or '"' in word or any(map(TERM.fullmatch, rest)):
+        return word
+    if (term := TERM.fullmatch(first)) and term["value"]:
+        return word[: term.start("value")] + quoted(word[term.start("value") :])
+    return word if _COMPARISON.match(word) else f'"{word}"'
 
 
 def track(items: list[_Item]) -> Iterator[_Item]:

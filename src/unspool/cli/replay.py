@@ -3,33 +3,23 @@
 from __future__ import annotations
 
 import os
+import shlex
 import sys
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from unspool.cli.options import dir_option, json_option, print_json, say
+from unspool.cli.options import CommandLast, dir_option, json_option, print_json, say
 from unspool.model.errors import UnspoolError
 from unspool.model.text import plural
 
 if TYPE_CHECKING:
-    from unspool.launching.receipt import Receipt
-    from unspool.launching.replaying import Replay
-    from unspool.recorder.runs import OpenRun
-
-_AGENT = "import sys; from unspool.integrations.entry import main; main(sys.argv[1])"
+    from unspool.launch.receipt import Receipt
+    from unspool.launch.replay import Replay
 
 
-class _CommandLast(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        cut = args.index("--") if "--" in args else len(args)
-        ctx.meta["command"] = args[cut + 1 :]
-        return super().parse_args(ctx, args[:cut])
-
-
-@click.command(cls=_CommandLast)
+@click.command(cls=CommandLast)
 @click.argument("run", default="last", metavar="[RUN] [-- COMMAND]")
 @click.option("--agent", metavar="MOD:OBJ", help="Call this agent, graph or function instead.")
 @click.option("--from", "start", metavar="SPAN", help="Make this span the first live one.")
@@ -47,8 +37,17 @@ class _CommandLast(click.Command):
     help="Whether a call that differs stops the replay, or runs live.",
 )
 @click.option("--live-tools", is_flag=True, help="Run the real tools on recorded model replies.")
+@click.option("--live-tool", multiple=True, metavar="NAME", help="Run just this tool for real.")
+@click.option("--model", multiple=True, metavar="[OLD=]NEW", help="Send the calls to this model.")
+@click.option(
+    "--edit",
+    multiple=True,
+    metavar="SPAN[=@FILE]",
+    help="Change that model call's messages in your editor, or read them from a file.",
+)
 @click.option("--allow-host", multiple=True, metavar="HOST", help="Let the program reach it.")
 @click.option("--tool", multiple=True, metavar="MOD:FUNC", help="Serve this function as a tool.")
+@click.option("--strict", is_flag=True, help="Exit with 1 on other output, or an inexact answer.")
 @json_option
 @dir_option
 @click.pass_context
@@ -60,6 +59,10 @@ def command(
     answers: tuple[str, ...],
     allow_host: tuple[str, ...],
     tool: tuple[str, ...],
+    live_tool: tuple[str, ...],
+    model: tuple[str, ...],
+    edit: tuple[str, ...],
+    strict: bool,
     as_json: bool,
     dir_: str | None,
     **options: Any,
@@ -74,25 +77,47 @@ def command(
       unspool replay last --set 7='{"stock": 0}'
       unspool replay bug.jsonl -- python agent.py
     """
-    from unspool.exchange.sources import open_run
-    from unspool.launching.replaying import Replay
-    from unspool.recorder.settings import changed, load_settings
+    from unspool.launch.changes import swaps_from
+    from unspool.launch.launched import replay_command
+    from unspool.launch.replay import Replay
+    from unspool.opening import open_run
+    from unspool.settings import changed, load_settings
 
     settings = load_settings(dir=dir_)
+    lets_tools_run = options["live_tools"] or options["start"] or options["on_mismatch"] == "live"
     replay = Replay(
         open_run(run, dir=dir_),
         changed(settings, tools=(*settings.tools, *tool)),
         answers=dict(map(_answer, answers)),
         allowed_hosts=[host for text in allow_host for host in text.split(",")],
+        models=swaps_from(model),
+        live_tool_names=live_tool,
+        holds_tools=bool(model or edit) and not lets_tools_run,
         **options,
     )
     argv, cwd = _command(replay, context.meta["command"], agent)
-    receipt = _replay(replay, argv, cwd, agent is None, sys.stderr if as_json else None)
+    replay.edits = dict(_edit(replay, text) for text in edit)
+    replay.plan.options = _repeated(context.meta["command"], agent, tool, allow_host)
+    receipt = replay_command(
+        replay,
+        argv,
+        cwd,
+        whole_program=agent is None,
+        announce=lambda words: say(f"unspool: {words}"),
+        streams={"stdout": sys.stderr} if as_json else None,
+    )
     if as_json:
         print_json(receipt.to_json())
     else:
         _report(receipt)
-    sys.exit(receipt.status == "diverged")
+    sys.exit(not receipt.exact if strict else receipt.status == "diverged")
+
+
+def _repeated(words: list[str], agent: str | None, tools: Any, hosts: Any) -> str:
+    """What the command in a hint needs in order to start the same program."""
+    flags = {"--tool": tools, "--allow-host": hosts, "--agent": [agent] if agent else []}
+    given = [word for flag, values in flags.items() for value in values for word in (flag, value)]
+    return shlex.join([*given, "--", *words] if words else given)
 
 
 def _answer(text: str) -> tuple[str, str]:
@@ -101,24 +126,50 @@ def _answer(text: str) -> tuple[str, str]:
         raise UnspoolError(f"`--set {text}` has no value", hint="write it as 7=TEXT or 7=@FILE")
     if not value.startswith("@"):
         return span, value
+    return span, _text_of(value[1:])
+
+
+def _text_of(file: str) -> str:
     try:
-        return span, Path(value[1:]).expanduser().read_text("utf-8-sig").rstrip("\n")
+        return Path(file).expanduser().read_text("utf-8-sig").rstrip("\n")
     except UnicodeError:
-        raise UnspoolError(f"{value[1:]} is not UTF-8 text", hint="save it as UTF-8") from None
+        raise UnspoolError(f"{file} is not UTF-8 text", hint="save it as UTF-8") from None
+
+
+def _edit(replay: Replay, text: str) -> tuple[str, dict[str, Any]]:
+    import json
+
+    from unspool.launch.changes import edit_from, messages_of
+
+    reference, equals, file = text.partition("=")
+    span, recorded = messages_of(replay.source, replay.tape, reference)
+    if equals:
+        return span.id, edit_from(_text_of(file := file.removeprefix("@")), recorded, file)
+    # The file stays if it cannot be read, so that no work is lost.
+    folder = replay.settings.store / "edits"
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{replay.source.short_id}-{span.row}.json"
+    path.write_text(json.dumps(recorded, indent=2, ensure_ascii=False) + "\n", "utf-8", "replace")
+    click.edit(filename=str(path))
+    fields = edit_from(_text_of(str(path)), recorded, str(path))
+    if fields == recorded:
+        path.unlink()
+        hint = f"to send it again as it is, use --from {span.row}"
+        raise UnspoolError("the messages were not changed, so nothing was run", hint=hint)
+    say(f"unspool: to try these again, use --edit {shlex.quote(f'{span.row}=@{path}')}")
+    return span.id, fields
 
 
 def _command(replay: Replay, words: list[str], agent: str | None) -> tuple[list[str], str]:
-    from unspool.launching.commands import arguments_of, command_for, interpreter
-    from unspool.recorder.importing import split_reference
+    from unspool.launch.commands import agent_command, arguments_of, command_for
 
     source = replay.source
     if agent and words:
         raise UnspoolError("both --agent and a command were given", hint="give one of them")
     if agent:
-        split_reference(agent)
         # The module may start its agent as it is imported, with the arguments that it had then.
         arguments = arguments_of(source.info.get("command") or []) if replay.signed else []
-        return [interpreter(), "-c", _AGENT, agent, *arguments], os.getcwd()
+        return agent_command(agent, arguments), os.getcwd()
     if words:
         return command_for(words), os.getcwd()
     hint = "say what to run: add `-- python agent.py`, or `--agent MODULE:NAME`"
@@ -135,70 +186,6 @@ def _command(replay: Replay, words: list[str], agent: str | None) -> tuple[list[
     if not os.path.exists(needed := os.path.join(cwd, script)):
         raise UnspoolError(f"{needed} is no longer there", hint=hint)
     return argv, cwd
-
-
-def _replay(replay: Replay, argv: list[str], cwd: str, same_exit: bool, stdout: Any) -> Receipt:
-    from unspool.launching import child, recording
-
-    source = replay.source
-    replay.open()
-    try:
-        variables = replay.variables(cwd)
-        for words in replay.announcements(variables):
-            say(f"unspool: {words}")
-        data = {**replay.header, "meta": source.meta}
-        run = recording.open_run(source.name, argv, cwd, replay.settings, data)
-        if not run.stored:
-            raise UnspoolError("a replay is a run too, and needs a store", hint="give --dir")
-        env = recording.environment_for(run, os.environ | variables)
-        meanwhile = partial(recording.finish_opening, run, argv, cwd)
-        code = child.run_child(argv, env, cwd=cwd, stdout=stdout, meanwhile=meanwhile)
-        with replay.ledger.locked():
-            events = replay.ledger.events
-        recorded = source.exit_code if same_exit else None
-        expected = int(source.status == "failed") if recorded is None else recorded
-        left = events["forked"] or events["set"] or events["ended"] or events["mismatches"]
-        ending = (
-            None if left or replay.tape.interrupted else _other_ending(replay, run, code, expected)
-        )
-    finally:
-        receipt = replay.close(whole=True)
-    receipt.id = run.id
-    if ending and receipt.status != "forked":
-        receipt.status = "diverged"
-        # A crash explains the calls that were then left out, so it comes first.
-        receipt.mismatches.insert(0 if code else len(receipt.mismatches), ending)
-    run.add_info({"receipt": receipt.to_json()})
-    status, data = child.ending_of(code)
-    if receipt.mismatches:
-        run.finish(
-            "failed", {"type": "ReplayMismatchError", "message": receipt.mismatches[0]}, data
-        )
-    else:
-        run.finish("interrupted" if events["ended"] else status, data=data)
-    if events["refused"]:
-        raise UnspoolError(events["refused"][0][0], hint=events["refused"][0][1])
-    if code and receipt.status == "forked":
-        receipt.notes.append(f"the program ended with exit status {code}")
-    return receipt
-
-
-def _other_ending(replay: Replay, run: OpenRun, code: int, expected: int) -> str | None:
-    """How the program ended, if that is not how it ended in the recording."""
-    from unspool.store.reader import RunFile
-    from unspool.store.records import Records
-
-    if code != expected:
-        ending = f"exit status {code}" if code >= 0 else f"signal {-code}"
-        return f"the program ended with {ending}; in the recording it was {expected}"
-    if code and (before := replay.tape.records.info.get("crash", {}).get("type")):
-        records = Records()
-        records.feed(RunFile(run.path).read())
-        if (now := records.info.get("crash", {}).get("type")) != before:
-            return (
-                f"the program ended with {now or 'no exception'}; in the recording it was {before}"
-            )
-    return None
 
 
 def _report(receipt: Receipt) -> None:

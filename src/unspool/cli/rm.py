@@ -20,8 +20,8 @@ def command(runs: tuple[str, ...], dir_: str | None) -> None:
       unspool rm last 7f3a
     """
     from unspool.catalog.api import refuse_on_server
-    from unspool.catalog.local import LocalCatalog
-    from unspool.recorder.settings import load_settings
+    from unspool.catalog.local.catalog import LocalCatalog
+    from unspool.settings import load_settings
     from unspool.store.locate import find_run
     from unspool.store.retention import is_running, remove_run
 

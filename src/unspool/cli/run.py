@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,7 +12,7 @@ from unspool.cli.options import dir_option, say
 from unspool.model.errors import UnspoolError
 
 if TYPE_CHECKING:
-    from unspool.launching.reading_along import ReadingAlong
+    from unspool.launch.read_ahead import ReadingAlong
     from unspool.recorder.runs import OpenRun
 
 
@@ -32,7 +32,8 @@ class _ProgramLast(click.Command):
 @click.command(cls=_ProgramLast, context_settings={"allow_interspersed_args": False})
 @click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="PROGRAM [ARGS]...")
 @click.option("-m", "module", metavar="MODULE", help="Run a module, as python -m does.")
-@click.option("--each", is_flag=True, help="One run for each top-level call, as for a server.")
+@click.option("--each", is_flag=True, help="One run for each top-level call.")
+@click.option("--each-request", is_flag=True, help="One run for each web request or Celery task.")
 @click.option("--name", help="The run's name; by default the program's.")
 @click.option("--group", multiple=True, help="Link it to other runs, as in a conversation.")
 @click.option("--meta", multiple=True, metavar="K=V", help="A label to find the run by.")
@@ -42,15 +43,23 @@ class _ProgramLast(click.Command):
 @click.option("--no-content", is_flag=True, help="Keep only structure, timing and tokens.")
 @click.option("--redact", multiple=True, metavar="pii", help="Mask personal data too.")
 @click.option("--tool", multiple=True, metavar="MOD:FUNC", help="Record a function as a tool.")
+@click.option("--tape", multiple=True, metavar="HOST", help="Keep its answers, for a replay.")
+@click.option(
+    "--gateway/--no-gateway",
+    default=None,
+    help="Record the model calls of other languages; on by itself for node, claude and the like.",
+)
 @dir_option
 def command(
     words: tuple[str, ...],
     module: str | None,
     each: bool,
+    each_request: bool,
     name: str | None,
     group: tuple[str, ...],
     meta: tuple[str, ...],
     ui: bool,
+    gateway: bool | None,
     **flags: Any,
 ) -> None:
     """Run a program unchanged, and record it.
@@ -58,48 +67,67 @@ def command(
     \b
     Example:
       unspool run agent.py "Where is my order?"
-      unspool run --each -m uvicorn app:api
+      unspool run --each-request -m uvicorn app:api
       unspool run -- uv run agent.py
+      unspool run -- node agent.js
     """
-    from unspool.launching import child, commands, recording
-    from unspool.launching.reading_along import ReadingAlong
+    from unspool.launch import commands, program, record
+    from unspool.launch.read_ahead import ReadingAlong
     from unspool.recorder import process
 
     settings = _settings(**flags)
     argv, cwd = commands.command_for(words, module), os.getcwd()
     data = {"groups": list(group), "meta": dict(map(_pair, meta))}
     if settings.disable:
-        child.exit_like(child.run_child(argv, os.environ))
+        program.exit_like(program.run_child(argv, os.environ))
     with ExitStack() as stack:
         run = None
-        if each:
-            address = process.address_of(None, settings)._replace(each={**data, "name": name})
-            env = recording.environment_for(address)
+        if each or each_request:
+            address = process.address_of(None, settings)
+            address = address._replace(each={**data, "name": name}, each_request=each_request)
+            env = record.environment_for(address)
         else:
-            run = recording.open_run(name or commands.name_of(argv), argv, cwd, settings, data)
-            env = recording.environment_for(run) if run.stored else dict(os.environ)
+            run = record.open_run(name or commands.name_of(argv), argv, cwd, settings, data)
+            env = record.environment_for(run) if run.stored else dict(os.environ)
         inspectors, readers = [], []
 
         def meanwhile() -> None:
             if run is not None:
-                recording.finish_opening(run, argv, cwd)
+                record.finish_opening(run, argv, cwd)
             if ui:
                 inspectors.extend(_open_inspector(stack, settings.store, run))
             if run is not None and run.stored:
                 readers.append(ReadingAlong(run))
 
-        code = child.run_child(argv, env, meanwhile=meanwhile)
+        with _with_gateway(gateway, argv, env, cwd, run) as (pointed_argv, pointed_env):
+            code = program.run_child(pointed_argv, pointed_env, meanwhile=meanwhile)
         if run is None:
             say(f"unspool: runs are in {settings.store}\n  unspool ls")
         elif run.stored:
-            status, ending = child.ending_of(code)
+            status, ending = program.ending_of(code)
             run.finish(status, data=ending)
             _summarise(run, readers[0], flags["dir_"])
         for inspector in inspectors:
             say(f"unspool: the inspector stays at {inspector.url} until Ctrl-C")
             with suppress(KeyboardInterrupt):
                 inspector.wait()
-    child.exit_like(code)
+    program.exit_like(code)
+
+
+def _with_gateway(
+    wanted: bool | None, argv: list[str], env: dict[str, str], cwd: str, run: OpenRun | None
+) -> AbstractContextManager[tuple[list[str], dict[str, str]]]:
+    from unspool.hooks.gateway.link import OFF
+    from unspool.launch.gateway.choice import needs_gateway
+    from unspool.settings import GATEWAY_VARIABLE
+
+    if wanted is False:
+        return nullcontext((argv, env | {GATEWAY_VARIABLE: OFF}))
+    if not (wanted or needs_gateway(argv)) or (run is not None and not run.stored):
+        return nullcontext((argv, env))
+    from unspool.launch.gateway.serving import gateway_for
+
+    return gateway_for(argv, env, cwd, run, announce=lambda words: say(f"unspool: {words}"))
 
 
 def _settings(
@@ -108,19 +136,25 @@ def _settings(
     no_content: bool,
     redact: tuple[str, ...],
     tool: tuple[str, ...],
+    tape: tuple[str, ...],
     dir_: str | None,
 ) -> Any:
     from unspool.recorder.importing import split_reference
-    from unspool.recorder.settings import changed, load_settings, unknown_variables
+    from unspool.settings import changed, load_settings, unknown_variables
 
     for variable in unknown_variables():
         say(f"unspool: warning: {variable} is no setting, and is ignored")
     settings = load_settings(dir=dir_, console=console or None, redact=",".join(redact) or None)
+    if settings.integrations:
+        from unspool.hooks.registry import turned_off
+
+        turned_off(settings.integrations)
     for reference in (*settings.tools, *tool):
         split_reference(reference)
     return changed(
         settings,
         tools=(*settings.tools, *tool),
+        tape_hosts=(*settings.tape_hosts, *tape),
         no_upload=no_upload or None,
         no_content=no_content or None,
     )
@@ -146,7 +180,7 @@ def _open_inspector(stack: ExitStack, store: Any, run: OpenRun | None) -> list[A
 def _summarise(run: OpenRun, reader: ReadingAlong, dir_: str | None) -> None:
     import shlex
 
-    from unspool.views.words import totals_line
+    from unspool.views.terminal.words import totals_line
 
     try:
         found = reader.finish()
@@ -155,7 +189,8 @@ def _summarise(run: OpenRun, reader: ReadingAlong, dir_: str | None) -> None:
     where = f" --dir {shlex.quote(dir_)}" if dir_ else ""
     verb = "show" if found.status in ("ok", "running", "paused") else "explain"
     say(f"unspool: run {run.id} {found.status} · {totals_line(found)}")
-    if "python" not in found.info:
-        say("  nothing was recorded: the command started no Python that unspool could attach to")
+    for flaw in found.flaws:
+        if flaw.kind == "unseen_calls":
+            say(f"unspool: warning: {flaw.message}")
     others = f"unspool explain {found.short_id}{where} · " * (verb == "explain")
     say(f"  unspool show {found.short_id}{where} · {others}unspool serve{where} → {run.url}")

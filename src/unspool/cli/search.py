@@ -49,8 +49,8 @@ def command(
     """
     from unspool.catalog.api import search
     from unspool.catalog.matching import terms_of
-    from unspool.views import lines
-    from unspool.views.listings import hit_lines
+    from unspool.views.terminal import lines
+    from unspool.views.terminal.listings import hit_lines
 
     query, wanted = " ".join(text), limit or DEFAULT_LIMIT
     with reporting_damage():

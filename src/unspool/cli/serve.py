@@ -3,16 +3,10 @@
 from __future__ import annotations
 
 import gc
-import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 
 import click
 
 from unspool.cli.options import dir_option, store_option
-from unspool.model.errors import FormatError, UnspoolError
 
 
 @click.command()
@@ -44,50 +38,4 @@ def command(
 
     # With the default, the collector takes half of the time of reading a large run.
     gc.set_threshold(50_000, 10, 5)
-    with _located(run, dir_) as (store, reference):
-        cluster = None if store else cluster
-        serve(reference, dir=store, store=cluster, host=host, port=port, open=not no_open)
-
-
-@contextmanager
-def _located(run: str | None, dir_: str | None) -> Iterator[tuple[str | None, str | None]]:
-    """The store and the run in it. The server reads only a store, so a file gets one of its own."""
-    if run is None or not (os.path.isfile(run) or os.sep in run or "." in run):
-        yield dir_, run
-        return
-    from unspool.store.locate import find_run, find_store
-
-    source = find_run(run, find_store(dir_)).resolve()
-    with tempfile.TemporaryDirectory(prefix="unspool-") as spare:
-        yield _linked(source, Path(spare)) or _imported(source, spare)
-
-
-def _linked(source: Path, spare: Path) -> tuple[str, str | None] | None:
-    """A plain run file is read where it is, so that it may still grow."""
-    from unspool.store.locate import run_path, store_of
-    from unspool.store.reader import read_header
-
-    try:
-        header = read_header(source)
-    except FormatError:
-        return None
-    if source.suffix == ".gz":
-        return None
-    store = store_of(source) or spare
-    if run_path(store, header.id or "", header.time) != source:
-        link = run_path(store := spare, header.id or "", header.time)
-        link.parent.mkdir(parents=True)
-        link.symlink_to(source)
-    return str(store), header.id
-
-
-def _imported(source: Path, spare: str) -> tuple[str, str | None]:
-    from unspool.exchange.importing import import_files
-    from unspool.recorder.settings import load_settings
-
-    ids = []
-    for result in import_files([str(source)], load_settings(dir=spare)):
-        if isinstance(result, UnspoolError):
-            raise result
-        ids.append(result.id)
-    return spare, ids[0] if len(ids) == 1 else None
+    serve(run, dir=dir_, store=cluster, host=host, port=port, open=not no_open)

@@ -45,13 +45,13 @@ def command(
       unspool show 7f3a --span 7
       unspool show last~1 -o run.html
     """
-    from unspool.exchange.sources import open_run
+    from unspool.opening import open_run
     from unspool.views.display import show
 
     found = open_run(run, dir=dir_)
     if follow and found.status == "running" and found.path:
         from unspool.analysis.load import follow as follower_of
-        from unspool.views import following
+        from unspool.views.terminal import following
 
         stream = sys.stderr if output or format_ in ("json", "raw", "html") else sys.stdout
         reference = found.path if os.path.isfile(run) else found.id

@@ -30,18 +30,25 @@ def command() -> None:
 @click.argument("name")
 @click.option("--read", is_flag=True, help="For a person: the inspector and the reading commands.")
 @click.option("--write", is_flag=True, help="For a machine: pushing runs and sending OTLP.")
+@click.option("--score", is_flag=True, help="Giving and pushing scores; alone or beside another.")
 @store_option
 @dir_option
-def create(name: str, read: bool, write: bool, cluster: str | None, dir_: str | None) -> None:
+def create(
+    name: str, read: bool, write: bool, score: bool, cluster: str | None, dir_: str | None
+) -> None:
     """Print a new token. It is kept only as a hash, so it cannot be shown again.
 
     \b
     Example:
       unspool token create fleet --write
+      unspool token create ada --read --score
     """
-    if read == write:
-        raise UnspoolError("a token either reads or writes", hint="add one of --read and --write")
-    click.echo(_tokens(cluster, dir_).create(name, "read" if read else "write"))
+    if (read and write) or not (read or write or score):
+        raise UnspoolError(
+            "a token either reads or writes", hint="add one of --read and --write, or --score alone"
+        )
+    access = "read" if read else "write" if write else "score"
+    click.echo(_tokens(cluster, dir_).create(name, access, scores=score))
 
 
 @command.command()
@@ -56,16 +63,24 @@ def ls(as_json: bool, cluster: str | None, dir_: str | None) -> None:
       unspool token ls
     """
     from unspool.model.runs import iso_time
-    from unspool.views.words import moment
+    from unspool.views.terminal.words import moment
 
     found = _tokens(cluster, dir_).all()
     if as_json:
         print_json(
-            [{"name": t.name, "access": t.access, "created": iso_time(t.created)} for t in found]
+            [
+                {
+                    "name": t.name,
+                    "access": t.access,
+                    "rights": t.rights,
+                    "created": iso_time(t.created),
+                }
+                for t in found
+            ]
         )
         return
     for token in found:
-        click.echo(f"{moment(token.created)}  {token.access:5}  {one_line(token.name)}")
+        click.echo(f"{moment(token.created)}  {', '.join(token.rights):12}  {one_line(token.name)}")
     if not found:
         click.echo("no tokens\nhint: make one with `unspool token create NAME --read`", err=True)
 
@@ -85,8 +100,8 @@ def revoke(name: str, cluster: str | None, dir_: str | None) -> None:
 
 
 def _tokens(cluster: str | None, dir_: str | None) -> IssuedTokens:
-    from unspool.recorder.settings import load_settings
     from unspool.server.tokens import ClusterVault, FolderVault, IssuedTokens
+    from unspool.settings import load_settings
 
     if cluster is None:
         return IssuedTokens(FolderVault(load_settings(dir=dir_).store))

@@ -1,1 +1,1 @@
-"""One thin module per framework. Each wakes when the program imports its framework."""
+"""One module or package for each framework. Each wakes when the program imports it."""

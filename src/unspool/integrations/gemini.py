@@ -5,50 +5,50 @@ from __future__ import annotations
 from functools import partial, wraps
 from typing import Any
 
-from unspool.integrations.patching import wrap
+from unspool.hooks.arguments import Call, given
+from unspool.hooks.kinds import Scope, Watch
+from unspool.hooks.seen import Seen
 from unspool.playback import boundary
 from unspool.recorder import process
+from unspool.recorder.changes import watching_owner
 from unspool.recorder.current import current
-from unspool.recorder.decorators import name_of, recording
-from unspool.recorder.spans import OpenSpan, start
+from unspool.recorder.decorators import name_of
+from unspool.recorder.start import start
 
 FRAMEWORK = {"framework": "google_genai"}
+_CALLS = [
+    *("models:Models.generate_content", "models:AsyncModels.generate_content"),
+    *("chats:Chat.send_message", "chats:AsyncChat.send_message"),
+    *("models:Models.generate_content_stream", "chats:Chat.send_message_stream"),
+]
+_INVOKE = "google.genai._extra_utils:invoke_function_from_dict_args"
 
 
-def install() -> None:
-    from google.genai import _extra_utils, chats, models
-
-    for owner in (models.Models, models.AsyncModels):
-        wrap(owner, "generate_content", _one_run)
-    for owner in (chats.Chat, chats.AsyncChat):
-        wrap(owner, "send_message", _one_run)
-    wrap(models.Models, "generate_content_stream", _one_run)
-    wrap(chats.Chat, "send_message_stream", _one_run)
-    wrap(_extra_utils, "invoke_function_from_dict_args", partial(_invoke, boundary.call))
-    wrap(_extra_utils, "invoke_function_from_dict_args_async", partial(_invoke, boundary.acall))
-
-
-def _one_run(original: Any) -> Any:
+def _one_run(name: str, c: Call) -> Seen | None:
     """After `init()`, a call that runs functions is one run, not one for each of its requests."""
-
-    def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> OpenSpan | None:
-        config = kwargs.get("config") or getattr(args[0], "_config", None)
-        tools = config.get("tools") if isinstance(config, dict) else getattr(config, "tools", None)
-        if not tools or current() or process.inherited():
-            return None
-        return start("custom", original.__name__, attrs=FRAMEWORK)
-
-    return recording(original, begin)
+    config = given(c, "config") or getattr(c.self, "_config", None)
+    tools = config.get("tools") if isinstance(config, dict) else getattr(config, "tools", None)
+    is_top_level = not (current() or process.inherited())
+    return Seen(name, attrs=FRAMEWORK) if tools and is_top_level else None
 
 
-def _invoke(through: Any, original: Any) -> Any:
-    def invoke(args: Any, function_to_invoke: Any) -> Any:
-        # Around the function itself: the client rewords its exception, and the model reads that.
-        @wraps(function_to_invoke)
-        def tool(**converted: Any) -> Any:
-            span = start("tool", name_of(function_to_invoke), args, FRAMEWORK)
-            return through(span, partial(function_to_invoke, **converted))
+def _invoke(through: Any, c: Call) -> None:
+    """Around the function itself: the client rewords its exception, and the model reads that."""
+    function, asked = c.function_to_invoke, c.args
 
-        return original(args, tool)
+    @wraps(function)
+    def tool(**converted: Any) -> Any:
+        span = start("tool", name_of(function), asked, FRAMEWORK)
+        return through(span, partial(function, **converted), watched=watching_owner(function))
 
-    return invoke
+    c.function_to_invoke = tool
+
+
+HOOKS = [
+    *(
+        Scope(f"google.genai.{call}", "custom", partial(_one_run, call.partition(".")[2]))
+        for call in _CALLS
+    ),
+    Watch(_INVOKE, partial(_invoke, boundary.call), required=True),
+    Watch(f"{_INVOKE}_async", partial(_invoke, boundary.acall), required=True),
+]

@@ -7,7 +7,16 @@ from typing import Literal
 FORMAT_VERSION = 1
 
 SpanKind = Literal[
-    "workflow", "agent", "step", "model", "tool", "handoff", "guardrail", "retrieval", "custom"
+    "workflow",
+    "agent",
+    "step",
+    "model",
+    "tool",
+    "handoff",
+    "guardrail",
+    "retrieval",
+    "custom",
+    "http",
 ]
 NoteKind = Literal[
     "text",
@@ -23,6 +32,7 @@ NoteKind = Literal[
     "artifact",
     "graph",
     "snapshot",
+    "output",
 ]
 Status = Literal["running", "ok", "failed", "warning", "paused", "cancelled", "interrupted"]
 

@@ -20,7 +20,9 @@ class ForeignNote(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class ForeignSpan:
-    """Fields are as in docs/format.md, and hold plain JSON. `ended` is None if it never ended.
+    """Fields are as in docs/reference/format.md, and hold plain JSON.
+
+    `ended` is None if it never ended.
 
     With `continues`, the messages of `input` follow those of the model span with that id, which
     has `continues` too. The first of such a chain has the empty id there.
@@ -59,6 +61,8 @@ class ForeignRun:
     exit: dict[str, Any] | None = None
     fallback_name: str = "trace"
     started: float | None = None
+    # Attributes for spans that may come in another part: the span's id, a time, and those.
+    updates: list[tuple[str, float, dict[str, Any]]] = field(default_factory=list)
 
     def start_time(self) -> float:
         if self.started is not None:

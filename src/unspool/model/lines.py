@@ -26,6 +26,8 @@ class Line(msgspec.Struct, gc=False):
     attrs: msgspec.Raw = ABSENT
     data: msgspec.Raw = ABSENT
     cut: bool = False
+    branch: str = ""
+    outlasted: float = 0.0
 
 
 class Event(msgspec.Struct, frozen=True):

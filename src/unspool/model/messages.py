@@ -6,6 +6,15 @@ from typing import Any
 
 import msgspec
 
+# The providers' words for a reply that ended in an error, in lower case.
+_FAILED_FINISHES = {
+    *("error", "failed", "abort", "timeout", "network_error", "engine_overloaded", "error_limit"),
+    *("error_toxic", "insufficient_system_resource", "budget_exceeded", "model_error"),
+    *("malformed_function_call", "malformed_response", "malformed_model_output", "no_image"),
+    *("malformed_tool_use", "unexpected_tool_call", "too_many_tool_calls", "language", "other"),
+    *("image_other", "missing_thought_signature", "pup_limited_disabled"),
+}
+
 
 class Part(msgspec.Struct, omit_defaults=True):
     """One piece of a message.
@@ -67,6 +76,20 @@ class Usage(msgspec.Struct, omit_defaults=True):
         return self.input_tokens is not None or self.output_tokens is not None
 
 
+class Charge(msgspec.Struct, omit_defaults=True):
+    """One part of what a call is billed for. `model` is set where it is not the call's own.
+
+    `stated` is the usage as the provider wrote it, in the `form` of one API, where that tells audio
+    or images from text. `units` are counts of other things than tokens, named as in genai-prices.
+    """
+
+    usage: Usage
+    model: str | None = None
+    form: str | None = None
+    stated: dict[str, Any] | None = None
+    units: dict[str, float] = {}
+
+
 class Prompt(msgspec.Struct, omit_defaults=True):
     """What a model was asked. Instructions are the first message, with the role `system`."""
 
@@ -81,6 +104,7 @@ class Reply(msgspec.Struct, omit_defaults=True):
 
     `finish_reason` is stop, tool_calls, length, content_filter or refusal, else the provider's
     own word; None while the reply is incomplete. `error` is an error stated in the body.
+    `charges` is empty where `usage` says all that the price depends on.
     """
 
     model: str | None = None
@@ -89,6 +113,14 @@ class Reply(msgspec.Struct, omit_defaults=True):
     usage: Usage = msgspec.field(default_factory=Usage)
     service_tier: str | None = None
     error: str | None = None
+    charges: list[Charge] = []
+
+    @property
+    def failure(self) -> str | None:
+        """Why the reply is none, although its HTTP status was 200."""
+        reason = self.finish_reason or ""
+        ended_badly = reason.lower() in _FAILED_FINISHES
+        return self.error or (f"the reply ended with {reason}" if ended_badly else None)
 
     @property
     def text(self) -> str:

@@ -10,11 +10,13 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypedDict, cast
 
 from unspool.model.errors import UnspoolError
+from unspool.model.flaws import Flaw
 from unspool.model.lines import Event
 from unspool.model.messages import Prompt, Reply, Usage
+from unspool.model.scores import Score, current, imported_scores
 
 SHORT_ID = 8
 
@@ -64,7 +66,7 @@ class ErrorInfo:
 
 @dataclass(eq=False)
 class Note:
-    """A moment inside a span. docs/format.md gives the fields of `data` for each kind."""
+    """A moment inside a span. docs/reference/format.md gives the fields of `data` for each kind."""
 
     kind: str
     time: float
@@ -77,6 +79,23 @@ class Note:
 
     def to_json(self) -> dict[str, Any]:
         return {**self.data, "kind": self.kind, "time": iso_time(self.time)}
+
+
+class ModelJson(TypedDict):
+    name: str | None
+    provider: str | None
+    streamed: bool
+    first_token_s: float | None
+    finish_reason: str | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cached_tokens: int | None
+    cache_write_tokens: int | None
+    cache_write_1h_tokens: int | None
+    reasoning_tokens: int | None
+    web_searches: int | None
+    usage_missing: str | None
+    cost_usd: float | None
 
 
 @dataclass(eq=False)
@@ -105,6 +124,19 @@ class ModelCall:
     @property
     def prompt(self) -> Prompt:
         return self.load_prompt()
+
+    def to_json(self) -> ModelJson:
+        found = {
+            "name": self.model,
+            "provider": self.provider,
+            "streamed": self.streamed,
+            "first_token_s": self.first_token_s,
+            "finish_reason": self.reply.finish_reason,
+            **{name: getattr(self.usage, name) for name in Usage.__struct_fields__},
+            "usage_missing": self.usage_missing,
+            "cost_usd": self.cost_usd,
+        }
+        return cast(ModelJson, found)
 
 
 @dataclass(eq=False)
@@ -179,17 +211,8 @@ class Span:
             "error": asdict(self.error) if self.error else None,
             "origin": self.origin,
         }
-        if call := self.call:
-            found["model"] = {
-                "name": call.model,
-                "provider": call.provider,
-                "streamed": call.streamed,
-                "first_token_s": call.first_token_s,
-                "finish_reason": call.reply.finish_reason,
-                **{name: getattr(call.usage, name) for name in Usage.__struct_fields__},
-                "usage_missing": call.usage_missing,
-                "cost_usd": call.cost_usd,
-            }
+        if self.call:
+            found["model"] = self.call.to_json()
         if payloads:
             found["input"], found["output"], found["attrs"] = self.input, self.output, self.attrs
             found["notes"] = [note.to_json() for note in self.notes]
@@ -205,6 +228,18 @@ class Artifact:
     span: str | None
     path: Path | None
     on_server: bool = False
+
+
+class SummaryJson(TypedDict):
+    id: str
+    name: str
+    groups: list[str]
+    status: str
+    started: str
+    duration_s: float | None
+    totals: Annotated[dict[str, Any], Totals]
+    meta: dict[str, Any]
+    replay_of: str | None
 
 
 @dataclass
@@ -225,7 +260,7 @@ class RunSummary:
     def short_id(self) -> str:
         return self.id[:SHORT_ID]
 
-    def summary_json(self) -> dict[str, Any]:
+    def summary_json(self) -> SummaryJson:
         """One item of `ls --json`."""
         return {
             "id": self.id,
@@ -259,13 +294,29 @@ class Run(RunSummary):
     origin: str | None = None
     model_s: float = 0.0
     tool_s: float = 0.0
-    problems: list[str] = field(default_factory=list)
+    flaws: list[Flaw] = field(default_factory=list)
     artifacts: list[Artifact] = field(default_factory=list)
     path: Path | None = None
     load_events: Callable[[], list[Event]] = list
+    load_score_log: Callable[[], list[Score] | None] = _nothing
 
     def __repr__(self) -> str:
         return f"<Run {self.short_id} {self.name!r} {self.status}, {len(self.spans)} spans>"
+
+    def _repr_html_(self) -> str:
+        from unspool.model.notebook import inline_page
+
+        return inline_page(self)
+
+    @property
+    def problems(self) -> list[str]:
+        return [flaw.message for flaw in self.flaws]
+
+    @property
+    def scores(self) -> list[Score]:
+        """Those of the run and its spans as they stand now, oldest first."""
+        log = self.load_score_log()
+        return current(imported_scores(self.id, self.started, self.info) if log is None else log)
 
     @cached_property
     def events(self) -> list[Event]:
@@ -320,6 +371,7 @@ class Run(RunSummary):
             "tool_s": self.tool_s,
             "info": self.info,
             "problems": self.problems,
+            "scores": [score.to_json() for score in self.scores],
             "notes": [note.to_json() for note in self.notes],
             "spans": [span.to_json() for span in self.spans],
         }

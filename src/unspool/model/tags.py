@@ -34,6 +34,29 @@ def surrogates_restored(escaped: str) -> str:
     return escaped.encode().decode("unicode_escape")
 
 
+def comparable(value: Any, whole: bool = True) -> Any:
+    """An encoded value without its tags, and with sets in order.
+
+    Unless `whole`, an object's private attributes and an opaque one's content do not count.
+    """
+    if type(value) is list:
+        return [comparable(item, whole) for item in value]
+    if type(value) is not dict:
+        return value
+    fields = {name: comparable(item, whole) for name, item in value.items()}
+    if TAG not in fields:
+        return fields
+    if fields[TAG] in ("set", "frozenset"):
+        return sorted(fields["v"], key=repr)
+    if fields[TAG] == "opaque":
+        digest = f" #{fields['digest']}" if whole and "digest" in fields else ""
+        return f"{fields.get('class')}{digest}"
+    if fields[TAG] == "error":
+        return [fields.get("class"), fields.get("message")]
+    rest = [fields[name] for name in ("with", "fields") if whole and name in fields]
+    return [untagged(fields), *rest] if rest else untagged(fields)
+
+
 def plain(value: Any) -> Any:
     """A copy of an encoded value without its tags."""
     if type(value) is list:

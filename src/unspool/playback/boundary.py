@@ -3,19 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
+from functools import partial
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import finalize
 
+from unspool.playback.taping import TapedSteps, Taping, whole_error
 from unspool.recorder import process
 from unspool.recorder.current import current, inside
-from unspool.recorder.exceptions import describe, status_of
+from unspool.recorder.exceptions import drop_our_frames, status_of
 from unspool.recorder.faults import shielded
-from unspool.recorder.spans import OpenSpan
+from unspool.recorder.generators import FUNCTIONS, Steps
+from unspool.recorder.spans import OpenSpan, in_tool
 
 if TYPE_CHECKING:
     from unspool.playback.player import Player
+    from unspool.playback.tool_answers import Answer
 
 T = TypeVar("T")
-Control = tuple[type[BaseException], ...]
+_WORK_TO_COME: dict[type, str] = {
+    CoroutineType: "coroutine",
+    GeneratorType: "generator",
+    AsyncGeneratorType: "async generator",
+}
 
 
 class Active:
@@ -27,60 +37,100 @@ def replaying() -> bool:
     return Active.player is not None and not Active.player.is_live(current())
 
 
-def in_tool(span: OpenSpan | None) -> bool:
-    """Whether a replay would serve something at or above this span whole."""
-    while span is not None and not span.memo.get("taped"):
-        span = span.parent
-    return span is not None
-
-
-def call(
-    span: OpenSpan | None, perform: Callable[[], T], *, context: Any = None, control: Control = ()
-) -> T:
-    """Run or serve a tool or retriever, and end its span with the result.
-
-    `context` is an object that the tool may change. Exceptions in `control` are control flow:
-    they are taped, and the span is left for the caller to end.
-    """
+def call(span: OpenSpan | None, perform: Callable[[], T], **options: Any) -> T:
+    """Run or serve a tool or retriever, and end its span with the result. See `Taping`."""
     if span is None:
         return perform()
-    span.memo["taped"] = True
+    taping = Taping(span, **options)
     try:
-        if Active.player and (served := Active.player.tool(span)):
-            served.wait()
-            result: T = served.give(context)
-        else:
+        served = Active.player.tool(span) if Active.player else None
+        if served is None:
             with inside(span):
                 result = perform()
+        elif not served.returns:
+            result = served.give(taping)
     except BaseException as error:
-        _raised(span, error, context, control)
+        taping.end(None, error)
         raise
-    span.end(result, attrs=_taped(context))
-    return result
+    if served is not None and served.returns:
+        return _served_later(taping, served)  # type: ignore[no-any-return]
+    return _ended(taping, result)
 
 
-async def acall(
-    span: OpenSpan | None,
-    perform: Callable[[], Awaitable[T]],
-    *,
-    context: Any = None,
-    control: Control = (),
-) -> T:
+async def acall(span: OpenSpan | None, perform: Callable[[], Awaitable[T]], **options: Any) -> T:
     if span is None:
         return await perform()
-    span.memo["taped"] = True
+    taping = Taping(span, **options)
     try:
-        if Active.player and (served := Active.player.tool(span)):
-            await served.await_turn()
-            result: T = served.give(context)
-        else:
+        served = Active.player.tool(span) if Active.player else None
+        if served is None:
             with inside(span):
                 result = await perform()
+        elif not served.returns:
+            result = await served.agive(taping)
     except BaseException as error:
-        _raised(span, error, context, control)
+        taping.end(None, error)
         raise
-    span.end(result, attrs=_taped(context))
+    if served is not None and served.returns:
+        return _served_later(taping, served)  # type: ignore[no-any-return]
+    return _ended(taping, result)
+
+
+def iterate(
+    span: OpenSpan | None, make: Callable[[], Any], style: str, **options: Any
+) -> tuple[Steps, Any]:
+    """Likewise for a kind of generator. It gives what `generators.FUNCTIONS[style]` drives."""
+    if span is None:
+        return Steps(None), make()
+    taping = Taping(span, **options)
+    try:
+        served = Active.player.tool(span) if Active.player else None
+        return TapedSteps(taping), _items(taping, served, style) if served else make()
+    except BaseException as error:
+        taping.end(None, error)
+        raise
+
+
+def _items(taping: Taping, served: Answer, style: str) -> Any:
+    return served.items(taping) if style == "generator" else served.async_items(taping)
+
+
+def _ended(taping: Taping, result: T) -> T:
+    if style := _WORK_TO_COME.get(type(result)):
+        return _later(taping, style, lambda: result)  # type: ignore[no-any-return]
+    taping.end(result)
     return result
+
+
+def _served_later(taping: Taping, served: Answer) -> Any:
+    if (style := str(served.returns)) == "coroutine":
+        return _later(taping, style, partial(served.agive, taping))
+    return _later(taping, style, partial(_items, taping, served, style))
+
+
+def _later(taping: Taping, style: str, work: Callable[[], Any]) -> Any:
+    """The function has returned before its work is done, as it does under a decorator."""
+
+    async def coroutine() -> Any:
+        never_started.detach()
+        try:
+            with inside(taping.span):
+                result = await work()
+        except BaseException as error:
+            taping.end(None, error)
+            drop_our_frames(error)
+            raise
+        taping.end(result)
+        return result
+
+    def opener() -> tuple[Steps, Any]:
+        never_started.detach()
+        return TapedSteps(taping), work()
+
+    taping.span.update(attrs={"returns": style})
+    follower = coroutine() if style == "coroutine" else FUNCTIONS[style](opener)()
+    never_started = finalize(follower, taping.end, None, GeneratorExit())
+    return follower
 
 
 def report_failure(span: OpenSpan, kind: str, message: str) -> None:
@@ -88,25 +138,12 @@ def report_failure(span: OpenSpan, kind: str, message: str) -> None:
     span.update(attrs={"reported_error": {"type": kind, "message": message}})
 
 
-def _taped(context: Any) -> dict[str, Any]:
-    return {"taped": True} if context is None else {"taped": True, "context": context}
-
-
-def _raised(span: OpenSpan, error: BaseException, context: Any, control: Control) -> None:
-    if not isinstance(error, control):
-        own = isinstance(error, Exception | SystemExit)
-        return span.end(error=error, attrs=_taped(context) if own else None)
-    with shielded("recording control flow"):
-        raised = describe(error) | {"args": list(error.args), "traceback": None}
-        span.update(attrs=_taped(context) | {"raised": raised})
-
-
 def read(name: str, key: Any, perform: Callable[[], T]) -> T:
     """Read from outside: conversation memory, a checkpointer, the keyboard."""
     span = current() or process.inherited()
     try:
         served = Active.player.read(span, name, key) if Active.player else None
-        result: T = served.give(None) if served else perform()
+        result: T = served.found() if served else perform()
     except Exception as error:
         _tape_read(span, name, key, error=error)
         raise
@@ -118,7 +155,7 @@ async def aread(name: str, key: Any, perform: Callable[[], Awaitable[T]]) -> T:
     span = current() or process.inherited()
     try:
         served = Active.player.read(span, name, key) if Active.player else None
-        result: T = served.give(None) if served else await perform()
+        result: T = served.found() if served else await perform()
     except Exception as error:
         _tape_read(span, name, key, error=error)
         raise
@@ -132,13 +169,45 @@ def _tape_read(
     if span is not None and not in_tool(span):
         with shielded("recording a read"):
             failed = error is not None and status_of(error) == "failed"
-            outcome = {"error": describe(error)} if error and failed else {"output": result}
+            outcome = (
+                {"error": whole_error(span, error)} if error and failed else {"output": result}
+            )
             span.write("read", name=name, input=key, **outcome)
 
 
 def write(perform: Callable[[], T], default: Any = None) -> T:
     """Write to the outside, except in a replay. Even a fork leaves the user's database alone."""
     return default if replaying() else perform()
+
+
+def taped_write(name: str, key: Any, perform: Callable[[], Any]) -> Any:
+    """A `write` whose result the program may use. A replay gets the recorded one, or None."""
+    result = _recorded_result(name, key) if replaying() else perform()
+    return _tape_result(name, key, result)
+
+
+async def ataped_write(name: str, key: Any, perform: Callable[[], Awaitable[Any]]) -> Any:
+    result = _recorded_result(name, key) if replaying() else await perform()
+    return _tape_result(name, key, result)
+
+
+def made_up(name: str, ids: Any) -> None:
+    """Tape UUIDs that a framework has just made and will read back from its storage. In what a
+    replay is served from here on, its own then stand in their place.
+    """
+    taped_write(name, ids, lambda: True)
+
+
+def _recorded_result(name: str, key: Any) -> Any:
+    assert Active.player is not None
+    served = Active.player.result_of_write(current() or process.inherited(), name, key)
+    return served.found() if served else None
+
+
+def _tape_result(name: str, key: Any, result: Any) -> Any:
+    if result is not None:
+        _tape_read(current() or process.inherited(), name, key, result)
+    return result
 
 
 async def awrite(perform: Callable[[], Awaitable[T]], default: Any = None) -> T:

@@ -13,6 +13,7 @@ import msgspec
 
 from unspool.model.messages import Message, Prompt
 from unspool.model.text import one_line, plural, printable
+from unspool.playback.matching import Matcher
 
 Same = Callable[[Any, Any], bool]
 # (words, recorded, now)
@@ -67,15 +68,18 @@ def _content(message: Message) -> str:
     )
 
 
-def explained(differences: Iterator[Difference]) -> tuple[str, list[str]]:
+def explained(differences: Iterator[Difference], matcher: Matcher) -> tuple[str, list[str]]:
     """The words, and the lines of the diff."""
     found = list(islice(differences, _MAX_DIFFERENCES))
-    lines = [line for _, old, new in found if old != new for line in diff_lines(old, new)]
+    lines = [line for _, old, new in found for line in diff_lines(old, new, matcher)]
     return "; ".join(words for words, _, _ in found), lines
 
 
-def diff_lines(old: Any, new: Any) -> list[str]:
+def diff_lines(old: Any, new: Any, matcher: Matcher) -> list[str]:
     before, after = _lines(old), _lines(new)
+    if before and after:
+        texts = matcher.blurred("\n".join(before), "\n".join(after))
+        before, after = (text.split("\n") for text in texts)
     start = len(os.path.commonprefix([before, after]))
     before, after = before[start : start + 200], after[start : start + 200]
     # A long line is shown from a little before its first difference.

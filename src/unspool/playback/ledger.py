@@ -4,27 +4,204 @@ from __future__ import annotations
 
 import os
 import sys
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import reduce
+from operator import or_
 from threading import RLock
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
+from unspool.store.descriptors import KeptDescriptor
+
+
+class Fact(msgspec.Struct, tag=True, array_like=True, frozen=True):
+    """One line of the ledger. A new kind needs no more than its class in this file."""
+
+
+class Used(Fact, frozen=True):
+    """This entry of the tape was matched, and cannot be again."""
+
+    number: int
+
+
+class Served(Fact, frozen=True):
+    number: int
+
+
+class AnswerSet(Fact, frozen=True):
+    """The user's own answer was given in place of this entry's."""
+
+    number: int
+
+
+class RanLive(Fact, frozen=True):
+    what: str
+
+
+class Forked(Fact, frozen=True):
+    """The program left the recorded path, as it was asked to."""
+
+    at: str
+
+
+class Tolerated(Fact, frozen=True):
+    where: str
+    recorded: str
+    now: str
+
+
+class Inexact(Fact, frozen=True):
+    """Something was served, but not as it was. `words` name the call and what differs."""
+
+    words: str
+
+
+class Mismatch(Fact, frozen=True):
+    message: str
+
+
+class Ended(Fact, frozen=True):
+    """The program reached the moment at which its recording was cut off."""
+
+    words: str
+
+
+class Warned(Fact, frozen=True):
+    words: str
+
+
+class Connected(Fact, frozen=True):
+    """To a host that the user allowed."""
+
+    host: str
+
+
+class Dropped(Fact, frozen=True):
+    """A library's own connection, such as its telemetry, was refused."""
+
+    host: str
+
+
+class Blocked(Fact, frozen=True):
+    """A connection was refused. That is no mismatch if the program came to listen at `unless`."""
+
+    message: str
+    unless: str = ""
+
+
+class Listening(Fact, frozen=True):
+    """A socket of the program's own, by its inode, or by its port or path, or by both."""
+
+    inode: int
+    key: str = ""
+
+
+class Permitted(Fact, frozen=True):
+    """Python's guard lets the program reach this address, and so the seal does."""
+
+    address: str
+
+
+class LiveBegan(Fact, frozen=True):
+    number: str
+    pid: int
+    is_tool: bool
+
+
+class LiveEnded(Fact, frozen=True):
+    number: str
+
+
+class ChildStarted(Fact, frozen=True):
+    """`pid` is 0 unless it is a Python, which may then say that it has `Joined`."""
+
+    name: str
+    pid: int
+    may_print: bool
+
+
+class Joined(Fact, frozen=True):
+    pid: int
+
+
+class Lenders(Fact, frozen=True):
+    """The tapes of a suite's other cases."""
+
+    tapes: tuple[str, ...]
+
+
+class Borrowed(Fact, frozen=True):
+    tool: str
+    tape: str
+
+
+class AsksLeave(Fact, frozen=True):
+    """To make a live call. The launcher answers with a `Leave` of the same number."""
+
+    number: str
+    model: str
+
+
+class Leave(Fact, frozen=True):
+    number: str
+    refusal: str
+
+
+class Refused(Fact, frozen=True):
+    """The replay could not begin."""
+
+    message: str
+    hint: str | None
+
+
+class Rows(Fact, frozen=True):
+    """The recording's spans, in the order in which `unspool show` numbers them."""
+
+    spans: tuple[str, ...]
+
+
+class Scoped(Fact, frozen=True):
+    """Only what happened in these spans is replayed."""
+
+    spans: tuple[str, ...]
+
+
+F = TypeVar("F", bound=Fact)
+_KINDS = Fact.__subclasses__()
+_decode = msgspec.json.Decoder(reduce(or_, _KINDS)).decode
+
 
 class Ledger:
-    """`used` numbers the tape's entries that were taken; `events` the rest, by kind."""
+    """It knows other processes' facts as of the last `locked` or `add`."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, *, locks: bool = True) -> None:
+        self._locks = locks and sys.platform != "win32"
         self.used: set[int] = set()
-        self.events: dict[str, list[Any]] = defaultdict(list)
-        self._descriptor = os.open(path, os.O_RDWR | os.O_APPEND)
+        self._facts: dict[type[Fact], list[Any]] = {kind: [] for kind in _KINDS}
+        self._known: set[Fact] = set()
+        self._path, self._file = path, _opened(path)
         self._offset = self._depth = 0
         self._lock, self._pid = RLock(), os.getpid()
 
     def close(self) -> None:
-        os.close(self._descriptor)
+        self._file.close()
+
+    def of(self, kind: type[F]) -> list[F]:
+        """In the order in which they were added."""
+        return self._facts[kind]
+
+    def has(self, *kinds: type[Fact]) -> bool:
+        return any(self._facts[kind] for kind in kinds)
+
+    @property
+    def scope(self) -> list[str]:
+        return [id for fact in self.of(Scoped) for id in fact.spans]
+
+    def refresh(self) -> None:
+        with self.locked():
+            pass
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -35,6 +212,8 @@ class Ledger:
             self._depth += 1
             try:
                 if self._depth == 1:
+                    if not self._file.is_ours():  # The program has closed it.
+                        self._file = _opened(self._path)
                     self._lock_file(True)
                     self._read()
                 yield
@@ -43,34 +222,47 @@ class Ledger:
                 if not self._depth:
                     self._lock_file(False)
 
-    def add(self, kind: str, value: Any) -> None:
-        line = msgspec.json.encode([kind, value]) + b"\n"
+    def add(self, fact: Fact) -> None:
+        line = msgspec.json.encode(fact) + b"\n"
         with self.locked():
-            self._offset += os.write(self._descriptor, line)
-            self._take(kind, value)
+            self._file.write(line)
+            self._read()  # The seal takes no lock, and so may have written first.
 
-    def add_once(self, kind: str, value: Any) -> bool:
+    def knows(self, fact: Fact) -> bool:
+        return fact in self._known
+
+    def add_once(self, fact: Fact) -> bool:
         with self.locked():
-            if new := value not in self.events[kind]:
-                self.add(kind, value)
+            if new := fact not in self._known:
+                self.add(fact)
         return new
 
     def _lock_file(self, on: bool) -> None:
-        if sys.platform != "win32":
+        if self._locks:
             import fcntl
 
             # Not `flock`, which a forked child would share.
-            fcntl.lockf(self._descriptor, fcntl.LOCK_EX if on else fcntl.LOCK_UN)
+            fcntl.lockf(self._file.number, fcntl.LOCK_EX if on else fcntl.LOCK_UN)
 
     def _read(self) -> None:
-        if (size := os.fstat(self._descriptor).st_size) > self._offset:
-            os.lseek(self._descriptor, self._offset, os.SEEK_SET)
-            for line in os.read(self._descriptor, size - self._offset).splitlines():
-                self._take(*msgspec.json.decode(line))
-            self._offset = size
+        number = self._file.number
+        if (size := os.fstat(number).st_size) > self._offset:
+            os.lseek(number, self._offset, os.SEEK_SET)
+            *lines, unfinished = os.read(number, size - self._offset).split(b"\n")
+            self._offset = size - len(unfinished)
+            for line in lines:
+                self._take(_decode(line))
 
-    def _take(self, kind: str, value: Any) -> None:
-        if kind == "used":
-            self.used.add(value)
+    def _take(self, fact: Fact) -> None:
+        if isinstance(fact, Scoped):  # The entries get new numbers.
+            self.used.clear()
+            self._facts[Served].clear()
+        if isinstance(fact, Used):
+            self.used.add(fact.number)
         else:
-            self.events[kind].append(value)
+            self._facts[type(fact)].append(fact)
+            self._known.add(fact)
+
+
+def _opened(path: str) -> KeptDescriptor:
+    return KeptDescriptor(os.open(path, os.O_RDWR | os.O_APPEND))

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import re
 import time
+from itertools import count
 from typing import Any
 
 import msgspec
 
 from unspool.model.events import TAG
-from unspool.model.tags import MASK_PATTERN, untagged
+from unspool.model.tags import MASK_PATTERN
+from unspool.playback import tracebacks
 from unspool.playback.volatile import UUID, VOLATILE, is_now, is_uuid
 
 # (recorded, now)
 Change = tuple[str, str]
 
+_OTHER_FRAMES = ("the frames of a traceback", "those of the served exception")
 _MASK = re.compile(f"({MASK_PATTERN})")
 _NUMBER = re.compile(r"[\w ().+/-]{7,45}")
 # What a mask may stand for. One of the user's own rules may stand for anything.
@@ -27,32 +30,44 @@ _REPLACED = {
 canonical = msgspec.json.Encoder(order="sorted").encode
 
 
-def comparable(value: Any) -> Any:
-    """An encoded value without its tags, and with sets in order."""
-    if type(value) is list:
-        return [comparable(item) for item in value]
-    if type(value) is not dict:
-        return value
-    fields = {name: comparable(item) for name, item in value.items()}
-    if fields.get(TAG) in ("set", "frozenset"):
-        return sorted(fields["v"], key=canonical)
-    if fields.get(TAG) == "opaque":
-        return fields.get("class")
-    return untagged(fields) if TAG in fields else fields
+def as_coarse_as(recorded: Any, now: Any) -> Any:
+    """`now` without the content that an earlier release did not record. Both have their tags."""
+    if type(recorded) is list and type(now) is list and len(recorded) == len(now):
+        return [as_coarse_as(*pair) for pair in zip(recorded, now, strict=True)]
+    if type(now) is not dict:
+        return now
+    if now.get(TAG) in ("subclass", "library") and not _has_class(recorded):
+        return as_coarse_as(recorded, now["v"])
+    if type(recorded) is not dict:
+        return now
+    if recorded.get(TAG) == "opaque" and "digest" not in recorded:
+        return recorded if recorded.get("class") == now.get("class") else now
+    unrecorded = {"fields", "with"} - recorded.keys() if TAG in now else set()
+    return {k: as_coarse_as(recorded.get(k), v) for k, v in now.items() if k not in unrecorded}
+
+
+def _has_class(value: Any) -> bool:
+    return type(value) is dict and TAG in value and "class" in value
 
 
 def outline(text: bytes) -> int:
     """The same for two calls that differ only in what may differ."""
-    return hash(VOLATILE.sub("", text.decode()))
+    return hash(VOLATILE.sub("", text.decode().partition(tracebacks.HEADING)[0]))
 
 
 class Matcher:
     """`fresh` maps each recorded UUID to the one that the program made in its place."""
 
-    def __init__(self, recorded_from: float, recorded_until: float, replayed_from: float) -> None:
+    def __init__(
+        self,
+        recorded_from: float,
+        recorded_until: float,
+        replayed_from: float,
+        utc_offset: float = 0,
+    ) -> None:
         self.fresh: dict[str, str] = {}
         self._taken: set[str] = set()
-        self._then, self._since = (recorded_from, recorded_until), replayed_from
+        self._then, self._since = (recorded_from, recorded_until, utc_offset), replayed_from
         self._given: list[Any] = []
         self._from_outside: set[str] = set()
 
@@ -69,6 +84,25 @@ class Matcher:
         found: list[Change] = []
         return found if self._fits(recorded, now, found) else None
 
+    def same(self, recorded: Any, now: Any) -> bool:
+        return self.changes(recorded, now) is not None
+
+    def blurred(self, recorded: str, now: str) -> tuple[str, str]:
+        """Both texts with a placeholder for each allowed change, so that the others stand out."""
+        allowed: list[Change] = []
+        placeholders: dict[int, str] = {}
+        pairs = zip(VOLATILE.findall(recorded), VOLATILE.findall(now), strict=False)
+        for position, (old, new) in enumerate(pairs):
+            if old != new and ((old, new) in allowed or self._may_change(old, new, allowed)):
+                allowed.append((old, new))
+                placeholders[position] = "<uuid>" if is_uuid(old) else "<now>"
+
+        def blur(text: str) -> str:
+            positions = count()
+            return VOLATILE.sub(lambda found: placeholders.get(next(positions), found[0]), text)
+
+        return blur(recorded), blur(now)
+
     def accept(self, changes: list[Change]) -> None:
         for recorded, now in changes:
             if is_uuid(recorded):
@@ -80,6 +114,11 @@ class Matcher:
             return True
         kind = type(recorded)
         if kind is str and type(now) is str:
+            if tracebacks.HEADING in recorded:
+                bare = tracebacks.without_frames(recorded), tracebacks.without_frames(now)
+                if bare != (recorded, now):
+                    found += [_OTHER_FRAMES] * (_OTHER_FRAMES not in found)
+                    recorded, now = bare
             return self._text_fits(recorded, now, found) or self._text_fits(now, recorded, None)
         if recorded in ("[REDACTED:field]", "[REDACTED:secret]") or now == "[REDACTED:field]":
             return True

@@ -4,69 +4,53 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
-from unspool.model.runs import SHORT_ID
+from unspool.model.tags import comparable
 from unspool.model.text import one_line, plural
-from unspool.playback import differences, restore
+from unspool.playback import differences
+from unspool.playback.asked import Asked
 from unspool.playback.differences import Difference, Same, place
-from unspool.playback.matching import canonical, comparable
-from unspool.playback.tape import Entry, Lane, Tape
+from unspool.playback.hints import Hints
+from unspool.playback.index import other_fields
+from unspool.playback.matching import Matcher, canonical
+from unspool.playback.tape import Entry, Tape
 from unspool.providers import wire_named
 
 _CANDIDATES = 20
 
 
-@dataclass
-class Asked:
-    """A call of the replayed program. `request` is masked as a recording of it would be."""
-
-    kind: str
-    name: str
-    lane: Lane
-    nested: bool
-    request: Any
-    unmasked: Any
-    label: str
-    agent: str = ""
-    call_id: Any = None
-
-
-def label_of(entry: Entry) -> str:
-    if entry.kind == "read":
-        return f"the read of {entry.name}"
-    assert entry.record is not None
-    if entry.kind == "output":
-        return f"the output of {entry.name}"
-    kind = "model call" if entry.kind == "model" else entry.record.kind
-    return f"{kind} {one_line(entry.record.name, 60)}"
-
-
-def changed_or_extra(tape: Tape, asked: Asked, unused: list[Entry], same: Same, run: str) -> str:
+def changed_or_extra(
+    tape: Tape,
+    asked: Asked,
+    unused: list[Entry],
+    matcher: Matcher,
+    hints: Hints,
+    stood_in: list[str],
+) -> str:
     nearest = _nearest(tape, asked, unused)
     where = f"{asked.label}{place(asked.lane)}"
     if nearest is None or (nearest.record is None and nearest.read is None):
         words = f"{where} is an extra call: the recording has no such call left"
         shown = [] if asked.kind == "model" else [f"+ {one_line(asked.request, 110)}"]
-        return _message(words, shown, f"unspool replay {run} --on-mismatch live")
-    recorded = comparable(tape.request(nearest))
-    words, lines = differences.explained(_differences(nearest, recorded, asked, same))
-    if restore.stood_in:
-        lines.append(f"(only a description of {', '.join(restore.stood_in)} could be served)")
+        return _message(words, shown, hints.go_live())
+    recorded = comparable(tape.request(nearest), asked.kind != "output")
+    found = _differences(tape, nearest, recorded, asked, matcher.same)
+    words, lines = differences.explained(found, matcher)
+    lines += [f"(earlier, {words})" for words in stood_in[:3]]
     if asked.kind == "output" and nearest.record:
-        step = f"unspool show {run} --span {nearest.record.id[:SHORT_ID]}"
+        step = hints.show(nearest)
     elif asked.kind == "read" or nearest.record is None:
-        step = f"unspool replay {run} --on-mismatch live"
+        step = hints.go_live()
     else:
-        step = f"unspool replay {run} --from {nearest.record.id[:SHORT_ID]}"
+        step = hints.fork_from(nearest)
     return _message(f"{where} differs from the recording: {words}", lines, step)
 
 
-def never_made(tape: Tape, unused: list[Entry], run: str) -> str:
+def never_made(tape: Tape, unused: list[Entry], hints: Hints) -> str:
     first = unused[0]
     assert first.record is not None
-    words = f"{label_of(first)}{place(first.lane)} was recorded, but the program never made it"
+    words = f"{first.label}{place(first.lane)} was recorded, but the program never made it"
     if len(unused) > 1:
         words += f", nor {plural(len(unused) - 1, 'later call')}"
     request = comparable(tape.request(first))
@@ -74,8 +58,7 @@ def never_made(tape: Tape, unused: list[Entry], run: str) -> str:
         request = next(
             (m.text for m in reversed(wire.read_request(request, "").messages) if m.text), ""
         )
-    step = f"unspool show {run} --span {first.record.id[:SHORT_ID]}"
-    return _message(f"an unused call: {words}", [f"- {one_line(request, 110)}"], step)
+    return _message(f"an unused call: {words}", [f"- {one_line(request, 110)}"], hints.show(first))
 
 
 def _message(words: str, lines: list[str], step: str) -> str:
@@ -104,7 +87,9 @@ def _nearest(tape: Tape, asked: Asked, unused: list[Entry]) -> Entry | None:
     return max(candidates[:_CANDIDATES], key=likeness, default=None)
 
 
-def _differences(entry: Entry, recorded: Any, asked: Asked, same: Same) -> Iterator[Difference]:
+def _differences(
+    tape: Tape, entry: Entry, recorded: Any, asked: Asked, same: Same
+) -> Iterator[Difference]:
     found: list[tuple[str, Any, Any]] = []
     wires = [wire_named(name.partition(" ")[0]) for name in (entry.name, asked.name)]
     if asked.kind == "model" and wires[0] and wires[1]:
@@ -116,6 +101,9 @@ def _differences(entry: Entry, recorded: Any, asked: Asked, same: Same) -> Itera
     if not found and not same(recorded, asked.request):
         what = {"tool": "its arguments", "output": "it", "read": "what it asks for"}
         found = [(f"{what.get(asked.kind, 'the request')} changed", recorded, asked.request)]
+    if not found and (fields := other_fields(tape, entry, asked)):
+        named = ", ".join(f"self.{name}" for name in fields)
+        found.append((f"it is called on an object with another {named}", None, None))
     if entry.lane != asked.lane:
         found.append((f"it was made{place(entry.lane) or ' outside any agent'}", None, None))
     if not found:

@@ -1,7 +1,4 @@
-"""Watch the program's connections: note them while recording, and block them in a replay.
-
-This sees what goes through Python's `socket` module. It is a guard against mistakes, no sandbox.
-"""
+"""Watch Python's connections: note them while recording, and ask the guard in a replay."""
 
 from __future__ import annotations
 
@@ -9,64 +6,93 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from types import FrameType
 from typing import Any
 
-from unspool.playback.boundary import Active, in_tool
+from unspool.playback.boundary import Active
+from unspool.playback.callers import calling_line, expected, in_request, sending
+from unspool.playback.places import Place
 from unspool.recorder.current import current
 from unspool.recorder.faults import shielded
 from unspool.recorder.objects import is_program_file
+from unspool.recorder.spans import in_tool
 
-# True while a connection is accounted for: it serves a model call, or an MCP session.
-expected: ContextVar[bool] = ContextVar("unspool_expected_connection", default=False)
-_model_call: ContextVar[bool] = ContextVar("unspool_model_call", default=False)
+__all__ = ["expected", "in_request"]
 
+_OUR_CLIENTS = ("unspool.remote.", "unspool.exporters.")
 _MAX_NOTED = 50
 _MAX_NAMES = 1000
-# The name that was last looked up for a port, since `connect` sees only its address.
-_names: dict[Any, str] = {}
+# The name by which an address and port were found, since `connect` sees only those.
+_names: dict[tuple[str, int], str] = {}
 
 
 @contextmanager
 def accounted_for() -> Iterator[None]:
-    """Around the sending of a model request that is being recorded."""
-    tokens = expected.set(True), _model_call.set(True)
+    """Around the sending of a request that is being taped."""
+    tokens = expected.set(True), sending.set(True)
     try:
         yield
     finally:
         expected.reset(tokens[0])
-        _model_call.reset(tokens[1])
+        sending.reset(tokens[1])
 
 
-def in_model_call() -> bool:
-    return _model_call.get()
+@contextmanager
+def one_request() -> Iterator[None]:
+    """Around the sending of a request that has its row, and is not taped."""
+    token = sending.set(True)
+    try:
+        yield
+    finally:
+        sending.reset(token)
 
 
-def looking_up(host: Any, port: Any = None) -> None:
-    if isinstance(host, str | bytes) and host:
-        if len(_names) > _MAX_NAMES:
-            _names.clear()
-        _names[port] = host = os.fsdecode(host)
-        if Active.player is not None and not expected.get():
-            Active.player.guard.check_lookup(host, port)
+def is_programs_own() -> bool:
+    """False for a request of unspool's, of an MCP session, or of a library's own affairs."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and not is_program_file(frame.f_code.co_filename):
+        if frame.f_globals.get("__name__", "").startswith(_OUR_CLIENTS):
+            return False
+        frame = frame.f_back
+    return not expected.get() and calling_line() is not None
 
 
-def connecting(address: Any) -> None:
-    host, port = (*address, None)[:2] if isinstance(address, tuple) else (address, None)
-    if isinstance(host, str | bytes) and host:
-        host = os.fsdecode(host)
-        using(_names.get(port, host) if port else host, port, host)
+def looking_up(host: Any, port: Any) -> None:
+    if Active.player is not None and isinstance(host, str | bytes) and host:
+        Active.player.guard.check_lookup(os.fsdecode(host), port)
 
 
-def using(host: str, port: Any, address: str | None = None) -> None:
-    """The program is about to reach this host. A replay raises, unless that is allowed."""
-    if expected.get():
-        return
+def looked_up(host: Any, found: Any) -> None:
+    """`found` is what `getaddrinfo` or `gethostbyname` gave."""
+    if len(_names) > _MAX_NAMES:
+        _names.clear()
+    if isinstance(host, str | bytes) and isinstance(found, list | str):
+        addresses = [(found, 0)] if isinstance(found, str) else [each[4][:2] for each in found]
+        _names.update(dict.fromkeys(addresses, os.fsdecode(host)))
+
+
+def connecting(place: Place) -> None:
+    """The program is about to reach this place. A replay raises, unless that is allowed."""
+    host = _names.get((place.host, place.port or 0)) or _names.get((place.host, 0), place.host)
     if Active.player is not None:
-        return Active.player.guard.check(host, port, address or host)
-    with shielded("noting a connection"):
-        _note(f"{host}:{port}" if port else host)
+        Active.player.guard.check(place, host)
+    elif not expected.get():
+        with shielded("noting a connection"):
+            _note(place._replace(host=host).name)
+
+
+def using(host: str, port: int | None) -> None:
+    connecting(Place(host, port or 0))
+
+
+def listening(inode: int, place: Place | None) -> None:
+    """What the program serves itself is not the outside."""
+    span = current()
+    if Active.player is not None:
+        Active.player.guard.note_listener(inode, place)
+    elif span and place and not in_tool(span) and len(span.run.noted) < _MAX_NOTED:
+        span.run.noted.add((place.key,))
+        span.run.add_info({"listening": [place.key]})
 
 
 def _note(host: str) -> None:
@@ -78,39 +104,7 @@ def _note(host: str) -> None:
     # One request may be seen twice, the second time from a helper task with no line of its own.
     if caller is None or (not caller and any(key[0] == host for key in span.run.noted)):
         return
-    found = {"host": host, **caller}
+    found = {"host": host, **caller, **({"protocol": "http"} if in_request() else {})}
     if (key := tuple(found.values())) not in span.run.noted:
         span.run.noted.add(key)
         span.run.add_info({"connections": [found]})
-
-
-def calling_line() -> dict[str, str] | None:
-    """The innermost line of the program's own code, with its function as `--tool` names it.
-
-    None for a library's own affairs: what it does on import, in a background thread or at exit.
-    """
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None and not is_program_file(frame.f_code.co_filename):
-        if frame.f_code.co_filename.startswith("<frozen importlib"):
-            return None
-        if frame.f_code.co_name == "_run" and frame.f_globals["__name__"] == "asyncio.events":
-            return None if _in_background() else {}  # What is further out only started the loop.
-        frame = frame.f_back
-    if frame is None:
-        return None if _in_background() else {}
-    code, module = frame.f_code, frame.f_globals.get("__name__")
-    file = os.path.basename(code.co_filename)
-    found = {"where": f"{file}:{frame.f_lineno}"}
-    if "<" not in code.co_qualname:
-        module = file.removesuffix(".py") if module == "__main__" else module
-        found["function"] = f"{module}:{code.co_qualname}"
-    return found
-
-
-def _in_background() -> bool:
-    import threading
-
-    thread = threading.current_thread()
-    if thread.name.startswith(("asyncio_", "ThreadPoolExecutor", "AnyIO")):
-        return False
-    return thread is not threading.main_thread() or not thread.is_alive()

@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from threading import RLock
 
+from unspool.playback import waiting
 from unspool.playback.tape import Entry
 
 _SLICE_S = 0.05
@@ -33,29 +34,34 @@ class Order:
         self._waiting: dict[int, list[Future[None]]] = defaultdict(list)
         self._lock = RLock()
         self._progress = self._stalls = 0
+        self._held_until = 0.0
 
     def wait(self, entry: Entry) -> None:
         turn = _Turn(self, entry)
-        try:
-            while blocker := turn.blocker():
-                with suppress(TimeoutError):
-                    blocker.result(_SLICE_S)
-            if turn.contested:
-                time.sleep(_HEAD_START_S)  # The thread before this one has yet to take its answer.
-        finally:
-            self.release(turn.rank)
+        while blocker := turn.blocker():
+            with suppress(TimeoutError):
+                blocker.result(_SLICE_S)
+        if turn.contested:
+            time.sleep(_HEAD_START_S)  # The thread before this one has yet to take its answer.
 
     async def await_turn(self, entry: Entry) -> None:
-        import asyncio
-
         turn = _Turn(self, entry)
-        try:
-            while blocker := turn.blocker():
-                await asyncio.wait([asyncio.wrap_future(blocker)], timeout=_SLICE_S)
-        finally:
-            self.release(turn.rank)
+        while blocker := turn.blocker():
+            await waiting.wait_for(blocker, _SLICE_S)
 
-    def release(self, rank: int | None) -> None:
+    def arrive(self, entry: Entry) -> None:
+        """The program has made this call, so that it is worth waiting for."""
+        if (rank := self._ranks.get(entry.number)) is not None:
+            self._arrived.add(rank)
+
+    def hold(self, seconds: float) -> None:
+        """A call is late on purpose, which is no stall."""
+        self._held_until = max(self._held_until, time.monotonic() + seconds)
+
+    def release(self, entry: Entry) -> None:
+        self._release(self._ranks.get(entry.number))
+
+    def _release(self, rank: int | None) -> None:
         if rank is not None:
             with self._lock:
                 self._done[rank] = 1
@@ -67,7 +73,7 @@ class Order:
         self._stalls += 1
         late = [rank for rank in range(first, last) if not self._done[rank]]
         for rank in [rank for rank in late if rank not in self._arrived] or late:
-            self.release(rank)
+            self._release(rank)
 
 
 class _Turn:
@@ -76,8 +82,7 @@ class _Turn:
         self._order, self._first = order, bisect_right(order._ends, entry.started)
         self._seen, self._idle = -1, 0
         self.contested = self.rank is not None and self._first < self.rank
-        if self.rank is not None:
-            order._arrived.add(self.rank)
+        order.arrive(entry)
 
     def blocker(self) -> Future[None] | None:
         """What to wait for next; None when it is this call's turn."""
@@ -85,7 +90,8 @@ class _Turn:
         if self.rank is None or not self.contested or order._stalls >= _MAX_STALLS:
             return None
         with order._lock:
-            self._idle = self._idle + 1 if self._seen == order._progress else 0
+            is_idle = self._seen == order._progress and time.monotonic() > order._held_until
+            self._idle = self._idle + 1 if is_idle else 0
             self._seen = order._progress
             if self._idle >= _PATIENCE_SLICES:
                 order.give_up(self._first, self.rank)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from fnmatch import fnmatchcase
+
 import msgspec
 
 
@@ -17,7 +19,27 @@ class Plan(msgspec.Struct, omit_defaults=True):
     allowed_hosts: tuple[str, ...] = ()
     # A fork reads back its own writes to memory and stores, and so must a replay of that fork.
     own_memory: bool = False
+    reference: str = ""  # How to name the recording in a command.
+    options: str = ""  # What else such a command needs, as this one was given it.
+    in_block: str | None = None  # How to name it in Python, where a block is replayed.
+    recorded_s: float = 0.0  # How long the recording took.
+    began: float = 0.0
+    sealed: bool = False
+    live_tool_names: tuple[str, ...] = ()
+    models: dict[str, str] = {}  # The new one for each old one, and under "" for any.
+    edits: dict[str, str] = {}  # For a model span, the file with its request's new fields.
+    # Model calls that differ go live, but a tool call that no tape answers ends the program.
+    holds_tools: bool = False
+    asks_leave: bool = False  # Of the launcher, before each live model call.
 
     @property
     def is_fork(self) -> bool:
-        return bool(self.start or self.answers or self.live_on_mismatch)
+        changes = self.start or self.answers or self.models or self.edits
+        return bool(changes or self.live_on_mismatch or self.holds_tools)
+
+    @property
+    def reaches_out(self) -> bool:
+        return self.is_fork or self.live_tools or bool(self.allowed_hosts or self.live_tool_names)
+
+    def runs_live(self, tool: str) -> bool:
+        return self.live_tools or any(fnmatchcase(tool, name) for name in self.live_tool_names)

@@ -1,6 +1,6 @@
-"""Typed values and exceptions, back from a run file.
+"""Typed values, back from a run file.
 
-A class is used only if the program has imported it and it holds data. Nothing is imported.
+A class is used only if the program has imported it and it holds data. None of its code is run.
 """
 
 from __future__ import annotations
@@ -10,10 +10,10 @@ import collections
 import datetime
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
-from pathlib import Path
+from pathlib import Path, PurePath
+from types import MappingProxyType
 from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
@@ -21,10 +21,16 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from unspool.model.events import TAG
-from unspool.model.tags import surrogates_restored
-from unspool.recorder.objects import fields_of, is_data_class, is_model, is_program_class
+from unspool.model.interrupts import pass_on_interrupt
+from unspool.model.tags import comparable, plain, surrogates_restored
+from unspool.playback import errors, library_types
+from unspool.playback.classes import find_class, store
+from unspool.playback.no_masks import NO_MASKS
+from unspool.playback.stand_ins import StandIn, Witness
+from unspool.recorder.objects import is_data_class, is_model, is_program_class, shape_of
+from unspool.recorder.values import Detail, Encoder
 
-_MAIN = ("__main__", "__mp_main__")
+_MASK = "[REDACTED:"
 _FROM_PLAIN: dict[str, Callable[[Any], Any]] = {
     "tuple": tuple,
     "set": set,
@@ -44,163 +50,167 @@ _FROM_PLAIN: dict[str, Callable[[Any], Any]] = {
     "bytes": binascii.a2b_base64,
     "text": surrogates_restored,
 }
-# The names of the classes for which a stand-in was made, to explain a mismatch that follows.
-stood_in: dict[str, None] = {}
-
-
-class StandIn:
-    """For an object that could not be recorded, or whose class the program has not imported."""
-
-    def __init__(self, name: str, text: str, fields: dict[str, Any]) -> None:
-        vars(self).update(fields, _name=name, _text=text)
-        stood_in[name] = None
-
-    def __repr__(self) -> str:
-        return self._text  # type: ignore[no-any-return]
-
-    def __getattr__(self, attribute: str) -> Any:
-        raise AttributeError(
-            f"a replay has only a description of this {vars(self).get('_name')}, without "
-            f'`{attribute}`; have the tool return data, or use @unspool.tool(replay="run")'
-        )
+# These are made by their library's own rules, so the result is checked.
+_CHECKED = ("array", "index", "multi-index", "series", "table", "match", "text")
 
 
 def restore(value: Any) -> Any:
-    if type(value) is list:
-        return [restore(item) for item in value]
-    if type(value) is not dict:
-        return value
-    if TAG not in value:
-        return {name: restore(item) for name, item in value.items()}
-    tag, inner = value[TAG], restore(value.get("v"))
-    with suppress(ValueError, TypeError, LookupError, ArithmeticError, AttributeError):
-        if tag not in _FROM_PLAIN:
-            return _instance(tag, str(value.get("class")), inner, str(value.get("unset", "")))
-        made = _FROM_PLAIN[tag](inner)
-        return made.replace(tzinfo=ZoneInfo(value["zone"])) if "zone" in value else made
-    return inner  # A mask took the place of its text.
+    return Restorer(Witness()).restore(value)
 
 
-def _instance(tag: str, name: str, inner: Any, unset: str) -> Any:
-    if tag == "opaque":
-        return StandIn(name, str(inner), {})
-    kind = find_class(name) if tag in ("enum", "mapping", "object") else None
-    if tag == "enum":
-        return kind(inner) if kind and issubclass(kind, Enum) else inner
-    if tag == "mapping" and kind and issubclass(kind, dict):
-        mapping = dict.__new__(kind)
-        if kind is collections.OrderedDict:
-            return kind(inner)
-        dict.update(mapping, inner)
-        return mapping
-    if tag != "object":
-        return inner
-    if kind is None or not is_data_class(kind):
-        shown = ", ".join(f"{field}={item!r}" for field, item in inner.items())
-        return StandIn(name, f"{name.rpartition(':')[2]}({shown})", inner)
-    if issubclass(kind, tuple):
-        return tuple.__new__(kind, inner.values())
-    if issubclass(kind, msgspec.Struct):
-        return kind(**inner)
-    if is_model(kind):
-        made = kind.model_construct(**inner)
-        object.__setattr__(made, "__pydantic_fields_set__", inner.keys() - set(unset.split()))
-        return made
-    made = kind.__new__(kind) if kind.__module__ == "types" else object.__new__(kind)
-    for field, item in inner.items():
-        _store(made, field, item)
-    return made
+class Restorer:
+    """With `when_used`, the witness hears of a stand-in only once the program touches it."""
 
+    def __init__(self, witness: Witness, *, when_used: bool = False) -> None:
+        self.witness, self._when_used = witness, when_used
 
-def _store(target: Any, field: str, value: Any) -> None:
-    if isinstance(target, msgspec.Struct):
-        msgspec.structs.force_setattr(target, field, value)
-    elif field in (
-        getattr(target, "__pydantic_extra__", None) or () if is_model(type(target)) else ()
-    ):
-        target.__pydantic_extra__[field] = value
-    elif type(getattr(type(target), field, None)).__name__ == "member_descriptor":
-        object.__setattr__(target, field, value)  # A slot.
-    elif not field.startswith("__"):
-        vars(target)[field] = value
-
-
-def find_class(name: str) -> Any:
-    module, _, path = name.partition(":")
-    found: Any = sys.modules.get(module)
-    for part in path.split("."):
-        found = getattr(found, "__dict__", {}).get(part)
-    if isinstance(found, type):
-        return found
-    # One made inside a function, or in a script that is now imported as a module, or the reverse.
-    classes: list[type] = [object]
-    for kind in classes:
-        children: list[type] = type.__subclasses__(kind)
-        classes += [child for child in children if child.__base__ is kind]
-    named = [kind for kind in reversed(classes) if kind.__qualname__ == path]
-    moved = (k for k in named if (module in _MAIN or k.__module__ in _MAIN) and is_program_class(k))
-    return next((kind for kind in named if kind.__module__ == module), None) or next(moved, None)
-
-
-def restore_error(error: dict[str, Any]) -> BaseException:
-    """Of the recorded class where that is possible, since `except` clauses depend on it."""
-    message, args = str(restore(error.get("message", ""))), restore(error.get("args") or [])
-    kind = find_class(str(error.get("class")))
-    known = kind is not None and issubclass(kind, BaseException)
-    for base in kind.__mro__ if known else (Exception,):
-        with suppress(Exception):
-            made = _error_of(base, args, error)
-            with suppress(Exception):
-                if base is kind and str(made) == message:
-                    return made
-            members = {"__str__": lambda self: message, "__module__": base.__module__}
-            return _error_of(type(str(error.get("type")), (base,), members), args, error)
-    return Exception(message)
-
-
-def _error_of(kind: type[BaseException], args: list[Any], error: dict[str, Any]) -> BaseException:
-    made = kind(*args) if kind.__module__ == "builtins" else kind.__new__(kind, *args)
-    made.args = tuple(args)
-    vars(made).update(restore(error.get("fields") or {}))
-    return made
-
-
-def put_back(target: Any, value: Any, unchanged: Callable[[Any, Any], bool]) -> Any:
-    """Make `target` what the encoded `value` says, in place where it can. Gives the result.
-
-    Parts that are no data, or that are `unchanged` (a mask fits them), stay as they are.
-    """
-    tag = value.get(TAG) if type(value) is dict else None
-    if tag in ("opaque", "cut") or unchanged(value, target):
-        return target
-    inner = value["v"] if tag in ("object", "mapping") else value
-    if type(inner) is dict and TAG not in inner and isinstance(target, dict):
-        for key in target.keys() - inner.keys():
-            del target[key]
-        for key, item in inner.items():
-            target[key] = put_back(target[key], item, unchanged) if key in target else restore(item)
-        return target
-    same_class = tag == "object" and value["class"].endswith(f":{type(target).__qualname__}")
-    if same_class and TAG not in inner and not isinstance(target, tuple):
-        fields = fields_of(target)
-        for key, item in inner.items():
-            _store(
-                target,
-                key,
-                put_back(fields[key], item, unchanged) if key in fields else restore(item),
-            )
-        return target
-    if type(value) is list and isinstance(target, list):
-        kept = (
-            [put_back(old, new, unchanged) for old, new in zip(target, value, strict=False)]
-            if len(value) >= len(target)
-            else []
+    def restore(self, value: Any) -> Any:
+        kind = type(value)
+        if kind is str and _MASK in value:
+            self.witness.lost("a mask in place of a value")
+        if kind is list:
+            return [self.restore(item) for item in value]
+        if kind is not dict:
+            return value
+        if TAG not in value:
+            return {name: self.restore(item) for name, item in value.items()}
+        inner = self.restore(value.get("v"))
+        try:
+            return self._typed(value, value[TAG], inner)
+        except Exception as error:
+            pass_on_interrupt(error)
+        if value[TAG] in ("library", "object", "error"):
+            return self._stand_in(value, str(plain(value)), {})
+        # Its class is gone, or a mask took the place of its text.
+        self.witness.lost(
+            f"a {type(inner).__name__} in place of a {value.get('class', value[TAG])}"
         )
-        target[:] = kept + restore(value[len(kept) :])
-        return target
-    made = restore(value)
-    if type(made) is type(target) and isinstance(target, set | dict | collections.deque):
-        target.clear()
-        (target.extend if isinstance(target, collections.deque) else target.update)(made)
-        return target
+        return inner
+
+    def error(self, described: dict[str, Any]) -> BaseException:
+        """Most attributes of an exception are never looked at."""
+        restorer = Restorer(self.witness, when_used=True)
+        return errors.rebuilt(described.get("exception", described), restorer.restore, self.witness)
+
+    def _typed(self, value: dict[str, Any], tag: str, inner: Any) -> Any:
+        if tag in _FROM_PLAIN:
+            return self._standard(value, _FROM_PLAIN[tag](inner))
+        if tag == "error":
+            return self.error(value)
+        if tag == "library":
+            return self._library(value, inner)
+        if tag == "opaque":
+            named = find_class(str(value["names"])) if "names" in value else None
+            if named and _is_safe_to_hand_over(named):
+                return named
+            return self._stand_in(value, str(inner), {})
+        kind = find_class(str(value["class"]))
+        if tag == "object":
+            return self._object(value, kind, inner)
+        if tag == "enum" and issubclass(kind, Enum):
+            return kind(inner)
+        return self._subclass(kind, inner, self.restore(value.get("fields", {})))
+
+    def _stand_in(self, value: dict[str, Any], text: str, fields: dict[str, Any]) -> StandIn:
+        if not self._when_used:
+            name = value.get("class") or "value that contains itself"
+            self.witness.lost(f"only a description of a {name}")
+        return StandIn(value, text, fields, self.witness)
+
+    def _standard(self, value: dict[str, Any], made: Any) -> Any:
+        if type(made) is bytes and _MASK.encode() in made:
+            self.witness.lost("a mask in place of a value")
+        if len(value) == 2:
+            return made
+        if "with" in value:
+            return collections.deque(made, value["with"])
+        if "exact" in value:
+            made = datetime.timedelta(*value["exact"])
+        if isinstance(made, datetime.datetime | datetime.time):
+            made = made.replace(tzinfo=self._zone(value, made), fold=value.get("fold", 0))
+        return _as_subclass(find_class(value["class"]), made) if "class" in value else made
+
+    def _zone(self, value: dict[str, Any], moment: Any) -> Any:
+        if "zone" in value:
+            return ZoneInfo(value["zone"])
+        if "zone_name" in value:
+            return datetime.timezone(moment.utcoffset(), value["zone_name"])
+        if name := value.get("zone_class"):
+            if name.endswith("pydantic_core:TzInfo") and "pydantic_core" in sys.modules:
+                return find_class(name)(moment.utcoffset().total_seconds())
+            self.witness.lost(f"a fixed offset in place of a {name}")
+        return moment.tzinfo
+
+    def _library(self, value: dict[str, Any], inner: Any) -> Any:
+        name, form = str(value["class"]), value["form"]
+        made = library_types.make(name, form, inner, self.restore(value.get("with")))
+        if form in _CHECKED:
+            again = Encoder(NO_MASKS, Detail.SERVED).encode(made)
+            if comparable(again, False) != comparable(value, False):
+                self.witness.lost(f"a {name} that differs from the recorded one")
+        return made
+
+    def _object(self, value: dict[str, Any], kind: Any, fields: dict[str, Any]) -> Any:
+        if kind is None or not is_data_class(kind):
+            shown = ", ".join(f"{field}={item!r}" for field, item in fields.items())
+            return self._stand_in(value, f"{value['class'].rpartition(':')[2]}({shown})", fields)
+        if issubclass(kind, tuple):
+            return tuple.__new__(kind, fields.values())
+        if issubclass(kind, msgspec.Struct):
+            return _struct(kind, fields)
+        if is_model(kind):
+            made = kind.model_construct(**fields)
+            given = fields.keys() - set(str(value.get("unset", "")).split())
+            object.__setattr__(made, "__pydantic_fields_set__", given)
+            if "fields" in value:
+                object.__setattr__(made, "__pydantic_private__", self.restore(value["fields"]))
+            # One field's name may be the alias of another.
+            vars(made).update({name: fields[name] for name in vars(made).keys() & fields})
+            return made
+        made = kind.__new__(kind) if kind.__module__ == "types" else object.__new__(kind)
+        for field, item in fields.items():
+            store(made, field, item)
+        return made
+
+    def _subclass(self, kind: Any, inner: Any, fields: Any) -> Any:
+        if kind in (MappingProxyType, memoryview, bytearray):
+            return kind(inner)
+        base: Any = shape_of(kind).base
+        if hasattr(kind, "__del__") or base is None:
+            raise TypeError(kind)
+        if base is dict and issubclass(kind, collections.OrderedDict):
+            base = collections.OrderedDict
+        if hasattr(kind, "n_sequence_fields"):  # Such as `os.stat_result`.
+            return kind(inner, fields)
+        made = base.__new__(kind, inner)
+        if issubclass(base, dict):
+            for key, item in inner.items():
+                base.__setitem__(made, key, item)
+        elif base.__hash__ is None:
+            base.__init__(made, inner)
+        if fields == "items":
+            object.__setattr__(made, "__dict__", made)
+        for field, item in fields.items() if isinstance(fields, dict) else ():
+            store(made, field, item)
+        return made
+
+
+def _struct(kind: Any, fields: dict[str, Any]) -> Any:
+    made = kind(**fields)
+    for field, item in fields.items():  # Its `__post_init__` has run a second time.
+        store(made, field, item)
     return made
+
+
+def _as_subclass(kind: Any, made: Any) -> Any:
+    base: Any = PurePath if isinstance(made, PurePath) else type(made)
+    if not issubclass(kind, base):
+        raise TypeError(kind)
+    if base in (PurePath, UUID):
+        return kind(str(made))
+    return base.__new__(kind, *made.__reduce__()[1]) if base is not complex else kind(made)
+
+
+def _is_safe_to_hand_over(kind: type) -> bool:
+    """The program may call a class that it is served, so a run file cannot name just any."""
+    return kind.__module__ == "builtins" or is_program_class(kind) or is_model(kind)

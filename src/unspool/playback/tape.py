@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import cached_property
 from math import inf
 from typing import Any, NamedTuple
 
 import msgspec
 
 from unspool.model.lines import Line
+from unspool.model.text import one_line
+from unspool.providers.bedrock_paths import operation_in
+from unspool.providers.coding_agents import steady
+from unspool.providers.hosts import split_host
 from unspool.store.reader import RunFile
 from unspool.store.records import Attempt, Record, Records
 
 Lane = tuple[str, ...]
+CALLS = ("model", "tool", "http")
 # Made anew for each run by clients that talk to OpenAI itself, and without effect on the answer.
 _UNCOMPARED = "prompt_cache_key"
 
 
 class Entry(msgspec.Struct, eq=False):
-    """`kind` is `model`, `tool`, `read`, or `output` for a result that is only compared.
+    """`kind` is `model`, `tool`, `http`, `read`, or `output` for a result that is only compared.
 
     `outcome` is `answered`, `cancelled` (the program gave up) or `open` (the run was cut off).
     A `nested` one lies inside a tool, and is asked for only when that tool runs live.
@@ -38,7 +44,29 @@ class Entry(msgspec.Struct, eq=False):
 
     @property
     def required(self) -> bool:
-        return self.kind in ("model", "tool") and self.outcome == "answered" and not self.nested
+        return self.kind in CALLS and self.outcome == "answered" and not self.nested
+
+    @property
+    def branch(self) -> str:
+        """The thread or task that made the call."""
+        if self.attempt is not None:
+            return self.attempt.request.branch
+        end = self.record.end if self.record and self.kind == "tool" else None
+        return end.branch if end else ""
+
+    @property
+    def outlasted(self) -> float:
+        """When the program, in this call's process, last gave up a wait before the call ended."""
+        return self.record.end.outlasted if self.record and self.record.end else 0.0
+
+    @property
+    def label(self) -> str:
+        if self.kind == "read" or self.record is None:
+            return f"the read of {self.name}"
+        if self.kind == "output":
+            return f"the output of {self.name}"
+        kind = {"model": "model call", "http": "request"}.get(self.kind, self.record.kind)
+        return f"{kind} {one_line(self.record.name, 60)}"
 
 
 class _Place(NamedTuple):
@@ -48,12 +76,25 @@ class _Place(NamedTuple):
 
 
 def model_name(api: str, path: str) -> str:
-    """Hosts and path prefixes differ between deployments. Gemini names its model at the end."""
+    """Hosts and path prefixes differ between deployments. Some APIs name the model there."""
+    if (on_bedrock := operation_in(path)).model:
+        return f"{api} {on_bedrock.model}/{on_bedrock.name}"
     return f"{api} {path.rstrip('/').rpartition('/')[2]}"
 
 
+def http_name(method: str, host: str, path: str, *, model_host: bool) -> str:
+    """A model's host differs between deployments, and so does the port of a local server."""
+    return f"{method} {'' if model_host else split_host(host)[0]}{path}"
+
+
+def http_request(sent: dict[str, Any]) -> Any:
+    return {name: sent.get(name) for name in ("path", "query", "body")}
+
+
 def model_request(body: Any) -> Any:
-    return {k: v for k, v in body.items() if k != _UNCOMPARED} if isinstance(body, dict) else body
+    if not isinstance(body, dict):
+        return body
+    return {name: value for name, value in steady(body).items() if name != _UNCOMPARED}
 
 
 class Tape:
@@ -86,7 +127,8 @@ class Tape:
         if entry.read is not None:
             return self.value(entry.read.input)
         if entry.attempt is not None:
-            return model_request(self.records.fields(entry.attempt.request.data).get("body"))
+            sent = self.records.fields(entry.attempt.request.data)
+            return http_request(sent) if entry.kind == "http" else model_request(sent.get("body"))
         assert entry.record is not None
         return self.value(entry.record.output if entry.kind == "output" else entry.record.input)
 
@@ -97,6 +139,32 @@ class Tape:
         else:
             lines = [line for line in [entry.read or (entry.record and entry.record.end)] if line]
         return any(line.cut for line in lines)
+
+    def answer_bytes(self, entry: Entry) -> list[bytes]:
+        """Equal for two calls only if their answers were."""
+        if entry.attempt is not None:
+            return [bytes(line.data) for line in entry.attempt.responses + entry.attempt.chunks]
+        end = entry.record and entry.record.end
+        return [bytes(end.output), bytes(end.error)] if end else []
+
+    def expiry_during(self, entry: Entry) -> float | None:
+        """The last time that the program stopped waiting for something while this call went on."""
+        elsewhere = self.records.info.get("expiries")
+        times = [entry.outlasted, *(elsewhere if isinstance(elsewhere, list) else ())]
+        return max((time for time in times if entry.started < time < entry.ended), default=None)
+
+    def in_flux(self, entry: Entry, group: str) -> set[str]:
+        """The `arguments`, or the fields of `self`, that other calls changed at the same time."""
+        found: set[str] = set()
+        for other, changes in self._changing:
+            if other is not entry and other.started < entry.ended and entry.started < other.ended:
+                found.update(changes.get(group, ()))
+        return found
+
+    @cached_property
+    def _changing(self) -> list[tuple[Entry, dict[str, Any]]]:
+        calls = ((entry, entry.record) for entry in self.entries if entry.kind == "tool")
+        return [(e, changes) for e, r in calls if r and (changes := r.attrs.get("changes"))]
 
     def changed_context(self, tool: Record) -> bool:
         """Integrations note the state after each tool that changed the run context."""
@@ -157,9 +225,13 @@ class Tape:
     def _attempt(self, span_entry: Entry, attempt: Attempt) -> Entry:
         record = span_entry.record
         assert record is not None
-        sent = self.records.unpacker.read_fields(attempt.request.data, ("api", "path"))
-        name = model_name(str(sent.get("api")), str(sent.get("path")))
-        entry = msgspec.structs.replace(span_entry, kind="model", name=name, attempt=attempt)
+        names = ("api", "method", "host", "path", "model_host")
+        sent = self.records.unpacker.read_fields(attempt.request.data, names)
+        api, method, host, path = (str(sent.get(name)) for name in names[:4])
+        kind, name = "model", model_name(api, path)
+        if api == "http":
+            kind, name = api, http_name(method, host, path, model_host=bool(sent.get("model_host")))
+        entry = msgspec.structs.replace(span_entry, kind=kind, name=name, attempt=attempt)
         entry.started = attempt.request.time
         entry.ended = max((line.time for line in attempt.responses + attempt.chunks), default=inf)
         if not attempt.responses:

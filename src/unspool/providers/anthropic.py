@@ -9,15 +9,15 @@ from itertools import takewhile
 from typing import Any
 from urllib.parse import unquote
 
-from unspool.model.messages import Message, Part, Prompt, Reply, ToolSpec, Usage
-from unspool.providers import common, loose
+from unspool.model.messages import Charge, Message, Part, Prompt, Reply, ToolSpec, Usage
+from unspool.providers import bedrock_converse, common, loose
+from unspool.providers.bedrock_paths import operation_in
 from unspool.providers.loose import Json, array, count, obj, objects, parsed, string, total
 from unspool.providers.wire import Frame, Path, Wire
 
-_MODEL_IN_PATH = re.compile(
-    r"/publishers/anthropic/models/([^/:]+):(?:streamRaw|raw)Predict$|/model/([^/]+)/invoke$"
-)
+_MODEL_IN_PATH = re.compile(r"/publishers/anthropic/models/([^/:]+):(?:streamRaw|raw)Predict$")
 _HOSTED_TOOLS = ("web_search", "web_fetch", "code_execution", "tool_search", "mcp_toolset")
+_BILLED_APART = ("compaction", "advisor_message")
 _GROWING = ("text", "thinking", "partial_json", "signature", "content")
 _FINISH_REASONS = {
     "end_turn": "stop",
@@ -29,12 +29,20 @@ _FINISH_REASONS = {
 
 
 def handles(path: str) -> bool:
-    return path.endswith("/v1/messages") or ("anthropic" in path and bool(_model_in(path)))
+    on_bedrock = operation_in(path).name.startswith("invoke")
+    return path.endswith("/v1/messages") or on_bedrock or bool(_MODEL_IN_PATH.search(path))
+
+
+def takes(body: Any, path: str) -> bool:
+    """The ARN of an inference profile does not say whose model it is, but the body does."""
+    if operation_in(path).name:
+        return "messages" in body and ("anthropic" in path or "anthropic_version" in body)
+    return "messages" in body or "model" in body
 
 
 def _model_in(path: str) -> str | None:
     found = _MODEL_IN_PATH.search(path)
-    return unquote(found[1] or found[2]) if found else None
+    return unquote(found[1]) if found else operation_in(path).model
 
 
 def read_request(body: Any, path: str) -> Prompt:
@@ -116,22 +124,26 @@ def tool_results(body: Any) -> list[Part]:
 def read_response(body: Any) -> Reply:
     body = obj(body)
     parts, reason = _parts(body.get("content")), string(body.get("stop_reason"))
+    stated = obj(body.get("usage"))
+    # These are billed, but are not in the top-level counts.
+    apart = [i for i in objects(stated.get("iterations")) if i.get("type") in _BILLED_APART]
     return Reply(
         model=string(body.get("model")),
         messages=common.turn("assistant", parts) if parts else [],
         finish_reason=_FINISH_REASONS.get(reason or "", reason),
-        usage=_usage(obj(body.get("usage"))),
-        service_tier=string(obj(body.get("usage")).get("service_tier")),
-        error=common.error_of(body),
+        usage=_usage(stated, *(each for each in apart if each["type"] == "compaction")),
+        service_tier="fast"
+        if stated.get("speed") == "fast"
+        else string(stated.get("service_tier")),
+        error=bedrock_converse.error_of(body),
+        charges=[Charge(_usage(each), string(each.get("model"))) for each in (stated, *apart)]
+        if apart
+        else [],
     )
 
 
-def _usage(usage: Json) -> Usage:
-    # Compaction is billed, but is not in the top-level counts; nor is the cache in the input.
-    billed = [
-        usage,
-        *(i for i in objects(usage.get("iterations")) if i.get("type") == "compaction"),
-    ]
+def _usage(*billed: Json) -> Usage:
+    """Anthropic counts the cache beside the input."""
 
     def summed(*path: str) -> int | None:
         return total(*(count(loose.at(entry, path)) for entry in billed))
@@ -258,4 +270,5 @@ WIRE = Wire(
     is_last=lambda frame: _type_of(frame) in ("message_stop", "error"),
     write_reply=write_reply,
     write_stream=write_stream,
+    takes=takes,
 )

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from typing import Any
 
-from unspool.model.messages import Message, Part
-from unspool.providers.loose import Json, dumped, obj, string
+from unspool.model.messages import Charge, Message, Part, Usage
+from unspool.providers.loose import Json, count, dumped, obj, objects, string
 
+_MEDIA = re.compile("audio|image|video|document", re.IGNORECASE)
 _ROLES = {"developer": "system", "model": "assistant", "function": "tool"}
 
 
@@ -29,6 +31,22 @@ def error_of(body: Any) -> str | None:
     if not error:
         return None
     return string(obj(error).get("message")) or dumped(error)
+
+
+def charges_for(usage: Usage, form: str, stated: Any) -> list[Charge]:
+    """Audio and images have rates of their own, so the provider's details go to the price table."""
+    counted: list[tuple[Any, Any]] = []
+    for details in obj(stated).values():
+        counted += obj(details).items()
+        counted += [(kind.get("modality"), kind.get("tokenCount")) for kind in objects(details)]
+    has_media = any(count(tokens) and _MEDIA.search(str(kind)) for kind, tokens in counted)
+    return [Charge(usage, form=form, stated=stated)] if has_media else []
+
+
+def job_in(answer: Any) -> str | None:
+    """The id of an answer that the provider is still working on."""
+    is_pending = obj(answer).get("status") in ("queued", "in_progress")
+    return string(answer.get("id")) if is_pending else None
 
 
 def data_url(media_type: Any, data: Any) -> str | None:

@@ -15,7 +15,10 @@ from unspool.providers.openai_embeddings import describe_vectors
 from unspool.providers.wire import Frame, Path, Wire
 
 _METHODS = (":generateContent", ":streamGenerateContent", ":embedContent", ":batchEmbedContents")
-_FILTERED = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY")
+_FILTERED = (
+    *("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR"),
+    *("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION", "ESCALATION"),
+)
 _FINISH_REASONS = {"STOP": "stop", "MAX_TOKENS": "length"}
 _FINISH_REASONS |= dict.fromkeys(_FILTERED, "content_filter")
 _SNAKE = re.compile(r"_([a-z])")
@@ -117,12 +120,13 @@ def read_response(body: Any) -> Reply:
 
 def _read_chunks(chunks: Iterable[Any]) -> Reply:
     reply = Reply()
+    metadata: Json = {}
     candidates: dict[int, list[Part]] = defaultdict(list)
     for chunk in map(obj, chunks):
         reply.model = string(chunk.get("modelVersion")) or reply.model
         reply.error = common.error_of(chunk) or reply.error
-        if (usage := _usage(obj(chunk.get("usageMetadata")))).known:
-            reply.usage = usage
+        if _usage(obj(chunk.get("usageMetadata"))).known:
+            metadata = chunk["usageMetadata"]
         if obj(chunk.get("promptFeedback")).get("blockReason"):
             reply.finish_reason = "content_filter"
         for candidate in objects(chunk.get("candidates")):
@@ -137,7 +141,21 @@ def _read_chunks(chunks: Iterable[Any]) -> Reply:
         reply.messages += common.turn("assistant", _joined(candidates[index]))
     if reply.finish_reason == "stop" and reply.tool_calls:
         reply.finish_reason = "tool_calls"
+    searched = (part for part in reply.parts("hosted_tool") if part.name == "googleSearch")
+    queries = {dumped(query) for part in searched for query in array(part.arguments["queries"])}
+    add_usage(reply, metadata, len(queries))
     return reply
+
+
+def add_usage(reply: Reply, metadata: Json, searches: int) -> None:
+    reply.usage = _usage(metadata)
+    # Before Gemini 3, a grounded prompt is billed once, however many searches it makes.
+    billed_once = re.search(r"gemini-[12]\b", reply.model or "")
+    reply.usage.web_searches = (min(searches, 1) if billed_once else searches) or None
+    reply.charges = common.charges_for(reply.usage, "gemini", metadata)
+    tier = string(metadata.get("serviceTier") or metadata.get("trafficType")) or ""
+    tier = tier.lower().removeprefix("on_demand_")
+    reply.service_tier = tier if tier in ("flex", "priority") else reply.service_tier
 
 
 def _searches(candidate: Json) -> list[Part]:

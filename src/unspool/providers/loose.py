@@ -78,6 +78,12 @@ def dumped(value: Any) -> str:
         return "[unreadable value]"
 
 
+def frame_bytes(data: Any) -> bytes:
+    """A frame's data as servers write it."""
+    text = data if isinstance(data, str) else json.dumps(data, separators=(",", ":"))
+    return text.encode(errors="replace")
+
+
 def _refuse(text: str) -> NoReturn:
     raise ValueError(text)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from itertools import takewhile
 from typing import Any
 
-from unspool.model.messages import Message, Part, Prompt, Reply, ToolSpec
+from unspool.model.messages import Message, Part, Prompt, Reply, ToolSpec, Usage
 from unspool.providers import common
 from unspool.providers.loose import (
     Json,
@@ -89,15 +89,31 @@ def read_response(body: Any) -> Reply:
         model=string(body.get("model")),
         messages=[_message(obj(choice.get("message")), "assistant") for choice in choices],
         finish_reason=(string(choices[0].get("finish_reason")) or None) if choices else None,
-        usage=read_usage(body.get("usage"), "prompt", "completion"),
+        usage=_usage(body),
         service_tier=string(body.get("service_tier")),
-        error=common.error_of(body),
+        error=next(filter(None, map(common.error_of, [body, *choices])), None),
     )
+    reply.charges = common.charges_for(reply.usage, "openai.chat", body.get("usage"))
     if reply.finish_reason in ("stop", "function_call") and reply.tool_calls:
         reply.finish_reason = "tool_calls"
     elif reply.finish_reason == "stop" and reply.parts("refusal"):
         reply.finish_reason = "refusal"
     return reply
+
+
+def _usage(body: Json) -> Usage:
+    """xAI, and Gemini in this format, count reasoning beside the completion and not in it."""
+    usage = read_usage(body.get("usage"), "prompt", "completion")
+    if usage.input_tokens is None or usage.output_tokens is None:
+        return usage
+    in_all = count(obj(body.get("usage")).get("total_tokens")) or 0
+    unexplained = in_all - usage.input_tokens - usage.output_tokens
+    if not usage.reasoning_tokens and unexplained > 0 and "gemini" in str(body.get("model")):
+        usage.reasoning_tokens = unexplained
+    reasoning = usage.reasoning_tokens or 0
+    if reasoning == unexplained or (not in_all and reasoning > usage.output_tokens):
+        usage.output_tokens += reasoning
+    return usage
 
 
 class _Choice:
@@ -126,8 +142,9 @@ class _Choice:
         index, call_id = count(piece.get("index")), string(piece.get("id")) or None
         function = obj(piece.get("function") or piece.get("custom"))
         call = self.call_at.get(index)
-        # Some servers number every call 0, and tell them apart by id alone.
-        if call is None or (function.get("name") and call_id and call["id"] not in (None, call_id)):
+        if index is None and call_id:
+            call = next((known for known in self.calls if known["id"] == call_id), call)
+        if call is None or _starts_another(call, call_id, function):
             call = self.call_at[index] = {"id": None, "name": None, "pieces": []}
             self.calls.append(call)
         call["id"], call["name"] = call["id"] or call_id, call["name"] or function.get("name")
@@ -143,6 +160,19 @@ class _Choice:
         return {"message": message, "finish_reason": self.finish_reason}
 
 
+def _starts_another(call: Json, call_id: str | None, function: Json) -> bool:
+    """Some servers give all calls one index or none, and some give them no id either."""
+    name = function.get("name")
+    if not name or not call["name"]:
+        return False
+    if call_id and call["id"]:
+        return bool(call_id != call["id"])
+    # Others repeat the name in each piece, so the same name begins a call only after a whole one.
+    opens = dumped(function.get("arguments") or "").lstrip().startswith("{")
+    is_whole = isinstance(parsed("".join(call["pieces"])), dict) if opens else False
+    return bool(name != call["name"]) or is_whole
+
+
 def read_stream(frames: Iterable[Frame]) -> Reply:
     body: Json = {}
     choices: dict[int, _Choice] = defaultdict(_Choice)
@@ -152,6 +182,8 @@ def read_stream(frames: Iterable[Frame]) -> Reply:
             body[name] = chunk.get(name) or body.get(name)
         body["usage"] = obj(chunk.get("x_groq")).get("usage") or body["usage"]
         for choice in objects(chunk.get("choices")):
+            body["usage"] = body["usage"] or choice.get("usage")  # Moonshot puts it here.
+            body["error"] = body["error"] or choice.get("error")
             choices[count(choice.get("index")) or 0].add(choice)
     return read_response({**body, "choices": [choices[n].whole() for n in sorted(choices)]})
 

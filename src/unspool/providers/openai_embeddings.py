@@ -76,11 +76,6 @@ WIRE = Wire(
     provider="openai",
     handles=lambda path: path.endswith("/embeddings"),
     read_request=read_request,
-    tool_results=lambda body: [],
     read_response=read_response,
-    read_stream=lambda frames: Reply(),
-    deltas=lambda data: [],
-    is_last=lambda frame: False,
     write_reply=write_reply,
-    write_stream=lambda body: [],
 )

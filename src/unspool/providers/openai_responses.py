@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import Any
 
-from unspool.model.messages import Message, Part, Prompt, Reply, ToolSpec
+from unspool.model.messages import Charge, Message, Part, Prompt, Reply, ToolSpec, Usage
 from unspool.providers import common
 from unspool.providers.loose import Json, array, count, obj, objects, string, texts_at
 from unspool.providers.openai_content import content_parts, function_spec, read_usage, write_usage
@@ -67,7 +67,15 @@ def read_response(body: Any) -> Reply:
     )
     reply.usage.web_searches = sum(map(_is_search, output)) or None
     reply.finish_reason = _finish_reason(body, reply)
+    reply.charges = _charges(reply.usage, [item.get("type") for item in output])
     return reply
+
+
+def _charges(usage: Usage, kinds: list[Any]) -> list[Charge]:
+    if "image_generation_call" in kinds:  # Another model is billed, and its usage is not stated.
+        return [Charge(usage), Charge(Usage(), "image_generation")]
+    searches = kinds.count("file_search_call")
+    return [Charge(usage, units={"storage_searches": searches})] if searches and usage.known else []
 
 
 def _is_search(item: Json) -> bool:
@@ -221,4 +229,5 @@ WIRE = Wire(
     is_last=lambda frame: _type_of(frame) in _ENDINGS,
     write_reply=write_reply,
     write_stream=write_stream,
+    job=lambda data: common.job_in(obj(data).get("response", data)),
 )

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
-
-from unspool.providers.loose import parsed
+from unspool.providers.loose import frame_bytes, parsed
 from unspool.providers.wire import Frame
 
 _BOM = b"\xef\xbb\xbf"
@@ -60,8 +58,6 @@ class Decoder:
 
 
 def encode(frame: Frame) -> bytes:
-    data = frame.data
-    text = data if isinstance(data, str) else json.dumps(data, separators=(",", ":"))
     head = f"event: {' '.join(frame.event.splitlines())}\n" if frame.event else ""
-    lines = text.encode(errors="replace").splitlines() or [b""]
+    lines = frame_bytes(frame.data).splitlines() or [b""]
     return b"".join([head.encode(errors="replace"), *(b"data: %s\n" % x for x in lines), b"\n"])

@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from unspool.recorder.settings import Settings
+from unspool.settings import Settings
 
 
 class Address(NamedTuple):
@@ -20,7 +20,11 @@ class Address(NamedTuple):
     private: bool = False
     lane: Sequence[str] = ()
     each: dict[str, Any] | None = None
+    each_request: bool = False
     tool_fields: Sequence[str] = ()
+    taped: bool = False  # It lies in a tool, which a replay serves whole.
+    piped: Sequence[str] = ()  # `stdin` or `stdout`, if that is not the whole program's.
+    live: bool = False  # It lies in a tool that a replay runs for real.
 
     def to_text(self) -> str:
         pairs = zip(self.settings._asdict().items(), Settings(), strict=True)

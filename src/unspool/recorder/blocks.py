@@ -14,8 +14,9 @@ from unspool.recorder.current import current, inside
 from unspool.recorder.exceptions import describe, status_of
 from unspool.recorder.faults import shielded
 from unspool.recorder.runs import INSPECTOR_URL, OpenRun, new_id
-from unspool.recorder.settings import Settings
-from unspool.recorder.spans import UNSET, OpenSpan, root_of, start
+from unspool.recorder.spans import UNSET, OpenSpan, root_of
+from unspool.recorder.start import start
+from unspool.settings import Settings
 
 
 class Block:
@@ -159,6 +160,9 @@ class RunBlock(Block):
 
 
 def current_run() -> OpenRun | None:
-    """The run that this code is part of, with its `.id` and `.url`; None outside a run."""
+    """The run that this code is part of, with its `.id` and `.url`; None outside a run.
+
+    Its `.set(name=, group=, meta=)` labels it.
+    """
     here = current() or process.inherited()
     return here.run if here else None

@@ -5,18 +5,20 @@ from __future__ import annotations
 from typing import Any
 
 from unspool.model.events import FORMAT_VERSION
+from unspool.model.interrupts import ignored
 from unspool.model.tags import cut
 from unspool.recorder.faults import warn_once
+from unspool.recorder.long_lists import LongLists
 from unspool.recorder.masking.masker import masker_for
 from unspool.recorder.no_content import without_content
-from unspool.recorder.settings import Settings
-from unspool.recorder.values import Encoder
-from unspool.store import encoding
+from unspool.recorder.values import Detail, Encoder
+from unspool.settings import Settings
+from unspool.store.encoding import json_encoder
 from unspool.store.packing import Packer
 
 MAX_NAME_CHARS = 500
 _PACK_ABOVE = 320
-_PAYLOADS = ("input", "output", "attrs", "data", "error")
+PAYLOADS = ("input", "output", "attrs", "data", "error")
 
 
 class Composer:
@@ -24,6 +26,8 @@ class Composer:
 
     def __init__(self, settings: Settings) -> None:
         self.masker = masker_for(settings)
+        self._lists, self.lists_in_requests = LongLists(fixed=False), LongLists(fixed=True)
+        self._encode = json_encoder()
         self._content = settings.content
         self._packer = Packer()
 
@@ -44,16 +48,20 @@ class Composer:
                 return None, 0
             line = kept
         masker, size = self.masker, 0
+        lists = self.lists_in_requests if line["type"] == "request" else self._lists
         masker.refresh()
-        for field in _PAYLOADS:
+        for field in PAYLOADS:
             if field not in line:
                 continue
             ours = field != "input" and field != "output"
+            detail = Detail.MATCHED if field == "input" else Detail.SHOWN
+            if field == "output" and (describe or line["type"] == "read"):
+                detail = Detail.DESCRIBED if describe else Detail.SERVED
             try:
-                version, encoder = masker.version, Encoder(masker, describe and not ours)
+                version, encoder = masker.version, Encoder(masker, detail, lists=lists)
                 value = encoder.encode(line[field], ours)
                 if masker.version != version:  # A value learned late may also stand earlier.
-                    encoder = Encoder(masker, encoder.describe)
+                    encoder = Encoder(masker, detail, lists=lists)
                     value = encoder.encode(line[field], ours)
                 size += encoder.size
                 if encoder.was_cut:
@@ -70,13 +78,13 @@ class Composer:
     def dump(self, line: dict[str, Any], size: int) -> bytes:
         """The bytes of a cleaned line, after those of the values that it is the first to hold."""
         if size < _PACK_ABOVE or line["type"] == "run":
-            return encoding.encode(line) + b"\n"
+            return self._encode(line) + b"\n"
         out: list[bytes] = []
         pack, packed = self._packer.pack, dict(line)
-        for field in _PAYLOADS:
+        for field in PAYLOADS:
             if field in line:
                 packed[field] = pack(line[field], out)
-        out += (encoding.encode(packed), b"\n")
+        out += (self._encode(packed), b"\n")
         return b"".join(out)
 
     def forget(self) -> None:
@@ -84,19 +92,17 @@ class Composer:
         self._packer = Packer()
 
     def _name(self, name: object) -> str:
-        try:
+        with ignored(Exception):
             masked = self.masker.mask(str(name))
-        except Exception:
-            return "(name left out)"
-        return masked[:MAX_NAME_CHARS].encode(errors="backslashreplace").decode()
+            return masked[:MAX_NAME_CHARS].encode(errors="backslashreplace").decode()
+        return "(name left out)"
 
     def _dropped(self, line: dict[str, Any], field: str) -> Any:
         if field in ("input", "output"):
             return cut("", None, "it could not be encoded or masked")
-        try:
+        with ignored(Exception):
             kept = without_content(
                 {"type": line["type"], "kind": line.get("kind"), field: line[field]}
             )
             return Encoder(masker_for(Settings())).encode((kept or {}).get(field, {}), True)
-        except Exception:
-            return {}
+        return {}

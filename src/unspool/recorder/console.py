@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from unspool.model.interrupts import ignored
 from unspool.model.lines import Event
 from unspool.model.messages import Part, Reply, Usage
 from unspool.model.text import one_line, plural
@@ -107,7 +108,7 @@ class _Console:
     def _request(self, call: _Call, event: Event) -> None:
         request, is_retry = event.data["data"], call.wire is not None
         call.wire, call.response, call.chunks = wire_named(request.get("api")), {}, []
-        if call.wire is None:
+        if call.wire is None or request.get("method") == "GET":
             return
         prompt = call.wire.read_request(request.get("body"), str(request.get("path")))
         call.name, call.messages = prompt.model or call.name, len(prompt.messages)
@@ -177,6 +178,6 @@ def _remember(recent: dict[str, _Value], key: str, value: _Value) -> None:
 
 def _say(span: str, word: str, text: str) -> None:
     # One write, so that lines of several threads never mix. The program may have closed stderr.
-    with suppress(OSError, ValueError, AttributeError):
+    with ignored(OSError, ValueError, AttributeError):
         sys.stderr.write(f"unspool {span[:4]:4} {word:6} {text}\n")
         sys.stderr.flush()

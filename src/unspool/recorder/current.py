@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextvars import ContextVar, Token
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from unspool.recorder.spans import OpenSpan
+from unspool.recorder.spans import OpenSpan
 
 _UNSET: Any = object()
 _span: ContextVar[OpenSpan | None] = ContextVar("unspool_span")

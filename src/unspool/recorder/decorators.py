@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, Callable, Generator
+from collections.abc import Callable
 from functools import partial, wraps
+from types import MethodType
 from typing import Any, TypeVar, overload
 
 from unspool.recorder.blocks import checked_kind
-from unspool.recorder.current import current, inside
-from unspool.recorder.spans import OpenSpan, start
-from unspool.recorder.values import LEFT_OUT
+from unspool.recorder.current import inside
+from unspool.recorder.exceptions import drop_our_frames
+from unspool.recorder.generators import FUNCTIONS, Steps
+from unspool.recorder.spans import OpenSpan
+from unspool.recorder.start import start
 
 F = TypeVar("F", bound=Callable[..., Any])
 Begin = Callable[[tuple[Any, ...], dict[str, Any]], OpenSpan | None]
 
-MAX_KEPT_ITEMS = 10_000
 # Flags of a code object. Importing `inspect` for them would cost more than all of unspool.
 _GENERATOR, _COROUTINE, _ASYNC_GENERATOR = 0x20, 0x80, 0x200
 
@@ -30,7 +32,7 @@ def traced(function: Any = None, /, *, name: str | None = None, kind: str = "cus
     checked_kind(kind)
     if not callable(function):
         return partial(traced, name=name or function, kind=kind)
-    label, arguments = name or name_of(function), argument_namer(function)
+    label, arguments = name or name_of(function), ArgumentNamer(function)
     return recording(function, lambda args, kwargs: start(kind, label, arguments(args, kwargs)))
 
 
@@ -47,23 +49,28 @@ def style_of(function: Any) -> str:
     return next((style for flag, style in styles.items() if flags & flag), "function")
 
 
-def argument_namer(function: Any) -> Callable[[tuple[Any, ...], dict[str, Any]], dict[str, Any]]:
-    bound = hasattr(function, "__self__")
-    while hasattr(function, "__wrapped__"):
-        function = function.__wrapped__
-    code = getattr(function, "__code__", None)
-    names = code.co_varnames[bound : code.co_argcount] if code else ()
-    receiver = names[0] if names and names[0] in ("self", "cls") else None
+class ArgumentNamer:
+    """Gives a call's arguments by name, without the `self` or `cls` of a method."""
 
-    def named(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-        found = dict(zip(names, args, strict=False), **kwargs)
-        if len(args) > len(names):
-            found["args"] = list(args[len(names) :])
-        if receiver:
-            found.pop(receiver, None)
+    def __init__(self, function: Any) -> None:
+        is_bound = hasattr(function, "__self__")
+        self._bound = function.__self__ if type(function) is MethodType else None
+        while hasattr(function, "__wrapped__"):
+            function = function.__wrapped__
+        code = getattr(function, "__code__", None)
+        self._names = names = code.co_varnames[is_bound : code.co_argcount] if code else ()
+        self._receiver = names[0] if names and names[0] in ("self", "cls") else None
+
+    def __call__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        found = dict(zip(self._names, args, strict=False), **kwargs)
+        if len(args) > len(self._names):
+            found["args"] = list(args[len(self._names) :])
+        if self._receiver:
+            found.pop(self._receiver, None)
         return found
 
-    return named
+    def owner(self, args: tuple[Any, ...]) -> Any:
+        return args[0] if self._receiver and args else self._bound
 
 
 def recording(function: Any, begin: Begin) -> Any:
@@ -80,6 +87,7 @@ def _function(function: Any, begin: Begin) -> Any:
                 result = function(*args, **kwargs)
         except BaseException as error:
             span.end(error=error)
+            drop_our_frames(error)
             raise
         span.end(result)
         return result
@@ -96,6 +104,7 @@ def _coroutine(function: Any, begin: Begin) -> Any:
                 result = await function(*args, **kwargs)
         except BaseException as error:
             span.end(error=error)
+            drop_our_frames(error)
             raise
         span.end(result)
         return result
@@ -103,79 +112,16 @@ def _coroutine(function: Any, begin: Begin) -> Any:
     return wrapper
 
 
-class _Steps:
-    """Keeps a generator's spans current while it runs, and only then."""
-
-    def __init__(self, span: OpenSpan | None) -> None:
-        self._span = self._innermost = span
-        self._items: list[Any] = []
-
-    def __enter__(self) -> None:
-        self._inside = inside(self._innermost or current())
-        self._inside.__enter__()
-
-    def __exit__(self, *exception: object) -> None:
-        self._innermost = self._span and current()
-        self._inside.__exit__()
-
-    def yielded(self, item: Any) -> Any:
-        if self._span is not None and len(self._items) <= MAX_KEPT_ITEMS:
-            full = len(self._items) == MAX_KEPT_ITEMS
-            self._items.append(LEFT_OUT if full else item)
-        return item
-
-    def end(self, error: BaseException | None = None, status: str | None = None) -> None:
-        if self._span is not None:
-            self._span.end(self._items, error, status)
-
-
-def _generator(function: Any, begin: Begin) -> Any:
-    def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+def _generator(style: str, function: Any, begin: Begin) -> Any:
+    def opener(*args: Any, **kwargs: Any) -> tuple[Steps, Any]:
         inner = function(*args, **kwargs)
-        steps, resume, value = _Steps(begin(args, kwargs)), inner.send, None
-        while True:
-            try:
-                with steps:
-                    item = resume(value)
-            except StopIteration as stop:
-                steps.end(status="cancelled" if isinstance(value, GeneratorExit) else None)
-                return stop.value
-            except BaseException as error:
-                steps.end(error)
-                raise
-            try:
-                resume, value = inner.send, (yield steps.yielded(item))
-            except BaseException as thrown:
-                resume, value = inner.throw, thrown
+        return Steps(begin(args, kwargs)), inner
 
-    return wrapper
+    return FUNCTIONS[style](opener)
 
 
-def _async_generator(function: Any, begin: Begin) -> Any:
-    async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        inner = function(*args, **kwargs)
-        steps, resume, value = _Steps(begin(args, kwargs)), inner.asend, None
-        while True:
-            try:
-                with steps:
-                    item = await resume(value)
-            except StopAsyncIteration:
-                steps.end(status="cancelled" if isinstance(value, GeneratorExit) else None)
-                return
-            except BaseException as error:
-                steps.end(error)
-                raise
-            try:
-                resume, value = inner.asend, (yield steps.yielded(item))
-            except BaseException as thrown:
-                resume, value = inner.athrow, thrown
-
-    return wrapper
-
-
-_WRAPPERS = {
+_WRAPPERS: dict[str, Callable[[Any, Begin], Any]] = {
     "function": _function,
     "coroutine": _coroutine,
-    "generator": _generator,
-    "async generator": _async_generator,
+    **{style: partial(_generator, style) for style in FUNCTIONS},
 }

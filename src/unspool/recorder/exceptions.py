@@ -5,9 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
-from unspool.recorder.objects import class_name, is_model, is_ours, is_program_file
+from unspool.model.interrupts import ignored
+from unspool.recorder.objects import class_name, fields_of, is_model, is_ours, is_program_file
+from unspool.recorder.state import State
 
 _MAX_CAUSES = 10
 _SIMPLE = (str, int, float, bool, type(None), list, dict, tuple)
@@ -34,7 +37,7 @@ def describe(error: BaseException) -> dict[str, Any]:
 
     frames = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]
     own = [f"{os.path.basename(path)}:{line}" for path, line in frames if is_program_file(path)]
-    if _hidden and any((id(each), type(each)) in _hidden for each in (error, *_causes(error))):
+    if is_hidden(error):
         return {"type": type(error).__name__, "where": own[-1] if own else None}
     text = "".join(traceback.format_exception(error))
     found: dict[str, Any] = {
@@ -59,11 +62,44 @@ def _is_data(value: object) -> bool:
     return isinstance(value, _SIMPLE) or is_model(type(value))
 
 
-def message_of(error: object) -> str:
-    try:
-        return str(error)
-    except Exception:
-        return ""
+def message_of(error: object, text_of: Callable[[object], str] = str) -> str:
+    with ignored(Exception):
+        return text_of(error)
+    return ""
+
+
+def parts_of(error: Any, is_above: Callable[[object], bool]) -> dict[str, Any]:
+    """All that a replay needs to raise it again. `is_above` knows those that led to this one."""
+    fields = fields_of(error)
+    # Setting one of a built-in class's members, even to None, changes the message.
+    unset = {name for name, value in fields.items() if value is None} - vars(error).keys()
+    if isinstance(error, AttributeError):
+        unset.add("obj")
+    if isinstance(error, BaseExceptionGroup):
+        unset |= {"message", "exceptions"}
+    parts = {
+        "args": list(error.args),
+        "fields": {n: v for n, v in fields.items() if n not in unset},
+    }
+    if class_name(type(error)).endswith("pydantic_core:ValidationError"):
+        parts |= {"title": error.title, "problems": error.errors(include_url=False)}
+    links = {"cause": error.__cause__, "context": error.__context__}
+    if error.__context__ is error.__cause__:
+        del links["context"]
+    parts |= {name: link for name, link in links.items() if link is not None and not is_above(link)}
+    return parts | {"suppress": True} if error.__suppress_context__ else parts
+
+
+def drop_our_frames(error: BaseException) -> None:
+    """Call it before a bare `raise` in a wrapper: a program may print or send its traceback."""
+    step = error.__traceback__
+    while step is not None and is_ours(step.tb_frame.f_code.co_filename) and not State.debug:
+        step = step.tb_next
+    error.__traceback__ = step
+
+
+def is_hidden(error: BaseException) -> bool:
+    return bool(_hidden) and any((id(e), type(e)) in _hidden for e in (error, *_causes(error)))
 
 
 def _unless_ours(frame: re.Match[str]) -> str:

@@ -3,35 +3,65 @@
 from __future__ import annotations
 
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import TracebackType
+
+from unspool.model.interrupts import ignored, is_interrupt, pass_on_interrupt
+from unspool.recorder.state import State, settings
 
 _MAX_WARNINGS = 20
 _warned: set[str] = set()
+_collectors: list[list[str]] = []
 
 
 def warn_once(message: str, exc: BaseException | None = None) -> None:
-    """Not `warnings.warn`: the program's filters may turn that into an exception."""
+    """Not `warnings.warn`: the program's filters may turn that into an exception.
+
+    If `exc` proves to be an interrupt, such as a timeout of the program's, it is raised again.
+    """
+    if isinstance(exc, Exception):
+        pass_on_interrupt(exc)
+    for collected in _collectors:
+        collected.append(message)
     if message in _warned or len(_warned) >= _MAX_WARNINGS:
         return
     _warned.add(message)
+    with ignored(Exception):
+        sys.stderr.write(f"unspool: warning: {message}{'' if exc is None else _cause(exc)}\n")
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """All that are given during the block, also those that were printed before it."""
+    collected: list[str] = []
+    _collectors.append(collected)
+    try:
+        yield collected
+    finally:
+        _collectors.pop()
+
+
+def _cause(error: BaseException) -> str:
     # Only the type of other errors is named, since their text may quote unmasked content.
-    cause = (exc.strerror or exc) if isinstance(exc, OSError) else type(exc).__name__
-    with suppress(Exception):
-        sys.stderr.write(f"unspool: warning: {message}{f' ({cause})' if exc else ''}\n")
+    name = (error.strerror or error) if isinstance(error, OSError) else type(error).__name__
+    if _is_debugging():
+        from traceback import format_exception
+
+        return f" ({name})\n{''.join(format_exception(error)).rstrip()}"
+    return f" ({name})" if isinstance(error, OSError) else f" ({name}; UNSPOOL_DEBUG=1 shows where)"
 
 
-def expect_faults(message: str) -> None:
-    """Warn of a cause once, in place of the faults that follow from it."""
-    warn_once(message)
-    shielded.quiet = True
+def _is_debugging() -> bool:
+    with ignored(Exception):  # The fault may be that the settings cannot be read.
+        return State.debug or settings().debug
+    return False
 
 
 class shielded:
-    """Turn an `Exception` into one warning. Ctrl-C and cancellation are the program's."""
+    """Turn a fault into one warning. Ctrl-C, cancellation and timeouts are the program's."""
 
     __slots__ = ("_doing",)
-    quiet = False
 
     def __init__(self, doing: str) -> None:
         self._doing = doing
@@ -45,8 +75,7 @@ class shielded:
         error: BaseException | None,
         trace: TracebackType | None,
     ) -> bool:
-        if not isinstance(error, Exception):
+        if error is None or is_interrupt(error):
             return False
-        if not shielded.quiet:
-            warn_once(f"failed while {self._doing}; the program is unaffected", error)
+        warn_once(f"failed while {self._doing}; the program is unaffected", error)
         return True

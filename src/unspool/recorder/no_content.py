@@ -8,9 +8,19 @@ _LINE = {"type", "time", "span", "parent", "kind", "name", "status", "format", "
 _ATTRS = {"framework", "trace_id", "otel_trace_id", "group", "node", "tools", "handoffs", "call_id"}
 _ATTRS |= {"server", "hosted", "from", "to", "triggered", "model", "provider", "usage", "cost_usd"}
 _ATTRS |= {"first_token_s", "finish_reason", "streamed", "replay", "rerun"}
+_ATTRS |= {"method", "host", "status", "charges", "service_tier", "cache_hit", "gateway"}
 _ERROR = {"type", "where"}
 _HEADER = {"groups", "meta", "cwd", "git", "python", "versions", "trace_ids", "content", "imported"}
-_HEADER |= {"connections", "replay_of", "open_ended", "name", "timed"}
+_HEADER |= {
+    "connections",
+    "replay_of",
+    "open_ended",
+    "name",
+    "timed",
+    "gateway",
+    "programs",
+    "unseen_hosts",
+}
 _DATA = {
     "run": _HEADER,
     "info": _HEADER,

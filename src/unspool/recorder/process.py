@@ -5,36 +5,29 @@ from __future__ import annotations
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from unspool.recorder.address import Address
 from unspool.recorder.current import Fallback
 from unspool.recorder.masking.masker import tool_fields
 from unspool.recorder.runs import OpenRun, live_runs
-from unspool.recorder.settings import JOIN_VARIABLE, Settings, load_settings
+from unspool.recorder.spans import OpenSpan, root_of
+from unspool.recorder.state import State, settings
 from unspool.recorder.surroundings import surroundings
+from unspool.settings import JOIN_VARIABLE, Settings, load_settings
 from unspool.store.locks import is_held
 
-if TYPE_CHECKING:
-    from unspool.recorder.spans import OpenSpan
+__all__ = ["State", "settings"]
 
-
-class State:
-    settings: Settings | None = None
-    # Header data for the run that each top-level call starts; None until that is asked for.
-    each: dict[str, Any] | None = None
-    joined = False
-    versions: dict[str, str] = {}  # noqa: RUF012
-
-
-def settings() -> Settings:
-    return State.settings or load_settings()
+_KEPT = ("redact", "redact_fields", "tools", "integrations")
 
 
 def header_data(chosen: Settings, extra: dict[str, Any]) -> dict[str, Any]:
     data = {"cwd": os.getcwd(), "python": sys.version.split()[0], "versions": State.versions}
     # A replay records again, and has to mask and tape the same things.
-    kept = {name: getattr(chosen, name) for name in ("redact", "redact_fields", "tools")}
+    kept = {name: getattr(chosen, name) for name in _KEPT}
+    extra = {"output": chosen.output and "kept", "stdin": "taped", **extra}
+    kept["missing_hooks"] = State.missing_hooks
     extra = {**surroundings(), **{name: list(value) for name, value in kept.items()}, **extra}
     return data | {name: value for name, value in extra.items() if value}
 
@@ -63,7 +56,8 @@ def adopt(address: Address) -> None:
     if os.environ.get("UNSPOOL_DISABLE") and load_settings().disable:
         return
     State.settings = address.settings
-    State.each = address.each
+    State.each, State.each_request = address.each, address.each_request
+    State.piped = tuple(address.piped)
     Fallback.process = span_at(address)
     if address.run and Fallback.process is None:  # That run is over, and is never written again.
         State.each = address.each or {}
@@ -71,8 +65,6 @@ def adopt(address: Address) -> None:
 
 def span_at(address: Address) -> OpenSpan | None:
     """A stand-in for a span of another process. It holds its run until that is released."""
-    from unspool.recorder.spans import root_of
-
     tool_fields.update(address.tool_fields)
     run = next((run for run in live_runs() if run.id == address.run), None)
     if run is not None:
@@ -82,7 +74,8 @@ def span_at(address: Address) -> OpenSpan | None:
     else:
         return None
     span = root_of(run, address.private)
-    span.id, span.memo["lane"] = address.span, address.lane
+    span.id, span.outer_lane = address.span, address.lane
+    span.taped, span.live = address.taped, address.live
     return span
 
 
@@ -96,7 +89,13 @@ def address_of(span: OpenSpan | None, chosen: Settings | None = None) -> Address
         chosen = chosen._replace(
             redact_function=name if importable else None, content=chosen.content and importable
         )
-    address = Address(chosen, each=State.each, tool_fields=tuple(tool_fields))
+    address = Address(
+        chosen,
+        each=State.each,
+        each_request=State.each_request,
+        tool_fields=tuple(tool_fields),
+        piped=State.piped,
+    )
     if span is None:
         return address
     return address._replace(
@@ -106,6 +105,8 @@ def address_of(span: OpenSpan | None, chosen: Settings | None = None) -> Address
         span=span.id,
         private=span.private,
         lane=lane_of(span),
+        taped=any(above.taped for above in span.upwards()),
+        live=any(above.live for above in span.upwards()),
     )
 
 
@@ -114,7 +115,7 @@ def lane_of(span: OpenSpan | None) -> tuple[str, ...]:
     names: list[str] = []
     while span is not None:
         if span.kind == "run":
-            return (*span.memo.get("lane", ()), *reversed(names))
+            return (*span.outer_lane, *reversed(names))
         if span.kind in ("agent", "step"):
             names.append(span.name)
         span = span.parent

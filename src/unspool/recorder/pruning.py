@@ -10,7 +10,7 @@ from typing import Any
 
 from unspool.recorder.background import Chore
 from unspool.recorder.runs import OpenRun
-from unspool.recorder.settings import Settings, parse_duration, parse_size
+from unspool.settings import Settings, parse_duration, parse_size
 from unspool.store.retention import Pruned, prune
 
 EXIT_PATIENCE_S = 3.0
@@ -19,7 +19,9 @@ _REST_FACTOR = 50
 _NAMES = ("prune_older_than", "prune_max_size", "prune_archive", "push")
 
 
-def apply_settings(settings: Settings, *, dry_run: bool = False) -> Pruned:
+def apply_settings(
+    settings: Settings, *, dry_run: bool = False, scored_too: bool = False
+) -> Pruned:
     """With the `push` setting, a run stays until the server has it."""
     older_than, max_size = settings.prune_older_than, settings.prune_max_size
     return prune(
@@ -28,15 +30,16 @@ def apply_settings(settings: Settings, *, dry_run: bool = False) -> Pruned:
         None if max_size is None else parse_size(max_size),
         settings.prune_archive,
         dry_run=dry_run,
+        scored_too=scored_too,
         keep=_undelivered(settings.store, settings.push) if settings.push else None,
     )
 
 
 def _undelivered(store: Path, url: str) -> Callable[[Path], bool]:
-    from unspool.store.ledger import Ledger
-    from unspool.store.remote import Server
+    from unspool.remote.pushed import PushedRuns
+    from unspool.remote.server import Server
 
-    delivered = cache(Ledger(store, Server(url).key).delivered)
+    delivered = cache(PushedRuns(store, Server(url).key).delivered)
     return lambda path: path.name not in delivered(path.parent.name)
 
 

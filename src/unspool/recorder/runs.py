@@ -7,14 +7,16 @@ from _thread import RLock
 from collections.abc import Callable
 from pathlib import Path
 from time import monotonic, time
-from typing import Any
+from typing import Any, Self
 from weakref import WeakSet
 
 from unspool.model.events import FORMAT_VERSION
-from unspool.recorder.compose import Composer
+from unspool.model.interrupts import is_interrupt
+from unspool.recorder.compose import PAYLOADS, Composer
 from unspool.recorder.faults import shielded, warn_once
 from unspool.recorder.listeners import listeners, tell
-from unspool.recorder.settings import Settings
+from unspool.recorder.state import State
+from unspool.settings import Settings
 from unspool.store.locate import run_path
 from unspool.store.writer import RunWriter
 
@@ -22,6 +24,8 @@ INSPECTOR_URL = "http://127.0.0.1:7331"
 
 # Each is called with every run that this process starts or joins.
 on_open: list[Callable[[OpenRun], None]] = []
+# And each of these with a run of this process's own, just before it ends.
+on_finish: list[Callable[[OpenRun], None]] = []
 _live: WeakSet[OpenRun] = WeakSet()
 _ids: list[str] = []
 
@@ -46,17 +50,19 @@ class OpenRun:
         # The wall clock is read once, so that it may jump without harm.
         self.clock_offset = time() - monotonic() if clock_offset is None else clock_offset
         self.owner: int | None = None
-        self.closed = False
+        self.closed = self.named = False
+        self.has_private = False
         self.noted: set[Any] = set()
         self._writer: RunWriter | None = None
         self._lock = RLock()
         self._holds = 1
         _live.add(self)
+        State.debug |= settings.debug
 
     @classmethod
     def create(
         cls, name: str, settings: Settings, data: dict[str, Any], path: Path | None = None
-    ) -> OpenRun:
+    ) -> Self:
         id, started = new_id(), time()
         run = cls(id, path or run_path(settings.store, id, started), settings, None)
         run.owner = os.getpid()
@@ -89,7 +95,8 @@ class OpenRun:
         return int((self.clock_offset + monotonic()) * 1e6) / 1e6
 
     def emit(self, line: dict[str, Any], private: bool = False, describe: bool = False) -> None:
-        """Mask, write and announce one line. This never raises."""
+        """Mask, write and announce one line. This raises only the program's own interrupt."""
+        written = False
         try:
             cleaned, size = self.composer.clean(line, private, describe)
             if cleaned is None:
@@ -101,22 +108,47 @@ class OpenRun:
                     except BaseException:
                         self.composer.forget()
                         raise
+            written = True
             if listeners:
                 tell(self.id, cleaned)
-        except OSError as error:
-            self._cannot_write(error)
-        except Exception as error:
-            warn_once("failed while recording an event; the program is unaffected", error)
+        except BaseException as error:
+            if is_interrupt(error):
+                if not written:
+                    self._emit_without_values(line)
+                raise
+            if isinstance(error, OSError):
+                self._cannot_write(error)
+            else:
+                warn_once("failed while recording an event; the program is unaffected", error)
+
+    def _emit_without_values(self, line: dict[str, Any]) -> None:
+        """The shape of the run is kept, and the interrupt waits for no large value."""
+        bare = {name: value for name, value in line.items() if name not in PAYLOADS}
+        if line["type"] in ("start", "end", "exit") and not (bare == line and line.get("cut")):
+            self.emit(bare | {"cut": True})
 
     def add_info(self, data: dict[str, Any]) -> None:
         self.emit({"type": "info", "time": self.now(), "data": data})
 
+    def set(
+        self, *, name: str | None = None, group: Any = None, meta: dict[str, Any] | None = None
+    ) -> None:
+        """Name the run, link it to others by a group, or add labels to find it by."""
+        self.named |= bool(name)
+        given = {"name": name, "groups": group is not None and [str(group)], "meta": meta}
+        self.add_info({key: value for key, value in given.items() if value})
+
     def finish(self, status: str, error: Any = None, data: dict[str, Any] | None = None) -> None:
         """Write the `exit` line, unless this is a forked copy. Open spans keep the file open."""
-        if self.owner == os.getpid():
-            line = {"type": "exit", "time": self.now(), "status": status}
-            self.emit(line | {k: v for k, v in (("error", error), ("data", data)) if v})
-        self.release()
+        try:
+            if self.owner == os.getpid():
+                for hook in on_finish:
+                    with shielded("ending a run"):
+                        hook(self)
+                line = {"type": "exit", "time": self.now(), "status": status}
+                self.emit(line | {k: v for k, v in (("error", error), ("data", data)) if v})
+        finally:
+            self.release()
 
     def tighten(self, settings: Settings) -> None:
         """Add privacy rules that the program set after the run began. None is ever dropped."""
@@ -127,6 +159,7 @@ class OpenRun:
         }
         self.settings = own._replace(
             content=own.content and settings.content,
+            output=own.output and settings.output,
             redact_function=settings.redact_function or own.redact_function,
             **rules,
         )
@@ -135,6 +168,8 @@ class OpenRun:
                 self.composer = Composer(self.settings)
             if own.content and not settings.content:
                 self.add_info({"content": False})
+            if own.output and not settings.output:
+                self.add_info({"output": False})
 
     def hold(self) -> None:
         with self._lock:

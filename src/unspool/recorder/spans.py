@@ -1,36 +1,40 @@
-"""Start and end spans. Integrations translate; ids, nesting, masking and storage are here."""
+"""A span that is being recorded, and its end."""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable
-from itertools import count
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
-from unspool.recorder import process
-from unspool.recorder.current import current
+from unspool.recorder.branches import Branch, branch_name, new_branch
 from unspool.recorder.exceptions import describe, hide_text_of, status_of
-from unspool.recorder.faults import shielded, warn_once
-from unspool.recorder.runs import OpenRun, new_id
+from unspool.recorder.expiries import Expiries, moments
+from unspool.recorder.faults import shielded
+from unspool.recorder.runs import OpenRun
 
-__all__ = ["UNSET", "OpenSpan", "observers", "root_of", "start"]
+T = TypeVar("T")
 
 UNSET: Any = object()
 # A replay watches spans end here: (span, output, error).
 observers: list[Callable[[OpenSpan, Any, dict[str, Any] | None], None]] = []
-_order = count(1)
 
 
 class OpenSpan:
-    """A span that is being recorded. No method raises. A run's root has no id and the kind `run`.
+    """A span that is being recorded. No method fails. A run's root has the kind `run`."""
 
-    `memo` is for integrations to keep what they know of it. `input` is kept only in a replay.
-    """
-
-    __slots__ = (
-        *("__weakref__", "attrs", "ended", "id", "input", "kind", "memo", "name", "order"),
-        *("owns_run", "parent", "private", "run"),
-    )
+    # What most spans leave as it is stands on the class, which makes a span quicker to start.
+    ended = False
+    owns_run = False
+    input: Any = UNSET  # Kept only in a replay.
+    taped = False  # A replay serves it whole, with all that happens inside.
+    live = False  # A replay runs it for real.
+    in_storage = False  # It stands for a read or a write of the program's storage.
+    function: Any = None  # A tool's own, where that is known.
+    branch = ""  # Of a tool: the thread or task that calls it.
+    attempts = 0  # The HTTP requests that a model call has made.
+    wraps_call = False  # A model span whose request has a span of its own.
+    outer_lane: Sequence[str] = ()  # Of a root: the agents and steps above it in another process.
+    place: Callable[[str], OpenSpan] | None = None  # Where a child of this kind belongs.
+    _parts: dict[type, Any] | None = None
 
     def __init__(
         self, run: OpenRun, id: str, kind: str, name: str, parent: OpenSpan | None, private: bool
@@ -41,19 +45,34 @@ class OpenSpan:
         self.name = name
         self.parent = parent
         self.private = private
-        self.order = next(_order)
-        self.ended = False
-        self.owns_run = False
-        self.input: Any = UNSET
+        if private:
+            run.has_private = True
+        self.order = next(moments)
         self.attrs: dict[str, Any] = {}
-        self.memo: dict[str, Any] = {}
 
     def __repr__(self) -> str:
         return f"<{self.kind} span {self.name!r}>"
 
+    def part(self, kind: type[T]) -> T:
+        """What a hook keeps of this span: one instance of `kind`, made when first asked for."""
+        if self._parts is None:
+            self._parts = {}
+        if kind not in self._parts:
+            self._parts[kind] = kind()
+        return self._parts[kind]  # type: ignore[no-any-return]
+
+    def upwards(self) -> Iterator[OpenSpan]:
+        """This span and those above it, nearest first."""
+        span: OpenSpan | None = self
+        while span is not None:
+            yield span
+            span = span.parent
+
     def write(self, type_: str, **fields: Any) -> None:
         """Write a line of any type for this span."""
         line = {"type": type_, "time": self.run.now(), "span": self.id or None, **fields}
+        if type_ == "request" and (branch := branch_name(self.run)):
+            line["branch"] = branch
         self.run.emit(line, self.private)
 
     def update(
@@ -98,14 +117,20 @@ class OpenSpan:
             line["error"] = error
         if attrs:
             line["attrs"] = attrs
+        if self.branch:
+            line["branch"] = self.branch
+        if Expiries.order > self.order and (self.taped or self.attempts):
+            line["outlasted"] = round(run.clock_offset + Expiries.clock, 6)
         for observe in observers:
             with shielded("comparing a span with the recording"):
                 observe(self, output, error)
         self.input = UNSET
-        run.emit(line, self.private, bool(attrs and attrs.get("taped")))
-        if self.owns_run:
-            run.finish(status or ("failed" if error else "ok"))
-        run.release()
+        try:
+            run.emit(line, self.private, bool(attrs and attrs.get("taped")))
+        finally:
+            if self.owns_run:
+                run.finish(status or ("failed" if error else "ok"))
+            run.release()
 
     def reopen(self) -> bool:
         """Take up an ended span again, as a retry does. False if its run has been closed."""
@@ -115,6 +140,18 @@ class OpenSpan:
             self.ended = False
             self.run.hold()
         return True
+
+
+def in_tool(span: OpenSpan | None) -> bool:
+    """Whether a replay would serve something at or above this span whole."""
+    while span is not None and not span.taped:
+        span = span.parent
+    return span is not None
+
+
+def branch_for(here: OpenSpan | None, work: Any) -> Branch | None:
+    """A replay starts none of a tool's threads and tasks, so those do not count."""
+    return None if here is None or in_tool(here) else new_branch(here.run, work)
 
 
 def _described(error: BaseException) -> dict[str, Any] | None:
@@ -127,56 +164,3 @@ def _described(error: BaseException) -> dict[str, Any] | None:
 
 def root_of(run: OpenRun, private: bool = False) -> OpenSpan:
     return OpenSpan(run, "", "run", "", None, private)
-
-
-def start(
-    kind: str,
-    name: str,
-    input: Any = UNSET,
-    attrs: dict[str, Any] | None = None,
-    *,
-    parent: OpenSpan | None = None,
-    opens_run: bool = False,
-    private: bool = False,
-) -> OpenSpan | None:
-    """Start a span, without making it current. None means that nothing is being recorded.
-
-    Outside a run it opens one of its own, after `init()` or with `opens_run`.
-    """
-    try:
-        parent = parent or current()
-        if (parent is not None and not parent.run.closed) or (
-            parent := process.inherited()
-        ) is not None:
-            run = parent.run
-        elif (opened := process.open_run_for(name, opens_run)) is not None:
-            run = opened
-        else:
-            return None
-        private = private or (parent is not None and parent.private)
-        span = OpenSpan(run, new_id(), kind, name, parent, private)
-        span.owns_run = parent is None
-        run.hold()
-        line = {"type": "start", "time": run.now(), "span": span.id, "kind": kind, "name": name}
-        if parent is not None and parent.id:
-            line["parent"] = parent.id
-        elif outer := _otel_trace_id():
-            attrs = {**(attrs or {}), "otel_trace_id": outer}
-        if input is not UNSET:
-            line["input"] = input
-            if observers:
-                span.input = input
-        if attrs:
-            line["attrs"] = span.attrs = attrs
-        run.emit(line, private)
-    except Exception as error:
-        warn_once("failed while starting a span; the program is unaffected", error)
-        return None
-    return span
-
-
-def _otel_trace_id() -> str | None:
-    """The id of the OpenTelemetry trace that this code runs in, if the program has one."""
-    current_span = getattr(sys.modules.get("opentelemetry.trace"), "get_current_span", None)
-    trace_id = current_span().get_span_context().trace_id if current_span else 0
-    return f"{trace_id:032x}" if trace_id else None

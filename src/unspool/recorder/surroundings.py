@@ -1,11 +1,12 @@
-"""What a replay needs to know of the environment: where models were, and which keys were set."""
+"""What a replay needs to know of the environment: models' addresses, keys' names, time zone."""
 
 from __future__ import annotations
 
 import os
 import re
+import time
 
-from unspool.recorder.masking.secrets import is_secret_variable
+from unspool.recorder.masking.environment import is_secret_variable
 
 PLACEHOLDER = "unspool-placeholder-key"
 # Clients shape their requests by whether these are set.
@@ -26,5 +27,6 @@ def surroundings() -> dict[str, object]:
     names = [name for name in os.environ if "_" in name]
     return {
         "endpoints": {name: os.environ[name] for name in names if is_endpoint(name)},
+        "utc_offset": time.localtime().tm_gmtoff,
         "key_names": sorted(filter(is_key, names)),
     }

@@ -3,33 +3,42 @@
 from __future__ import annotations
 
 import binascii
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Iterable
-from enum import Enum
+from enum import Enum, IntEnum
 from math import isfinite
-from pathlib import PurePath
 from types import MappingProxyType
 from typing import Any
 
 from unspool.model.events import REF, TAG
+from unspool.model.interrupts import ignored, pass_on_interrupt
 from unspool.model.tags import cut, mask_of
-from unspool.recorder.masking.masker import Masker
-from unspool.recorder.objects import class_name, fields_of, is_data_class, is_model
+from unspool.recorder.digests import DIGESTED_SIZE, content_of, digests_of
+from unspool.recorder.exceptions import message_of, parts_of
+from unspool.recorder.library_types import cells_in
+from unspool.recorder.long_lists import LongLists
+from unspool.recorder.masking.masker import RECORD_VALUES, Masker
+from unspool.recorder.masking.structures import is_secret_field, name_in, without_secrets
+from unspool.recorder.objects import class_name, fields_of, is_model, shape_of
+from unspool.recorder.standard_types import as_built_in, standard_form
+from unspool.store.packing import LONG_LIST
 
 MAX_VALUE_SIZE = 64_000_000
 MAX_DEPTH = 100
 MAX_REPEATS = 100_000
+_MAX_CELLS = 2_000_000
+_MAX_SHOWN_CELLS = 10_000
 _ITEM_SIZE = 16
 _SHORT_TEXT = 1000
 _KEPT_OF_CUT = 10_000
 
 # Stands for the items of a collection that were not kept.
 LEFT_OUT = object()
+DESCRIPTION = "_description"  # The field in which a `Described` has its encoded form.
 
 _SEQUENCES: dict[type, str] = {tuple: "tuple", set: "set", frozenset: "frozenset", deque: "deque"}
-# By name, so that these modules are not imported for a program that does not use them.
-_AS_TEXT = {"decimal:Decimal": "decimal", "uuid:UUID": "uuid", "builtins:complex": "complex"}
-_AS_ISO = {f"datetime:{tag}": tag for tag in ("datetime", "date", "time")}
+_OF_TAGS = (TAG, "class", "bases", "names", "form", "digest", "unset")
+_TRUTH = ("__bool__", "__len__")
 _SAFE_REPR = {"numpy", "pandas", "torch", "fractions", "ipaddress", "re", "pydantic", "builtins"}
 # Keys that give a model request or one of our own lines its shape, whatever fields the user masks.
 _STRUCTURE = {"name", "id", "type", "role", "content", "text", "model", "input", "output", "data"}
@@ -38,18 +47,41 @@ _STRUCTURE |= {"description", "title", "source", "target", "kind", "from", "grou
 _USER_DATA = {"input", "args", "arguments", "response", "value", "before", "payload", "context"}
 
 
+class Detail(IntEnum):
+    """What a value is kept for. Each level keeps what those before it do."""
+
+    SHOWN = 0
+    MATCHED = 1  # An opaque object has a digest of its content.
+    SERVED = 2  # Large arrays and exceptions are whole.
+    # An opaque object has its text, which a framework is about to show the model. Otherwise only
+    # its class is named, since `repr` can have effects.
+    DESCRIBED = 3
+
+
 class Encoder:
-    """Encodes the fields of one line. `size` is about how many bytes they take.
+    """Encodes the fields of one line. `size` is about how many bytes they take."""
 
-    With `describe`, an object that is no data is kept as its text, which is what a framework is
-    about to show the model. Otherwise only its class is named, since `repr` can have effects.
-    """
+    __slots__ = (
+        "_depth",
+        "_limit",
+        "_lists",
+        "_masker",
+        "_repeats",
+        "_seen",
+        "detail",
+        "size",
+        "was_cut",
+    )
 
-    __slots__ = ("_depth", "_masker", "_repeats", "_seen", "describe", "size", "was_cut")
-
-    def __init__(self, masker: Masker, describe: bool = False) -> None:
-        self._masker = masker
-        self.describe = describe
+    def __init__(
+        self,
+        masker: Masker,
+        detail: Detail = Detail.SHOWN,
+        limit: int = MAX_VALUE_SIZE,
+        lists: LongLists | None = None,
+    ) -> None:
+        self._masker, self._limit, self._lists = masker, limit, lists
+        self.detail = detail
         self.size = 0
         self.was_cut = False
         self._depth = 0
@@ -94,7 +126,7 @@ class Encoder:
 
     def _text(self, text: str) -> Any:
         size = len(text)
-        if self.size + size > MAX_VALUE_SIZE and size > _KEPT_OF_CUT:
+        if self.size + size > self._limit and size > _KEPT_OF_CUT:
             # Masked with a margin, so that the cut leaves no start of a secret behind.
             start = self._masker.mask(text[: 2 * _KEPT_OF_CUT])[:_KEPT_OF_CUT]
             self.size += _KEPT_OF_CUT
@@ -117,18 +149,43 @@ class Encoder:
 
     def _items(self, items: Iterable[Any], ours: bool = False) -> list[Any]:
         copy, encoded = tuple(items), []  # Another thread may change the original.
+        if len(copy) > 1 and type(copy[0]) in (str, bytes):
+            copy = without_secrets(copy, self._masker)
+        if len(copy) >= LONG_LIST and (grown := self._long_list(copy, ours)) is not None:
+            return grown
         for item in copy:
-            if self.size > MAX_VALUE_SIZE:
+            if self.size > self._limit:
                 encoded.append(self._cut("", len(copy), "too many items"))
                 break
             encoded.append(self.encode(item, ours))
         return encoded
 
+    def _long_list(self, items: tuple[Any, ...], ours: bool) -> list[Any] | None:
+        """What is served is never taken from an earlier list, whose tuples may have been lists."""
+        lists, version = self._lists, self._masker.version
+        if lists is None or self.detail >= Detail.SERVED:
+            return None
+        if (sighting := lists.look_up(items, (version, ours))) is None:
+            return None
+        first, known = self.encode(items[0], ours), sighting.known
+        before = self.size
+        self.size += known.sizes[-1] if known.sizes else 0
+        for item in items[1 + len(known.encoded) :]:
+            if self.size > self._limit:
+                break
+            known.encoded.append(self.encode(item, ours))
+            known.sizes.append(self.size - before)
+        if self.size > self._limit:
+            return [first, *known.encoded, self._cut("", len(items), "too many items")]
+        if not self.was_cut and self._masker.version == version:
+            lists.remember(sighting, items)
+        return [first, *known.encoded]
+
     def _mapping(self, mapping: Any, ours: bool = False) -> dict[str, Any]:
         masker, encoded, odd = self._masker, {}, []
         kinds, clean = masker.field_kinds, masker.clean
         for name, value in tuple(mapping.items()):
-            if self.size > MAX_VALUE_SIZE:
+            if self.size > self._limit:
                 encoded["…"] = self._cut("", len(mapping), "too many items")
                 break
             if type(name) is not str:
@@ -137,7 +194,7 @@ class Encoder:
             kind = kinds.get(name)
             if kind is None:
                 kind = masker.field_kind(name)
-            if kind and not (ours and name in _STRUCTURE):
+            if kind and self._is_masked(mapping, name, value, kind, ours):
                 item = self._masked_field(value, kind)
             elif type(value) is str:
                 if len(value) < _SHORT_TEXT and hash(value) in clean and value.isascii():
@@ -157,51 +214,118 @@ class Encoder:
             return {TAG: "dict", "v": [list(pair) for pair in (*encoded.items(), *odd)]}
         return encoded
 
+    def _is_masked(self, mapping: Any, name: str, value: Any, kind: str, ours: bool) -> bool:
+        if kind == "secret" and name in RECORD_VALUES:
+            name = name_in(mapping)
+        elif ours and name in _STRUCTURE:
+            return False
+        if kind == "field":
+            return True
+        secrecy = self._masker.secrecy(name)
+        return bool(secrecy) and is_secret_field(name, value, secrecy)
+
     def _masked_field(self, value: Any, kind: str) -> Any:
         from unspool.recorder.masking.fields import is_schema, leaves
 
         if value is None or isinstance(value, bool) or is_schema(value):
-            return self.encode(value)
-        if kind == "secret" and not isinstance(value, str | bytes | int | list | dict):
             return self.encode(value)
         if isinstance(value, str) and (not value or value.startswith("[REDACTED:")):
             return self._text(value)
         self._masker.remember(leaves(value if type(value) is str else self.encode(value)), kind)
         return mask_of(kind)
 
-    def _other(self, value: Any, kind: type) -> Any:
+    def _other(self, value: Any, kind: Any) -> Any:
+        if kind in _SEQUENCES:
+            limit = {"with": value.maxlen} if kind is deque and value.maxlen is not None else {}
+            return {TAG: _SEQUENCES[kind], "v": self._items(value), **limit}
+        if kind is bytes:
+            return self._bytes(value)
         if value is LEFT_OUT:
             return self._cut("", None, "too many items")
-        name = class_name(kind)
-        if kind in _SEQUENCES:
-            return {TAG: _SEQUENCES[kind], "v": self._items(value)}
+        if kind is Encoded:
+            return self._again(value)
+        if issubclass(kind, Described):
+            return self._masked_again(vars(value)[DESCRIPTION])
+        name, shape = class_name(kind), shape_of(kind)
         if issubclass(kind, Enum):
             return {TAG: "enum", "class": name, "v": self.encode(value.value)}
-        if issubclass(kind, bytes | bytearray | memoryview):
-            return self._bytes(bytes(value))
-        if name in _AS_TEXT or issubclass(kind, PurePath):
-            return {TAG: _AS_TEXT.get(name, "path"), "v": self._text(str(value))}
-        if name in _AS_ISO:
-            zone = getattr(getattr(value, "tzinfo", None), "key", None)
-            return {TAG: _AS_ISO[name], "v": value.isoformat(), **({"zone": zone} if zone else {})}
-        if name == "datetime:timedelta":
-            return {TAG: "timedelta", "v": value.total_seconds()}
-        if is_data_class(kind):
+        if issubclass(kind, BaseException):
+            return self._error(value, name)
+        if shape.read is not None:
+            return self._library(value, name, shape.read) or self._opaque(value, kind, name)
+        if shape.is_data:
             return self._object(value, kind, name)
-        if issubclass(kind, dict | MappingProxyType):
-            fields = self._mapping(dict(dict.items(value)) if isinstance(value, dict) else value)
-            return {TAG: "mapping", "class": name, "v": fields}
-        for base in (str, int, float, list, tuple, set):
-            if issubclass(kind, base):
-                return self.encode(str.__str__(value) if base is str else base(value))
+        if standard := standard_form(value, kind):
+            return standard | {"v": self.encode(standard["v"])}
+        if kind in (bytearray, memoryview):
+            return {TAG: "subclass", "class": name, "v": self._bytes(bytes(value))}
+        if kind is MappingProxyType:
+            return {TAG: "mapping", "class": name, "v": self._mapping(value)}
+        if shape.base is not None:
+            return self._subclass(value, name, shape.base)
         return self._opaque(value, kind, name)
 
+    def _again(self, earlier: Encoded) -> Any:
+        self.size += earlier.size
+        self.was_cut |= earlier.was_cut
+        is_current = earlier.rules == (self._masker, self._masker.version)
+        return earlier.value if is_current else self._masked_again(earlier.value)
+
+    def _masked_again(self, encoded: Any) -> Any:
+        """A secret that was learned since may stand in it."""
+        if type(encoded) is list:
+            return [self._masked_again(item) for item in encoded]
+        if type(encoded) is not dict:
+            return self._masker.mask(encoded) if type(encoded) is str else encoded
+        if encoded.get(TAG) == "bytes":
+            return _base64(self._masker.mask_bytes(binascii.a2b_base64(encoded["v"])))
+        ours = _OF_TAGS if TAG in encoded else ()
+        return {n: item if n in ours else self._masked_again(item) for n, item in encoded.items()}
+
+    def _subclass(self, value: Any, name: str, base: Any) -> dict[str, Any]:
+        if base is dict:
+            # An ordered dict keeps an order of its own.
+            items = (
+                OrderedDict.items(value) if isinstance(value, OrderedDict) else dict.items(value)
+            )
+            encoded = {TAG: "mapping", "class": name, "v": self._mapping(dict(items))}
+        else:
+            encoded = {TAG: "subclass", "class": name, "v": self.encode(as_built_in(value, base))}
+        if base is dict and getattr(value, "__dict__", None) is value:
+            return encoded | {"fields": "items"}
+        # A method that was cached on the object, as in SQLAlchemy's column names, is no data.
+        found = fields_of(value).items()
+        fields = {key: item for key, item in found if not (callable(item) and hasattr(base, key))}
+        if fields.get("default_factory", False) is None:
+            del fields["default_factory"]
+        return encoded | {"fields": self._mapping(fields)} if fields else encoded
+
+    def _library(self, value: Any, name: str, read: Any) -> dict[str, Any] | None:
+        try:
+            most = _MAX_CELLS if self.detail >= Detail.SERVED else _MAX_SHOWN_CELLS
+            parts = read(value) if cells_in(value) <= most else None
+        except Exception as error:
+            pass_on_interrupt(error)
+            return None
+        if parts is None:
+            return None
+        encoded = {TAG: "library", "class": name, "form": parts.form, "v": self.encode(parts.plain)}
+        return encoded if parts.more is None else encoded | {"with": self.encode(parts.more)}
+
+    def _error(self, error: BaseException, name: str) -> dict[str, Any]:
+        encoded = {TAG: "error", "class": name, "v": self._text(message_of(error, repr))}
+        encoded["message"] = self._text(message_of(error))
+        if self.detail >= Detail.SERVED:
+            encoded["bases"] = [class_name(base) for base in type(error).__mro__[1:-3]]
+            parts = parts_of(error, lambda other: self._seen.get(id(other)) is other)
+            encoded |= {part: self.encode(value) for part, value in parts.items()}
+        return encoded
+
     def _bytes(self, data: bytes) -> dict[str, Any]:
-        if self.size + len(data) > MAX_VALUE_SIZE:
+        if self.size + len(data) > self._limit:
             return self._cut("", len(data), "too large")
         self.size += len(data)
-        text = binascii.b2a_base64(self._masker.mask_bytes(data), newline=False).decode()
-        return {TAG: "bytes", "v": text}
+        return _base64(self._masker.mask_bytes(data))
 
     def _object(self, value: Any, kind: type, name: str) -> dict[str, Any]:
         fields = fields_of(value)
@@ -209,16 +333,46 @@ class Encoder:
         # `model_dump(exclude_unset=True)` must give the same in a replay.
         if is_model(kind) and (unset := fields.keys() - value.__pydantic_fields_set__):
             encoded["unset"] = " ".join(sorted(unset))
+        if is_model(kind) and (private := getattr(value, "__pydantic_private__", None)):
+            encoded["fields"] = self._mapping(private)
         return encoded
 
     def _opaque(self, value: Any, kind: type, name: str) -> dict[str, Any]:
-        encoded = {TAG: "opaque", "class": name, "v": f"<{kind.__qualname__}>"}
-        library = kind.__module__.partition(".")[0]
-        if self.describe or library in _SAFE_REPR or issubclass(kind, BaseException):
-            try:
-                text = str(value) if self.describe and self._depth == 1 else repr(value)
-            except Exception:
-                return encoded
-            if " at 0x" not in text or self.describe:
+        encoded: dict[str, Any] = {TAG: "opaque", "class": name, "v": f"<{kind.__qualname__}>"}
+        describes = self.detail is Detail.DESCRIBED
+        if issubclass(kind, type):
+            encoded["names"] = class_name(value)
+        if describes or str(kind.__module__).partition(".")[0] in _SAFE_REPR:
+            text = message_of(value, str if describes and self._depth == 1 else repr)
+            if text and (describes or " at 0x" not in text):
                 encoded["v"] = self._text(text)
+        if self.detail >= Detail.SERVED and not any(hasattr(kind, name) for name in _TRUTH):
+            encoded["true"] = True
+        if self.detail >= Detail.MATCHED:
+            with ignored(Exception):
+                if (content := content_of(value)) is not None:
+                    inner = Encoder(self._masker, Detail.SHOWN, DIGESTED_SIZE)
+                    encoded["digest"] = digests_of(inner.encode(content))[0]
         return encoded
+
+
+class Described:
+    """In a replay, it stands in for an object, and is encoded as that was."""
+
+
+class Encoded:
+    """A value as it is now, for a line that is written later."""
+
+    __slots__ = ("rules", "size", "value", "was_cut")
+
+    def __init__(
+        self, value: Any, masker: Masker, detail: Detail, limit: int = MAX_VALUE_SIZE
+    ) -> None:
+        encoder = Encoder(masker, detail, limit)
+        self.rules: tuple[Masker, int] = (masker, masker.version)
+        self.value = encoder.encode(value)
+        self.size, self.was_cut = encoder.size, encoder.was_cut
+
+
+def _base64(data: bytes) -> dict[str, Any]:
+    return {TAG: "bytes", "v": binascii.b2a_base64(data, newline=False).decode()}

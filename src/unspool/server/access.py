@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hmac
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from ipaddress import ip_address
@@ -16,10 +17,13 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from unspool.model.errors import UnspoolError
+from unspool.recorder.scores import local_author
+from unspool.remote.scores import PUSH_SCORES_PATH, SCORES_PATH
+from unspool.server.answers import Session
 from unspool.server.replies import Refusal, error_reply, json_reply
-from unspool.views.html import content_policy
+from unspool.views.inspector.html import content_policy
 
-READ, WRITE = "read", "write"
+READ, WRITE, SCORE = "read", "write", "score"
 SESSION_PATH = "/api/session"
 # These carry no data. Every other path needs a token, on a server that has any.
 PUBLIC_PATHS = ("/", "/healthz", "/readyz")
@@ -35,7 +39,10 @@ _HEADERS = {
 
 class Tokens(Protocol):
     def rights(self, token: str) -> Collection[str]:
-        """`READ`, `WRITE`, both or neither. It is called in a worker thread, and may block."""
+        """Any of `READ`, `WRITE` and `SCORE`. It is called in a worker thread, and may block."""
+
+    def name(self, token: str) -> str | None:
+        """Whose token it is; None if many share it."""
 
 
 class SharedToken:
@@ -50,7 +57,10 @@ class SharedToken:
         self._token = token.encode()
 
     def rights(self, token: str) -> Collection[str]:
-        return (READ, WRITE) if hmac.compare_digest(token.encode(), self._token) else ()
+        return (READ, WRITE, SCORE) if hmac.compare_digest(token.encode(), self._token) else ()
+
+    def name(self, token: str) -> None:
+        return None
 
 
 def is_loopback(host: str) -> bool:
@@ -59,7 +69,7 @@ def is_loopback(host: str) -> bool:
     return host.lower() == "localhost" or host.lower().endswith(".localhost")
 
 
-class Guard:
+class AccessCheck:
     """Middleware. Without tokens, it answers only requests that are addressed to this machine."""
 
     def __init__(self, app: ASGIApp) -> None:
@@ -118,31 +128,78 @@ def _check_origin(request: Request) -> None:
 
 def _token_of(request: Request) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else request.cookies.get(_COOKIE, "")
+    if scheme.lower() == "bearer":
+        return token.strip()
+    return request.cookies.get(_cookie_name(request)) or request.cookies.get(_COOKIE, "")
+
+
+def _cookie_name(request: Request) -> str:
+    """A browser keeps one cookie of a name for all ports of a host, so the name has the port."""
+    port = re.search(r":([0-9]{1,5})$", request.headers.get("host", ""))
+    return f"{_COOKIE}_{port[1] if port else 'default'}"
+
+
+def token_name(request: Request) -> str | None:
+    """The author of the request's scores, where tokens have names. It may block."""
+    tokens: Tokens | None = request.app.state.tokens
+    return tokens.name(_token_of(request)) if tokens else None
+
+
+def _needed_right(request: Request) -> str:
+    path = request.scope["path"]
+    if request.method in ("GET", "HEAD") or path == SESSION_PATH:
+        return READ
+    return SCORE if path in (SCORES_PATH, PUSH_SCORES_PATH) else WRITE
 
 
 async def check_token(request: Request) -> None:
-    """Reading and signing in need `READ`; any other method needs `WRITE`."""
     tokens: Tokens | None = request.app.state.tokens
-    if tokens is None:
+    # Somebody whose token has been revoked can still sign out.
+    if tokens is None or (request.method, request.scope["path"]) == ("DELETE", SESSION_PATH):
         return
-    reads = request.method in ("GET", "HEAD") or request.scope["path"] == SESSION_PATH
-    needed, token = READ if reads else WRITE, _token_of(request)
+    needed, token = _needed_right(request), _token_of(request)
     rights = await run_in_threadpool(tokens.rights, token) if token else ()
     if not rights:
         problem = "this token is unknown or revoked" if token else "this server needs a token"
         hint = "send it as `Authorization: Bearer TOKEN`, or set UNSPOOL_TOKEN"
         raise Refusal(401, problem, hint=hint, headers={"WWW-Authenticate": "Bearer"})
     if needed not in rights:
-        raise Refusal(403, f"this token may not {needed}", hint=f"use a token that may {needed}")
+        hint = f"use a token that may {needed}: `unspool token create NAME --{needed}`"
+        raise Refusal(403, f"this token may not {needed}", hint=hint)
 
 
-async def session(request: Request) -> Response:
-    """GET says whether the caller may read. POST also keeps its token in a cookie."""
-    reply = json_reply({"signed_in": True})
-    if request.method == "POST" and request.app.state.tokens is not None:
-        secure = request.headers.get("origin", "").startswith("https:")
-        reply.set_cookie(
-            _COOKIE, _token_of(request), secure=secure, httponly=True, samesite="strict"
-        )
+def session(request: Request) -> Response:
+    """GET says what the caller may do. POST keeps its token in a cookie, and DELETE drops that."""
+    if request.method == "DELETE":
+        return _signed_out(request)
+    tokens: Tokens | None = request.app.state.tokens
+    may_score = tokens is None or SCORE in tokens.rights(_token_of(request))
+    found: Session = {
+        "signed_in": True,
+        "may_sign_out": tokens is not None,
+        "may_score": may_score,
+        "author": (token_name(request) or local_author()) if may_score else None,
+    }
+    reply = json_reply(found)
+    if request.method == "POST" and tokens is not None:
+        name, token = _cookie_name(request), _token_of(request)
+        reply.set_cookie(name, token, secure=_is_https(request), httponly=True, samesite="strict")
     return reply
+
+
+def _signed_out(request: Request) -> Response:
+    found: Session = {
+        "signed_in": request.app.state.tokens is None,
+        "may_sign_out": False,
+        "may_score": False,
+        "author": None,
+    }
+    reply = json_reply(found)
+    for name in (_cookie_name(request), _COOKIE):
+        reply.delete_cookie(name, secure=_is_https(request), httponly=True, samesite="strict")
+    return reply
+
+
+def _is_https(request: Request) -> bool:
+    """A proxy may have ended TLS, so only the browser knows."""
+    return request.headers.get("origin", "").startswith("https:")

@@ -14,13 +14,13 @@ from starlette.staticfiles import StaticFiles
 
 from unspool.catalog.base import Catalog
 from unspool.model.errors import UnspoolError
-from unspool.server import api, otlp
-from unspool.server.access import SESSION_PATH, Guard, Tokens, session
+from unspool.server import api, evals, otlp, queries, scores
+from unspool.server.access import SESSION_PATH, AccessCheck, Tokens, session
 from unspool.server.live import Hub, live
-from unspool.server.open_runs import OpenRuns
 from unspool.server.replies import Refusal, error_reply
 from unspool.server.team import team_routes
-from unspool.views.html import STATIC
+from unspool.server.viewed_runs import ViewedRuns
+from unspool.views.inspector.html import STATIC
 
 
 def create_app(
@@ -30,19 +30,22 @@ def create_app(
     app = Starlette(
         routes=[
             *routes,
+            *queries.ROUTES,
             *api.ROUTES,
+            *scores.ROUTES,
+            *evals.ROUTES,
             *otlp.ROUTES,
             *team_routes(catalog),
             Route("/api/live", live),
-            Route(SESSION_PATH, session, methods=["GET", "POST"]),
+            Route(SESSION_PATH, session, methods=["GET", "POST", "DELETE"]),
             Route("/", _page),
             Mount("/static", StaticFiles(directory=STATIC)),
         ],
-        middleware=[Middleware(Guard)],
+        middleware=[Middleware(AccessCheck)],
         exception_handlers=dict.fromkeys((UnspoolError, HTTPException, OSError), _refused),
     )
     app.state.catalog, app.state.tokens = catalog, tokens
-    app.state.runs = OpenRuns(catalog)
+    app.state.runs = ViewedRuns(catalog)
     app.state.hub = Hub(catalog, app.state.runs)
     return app
 

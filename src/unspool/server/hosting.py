@@ -12,9 +12,9 @@ from unspool.catalog.api import Dir, open_catalog
 from unspool.catalog.base import Catalog
 from unspool.model.errors import UnspoolError
 from unspool.model.text import one_line
-from unspool.recorder.settings import load_settings, parse_duration
 from unspool.server.access import Tokens
 from unspool.server.tokens import ClusterVault, FolderVault, IssuedTokens
+from unspool.settings import load_settings, parse_duration
 
 _RETENTION_EVERY_S = 3600
 

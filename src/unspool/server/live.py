@@ -17,13 +17,15 @@ from starlette.responses import Response, StreamingResponse
 from unspool.catalog.base import Catalog
 from unspool.model.errors import UnspoolError
 from unspool.server.access import check_token
-from unspool.server.open_runs import OpenRun, OpenRuns
-from unspool.views.pages.encoding import encode
+from unspool.server.viewed_runs import ViewedRun, ViewedRuns
+from unspool.views.inspector.encoding import encode
 
 RUN_LIST = "runs"
 MOST_TOPICS = 500
 _RUNNING_POLL_S = 0.02
 _IDLE_POLL_S = 0.25
+# A finished run can still be removed.
+_FINISHED_POLL_S = 2.0
 _HEARTBEAT_S = 10
 
 
@@ -36,7 +38,7 @@ class _Listener:
 class Hub:
     """All but `close` must be used from the server's event loop."""
 
-    def __init__(self, catalog: Catalog, runs: OpenRuns) -> None:
+    def __init__(self, catalog: Catalog, runs: ViewedRuns) -> None:
         self.closed = False
         self._catalog, self._runs = catalog, runs
         self._listeners: dict[str, set[_Listener]] = {}
@@ -86,11 +88,11 @@ class Hub:
                 await asyncio.sleep(_IDLE_POLL_S / 2)
 
     async def _watch_run(self, reference: str) -> None:
-        opened: OpenRun | None = None
+        opened: ViewedRun | None = None
         seen = None
 
-        def look() -> tuple[str | None, float | None]:
-            """The run's cursor, and how long to rest; None once it can change no more."""
+        def look() -> tuple[str | None, float]:
+            """The run's cursor, or None if it cannot be read, and how long to rest."""
             nonlocal opened
             try:
                 opened = opened or self._runs.get(reference)
@@ -98,7 +100,7 @@ class Hub:
                     if run.status == "running":
                         return opened.cursor, _RUNNING_POLL_S
                     may_grow = run.status == "interrupted" or run.info.get("open_ended")
-                    return opened.cursor, _IDLE_POLL_S if may_grow else None
+                    return opened.cursor, _IDLE_POLL_S if may_grow else _FINISHED_POLL_S
             except Exception:
                 opened = None
                 return None, _IDLE_POLL_S
@@ -109,8 +111,6 @@ class Hub:
             if cursor != seen:
                 seen = cursor
                 self._announce(reference)
-            if rest_s is None:
-                return
             # A large run or a distant store is asked less often: a third of the time at most.
             await asyncio.sleep(max(rest_s, min(2.0, 2 * (time.monotonic() - began))))
 

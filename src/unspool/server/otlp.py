@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from functools import partial
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
@@ -13,20 +14,22 @@ from starlette.routing import Route
 from unspool.catalog.base import Catalog
 from unspool.model.errors import FormatError, MissingExtraError, UnavailableError, UnspoolError
 from unspool.model.wording import size
-from unspool.recorder.settings import load_settings
 from unspool.server.replies import Refusal, error_reply, json_reply
+from unspool.server.span_count import check_span_count
+from unspool.settings import load_settings
 
 MAX_BODY_BYTES = 64 * 2**20
 MAX_WAITING_BYTES = 4 * MAX_BODY_BYTES
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
 _BODY = "the request"
+_NO_MESSAGE = "unspool keeps only the log records that are GenAI events of a span"
 
 
 class Receiver:
     """Requests are read one at a time, which bounds the memory that they take."""
 
     def __init__(self, catalog: Catalog) -> None:
-        from unspool.exchange.storing import Intake
+        from unspool.importers.intake import Intake
 
         self._intake = Intake(catalog, load_settings(dir=getattr(catalog, "store", None)))
         self._turn = asyncio.Lock()
@@ -46,20 +49,28 @@ class Receiver:
                 _check_size(len(body))
                 if self._waiting_bytes > MAX_WAITING_BYTES:
                     raise UnavailableError("too many spans are waiting to be stored", 1, busy=True)
+            store = partial(self._store, are_logs=_are_logs(request))
             async with self._turn:
-                return await run_in_threadpool(self._store, bytes(body), media_type, encoding)
+                return await run_in_threadpool(store, bytes(body), media_type, encoding)
         finally:
             self._waiting_bytes -= len(body)
 
-    def _store(self, body: bytes, media_type: str, encoding: str) -> list[str]:
-        from unspool.exchange import documents, telemetry
-        from unspool.exchange.importers import otlp
+    def _store(self, body: bytes, media_type: str, encoding: str, *, are_logs: bool) -> list[str]:
+        from unspool.importers import documents, logs, telemetry
+        from unspool.importers.formats import otlp
 
         rejected: list[str] = []
         try:
             if encoding != "identity":
                 body = documents.inflated(body, MAX_BODY_BYTES, _BODY)
-            runs = telemetry.runs_of(otlp.spans_of(_decoded(body, media_type), rejected))
+            check_span_count(body, is_protobuf=media_type == PROTOBUF)
+            request = _decoded(body, media_type, are_logs)
+            if are_logs:
+                records = list(otlp.logs_of(request))
+                runs = logs.runs_with([record for record in records if record])
+                rejected = [_NO_MESSAGE] * records.count(None)
+            else:
+                runs = telemetry.runs_of(otlp.spans_of(request, rejected))
         except documents.TooLargeError as error:
             raise Refusal(413, error.message) from None
         except RecursionError:
@@ -75,20 +86,25 @@ def _check_size(count: int) -> None:
         raise Refusal(413, f"{_BODY} is larger than {size(MAX_BODY_BYTES)}; send smaller batches")
 
 
-def _decoded(body: bytes, media_type: str) -> dict[str, Any]:
+def _are_logs(request: Request) -> bool:
+    return request.url.path.endswith("/logs")
+
+
+def _decoded(body: bytes, media_type: str, are_logs: bool) -> dict[str, Any]:
     if media_type == PROTOBUF:
-        from unspool.exchange.protobuf import read_request
+        from unspool.dialects.protobuf import read_logs, read_request
 
-        return read_request(body, _BODY)
-    from unspool.exchange.documents import json_documents
+        return (read_logs if are_logs else read_request)(body, _BODY)
+    from unspool.importers.documents import json_documents
 
+    key = "resourceLogs" if are_logs else "resourceSpans"
     match json_documents(body, _BODY) or [{}]:
-        case [dict(request)] if isinstance(request.get("resourceSpans") or [], list):
+        case [dict(request)] if isinstance(request.get(key) or [], list):
             return request
-    raise FormatError(f"{_BODY} is not one JSON object with a list of `resourceSpans`")
+    raise FormatError(f"{_BODY} is not one JSON object with a list of `{key}`")
 
 
-async def traces(request: Request) -> Response:
+async def receive(request: Request) -> Response:
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     state = request.app.state
     try:
@@ -96,7 +112,7 @@ async def traces(request: Request) -> Response:
             raise Refusal(415, f"the content type must be {PROTOBUF} or {JSON}")
         if not hasattr(state, "otlp"):
             state.otlp = Receiver(state.catalog)
-        return _success(await state.otlp.take(request, media_type), media_type)
+        return _success(await state.otlp.take(request, media_type), media_type, _are_logs(request))
     except MissingExtraError as error:
         return _failure(Refusal(415, error.message, hint=error.hint), JSON)
     except UnspoolError as error:
@@ -109,14 +125,15 @@ async def traces(request: Request) -> Response:
         return Response(status_code=400)
 
 
-def _success(rejected: list[str], media_type: str) -> Response:
+def _success(rejected: list[str], media_type: str, are_logs: bool) -> Response:
     reason = rejected[0] if rejected else ""
     if media_type == PROTOBUF:
-        from unspool.exchange.protobuf import response_bytes
+        from unspool.dialects.protobuf import response_bytes
 
         return Response(response_bytes(len(rejected), reason), media_type=PROTOBUF)
-    partial = {"rejectedSpans": str(len(rejected)), "errorMessage": reason}
-    return json_reply({"partialSuccess": partial} if rejected else {})
+    counted = "rejectedLogRecords" if are_logs else "rejectedSpans"
+    refusal = {counted: str(len(rejected)), "errorMessage": reason}
+    return json_reply({"partialSuccess": refusal} if rejected else {})
 
 
 def _failure(error: UnspoolError, media_type: str) -> Response:
@@ -130,7 +147,7 @@ def _failure(error: UnspoolError, media_type: str) -> Response:
     )
     if media_type == PROTOBUF:
         try:
-            from unspool.exchange.protobuf import status_bytes
+            from unspool.dialects.protobuf import status_bytes
         except MissingExtraError:
             pass
         else:
@@ -138,4 +155,4 @@ def _failure(error: UnspoolError, media_type: str) -> Response:
     return json_reply({"message": message}, usual.status_code, headers)
 
 
-ROUTES = [Route("/v1/traces", traces, methods=["POST"])]
+ROUTES = [Route(path, receive, methods=["POST"]) for path in ("/v1/traces", "/v1/logs")]

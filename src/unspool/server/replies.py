@@ -8,7 +8,7 @@ from typing import Any
 from starlette.responses import Response
 
 from unspool.model.errors import RunNotFoundError, UnavailableError, UnspoolError
-from unspool.views.pages.encoding import encode
+from unspool.views.inspector.encoding import encode
 
 
 class Refusal(UnspoolError):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import logging
 import os
 import signal
 import socket
@@ -10,8 +11,9 @@ import sys
 import threading
 import time
 import webbrowser
+from asyncio import CancelledError
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from types import TracebackType
 from typing import Any, Self
 from urllib.parse import quote
@@ -22,14 +24,22 @@ from starlette.routing import BaseRoute
 from unspool.catalog.api import Dir, open_catalog
 from unspool.catalog.base import Catalog
 from unspool.model.errors import UnspoolError
+from unspool.opening import file_of
 from unspool.recorder.blocks import Block
-from unspool.recorder.settings import load_settings
 from unspool.server.access import SharedToken, Tokens, is_loopback
 from unspool.server.app import create_app
 from unspool.server.hosting import host_on
+from unspool.server.lone_file import store_with
+from unspool.settings import load_settings
 
 HOST, PORT = "127.0.0.1", 7331
 _GRACE_S = 10
+
+
+def _is_no_cancellation(record: logging.LogRecord) -> bool:
+    """uvicorn reports each request that it cuts off as a fault, with a traceback."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, CancelledError) and "graceful shutdown" not in str(record.msg)
 
 
 class Inspector(Block):
@@ -51,6 +61,7 @@ class Inspector(Block):
         catalog: Catalog | None = None,
         routes: Sequence[BaseRoute] = (),
     ) -> None:
+        self.resources = ExitStack()
         tokens = tokens or _tokens_for(host)
         self._app = create_app(catalog or open_catalog(dir), tokens, routes)
         listener = _listen(host, port)
@@ -95,16 +106,24 @@ class Inspector(Block):
             with suppress(KeyboardInterrupt):
                 while self._thread.is_alive():
                     time.sleep(0.2)
+            with suppress(KeyboardInterrupt):  # A second signal ends the wait for requests.
+                self.close()
         finally:
             if on_main_thread:
                 signal.signal(signal.SIGTERM, before or signal.SIG_DFL)
-        self.close()
 
     def close(self) -> None:
         """Stop listening, and let the requests in flight finish."""
         self._server.should_exit = True
         self._app.state.hub.close()
-        self._thread.join(_GRACE_S + 1)
+        log = logging.getLogger("uvicorn.error")
+        log.addFilter(_is_no_cancellation)
+        try:
+            self._thread.join(_GRACE_S + 1)
+        finally:
+            if not self._thread.is_alive():
+                log.removeFilter(_is_no_cancellation)
+            self.resources.close()
 
     def __enter__(self) -> Self:
         return self
@@ -172,12 +191,17 @@ def serve(
     `store` is the URL of an OpenSearch cluster that keeps the runs instead of `dir`.
     With `wait=False` it returns at once; the result has `.url`, `.wait()` and `.close()`.
     """
-    catalog, tokens = host_on(store, dir)
-    run_id = None if run is None else catalog.resolve(str(getattr(run, "id", run)))
-    tokens = SharedToken(token) if token else tokens
-    inspector = Inspector(
-        run=run_id, host=host, port=port, open=open, tokens=tokens, catalog=catalog
-    )
+    with ExitStack() as resources:
+        if run is not None and (file := file_of(run)):
+            store, (dir, run) = None, resources.enter_context(store_with(file))
+        catalog, tokens = host_on(store, dir)
+        run_id = None if run is None else catalog.resolve(str(getattr(run, "id", run)))
+        tokens = SharedToken(token) if token else tokens
+        inspector = Inspector(
+            run=run_id, host=host, port=port, open=open, tokens=tokens, catalog=catalog
+        )
+        inspector.resources.push(resources.pop_all())
+    catalog.index_in_background()
     _say(f"the inspector is at {inspector.url}" + (" (Ctrl-C stops it)" if wait else ""))
     if wait:
         inspector.wait()
@@ -202,7 +226,7 @@ class live(Block):
         open: bool = True,
         wait: bool | None = None,
     ) -> None:
-        from unspool.integrations.activate import run
+        from unspool.hooks.activate import run
 
         self._run = run(name, group=group, meta=meta, dir=dir)
         self._dir, self._port, self._open = dir, port, open

@@ -7,19 +7,18 @@ from typing import Annotated
 
 import msgspec
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
 from unspool.catalog.base import Catalog
 from unspool.model.errors import UnavailableError, UnspoolError
-from unspool.model.wording import size
-from unspool.server.replies import Refusal, json_reply
-from unspool.store.delivery import MAX_PIECES, MAX_UPLOAD_BYTES, PUSH_PATH, Piece
+from unspool.remote.delivery import MAX_PIECES, MAX_UPLOAD_BYTES, PUSH_PATH, Piece
+from unspool.server.parameters import body
+from unspool.server.replies import json_reply
 
 # These bound the server's memory, whatever the fleet sends.
 MOST_UPLOADS, MOST_AT_WORK = 32, 4
-_UPLOAD_PATIENCE_S = 120
 _READY_PATIENCE_S = 5
 _decode = msgspec.msgpack.Decoder(
     Annotated[list[Piece], msgspec.Meta(max_length=MAX_PIECES)]
@@ -79,19 +78,9 @@ async def _health(request: Request) -> Response:
 
 
 async def _pieces(request: Request) -> list[Piece]:
-    too_large = Refusal(413, f"an upload may have {size(MAX_UPLOAD_BYTES)} at most")
-    if int(request.headers.get("content-length", 0)) > MAX_UPLOAD_BYTES:
-        raise too_large
-    body = bytearray()
+    data = await body(request, "an upload", MAX_UPLOAD_BYTES)
     try:
-        async with asyncio.timeout(_UPLOAD_PATIENCE_S):
-            async for block in request.stream():
-                body += block
-                if len(body) > MAX_UPLOAD_BYTES:
-                    raise too_large
-        pieces: list[Piece] = _decode(body)
-    except (TimeoutError, ClientDisconnect):
-        raise Refusal(408, "the upload did not arrive whole") from None
+        pieces: list[Piece] = _decode(data)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise UnspoolError(f"the upload is malformed: {error}", hint="use `unspool push`") from None
     return pieces

@@ -1,4 +1,4 @@
-"""Tokens that either read or write. Only their hashes are kept, beside the runs that they guard."""
+"""Tokens that read, write or score. Only their hashes are kept, beside the runs."""
 
 from __future__ import annotations
 
@@ -21,9 +21,16 @@ if TYPE_CHECKING:
 
 
 class Token(msgspec.Struct):
+    """`access` is read, write or score. With `scores`, one that reads or writes may score too."""
+
     name: str
     access: str
     created: float
+    scores: bool = False
+
+    @property
+    def rights(self) -> list[str]:
+        return list(dict.fromkeys([self.access, *["score"] * self.scores]))
 
 
 class Vault(Protocol):
@@ -43,15 +50,20 @@ class IssuedTokens:
 
     def rights(self, token: str) -> Collection[str]:
         found = self._vault.get(_digest(token))
-        return (found.access,) if found else ()
+        return found.rights if found else ()
 
-    def create(self, name: str, access: str) -> str:
+    def name(self, token: str) -> str:
+        if (found := self._vault.get(_digest(token))) is None:
+            raise UnspoolError("this token has been revoked", hint="ask for a new one")
+        return found.name
+
+    def create(self, name: str, access: str, *, scores: bool = False) -> str:
         if not re.fullmatch(r"\w[\w.@-]{0,63}", name):
             raise UnspoolError(f"`{name}` is no name for a token", hint="use one word, such as ada")
         if any(token.name == name for token in self.all()):
             raise UnspoolError(f"a token `{name}` exists", hint="revoke it, or choose another name")
         secret = f"unspool_{secrets.token_hex(24)}"
-        self._vault.put(_digest(secret), Token(name, access, time.time()))
+        self._vault.put(_digest(secret), Token(name, access, time.time(), scores))
         return secret
 
     def all(self) -> list[Token]:

@@ -10,24 +10,8 @@ from pathlib import Path
 
 from unspool.model.errors import FormatError, RunNotFoundError
 
-STORE_NAME = ".unspool"
 SUFFIX = ".jsonl"
-_PROJECT_MARKS = ("pyproject.toml", ".git")
-
-
-def find_store(dir: str | os.PathLike[str] | None = None) -> Path:
-    """The store to use. It may not exist yet."""
-    if chosen := dir or os.environ.get("UNSPOOL_DIR"):
-        return Path(chosen).expanduser().absolute()
-    here = Path.cwd()
-    folders = [here, *here.parents]
-    for folder in folders:
-        if os.path.isdir(folder / STORE_NAME):
-            return folder / STORE_NAME
-    for folder in folders:
-        if any(os.path.exists(folder / mark) for mark in _PROJECT_MARKS):
-            return folder / STORE_NAME
-    return here / STORE_NAME
+_LAST = r"last(?:~(\d{1,9}))?"
 
 
 def prepare(store: Path) -> None:
@@ -81,13 +65,10 @@ def find_run(reference: str | os.PathLike[str], store: Path) -> Path:
     """The file of an id, a unique prefix, a framework's trace id, `last`, `last~N` or a path."""
     text = os.fspath(reference).strip()
     wanted = text.lower()
-    if back := re.fullmatch(r"last(?:~(\d{1,9}))?", wanted):
+    if back := re.fullmatch(_LAST, wanted):
         return _nth_newest(store, int(back[1] or 0))
-    if os.path.isfile(text):
-        return Path(text)
-    if os.sep in text or text.endswith((SUFFIX, ".gz", ".json")):
-        problem = "is a folder, not a run file" if os.path.isdir(text) else "does not exist"
-        raise RunNotFoundError(f"{text} {problem}", hint="see `unspool ls` for recorded runs")
+    if file := named_file(text):
+        return file
     days = _days(store) if wanted else ()
     found = [day / name for day, names in days for name in names if name.startswith(wanted)]
     if len(found) > 1:
@@ -100,10 +81,21 @@ def find_run(reference: str | os.PathLike[str], store: Path) -> Path:
     raise RunNotFoundError(f"no run matches `{text}` in {store}", hint="see `unspool ls`")
 
 
+def named_file(reference: str) -> Path | None:
+    """The file, if the reference is a path. A path to nothing raises."""
+    text = os.path.expanduser(reference.strip())
+    if os.path.isfile(text) and not re.fullmatch(_LAST, text.lower()):
+        return Path(text)
+    if os.sep in text or text.endswith((SUFFIX, ".gz", ".json")):
+        problem = "is a folder, not a run file" if os.path.isdir(text) else "does not exist"
+        raise RunNotFoundError(f"{text} {problem}", hint="see `unspool ls` for recorded runs")
+    return None
+
+
 def is_here(reference: str, store: Path) -> bool:
     """Whether it is a path, or so much of the id of a run in the store that no other is meant."""
     text = reference.strip()
-    if os.path.isfile(text) or os.sep in text or text.endswith((SUFFIX, ".gz", ".json")):
+    if named_file(text):
         return True
     return bool(re.fullmatch(r"\w{8,64}", text) and any(store.glob(f"runs/*/{text}*{SUFFIX}")))
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 import time
 from contextlib import suppress
+
+from unspool.model.interrupts import ignored, pass_on_interrupt
 
 if sys.platform != "win32":
     import fcntl
@@ -20,7 +23,8 @@ def hold(descriptor: int) -> None:
             return fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             time.sleep(0.002)
-        except OSError:  # A file system without locks.
+        except OSError as error:  # A file system without locks.
+            pass_on_interrupt(error)
             return
 
 
@@ -28,7 +32,20 @@ def is_held(path: str | os.PathLike[str]) -> bool:
     """Whether a writer of this file is alive."""
     if sys.platform == "win32":
         return False
-    with suppress(OSError), open(path, "rb", buffering=0) as file:
+    with ignored(OSError):
+        try:
+            return _refuses_an_exclusive_lock(path, "rb")
+        except OSError as error:
+            if error.errno != errno.EBADF:
+                raise
+        # NFS grants that lock only on a file that is open for writing. Elsewhere this mode would
+        # wake whoever watches the folder, and fail in a store that may only be read.
+        return _refuses_an_exclusive_lock(path, "r+b")
+    return False
+
+
+def _refuses_an_exclusive_lock(path: str | os.PathLike[str], mode: str) -> bool:
+    with open(path, mode, buffering=0) as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -15,6 +15,7 @@ import msgspec
 
 from unspool.model.errors import FormatError
 from unspool.model.events import FORMAT_VERSION
+from unspool.model.flaws import Flaw
 from unspool.model.lines import Line
 from unspool.store.locks import is_held
 
@@ -24,7 +25,7 @@ MAX_LINE_BYTES = 1 << 29
 MAX_TIME = 253402300799  # The end of the year 9999, past which no date can be shown.
 _BLOCK_BYTES = 1 << 22
 _MAX_HEADER_BYTES = 1 << 24
-_MAX_PROBLEMS = 20
+_MAX_FLAWS = 20
 _UNREADABLE = (ValueError, RecursionError, msgspec.MsgspecError)
 _LINE_START = re.compile(rb'\{"type":"(?:\w+","time":|value","id":)')
 _decode = msgspec.json.Decoder(Line).decode
@@ -39,7 +40,7 @@ class LineParser:
     """Bytes in, whole lines out. The first line must be the header of a known format."""
 
     def __init__(self, source: str = "the input") -> None:
-        self.problems: list[str] = []
+        self.flaws: list[Flaw] = []
         self._source = source
         self._pending = bytearray()
         self._count = 0
@@ -69,10 +70,11 @@ class LineParser:
             return self._header(text) if text.strip() else None
         if (line := _read(text)) is not None or not text.strip():
             return line
-        if len(self.problems) < _MAX_PROBLEMS:
-            self.problems.append(f"line {self._count} is torn or damaged, and was skipped")
-        elif len(self.problems) == _MAX_PROBLEMS:
-            self.problems.append("more lines are damaged")
+        if len(self.flaws) < _MAX_FLAWS:
+            message = f"line {self._count} is torn or damaged, and was skipped"
+            self.flaws.append(Flaw("damaged_line", message))
+        elif len(self.flaws) == _MAX_FLAWS:
+            self.flaws.append(Flaw("damaged_line", "more lines are damaged"))
         # A writer that died in mid-line leaves its stump in front of another writer's line.
         starts = islice(_LINE_START.finditer(text, 1), 3)
         return next(filter(None, (_read(text[start.start() :]) for start in starts)), None)
@@ -132,8 +134,8 @@ class RunFile:
         self._parser = LineParser(str(path))
 
     @property
-    def problems(self) -> list[str]:
-        return self._parser.problems
+    def flaws(self) -> list[Flaw]:
+        return self._parser.flaws
 
     def is_held(self) -> bool:
         return is_held(self.path)

@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from unspool.model.errors import FormatError, UnspoolError
+from unspool.model.scores import current, unseen
 from unspool.store.artifacts import artifact_folder, artifact_path
 from unspool.store.locate import SUFFIX, run_files, run_path
 from unspool.store.reader import RunFile, is_held, read_header
+from unspool.store.scores import edit_log, log_path, read_log
 from unspool.store.unpacking import Unpacker
 
 # A run that comes over OTLP has no writer to hold it: it counts as running while it still grows.
@@ -32,8 +34,11 @@ class StoredRun(NamedTuple):
 
 
 class Pruned(NamedTuple):
+    """`scored` counts the runs that would have gone, had they no score."""
+
     runs: list[StoredRun]
     size_left: int
+    scored: int = 0
 
 
 def prune(
@@ -44,15 +49,19 @@ def prune(
     *,
     dry_run: bool = False,
     keep: Callable[[Path], bool] | None = None,
+    scored_too: bool = False,
 ) -> Pruned:
-    """Remove the runs that began too long ago, then the oldest until the rest fit `max_bytes`."""
+    """Remove the runs that began too long ago, then the oldest until the rest fit `max_bytes`.
+
+    A run with a score stays. An archive gets a copy of it.
+    """
     if archive and Path(archive).resolve() == store.resolve():
         raise UnspoolError("the archive is the store itself", hint="archive to another folder")
     cutoff = -1.0 if older_than_s is None else time.time() - older_than_s
     last_old_day = run_path(store, "", max(cutoff, 0)).parent
     sizes = {path: _size(store, path) for path in reversed(run_files(store))}
     size, limit = sum(sizes.values()), float("inf") if max_bytes is None else max_bytes
-    pruned = []
+    pruned, scored = [], 0
     for day, paths in groupby(sizes, lambda path: path.parent):
         if size <= limit and day > last_old_day:
             break
@@ -62,6 +71,11 @@ def prune(
                 continue
             if keep and keep(run.path):
                 continue
+            if not scored_too and current(read_log(run.path)):
+                scored += 1
+                if archive and not dry_run and not _is_archived(run, Path(archive)):
+                    _archive(store, run, Path(archive))
+                continue
             if not dry_run:
                 with suppress(FileNotFoundError):  # Another process prunes too.
                     if archive:
@@ -69,7 +83,7 @@ def prune(
                     remove_run(store, run.path)
             pruned.append(run)
             size -= run.size
-    return Pruned(pruned, size)
+    return Pruned(pruned, size, scored)
 
 
 def is_running(path: Path) -> bool:
@@ -84,6 +98,8 @@ def is_running(path: Path) -> bool:
 
 def remove_run(store: Path, path: Path) -> None:
     remove_artifacts(store, path)
+    if not path.is_symlink():
+        log_path(path).unlink(missing_ok=True)
     path.unlink(missing_ok=True)
     # Today's folder stays: a new run may be about to use it.
     if path.parent < run_path(store, "", time.time() - 3600).parent:
@@ -145,8 +161,13 @@ def _size(store: Path, path: Path) -> int:
     return size
 
 
+def _is_archived(run: StoredRun, archive: Path) -> bool:
+    copy = archive / f"{run.path.name}.gz"
+    return copy.exists() and not unseen(read_log(run.path), read_log(copy))
+
+
 def _archive(store: Path, run: StoredRun, archive: Path) -> None:
-    """Write `<id>.jsonl.gz` and `artifacts/<id>/`. The run is removed only after this."""
+    """Write `<id>.jsonl.gz`, `<id>.scores` and `artifacts/<id>/`. Only then may the run go."""
     import gzip
     import tempfile
 
@@ -166,3 +187,4 @@ def _archive(store: Path, run: StoredRun, archive: Path) -> None:
         os.replace(draft, archive / f"{run.path.name}.gz")
     finally:
         Path(draft).unlink(missing_ok=True)
+    edit_log(archive / f"{run.path.name}.gz", lambda _: read_log(run.path))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,6 +13,8 @@ from unspool.model.tags import cut, untagged
 
 MAX_EXPANDED_SIZE = 1 << 28
 _SHORT_CHAIN = 4
+_LONG = 16
+_REMEMBERED = 32
 _DAMAGED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
 
@@ -32,6 +35,7 @@ class Unpacker:
         self.values = {} if values is None else values
         self._plain = plain
         self._pieces: dict[str, _Piece] = {}
+        self._joined: dict[str, _Piece] = {}
 
     def read(self, raw: msgspec.Raw) -> Any:
         """The value of a line's field: None if it is absent, a `cut` mark if it is damaged."""
@@ -63,8 +67,9 @@ class Unpacker:
         if kind is str:
             return value, len(value) + 2
         if kind is dict and REF in value:
-            whole = "keep" not in value
-            return self._join(self._stored(value[REF]) if whole else self._piece(value))
+            if "keep" in value:
+                return self._join(self._piece(value))
+            return self._join(self._stored(value[REF]), value[REF])
         if kind is not dict and kind is not list:
             return value, 4
         items, sizes = self._each(value)
@@ -73,12 +78,16 @@ class Unpacker:
         return items, _checked(sum(sizes) + 2)
 
     def _each(self, value: Any) -> tuple[Any, list[int]]:
-        if type(value) is list:
-            pairs = [self._expand(item) for item in value]
-            return [item for item, _ in pairs], [size for _, size in pairs]
-        pairs = [self._expand(item) for item in value.values()]
-        items = {name: item for name, (item, _) in zip(value, pairs, strict=True)}
-        return items, [len(name) + size for name, (_, size) in zip(value, pairs, strict=True)]
+        """In place, as the list or object has just been decoded and is nobody else's."""
+        sizes = []
+        for key, item in enumerate(value) if type(value) is list else value.items():
+            kind, size = type(item), 4
+            if kind is str:
+                size = len(item) + 2
+            elif kind is dict or kind is list:
+                value[key], size = self._expand(item)
+            sizes.append(size + len(key) if type(key) is str else size)
+        return value, sizes
 
     def _stored(self, id: str) -> _Piece:
         if id not in self._pieces:
@@ -94,32 +103,61 @@ class Unpacker:
             return _Piece(base, keep, value, [], None)
         return _Piece(base, keep, *self._each(value), first)
 
-    def _join(self, top: _Piece) -> tuple[Any, int]:
-        # A chain has a link per turn of a conversation, so it is walked without recursion.
+    def _join(self, top: _Piece, id: str | None = None) -> tuple[Any, int]:
+        whole = top if top.base is None else self._whole(top, id)
+        if type(whole.items) is str:
+            return whole.items, len(whole.items)
+        size = _checked(sum(whole.sizes))
+        if type(whole.items) is list:
+            items = whole.items.copy()
+            if whole.first:
+                items[0], size = whole.first[0], size + whole.first[1]
+            return items, size
+        fields = whole.items.copy()
+        return untagged(fields) if self._plain and TAG in fields else fields, size
+
+    def _whole(self, top: _Piece, id: str | None) -> _Piece:
+        """A chain as one piece. It has a link per turn, and is walked back to a recent one."""
+        if id is not None and (known := self._joined.get(id)):
+            return known
         taken: list[tuple[_Piece, int]] = []
         piece, wanted, first = top, top.keep + len(top.items), top.first
         for _ in range(len(self.values) + 1):
             if wanted > piece.keep:
                 taken.append((piece, wanted - piece.keep))
-            if piece.base is None:
+            if (base := piece.base) is None:
                 break
             wanted = min(wanted, piece.keep)
-            piece = self._stored(piece.base)
+            if id is None and piece is top:  # Others will have that base.
+                piece = self._whole(self._stored(base), base)
+            else:
+                piece = self._joined.get(base) or self._stored(base)
             first = first or piece.first
         else:
             raise ValueError("a value refers to itself")
-        taken.reverse()
-        if type(top.items) is str:
-            text = "".join(piece.items[:count] for piece, count in taken)
-            return text, len(text)
-        size = _checked(sum(sum(piece.sizes[:count]) for piece, count in taken))
-        if type(top.items) is list:
-            items = [item for piece, count in taken for item in piece.items[:count]]
-            if first:
-                items[0], size = first[0], size + first[1]
-            return items, size
-        fields = dict(pair for piece, count in taken for pair in list(piece.items.items())[:count])
-        return untagged(fields) if self._plain and TAG in fields else fields, size
+        whole = _joined(type(top.items), taken[::-1], first)
+        if id is not None and len(whole.items) < _LONG:
+            self._pieces[id] = whole  # Small objects that begin alike make long chains too.
+        elif id is not None:
+            self._joined[id] = whole
+            for oldest in list(self._joined)[:-_REMEMBERED]:
+                self._joined.pop(oldest, None)
+        return whole
+
+
+def _joined(kind: type, taken: list[tuple[_Piece, int]], first: Any) -> _Piece:
+    if kind is str:
+        return _Piece(None, 0, "".join(piece.items[:count] for piece, count in taken), [], None)
+    items: Any = kind()
+    sizes: list[int] = []
+    for piece, count in taken:
+        sizes += piece.sizes[:count]
+        if kind is list:
+            items += piece.items[:count]
+        else:
+            is_all = count >= len(piece.items)
+            items.update(piece.items if is_all else islice(piece.items.items(), count))
+    return _Piece(None, 0, items, sizes, first)
 
 
 def _checked(size: int) -> int:

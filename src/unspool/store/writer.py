@@ -3,74 +3,63 @@
 from __future__ import annotations
 
 import os
-from _thread import _count as _other_threads
-from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 
+from unspool.store.descriptors import KeptDescriptor
 from unspool.store.locate import prepare, store_of
 from unspool.store.locks import hold
 
-_APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
-_QUICK_BYTES = 1 << 18
-
-
-@cache
-def _write_holding_the_gil() -> Callable[[int, bytes, int], int] | None:
-    """`os.write` lets go of the GIL, which a busy thread then keeps for 5 ms on every event."""
-    try:
-        import ctypes
-
-        write = ctypes.PyDLL(None).write
-    except (ImportError, OSError, TypeError, AttributeError):
-        return None
-    write.argtypes = (ctypes.c_int, ctypes.c_char_p, ctypes.c_size_t)
-    write.restype = ctypes.c_ssize_t
-    return write
+# For reading too, since NFS grants a shared lock only then.
+_APPEND = os.O_RDWR | os.O_APPEND | getattr(os, "O_BINARY", 0)
 
 
 class RunWriter:
     """With `header` it makes a new file; without, it joins one. The caller serialises calls."""
 
-    _descriptor = -1
+    _file: KeptDescriptor | None = None
 
     def __init__(self, path: Path, header: bytes | None = None) -> None:
+        self._path = path.absolute()
         self._torn = False
         if header is None:
-            self._descriptor = os.open(path, _APPEND)
-            hold(self._descriptor)
+            self._open(path)
             return
         # Under another name until it is locked and headed, so that no reader sees it otherwise.
         draft = f"{path}.new"
         try:
-            self._descriptor = os.open(draft, _APPEND | os.O_CREAT | os.O_TRUNC, 0o600)
+            self._open(draft, os.O_CREAT | os.O_TRUNC)
         except FileNotFoundError:
             if store := store_of(path):
                 prepare(store)
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._descriptor = os.open(draft, _APPEND | os.O_CREAT | os.O_TRUNC, 0o600)
+            self._open(draft, os.O_CREAT | os.O_TRUNC)
         try:
-            hold(self._descriptor)
             self.write(header)
             os.replace(draft, path)
         except OSError:
             self.close()
-            os.unlink(draft)
+            Path(draft).unlink(missing_ok=True)
             raise
 
+    def _open(self, path: str | Path, flags: int = 0) -> KeptDescriptor:
+        self._file = KeptDescriptor(os.open(path, _APPEND | flags, 0o600))
+        hold(self._file.number)
+        return self._file
+
     def write(self, data: bytes) -> None:
+        if (file := self._file) is None:
+            raise OSError("the run file is closed")
+        if not file.is_ours():
+            file = self._open(self._path)
         if self._torn:
             data = b"\n" + data
-        quick = _other_threads() and len(data) <= _QUICK_BYTES and _write_holding_the_gil()
-        if not quick or (written := quick(self._descriptor, data, len(data))) < 0:
-            written = os.write(self._descriptor, data)  # After a failure, this names its cause.
-        self._torn = written < len(data)
+        self._torn = file.write(data) < len(data)
         if self._torn:
             raise OSError("the disk took only part of a line")
 
     def close(self) -> None:
-        descriptor, self._descriptor = self._descriptor, -1
-        if descriptor >= 0:
-            os.close(descriptor)
+        file, self._file = self._file, None
+        if file is not None:
+            file.close()
 
     __del__ = close

@@ -10,13 +10,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from unspool.exchange.sources import open_run
+from unspool.analysis.collector import collector_paused
+from unspool.analysis.replays import eval_result
 from unspool.model.errors import UnspoolError
-from unspool.model.runs import Run
-from unspool.model.text import json_text
-from unspool.views import labels, layouts, lines
-from unspool.views.detail import span_lines
-from unspool.views.tree import tree_lines
+from unspool.model.runs import Run, Span
+from unspool.model.text import json_text, one_line
+from unspool.opening import open_run
+from unspool.views.terminal import labels, layouts, lines
+from unspool.views.terminal.detail import span_lines
+from unspool.views.terminal.scores import score_lines
+from unspool.views.terminal.tree import tree_lines
 
 _LAYOUTS = {
     "tree": tree_lines,
@@ -68,6 +71,7 @@ def choose_format(format: str | None, file: object) -> str:
     return by_suffix if format is None or (by_suffix == "html" and format in _LAYOUTS) else format
 
 
+@collector_paused()
 def _write(
     run: Run,
     format: str,
@@ -82,17 +86,26 @@ def _write(
     elif format == "raw":
         _write_text(_raw(run, one.id if one else None), stream)
     elif format == "html":
-        from unspool.views.html import render_html
+        from unspool.views.inspector.html import render_html
 
         _write_text(render_html(run), stream)
     else:
-        body = span_lines(run, one) if one else _run_lines(run, format, stream, verbose)
+        body = _span_lines(run, one) if one else _run_lines(run, format, stream, verbose)
         lines.write(body, stream, colour=False if format == "plain" else colour)
+
+
+def _span_lines(run: Run, span: Span) -> Iterator[lines.Line]:
+    yield from span_lines(run, span)
+    yield from score_lines(run, span)
 
 
 def _run_lines(run: Run, layout: str, stream: TextIO, verbose: bool) -> Iterator[lines.Line]:
     yield from labels.heading(run)
+    yield from score_lines(run)
     yield []
+    if result := eval_result(run):
+        yield lines.line(f"This is {one_line(result, 240)}. `unspool serve` shows its cases.")
+        return
     if run.spans or run.notes:
         yield from _LAYOUTS[layout](run, lines.width_of(stream), verbose)
     else:

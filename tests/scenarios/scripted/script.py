@@ -119,7 +119,7 @@ def decide(talk: Conversation) -> str | list[tuple[str, Json]]:
     for name in talk.tools:
         target = name.removeprefix(HANDOFF).split("_")[0]
         if name.startswith(HANDOFF) and name not in used and target in talk.prompt.lower():
-            return [(name, {})]
+            return [(name, arguments_for(talk.tools[name], talk.prompt)[0])]
     for name, schema in talk.tools.items():
         if not name.startswith((HANDOFF, OUTPUT_TOOL)) and name not in used:
             return [(name, arguments) for arguments in arguments_for(schema, talk.prompt)]
@@ -134,8 +134,8 @@ def decide(talk: Conversation) -> str | list[tuple[str, Json]]:
     return f"Answer: {results}" if results else f"Reply to: {talk.prompt}"
 
 
-def reply_to(talk: Conversation, model: str, call_prefix: str) -> Reply:
-    decision = decide(talk)
+def reply_to(talk: Conversation, model: str, call_prefix: str, script: Any = decide) -> Reply:
+    decision = script(talk)
     text, wanted = (decision, []) if isinstance(decision, str) else ("", decision)
     calls = [Call(new_id(call_prefix), name, json.dumps(args)) for name, args in wanted]
     prefix = tokens(talk.system)

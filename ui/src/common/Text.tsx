@@ -2,14 +2,19 @@
 
 import DOMPurify from "dompurify";
 import MarkdownIt from "markdown-it";
-import { useMemo, useState } from "preact/hooks";
+import { createContext } from "preact";
+import { useContext, useMemo, useState } from "preact/hooks";
 import { count, head } from "../format";
-import { plainText } from "../preferences";
+import { asMarkdown } from "../preferences";
+import { Switch } from "./controls";
 import { Icon } from "./Icon";
 
 const PREVIEW = 4000;
 const MOST_SHOWN = 256_000;
 const LONGEST_MARKDOWN = 20_000;
+
+/** Whether somebody asked to see all of the texts and values inside. */
+export const Expanded = createContext(false);
 
 export const isInlineImage = (url: string) =>
   /^data:image\/(png|jpe?g|gif|webp|avif);base64,/i.test(url.slice(0, 40));
@@ -38,8 +43,15 @@ const ALLOWED = {
   ALLOWED_URI_REGEXP: /^(https?|mailto):/i,
 };
 
+export const MarkdownSwitch = () => (
+  <Switch on={asMarkdown.value} onChange={(on) => (asMarkdown.value = on)}>
+    Markdown
+  </Switch>
+);
+
+/** Markdown drops characters, as from `__init__.py`, so it is rendered only on request. */
 export function Markdown({ text }: { text: string }) {
-  const plain = plainText.value || text.length > LONGEST_MARKDOWN;
+  const plain = !asMarkdown.value || text.length > LONGEST_MARKDOWN;
   const html = useMemo(
     () => (plain ? "" : DOMPurify.sanitize(markdown.render(text), ALLOWED)),
     [text, plain],
@@ -57,7 +69,8 @@ function download(text: string) {
 
 /** Plain text; of a long one the start, as laying out megabytes would freeze the page. */
 export function LongText({ text, preview = PREVIEW }: { text: string; preview?: number }) {
-  const [shown, setShown] = useState(preview);
+  const [asked, setShown] = useState(preview);
+  const shown = useContext(Expanded) ? MOST_SHOWN : asked;
   if (isInlineImage(text)) return <img class="picture" src={text} alt="Recorded image" />;
   if (text.length <= shown) return <span class="long-text">{text}</span>;
   return (

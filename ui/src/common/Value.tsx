@@ -1,12 +1,15 @@
 /** Any JSON value as a tree that draws only what is unfolded. */
 
-import { useMemo, useState } from "preact/hooks";
+import { useContext, useMemo, useState } from "preact/hooks";
+import { exact, parse, parsesExactly, stringify } from "../data/json";
 import { clip, count, plural } from "../format";
+import { IconButton } from "./controls";
 import { Icon } from "./Icon";
-import { LongText } from "./Text";
+import { Expanded, LongText } from "./Text";
 
 const PAGE = 50;
 const FEW_LINES = 24;
+const MOST_LINES = 5000;
 const LONGEST_JSON_TEXT = 200_000;
 
 export const isObject = (value: unknown): value is Record<string, unknown> =>
@@ -15,38 +18,68 @@ export const isObject = (value: unknown): value is Record<string, unknown> =>
 const isNested = (value: unknown): value is object =>
   Array.isArray(value) ? value.length > 0 : isObject(value) && Object.keys(value).length > 0;
 
-/** Tools often take and give JSON as text. It is unfolded unless that would round a number. */
+/** Tools often take and give JSON as text. It is unfolded, unless that would lose something. */
 function unquoted(value: unknown): unknown {
   if (typeof value !== "string" || value.length > LONGEST_JSON_TEXT) return value;
-  if (!/^\s*[[{]/.test(value) || /\d{16}/.test(value)) return value;
+  if (!/^\s*[[{]/.test(value) || !parsesExactly(value)) return value;
   try {
-    return JSON.parse(value);
+    const parsed = parse(value);
+    const keyRepeats = quotesIn(stringify(parsed)) < quotesIn(value);
+    return keyRepeats ? value : parsed;
   } catch {
     return value;
   }
 }
 
-/** Whether all of a value takes few lines. It gives up early, however large the value is. */
-function isSmall(value: object): boolean {
-  const found: unknown[] = [value];
-  for (const one of found) {
-    if (isNested(one)) found.push(...Object.values(one).slice(0, FEW_LINES));
-    if (found.length > FEW_LINES) return false;
+const quotesIn = (json: string) => json.replace(/\\./g, "").split('"').length;
+
+/** How many levels of a value fit in so many lines; Infinity if all do. It gives up early. */
+function levelsWithin(value: object, lines: number): number {
+  for (let level = [value], depth = 0; level.length; depth++) {
+    const items = level.flatMap((one) => Object.values(one).slice(0, lines + 1));
+    if ((lines -= items.length) < 0) return depth;
+    level = items.filter(isNested);
   }
-  return true;
+  return Infinity;
 }
 
 export function Value({ value, open = 3 }: { value: unknown; open?: number }) {
-  const shown = useMemo(() => unquoted(value), [value]);
+  const tree = useMemo(() => unquoted(value), [value]);
+  const [verbatim, setVerbatim] = useState(false);
+  const [asked, setAsked] = useState(false);
+  const expanded = useContext(Expanded) || asked;
+  if (!isNested(tree)) {
+    const isText = typeof value === "string" && value;
+    return <div class="value">{isText ? <LongText text={value} /> : <Leaf value={value} />}</div>;
+  }
+  const small = levelsWithin(tree, FEW_LINES) === Infinity;
+  const levels = expanded ? Math.max(open, levelsWithin(tree, MOST_LINES) - 1) : open;
   return (
     <div class="value">
-      {isNested(shown) ? (
-        <Entries of={shown} open={isSmall(shown) ? FEW_LINES : open} />
-      ) : typeof shown === "string" && shown ? (
-        <LongText text={shown} />
-      ) : (
-        <Leaf value={shown} />
-      )}
+      <span class="value-tools">
+        {tree !== value && (
+          <IconButton
+            icon="code"
+            label="Show the text as it was sent"
+            aria-pressed={verbatim}
+            onClick={() => setVerbatim(!verbatim)}
+          />
+        )}
+        {!small && (
+          <IconButton
+            icon={asked ? "fold" : "unfold"}
+            label={asked ? "Collapse this value" : "Expand this value"}
+            onClick={() => setAsked(!asked)}
+          />
+        )}
+      </span>
+      <Expanded.Provider value={expanded}>
+        {verbatim ? (
+          <LongText text={value as string} />
+        ) : (
+          <Entries key={expanded} of={tree} open={small ? FEW_LINES : levels} />
+        )}
+      </Expanded.Provider>
     </div>
   );
 }
@@ -61,15 +94,16 @@ function Leaf({ value }: { value: unknown }) {
 }
 
 function Entries({ of, open }: { of: object; open: number }) {
-  const [limit, setLimit] = useState(PAGE);
+  const expanded = useContext(Expanded);
+  const [limit, setLimit] = useState(expanded ? MOST_LINES : PAGE);
   const keys = Array.isArray(of) ? null : Object.keys(of);
   const length = keys?.length ?? (of as unknown[]).length;
   // Wide values open less deep, so that the rows drawn at first stay few.
-  const below = length > 20 ? 0 : length > 8 ? Math.min(1, open - 1) : open - 1;
+  const below = expanded || length <= 8 ? open - 1 : length > 20 ? 0 : Math.min(1, open - 1);
   return (
     <>
       {Array.from({ length: Math.min(length, limit) }, (_, i) => keys?.[i] ?? `${i}`).map((key) => (
-        <Entry key={key} name={key} value={(of as Record<string, unknown>)[key]} open={below} />
+        <Entry key={key} name={key} value={exact(of, key)} open={below} />
       ))}
       {length > limit && (
         <span class="more">

@@ -6,8 +6,9 @@ import { useKeys } from "./useKeys";
 interface IconButtonProps {
   icon: string;
   label: string;
-  onClick: () => void;
+  onClick: (() => void) | undefined;
   disabled?: boolean;
+  "aria-pressed"?: boolean;
 }
 
 export function IconButton({ icon, label, ...rest }: IconButtonProps) {
@@ -19,8 +20,11 @@ export function IconButton({ icon, label, ...rest }: IconButtonProps) {
 }
 
 async function copy(text: string) {
-  if (navigator.clipboard) return navigator.clipboard.writeText(text);
-  // A team's server on plain HTTP is no secure context, and has no clipboard API.
+  try {
+    return await navigator.clipboard.writeText(text);
+  } catch {
+    // There is no such API on plain HTTP, nor in a notebook's frame.
+  }
   const fill = (event: ClipboardEvent) => {
     event.clipboardData?.setData("text/plain", text);
     event.preventDefault();
@@ -115,19 +119,38 @@ export function Switch({ on, onChange, children }: SwitchProps) {
 
 interface TabsProps {
   label: string;
-  tabs: { name: string; href: string; current: boolean; badge?: number }[];
+  tabs: { name: string; href: string; current: boolean }[];
 }
 
 /** Links, as each tab has an address. */
 export function Tabs({ label, tabs }: TabsProps) {
   return (
     <nav class="tabs" aria-label={label}>
-      {tabs.map(({ name, href, current, badge }) => (
+      {tabs.map(({ name, href, current }) => (
         <a key={name} href={href} aria-current={current ? "page" : undefined}>
           {name}
-          {!!badge && <span class="tally">{badge}</span>}
         </a>
       ))}
     </nav>
+  );
+}
+
+interface SortHeadingProps {
+  look?: string;
+  active: boolean;
+  ascending: boolean;
+  onSort: () => void;
+  children: ComponentChildren;
+}
+
+export function SortHeading({ look, active, ascending, onSort, children }: SortHeadingProps) {
+  const way = ascending ? "ascending" : "descending";
+  return (
+    <th class={look} scope="col" aria-sort={active ? way : undefined}>
+      <button class="sorts" onClick={onSort}>
+        {children}
+        <Icon name={active && ascending ? "up" : "down"} />
+      </button>
+    </th>
   );
 }

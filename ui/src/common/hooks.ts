@@ -66,3 +66,13 @@ export function drag(move: (event: PointerEvent) => void, done?: (event: Pointer
   addEventListener("pointerup", release, { signal: stop.signal });
   addEventListener("pointercancel", release, { signal: stop.signal });
 }
+
+/** The value once it has stopped changing, so that not every key asks the server. */
+export function useSettled<T>(value: T, ms = 150): T {
+  const [settled, setSettled] = useState(value);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(value), ms);
+    return () => clearTimeout(timer);
+  }, [value]);
+  return settled;
+}

@@ -14,9 +14,9 @@ export function Empty({ title, children }: { title: string; children?: Component
   );
 }
 
-export const Loading = () => (
+export const Loading = ({ text = "Loading…" }: { text?: string }) => (
   <div class="empty loading" role="status">
-    Loading…
+    {text}
   </div>
 );
 
@@ -25,14 +25,17 @@ export const Phrase = ({ text }: { text: string }) => (
   <>{text.split(/`([^`]+)`/).map((piece, i) => (i % 2 ? <code>{piece}</code> : piece))}</>
 );
 
+/** Code keeps its letter case, also at the start. */
+const sentence = (text: string) => (text.startsWith("`") ? "" : "sentence");
+
 export function Problem({ error, children }: { error: ApiError; children?: ComponentChildren }) {
   return (
     <div class="empty" role="alert">
-      <p class="title sentence">
+      <p class={`title ${sentence(error.message)}`}>
         <Phrase text={error.message} />
       </p>
       {error.hint && (
-        <p class="sentence">
+        <p class={sentence(error.hint)}>
           <Phrase text={error.hint} />
         </p>
       )}
@@ -41,8 +44,8 @@ export function Problem({ error, children }: { error: ApiError; children?: Compo
   );
 }
 
-export const Pending = ({ error }: { error?: ApiError }) =>
-  error ? <Problem error={error} /> : <Loading />;
+export const Pending = ({ error, text }: { error?: ApiError; text?: string }) =>
+  error ? <Problem error={error} /> : <Loading text={text} />;
 
 export function Banner({ children }: { children: ComponentChildren }) {
   return (

@@ -1,27 +1,11 @@
 /** Where answers come from: the server, or the table inside a single file. */
 
 import { signal } from "@preact/signals";
+import { parse } from "./json";
 import { type Packed, unpack } from "./unpack";
 
-const LONG_INTEGER = /^-?\d{16,}$/;
-
-/** JSON in which a long integer, such as an id, keeps its digits where the browser allows. */
-function parse(text: string) {
-  if (!JSON.rawJSON || !/[:,[]\s*-?\d{16}/.test(text)) return JSON.parse(text);
-  return JSON.parse(text, (_, value, { source = "" }: { source?: string } = {}) =>
-    LONG_INTEGER.test(source) ? JSON.rawJSON!(source) : value,
-  );
-}
-
-declare global {
-  interface JSON {
-    rawJSON?: (text: string) => unknown;
-    isRawJSON?: (value: unknown) => boolean;
-  }
-}
-
 const embedded = document.getElementById("unspool-data")?.textContent;
-const packed: Packed | null = embedded ? parse(embedded) : null;
+const packed: Packed | null = embedded ? JSON.parse(embedded) : null;
 
 /** The id of the one run in a single file; null when there is a server. */
 export const offlineRun = packed?.run ?? null;
@@ -60,7 +44,9 @@ export async function request<T>(path: string, init?: RequestInit): Promise<T> {
   const response = await fetch(`api/${path}`, init).catch(() => {
     throw new ApiError("the server does not answer", "is `unspool serve` still running?");
   });
-  if (response.ok) return parse(await response.text());
+  // Only these answers hold recorded values; the others are parsed the faster way.
+  const recorded = /^runs(\?|\/[^/]+\/(detail|events|snapshots))/.test(path);
+  if (response.ok) return recorded ? parse(await response.text()) : response.json();
   if (response.status === 401) needsSignIn.value = true;
   const body = await response.json().catch(() => ({}));
   throw new ApiError(

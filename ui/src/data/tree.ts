@@ -55,7 +55,8 @@ export function* lineage(branch: Branch | null | undefined): Generator<Branch> {
   for (let at = branch; at; at = at.parent) yield at;
 }
 
-/** Whether trouble began in this span, rather than passing through it. */
-export function isCause({ id, status, origin }: Row): boolean {
+/** Whether trouble began in this span, rather than passing through it, or it was the last at work. */
+export function isCause({ row: { id, status, origin }, children }: Branch): boolean {
+  if (status === "interrupted") return !children.some(({ row }) => row.status === "interrupted");
   return (status === "failed" || status === "warning") && (origin ?? id) === id;
 }

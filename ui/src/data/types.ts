@@ -1,9 +1,6 @@
-/** The JSON of the HTTP API. docs/inspector.md describes it; views/pages/ builds it. */
+// The JSON of the HTTP API. Do not edit: `python scripts/inspector_types.py` writes this file.
 
-export type Status =
-  "running" | "ok" | "failed" | "warning" | "paused" | "cancelled" | "interrupted";
-
-export type ReplayStatus = "faithful" | "forked" | "diverged" | null;
+export type Status = "running" | "ok" | "failed" | "warning" | "paused" | "cancelled" | "interrupted";
 
 export interface Totals {
   spans: number;
@@ -14,9 +11,90 @@ export interface Totals {
   input_tokens: number | null;
   output_tokens: number | null;
   cached_tokens: number | null;
+  reasoning_tokens: number | null;
   cost_usd: number | null;
   calls_without_usage: number;
   calls_without_price: number;
+}
+
+export interface Hit {
+  run: string;
+  span: string | null;
+  kind: string;
+  name: string;
+  status: Status;
+  snippet: string;
+  row: number | null;
+  run_name: string;
+}
+
+export interface ListedRun {
+  id: string;
+  name: string;
+  groups: string[];
+  status: Status;
+  started: string;
+  duration_s: number | null;
+  totals: Totals;
+  meta: Record<string, unknown>;
+  replay_of: string | null;
+  first_error: string | null;
+  first_input: string | null;
+  replay_status: string | null;
+  scores: Record<string, boolean | number | string | null>;
+  match: Hit | null;
+}
+
+export interface RunHead {
+  id: string;
+  name: string;
+  groups: string[];
+  status: Status;
+  started: string;
+  duration_s: number | null;
+  totals: Totals;
+  meta: Record<string, unknown>;
+  replay_of: string | null;
+  replay_status: string | null;
+  replay_doubt: string | null;
+  exit_code: number | null;
+  signal: string | null;
+  origin: string | null;
+  problems: string[];
+  timed: boolean;
+  has_snapshot: boolean;
+  texts: [number, string][];
+}
+
+export interface Row {
+  id: string;
+  kind: string;
+  name: string;
+  status: Status;
+  started: number;
+  ended?: number;
+  parent?: string;
+  origin?: string;
+  agent?: string;
+  hop?: number;
+  error?: string;
+  input_tokens?: number;
+  output_tokens?: number;
+  cost_usd?: number;
+  marks?: string[];
+  texts?: [number, string][];
+  preview?: string;
+  cut_off?: number;
+  without_usage?: number;
+  without_price?: number;
+}
+
+export interface Outline {
+  run: RunHead;
+  rows: Row[];
+  whole: boolean;
+  cursor: string;
+  now: number;
 }
 
 export interface ErrorInfo {
@@ -27,65 +105,70 @@ export interface ErrorInfo {
   causes: string[];
 }
 
-export interface RunSummary {
-  id: string;
-  name: string;
-  groups: string[];
-  status: Status;
-  started: string;
-  duration_s: number | null;
-  totals: Totals;
-  meta: Record<string, unknown>;
-  replay_of: string | null;
-}
-
-export interface ListedRun extends RunSummary {
-  first_error: string | null;
-  first_input: string | null;
-  replay_status: ReplayStatus;
-}
-
-export interface RunHead extends RunSummary {
-  replay_status: ReplayStatus;
-  exit_code: number | null;
-  signal: string | null;
-  error: ErrorInfo | null;
-  origin: string | null;
-  problems: string[];
-  /** False where the source gave only an order, such as a transcript. */
-  timed: boolean;
-  has_snapshot: boolean;
-  texts: [time: number, text: string][];
-}
-
-/** A span without its payloads. Absent fields are unknown or empty. */
-export interface Row {
-  id: string;
-  parent?: string;
+export interface Note {
   kind: string;
-  name: string;
-  status: Status;
-  started: number;
-  ended?: number;
-  origin?: string;
-  agent?: string;
-  hop?: number;
-  error?: string;
-  input_tokens?: number;
-  output_tokens?: number;
-  cost_usd?: number;
-  marks?: string[];
-  texts?: [time: number, text: string][];
-  preview?: string;
+  time: string;
+  [field: string]: unknown;
 }
 
-export interface Outline {
-  run: RunHead;
-  rows: Row[];
-  /** Whether `rows` is every row, or only those changed since the cursor that was sent. */
-  whole: boolean;
-  cursor: string;
-  now: number;
+export interface Artifact {
+  name: string;
+  size: number;
+  kept: boolean;
+}
+
+export interface SnapshotNode {
+  id: string;
+  name: string;
+  kind: string;
+  data: unknown;
+}
+
+export interface SnapshotEdge {
+  source: string;
+  target: string;
+  label: string;
+}
+
+export interface StoreChanges {
+  added: SnapshotNode[];
+  changed: [SnapshotNode, SnapshotNode][];
+  removed: SnapshotNode[];
+  added_edges: SnapshotEdge[];
+  removed_edges: SnapshotEdge[];
+}
+
+export interface ModelFacts {
+  name: string | null;
+  provider: string | null;
+  streamed: boolean;
+  first_token_s: number | null;
+  finish_reason: string | null;
+  input_tokens: number | null;
+  output_tokens: number | null;
+  cached_tokens: number | null;
+  cache_write_tokens: number | null;
+  cache_write_1h_tokens: number | null;
+  reasoning_tokens: number | null;
+  web_searches: number | null;
+  usage_missing: string | null;
+  cost_usd: number | null;
+}
+
+export interface Share {
+  part: string;
+  title: string;
+  tokens: number;
+  cached: number | null;
+  remark: string | null;
+}
+
+export interface ContextWindow {
+  span: string;
+  tokens: number;
+  counted: boolean;
+  cached: number | null;
+  shares: Share[];
 }
 
 export interface Part {
@@ -114,72 +197,37 @@ export interface ToolSpec {
 export interface Conversation {
   messages: Message[];
   reply: Message[];
-  /** Positions of the messages that the previous call was not sent; null on a first call. */
   new: number[] | null;
   tools: ToolSpec[];
   settings: Record<string, unknown>;
 }
 
-export interface ModelFacts {
-  name: string | null;
-  provider: string | null;
-  streamed: boolean;
-  first_token_s: number | null;
-  finish_reason: string | null;
-  input_tokens: number | null;
-  output_tokens: number | null;
-  cached_tokens: number | null;
-  cache_write_tokens: number | null;
-  reasoning_tokens: number | null;
-  usage_missing: string | null;
-  cost_usd: number | null;
-}
-
-/** The fields of a note are whatever the program passed, so none can be relied on. */
-export interface Note {
-  kind: string;
-  time: string;
-  [field: string]: unknown;
-}
-
-export interface Change {
-  path: unknown;
-  op: string;
-  before?: unknown;
-  after?: unknown;
-}
-
-export interface Artifact {
-  name: string;
-  size: number;
-  kept: boolean;
-}
-
-/** What the panel shows of a span, or of the run itself. */
 export interface Detail {
   span: string | null;
   error: ErrorInfo | null;
-  input?: unknown;
-  output?: unknown;
   attrs: Record<string, unknown>;
   notes: Note[];
-  model?: ModelFacts;
-  conversation?: Conversation;
-  /** A tool as it was described to the model that asked for it. */
-  tool?: ToolSpec | null;
   totals: Totals;
   state: Record<string, unknown>;
   artifacts: Artifact[];
   snapshot: number | null;
+  store_changes: StoreChanges | null;
   context: Note | null;
+  contexts: Note[];
   commands: Record<string, string>;
+  input?: unknown;
+  output?: unknown;
+  model?: ModelFacts;
+  window?: ContextWindow | null;
+  conversation?: Conversation;
+  tool?: ToolSpec | null;
   model_s?: number;
   tool_s?: number;
 }
 
 export interface Snapshot {
-  nodes: { id: string; name: string; kind: string; data: unknown }[];
-  edges: { source: string; target: string; label: string }[];
+  nodes: SnapshotNode[];
+  edges: SnapshotEdge[];
 }
 
 export interface Turn {
@@ -194,54 +242,57 @@ export interface Turn {
   duration_s: number | null;
 }
 
-export interface Hit {
-  run: string;
-  span: string | null;
-  kind: string;
-  name: string;
-  status: Status;
-  snippet: string;
-  run_name: string;
+export interface Growth {
+  calls: number;
+  windows: ContextWindow[];
 }
 
-export interface GraphNode {
+export interface DiffPlace {
+  span: string;
+  row: number;
+  kind: string;
+  name: string;
+  agent: string | null;
+}
+
+export interface DiffChange {
+  what: string;
+  a: DiffPlace | null;
+  b: DiffPlace | null;
+  path: string;
+  before: string | null;
+  after: string | null;
+  count: number;
+}
+
+export interface Difference {
+  what: string;
+  a: DiffPlace | null;
+  b: DiffPlace | null;
+  path: string;
+  before: string | null;
+  after: string | null;
+  count: number;
+  description: string;
+  reason: string | null;
+}
+
+export interface Delta {
+  a: number | null;
+  b: number | null;
+  change: number | null;
+}
+
+export interface RunSummary {
   id: string;
   name: string;
-  kind: string;
-  parent: string | null;
-  count: number;
-  failures: number;
-  status: Status | null;
-  spans: string[];
-}
-
-export interface GraphEdge {
-  source: string;
-  target: string;
-  kind: string;
-  conditional: boolean;
-  count: number;
-}
-
-export interface Graph {
-  nodes: GraphNode[];
-  edges: GraphEdge[];
-  span_nodes: Record<string, string>;
-}
-
-export interface Signal {
-  rule: string;
-  span: string | null;
-  message: string;
-}
-
-export interface Explanation {
+  groups: string[];
   status: Status;
-  verdict: string;
-  span: string | null;
-  checks: { question: string; answer: string; spans: string[] }[];
-  signals: Signal[];
-  hints: Signal[];
+  started: string;
+  duration_s: number | null;
+  totals: Totals;
+  meta: Record<string, unknown>;
+  replay_of: string | null;
 }
 
 export interface Step {
@@ -255,26 +306,160 @@ export interface Step {
   preview: string;
 }
 
-export interface Difference {
-  a: { span: string } | null;
-  b: { span: string } | null;
-  description: string;
-  before: string | null;
-  after: string | null;
-  count: number;
-}
-
 export interface Comparison {
   a: string;
   b: string;
-  runs: RunSummary[];
   same: boolean;
   summary: string;
+  first_divergence: DiffChange | null;
   changes: Difference[];
-  aligned: [Step | null, Step | null][];
   matched: number;
   reordered: number;
-  totals: Record<string, { a?: number | null; b?: number | null; change?: number | null }>;
+  totals: Record<string, Delta>;
+  ignored: Difference[];
+  runs: RunSummary[];
+  aligned: ([Step | null, Step | null])[];
+}
+
+export interface Visit {
+  started: number;
+  ended: number | null;
+  status: Status;
+  failed: boolean;
+}
+
+export interface GraphNode {
+  id: string;
+  name: string;
+  kind: string;
+  parent: string | null;
+  declared: boolean;
+  count: number;
+  failures: number;
+  status: Status | null;
+  spans: string[];
+  visits: Visit[];
+  stopped: string | null;
+}
+
+export interface GraphEdge {
+  source: string;
+  target: string;
+  kind: string;
+  conditional: boolean;
+  declared: boolean;
+  count: number;
+  failures: number;
+  visits: Visit[];
+}
+
+export interface Graph {
+  name: string;
+  run: string | null;
+  nodes: GraphNode[];
+  edges: GraphEdge[];
+  path: string[];
+  span_nodes: Record<string, string>;
+}
+
+export interface Check {
+  key: string;
+  question: string;
+  answer: string;
+  spans: string[];
+}
+
+export interface ExpectedTool {
+  name: string;
+  outcome: string;
+  message: string;
+  span: string | null;
+}
+
+export interface Signal {
+  rule: string;
+  span: string | null;
+  message: string;
+  evidence: Record<string, unknown>;
+}
+
+export interface Agent {
+  name: string | null;
+  span: string;
+  models: string[];
+  tools: string[];
+  handoffs: string[];
+}
+
+export interface Context {
+  span: string | null;
+  agent: string | null;
+  query: unknown;
+  items: Record<string, unknown>[];
+}
+
+export interface Hop {
+  hop: number;
+  span: string;
+  name: string;
+  agent: string | null;
+  status: Status;
+  summary: string;
+}
+
+export interface Route {
+  span: string | null;
+  source: string | null;
+  next: unknown;
+  intent: unknown;
+  confidence: number | null;
+  mode: string | null;
+  candidates: Record<string, unknown>[];
+}
+
+export interface ToolCall {
+  span: string;
+  name: string;
+  agent: string | null;
+  status: Status;
+  input: unknown;
+  result: string | null;
+  error: string | null;
+  retry: string | null;
+}
+
+export interface Pause {
+  span: string | null;
+  kind: string;
+  reason: string;
+  outcome: string;
+  payload: unknown;
+  answer: unknown;
+}
+
+export interface Explanation {
+  run: string;
+  name: string;
+  status: Status;
+  verdict: string;
+  span: string | null;
+  checks: Check[];
+  expected_tool: ExpectedTool | null;
+  signals: Signal[];
+  hints: Signal[];
+  agents: Agent[];
+  context: Context[];
+  hops: Hop[];
+  routes: Route[];
+  tool_calls: ToolCall[];
+  pauses: Pause[];
+  severity: Status;
+}
+
+export interface Spread {
+  p50_s: number | null;
+  p95_s: number | null;
+  max_s: number | null;
 }
 
 export interface StatsRow {
@@ -283,18 +468,201 @@ export interface StatsRow {
   count: number;
   errors: number;
   error_rate: number | null;
-  latency: { p50_s: number | null; p95_s: number | null };
+  latency: Spread;
+  first_token: Spread;
   model_calls: number;
   tool_calls: number;
+  tool_errors: number;
+  served_calls: number;
   input_tokens: number | null;
   output_tokens: number | null;
+  cached_tokens: number | null;
   cost_usd: number | null;
+  calls_without_usage: number;
   calls_without_price: number;
+  query: string | null;
+  errors_query: string | null;
+}
+
+export interface PathStep {
+  span: string;
+  row: number;
+  kind: string;
+  name: string;
+  duration_s: number;
 }
 
 export interface Stats {
-  replays: number;
+  by: string | null;
   runs: number;
   total: StatsRow;
+  model_s: number;
+  tool_s: number;
   rows: StatsRow[];
+  run: string | null;
+  critical_path: PathStep[];
+  replays: number;
+}
+
+export interface Indexing {
+  done: number;
+  total: number;
+}
+
+export interface RunPage {
+  runs: ListedRun[];
+  problems: string[];
+  count: number;
+  indexing: Indexing | null;
+}
+
+export interface StatsPage {
+  by: string | null;
+  runs: number;
+  total: StatsRow;
+  model_s: number;
+  tool_s: number;
+  rows: StatsRow[];
+  run: string | null;
+  critical_path: PathStep[];
+  replays: number;
+  damaged: string[];
+  indexing: Indexing | null;
+}
+
+export interface Example {
+  run: string;
+  span: string | null;
+  message: string;
+}
+
+export interface Problem {
+  id: string;
+  title: string;
+  count: number;
+  first: string;
+  last: string;
+  runs: string[];
+  kind: string;
+  trend: number[];
+  examples: Example[];
+  query: string;
+}
+
+export interface ProblemPage {
+  problems: Problem[];
+  runs: number;
+  more: boolean;
+  start: string | null;
+  end: string | null;
+  damaged: string[];
+  indexing: Indexing | null;
+}
+
+export interface Suggestion {
+  term: string;
+  query: string;
+  about: string;
+  count: number | null;
+}
+
+export interface Matches {
+  spans: string[];
+}
+
+export interface StoreFacts {
+  kind: "folder" | "cluster";
+  place: string;
+  team: boolean;
+  keys: string[];
+  indexing: Indexing | null;
+}
+
+export interface Session {
+  signed_in: boolean;
+  may_sign_out: boolean;
+  may_score: boolean;
+  author: string | null;
+}
+
+export interface Score {
+  id: string;
+  run: string;
+  span: string | null;
+  name: string;
+  value: boolean | number | string | null;
+  comment: string | null;
+  author: string;
+  time: string;
+  replaces: string | null;
+}
+
+export interface Figures {
+  cost_usd: number | null;
+  tokens: number | null;
+  time_s: number | null;
+}
+
+export interface EvalTotals {
+  cases: number;
+  same: number;
+  changed: number;
+  better: number;
+  worse: number;
+  error: number;
+  flaky: number;
+  live_calls: number;
+  spent_usd: number | null;
+  within_chance: boolean | null;
+  before: Figures;
+  after: Figures;
+}
+
+export interface CheckResult {
+  name: string;
+  before: boolean | number | string | null;
+  after: boolean | number | string | null;
+  comment: string | null;
+}
+
+export interface Trial {
+  run: string | null;
+  result: "same" | "changed" | "better" | "worse" | "error";
+  reasons: string[];
+  checks: CheckResult[];
+  answer: string | null;
+  complete: boolean;
+  figures: Figures;
+  live_calls: number;
+  spent_usd: number | null;
+}
+
+export interface CaseResult {
+  name: string;
+  kept: string | null;
+  runs: string[];
+  result: "same" | "changed" | "better" | "worse" | "error";
+  reasons: string[];
+  flaky: boolean;
+  known_failure: boolean;
+  accepted: boolean;
+  kept_file: string | null;
+  question: string | null;
+  kept_answer: string | null;
+  before: Figures;
+  after: Figures;
+  trials: Trial[];
+}
+
+export interface Evaluation {
+  id: string;
+  suite: string;
+  started: string;
+  duration_s: number;
+  repeat: number;
+  models: string[];
+  stopped: string | null;
+  summary: string;
+  totals: EvalTotals;
+  cases: CaseResult[];
 }

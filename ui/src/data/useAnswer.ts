@@ -6,6 +6,8 @@ export interface Answer<T> {
   error?: ApiError;
   /** The data is that of an earlier path, kept on screen while the new one loads. */
   stale: boolean;
+  /** The path that the data answers. */
+  path?: string;
 }
 
 let prefetched: { path: string; revision: unknown; answer: Promise<unknown> } | null = null;
@@ -68,5 +70,5 @@ export function useAnswer<T>(path: string | null, revision?: unknown, restMs = 1
 
   if (path === null) return { stale: false };
   const stale = got.path !== path;
-  return { data: got.data, error: stale ? undefined : got.error, stale };
+  return { data: got.data, error: stale ? undefined : got.error, stale, path: got.path };
 }

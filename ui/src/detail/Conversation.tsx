@@ -1,16 +1,17 @@
 /** A model call as a chat. */
 
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { CopyButton, Switch } from "../common/controls";
+import { useContext, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { CopyButton } from "../common/controls";
 import { Icon } from "../common/Icon";
-import { isInlineImage, LongText, Markdown } from "../common/Text";
+import { Expanded, isInlineImage, LongText, Markdown, MarkdownSwitch } from "../common/Text";
 import { Value } from "../common/Value";
 import type { Conversation as Talk, Message, Part, ToolSpec } from "../data/types";
 import { asText, clip, plural, size } from "../format";
-import { plainText } from "../preferences";
+import { asMarkdown } from "../preferences";
 import { Fold, Paged, Section } from "./Section";
 
 const SHOWN_WHOLE = 12;
+const MOST_EXPANDED = 500;
 const TALLEST_BRIEF = 240;
 
 function Attachment({ part: { type, url = "", name, media_type } }: { part: Part }) {
@@ -59,10 +60,11 @@ function MessagePart({ part }: { part: Part }) {
 function Bubble({ message, isNew, brief }: { message: Message; isNew?: boolean; brief?: boolean }) {
   const body = useRef<HTMLDivElement>(null);
   const [whole, setWhole] = useState(!brief);
+  const expanded = useContext(Expanded);
   const [long, setLong] = useState(false);
   useLayoutEffect(
     () => setLong(body.current!.scrollHeight > TALLEST_BRIEF),
-    [message, plainText.value],
+    [message, asMarkdown.value],
   );
   const text = () => message.parts.map((p) => p.text ?? asText(p.arguments ?? p.url, 2)).join("\n");
   return (
@@ -73,10 +75,10 @@ function Bubble({ message, isNew, brief }: { message: Message; isNew?: boolean; 
         <span class="spacer" />
         <CopyButton what="message" text={text} />
       </div>
-      <div ref={body} class={long && !whole ? "parts clipped" : "parts"}>
+      <div ref={body} class={long && !whole && !expanded ? "parts clipped" : "parts"}>
         <Paged items={message.parts}>{(part) => <MessagePart part={part} />}</Paged>
       </div>
-      {long && brief && (
+      {long && brief && !expanded && (
         <button class="link" aria-expanded={whole} onClick={() => setWhole(!whole)}>
           {whole ? "Show less" : "Show all"}
         </button>
@@ -101,15 +103,20 @@ export function Conversation({ talk, running }: { talk: Talk; running: boolean }
   // A long history stays folded up to what is new, or at most its last few dozen messages.
   const firstNew = Math.max(talk.new?.[0] ?? 0, messages.length - 30);
   const [unfolded, setUnfolded] = useState(0);
-  const hidden = messages.length > SHOWN_WHOLE ? Math.max(0, firstNew - 1 - unfolded) : 0;
-  const plain = (
-    <Switch on={plainText.value} onChange={(on) => (plainText.value = on)}>
-      Plain text
-    </Switch>
+  const [expanded, setExpanded] = useState(false);
+  const shownAnyway = 1 + unfolded + (expanded ? MOST_EXPANDED : 0);
+  const hidden = messages.length > SHOWN_WHOLE ? Math.max(0, firstNew - shownAnyway) : 0;
+  const tools = (
+    <>
+      <button class="link" onClick={() => setExpanded(!expanded)}>
+        {expanded ? "Collapse all" : "Expand all"}
+      </button>
+      <MarkdownSwitch />
+    </>
   );
   return (
-    <>
-      <Section title="Messages" copy={talk.messages} aside={plain}>
+    <Expanded.Provider value={expanded}>
+      <Section title="Messages" copy={talk.messages} aside={tools}>
         {hidden > 0 && (
           <button class="earlier" onClick={() => setUnfolded(unfolded + 100)}>
             Show {plural(Math.min(100, hidden), "earlier message")}
@@ -126,7 +133,7 @@ export function Conversation({ talk, running }: { talk: Talk; running: boolean }
         ))}
         {!reply.length && <p class="muted">{running ? "Waiting for the model…" : "No reply."}</p>}
       </Section>
-    </>
+    </Expanded.Provider>
   );
 }
 

@@ -4,6 +4,7 @@ import { CopyButton, IconButton, Tabs } from "../common/controls";
 import { Icon, StatusBadge } from "../common/Icon";
 import { Contained, Empty, Pending } from "../common/states";
 import { Value } from "../common/Value";
+import { exact } from "../data/json";
 import { query, runPath } from "../data/source";
 import type { Branch } from "../data/tree";
 import type { Detail, Row } from "../data/types";
@@ -11,6 +12,8 @@ import { useAnswer } from "../data/useAnswer";
 import type { LiveRun } from "../data/useRun";
 import { duration, seconds } from "../format";
 import { hrefWith, route } from "../route";
+import { Scoring } from "../scores/Scoring";
+import { useScores } from "../scores/useScores";
 import { scopeName } from "./notes";
 import { Facts, Fold, Paged, Section } from "./Section";
 import { Summary } from "./Summary";
@@ -37,7 +40,7 @@ function State({ state }: { state: Detail["state"] }) {
     <Paged items={scopes}>
       {([scope, value]) => (
         <Section title={`All of ${scopeName(scope)}`} copy={value}>
-          <Value value={value} />
+          <Value value={exact(state, scope)} />
         </Section>
       )}
     </Paged>
@@ -122,7 +125,9 @@ export function Panel({ run, selected, select }: Props) {
     href: hrefWith({ tab: i ? name.toLowerCase() : null }),
     current: name === tab,
   }));
-  const took = row ? row.ended && row.ended - row.started : run.head.duration_s;
+  const scores = useScores(run.head.id);
+  const end = row?.ended ?? row?.cut_off;
+  const took = row ? end && end - row.started : run.head.duration_s;
   return (
     <div class="panel">
       <div class="panel-head">
@@ -132,12 +137,27 @@ export function Panel({ run, selected, select }: Props) {
         <h2 title={row?.name}>{row?.name ?? run.head.name}</h2>
         <StatusBadge status={(row ?? run.head).status} />
         <span class="spacer" />
-        {took != null && run.head.timed && <span class="muted">{duration(took)}</span>}
+        {took != null && run.head.timed && (
+          <span class="muted">
+            {row?.cut_off && "≥ "}
+            {duration(took)}
+          </span>
+        )}
         {row && (
           <IconButton icon="close" label="Clear the selection" onClick={() => select(null)} />
         )}
       </div>
       <Tabs label="Parts of the details" tabs={tabs} />
+      {row && (
+        <Scoring
+          key={row.id}
+          run={run.head.id}
+          span={row.id}
+          noun="span"
+          scores={scores}
+          keys={["G", "B", "C"]}
+        />
+      )}
       {/* The key drops what was unfolded, and the scroll position, once the next span is here. */}
       <div
         key={data?.span}

@@ -4,12 +4,14 @@ import { Command } from "../common/controls";
 import { Icon } from "../common/Icon";
 import { LongText } from "../common/Text";
 import { Value } from "../common/Value";
+import { exact } from "../data/json";
 import { offlineRun, runPath } from "../data/source";
 import type { Artifact, Detail, ErrorInfo, ModelFacts, Row } from "../data/types";
 import type { LiveRun } from "../data/useRun";
-import { cost, count, duration, plural, size } from "../format";
+import { asText, cost, count, duration, plural, size } from "../format";
+import { ContextWindow } from "./ContextWindow";
 import { Conversation, OfferedTools } from "./Conversation";
-import { NoteSection } from "./notes";
+import { NoteSection, Printed } from "./notes";
 import { Facts, Fold, Paged, Section } from "./Section";
 
 function Failure({ error }: { error: ErrorInfo }) {
@@ -42,6 +44,7 @@ function Usage({ model }: { model: ModelFacts }) {
     if (tokens === null) return "unknown";
     return count(tokens) + (stated.length ? ` (${stated.join(", ")})` : "");
   };
+  const unpriced = model.input_tokens === null ? "" : ": no price is known for this model";
   const cached = { cached: model.cached_tokens, "written to the cache": model.cache_write_tokens };
   return (
     <Section title="Usage">
@@ -52,7 +55,7 @@ function Usage({ model }: { model: ModelFacts }) {
           "Input tokens": within(model.input_tokens, cached),
           "Output tokens": within(model.output_tokens, { reasoning: model.reasoning_tokens }),
           "Why unknown": model.usage_missing,
-          Cost: model.cost_usd === null ? "unknown" : cost(model.cost_usd),
+          Cost: model.cost_usd === null ? `unknown${unpriced}` : cost(model.cost_usd),
           "First token": model.first_token_s !== null && duration(model.first_token_s),
           Finished: model.finish_reason,
         }}
@@ -61,10 +64,28 @@ function Usage({ model }: { model: ModelFacts }) {
   );
 }
 
+function Request({ attrs, taped }: { attrs: Detail["attrs"]; taped: boolean }) {
+  const [Method, Host, Path, Status] = ["method", "host", "path", "status"].map((name) =>
+    asText(attrs[name]),
+  );
+  return (
+    <Section title="Request">
+      <Facts facts={{ Method, Host, Path, Status }} />
+      {!taped && (
+        <p class="muted remark">
+          What was sent and received was not kept. To keep it, record with{" "}
+          <code>--tape {Host}</code>.
+        </p>
+      )}
+    </Section>
+  );
+}
+
 function Sums({ detail: { totals, model_s, tool_s } }: { detail: Detail }) {
   const lacking = (calls: number) => (calls ? `, without ${plural(calls, "call")}` : "");
   const spent = (s?: number) => (s ? ` in ${duration(s)}` : "");
   const tokens = `${count(totals.input_tokens)} in, ${count(totals.output_tokens)} out`;
+  const unknown = totals.model_calls > 0 && "unknown";
   const failed = totals.tool_errors ? `, ${count(totals.tool_errors)} failed` : "";
   return (
     <Section title="Totals">
@@ -73,9 +94,12 @@ function Sums({ detail: { totals, model_s, tool_s } }: { detail: Detail }) {
           "Model calls": count(totals.model_calls) + spent(model_s),
           "Tool calls": count(totals.tool_calls) + spent(tool_s) + failed,
           Handoffs: totals.handoffs > 0 && count(totals.handoffs),
-          Tokens: totals.input_tokens !== null && tokens + lacking(totals.calls_without_usage),
+          Tokens:
+            totals.input_tokens === null ? unknown : tokens + lacking(totals.calls_without_usage),
           Cost:
-            totals.cost_usd !== null && cost(totals.cost_usd) + lacking(totals.calls_without_price),
+            totals.cost_usd === null
+              ? unknown
+              : cost(totals.cost_usd) + lacking(totals.calls_without_price),
         }}
       />
     </Section>
@@ -114,7 +138,8 @@ interface Props {
 }
 
 export function Summary({ run, row, detail, select }: Props) {
-  const { conversation, model, input, output } = detail;
+  const { conversation, model } = detail;
+  const [input, output] = [exact(detail, "input"), exact(detail, "output")];
   const { origin: originId, status } = row ?? run.head;
   const origin = originId !== row?.id ? run.tree.byId.get(originId ?? "") : undefined;
   const running = status === "running";
@@ -130,10 +155,20 @@ export function Summary({ run, row, detail, select }: Props) {
         </button>
       )}
       {detail.error && <Failure error={detail.error} />}
+      {row?.cut_off !== undefined && (
+        <p class="section muted">It had not ended when the program stopped.</p>
+      )}
+      {row?.marks?.includes("inferred") && (
+        <p class="section muted">
+          Inferred from the messages of the model calls. It was not seen running, so its times are
+          approximate.
+        </p>
+      )}
       {detail.attrs.private === true && <p class="section muted">Its content was not recorded.</p>}
-      <Paged items={detail.notes}>
+      <Paged items={detail.notes.filter(({ kind }) => kind !== "output")}>
         {(note) => <NoteSection note={note} inStore={run.head.has_snapshot} />}
       </Paged>
+      {row?.kind === "http" && <Request attrs={detail.attrs} taped={(input ?? output) != null} />}
       {conversation && <Conversation talk={conversation} running={running} />}
       {typeof detail.attrs.instructions === "string" && (
         <Section title="Instructions" copy={detail.attrs.instructions}>
@@ -155,6 +190,7 @@ export function Summary({ run, row, detail, select }: Props) {
           <p class="muted">Still running…</p>
         </Section>
       )}
+      <Printed notes={detail.notes} />
       {detail.tool && (
         <Section title="Definition" copy={detail.tool}>
           {detail.tool.description && (
@@ -165,6 +201,7 @@ export function Summary({ run, row, detail, select }: Props) {
           {detail.tool.parameters != null && <Value value={detail.tool.parameters} open={4} />}
         </Section>
       )}
+      {detail.window && <ContextWindow divided={detail.window} />}
       {model && <Usage model={model} />}
       {conversation && <OfferedTools tools={conversation.tools} />}
       {!model && (!row || detail.totals.spans > 1) && <Sums detail={detail} />}

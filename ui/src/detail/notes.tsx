@@ -3,9 +3,10 @@
 import { Icon } from "../common/Icon";
 import { LongText, Markdown } from "../common/Text";
 import { isObject, Value } from "../common/Value";
-import type { Change, Note } from "../data/types";
+import type { Note } from "../data/types";
 import { asText, clip, percent, plural } from "../format";
 import { setParams } from "../route";
+import { type Change, Changes } from "./Changes";
 import { Facts, Meter, Paged, Section } from "./Section";
 
 export const listOf = (value: unknown): unknown[] =>
@@ -13,34 +14,6 @@ export const listOf = (value: unknown): unknown[] =>
 const words = (value: unknown) => (value == null ? "" : clip(asText(value), 2000));
 const capitalised = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);
 const numberOf = (value: unknown) => (typeof value === "number" ? value : null);
-
-export function Changes({ changes }: { changes: Change[] }) {
-  return (
-    <div class="changes">
-      <Paged items={changes}>
-        {({ path, op, before, after }) => (
-          <div class="change" data-op={op}>
-            <div class="change-head">
-              <code>{listOf(path).map(words).join(".") || "(all of it)"}</code>
-              <span class="muted">{op}</span>
-            </div>
-            {op !== "added" && <Side sign="−" look="before" value={before} />}
-            {op !== "removed" && <Side sign="+" look="after" value={after} />}
-          </div>
-        )}
-      </Paged>
-    </div>
-  );
-}
-
-export function Side({ sign, look, value }: { sign: string; look: string; value: unknown }) {
-  return (
-    <div class={`side ${look}`}>
-      <span class="sign">{sign}</span>
-      <Value value={value ?? null} open={2} />
-    </div>
-  );
-}
 
 /** A framework's run context is state, and has nothing to do with retrieved context. */
 export const scopeName = (scope: string) =>
@@ -200,6 +173,19 @@ export function NoteSection({ note, inStore }: { note: Note; inStore: boolean })
       <Facts
         facts={Object.fromEntries(stated.map(([name, value]) => [capitalised(name), shown(value)]))}
       />
+    </Section>
+  );
+}
+
+/** What the program printed, which is noted piece by piece. */
+export function Printed({ notes }: { notes: Note[] }) {
+  const text = notes.map((note) => (note.kind === "output" ? asText(note.text) : "")).join("");
+  if (!text) return null;
+  return (
+    <Section title="Printed" copy={text}>
+      <div class="value">
+        <LongText text={text} />
+      </div>
     </Section>
   );
 }

@@ -45,8 +45,8 @@ interface Props {
   label: string;
   nodes: DiagramNode[];
   edges: DiagramEdge[];
-  /** The node to keep in view. */
-  focus?: string;
+  /** The nodes to keep in view. */
+  focus: string[];
   onPick: (id: string) => void;
   onFold?: (id: string) => void;
 }
@@ -209,13 +209,14 @@ export function Diagram({ label, nodes, edges, focus, onPick, onFold }: Props) {
       const box = (node.fold === "open") === open && boxes.get(node.id);
       return box && <Node key={node.id} {...{ node, box, onPick, onFold }} />;
     });
+  const focused = focus.flatMap((id) => boxes.get(id) ?? []);
   const bends = [...layout.routes.values()].flat().map((p) => ({ ...p, width: 0, height: 0 }));
   return (
     <Viewport
       label={label}
       content={around([...boxes.values(), ...bends], 4)}
       fitOn={edition}
-      focus={boxes.get(focus ?? "")}
+      focus={focused.length ? around(focused, 12) : undefined}
       tools={layout.patched && <button onClick={() => setTidied(tidied + 1)}>Tidy up</button>}
     >
       <defs>

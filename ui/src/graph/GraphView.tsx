@@ -4,13 +4,15 @@ import { useMemo, useState } from "preact/hooks";
 import { Empty, Pending } from "../common/states";
 import { runPath } from "../data/source";
 import type { Branch } from "../data/tree";
-import type { Graph, GraphEdge, GraphNode, Status } from "../data/types";
+import type { Graph, GraphEdge } from "../data/types";
 import { useAnswer } from "../data/useAnswer";
 import type { LiveRun } from "../data/useRun";
-import { count } from "../format";
+import { clip, count } from "../format";
+import { useStops } from "../run/Stepper";
 import { type Select, toggled } from "../timeline/folding";
 import { Diagram, type DiagramEdge, type DiagramNode } from "./Diagram";
 import { edgeKey } from "./layout";
+import { standing } from "./moment";
 
 /** Each node with the subgraphs around it, nearest first. */
 function nesting(graph: Graph): Map<string, string[]> {
@@ -24,28 +26,6 @@ function nesting(graph: Graph): Map<string, string[]> {
     return [...found];
   };
   return new Map(graph.nodes.map(({ id }) => [id, around(id)]));
-}
-
-/** A node that is at work reads as running, whatever befell it before. */
-function statusOf(node: GraphNode, run: LiveRun): Status | null {
-  const rows = node.spans.flatMap((id) => run.tree.byId.get(id)?.row ?? []);
-  if (rows.some((row) => row.status === "running")) return "running";
-  return node.status === "running" ? null : node.status;
-}
-
-/** While a finished hop is selected, the graph is drawn as it stood when that hop ended. */
-function notYetReached(graph: Graph, { tree }: LiveRun, selected: Branch | undefined): Set<string> {
-  const until = selected?.row.kind === "step" ? selected.row.ended : undefined;
-  if (until === undefined) return new Set();
-  const isLater = (span: string | undefined) =>
-    (tree.byId.get(span ?? "")?.row.started ?? 0) > until;
-  const goesOn = graph.nodes.some(({ kind, spans }) => kind === "step" && isLater(spans.at(-1)));
-  const byId = new Map(graph.nodes.map((node) => [node.id, node]));
-  const later = graph.nodes.filter(({ kind, spans, parent }) => {
-    if (kind === "end") return goesOn;
-    return isLater((kind === "start" ? byId.get(parent ?? "")?.spans : spans)?.[0]);
-  });
-  return new Set(later.map(({ id }) => id));
 }
 
 /** Edges between the nodes that are drawn. Those into a folded subgraph end at its node. */
@@ -66,7 +46,8 @@ function drawnEdges(graph: Graph, drawnAs: (id: string) => string | undefined) {
     if (source === undefined || target === undefined) continue;
     if (source === target && edge.source !== edge.target) continue;
     const key = edgeKey({ source, target });
-    merged.set(key, { ...edge, source, target, count: edge.count + (merged.get(key)?.count ?? 0) });
+    const visits = [...edge.visits, ...(merged.get(key)?.visits ?? [])];
+    merged.set(key, { ...edge, source, target, visits });
   }
   return [...merged.values()];
 }
@@ -81,6 +62,7 @@ export function GraphView({ run, selected, select }: Props) {
   const { data: graph, error } = useAnswer<Graph>(`${runPath(run.head.id)}/graph`, run.cursor);
   const [folded, setFolded] = useState<ReadonlySet<string>>(new Set());
   const around = useMemo(() => graph && nesting(graph), [graph]);
+  const { stops, noun, at } = useStops(run.tree, selected);
   if (!graph || !around) return <Pending error={error} />;
   if (!graph.nodes.length) {
     return (
@@ -100,35 +82,42 @@ export function GraphView({ run, selected, select }: Props) {
       ? graph.span_nodes[span]
       : undefined;
   const chosen = drawnAs(nodeOf(selected?.row.id) ?? "");
-  const later = notYetReached(graph, run, selected);
+  const stop = at !== undefined && at < stops.length - 1 ? stops[at]!.row : undefined;
+  const upTo = stop?.ended === undefined ? undefined : stop;
+  const ends = new Set(graph.nodes.flatMap(({ id, kind }) => (kind === "end" ? id : [])));
+  const stopped = graph.nodes.filter(
+    (node) => node.stopped && standing(node.visits, upTo).count === node.count,
+  );
 
   const nodes = graph.nodes
     .filter(({ id }) => drawnAs(id) === id)
     .sort((a, b) => around.get(a.id)!.length - around.get(b.id)!.length)
     .map((node): DiagramNode => {
-      const status = statusOf(node, run);
-      const reached = status === "running" || (node.status !== null && !later.has(node.id));
+      const { status, ...so } = standing(node.visits, upTo, ends.has(node.id));
       const hue = node.kind === "agent" ? run.tree.hue(node.name) : "";
-      const failures = node.failures && node.count > 1 ? `, ${count(node.failures)} failed` : "";
+      const failures = so.failures ? `, ${count(so.failures)} failed` : "";
+      const halted = stopped.includes(node);
+      const badge = [so.count > 1 && `×${count(so.count)}${failures}`, halted && "stopped here"];
       return {
         ...node,
         parent: around.get(node.id)![1],
-        look: `${reached ? hue : "idle"} ${node.id === chosen ? "selected" : ""}`,
-        status: reached ? status : null,
-        badge: reached && node.count > 1 ? `×${count(node.count)}${failures}` : undefined,
+        look: `${status ? hue : "idle"} ${node.id === chosen ? "selected" : ""}`,
+        status: halted ? "failed" : status,
+        badge: badge.filter(Boolean).join(", "),
         fold: !holders.has(node.id) ? undefined : folded.has(node.id) ? "folded" : "open",
       };
     });
   const active = new Set(nodes.flatMap(({ id, status }) => (status === "running" ? id : [])));
   const edges = drawnEdges(graph, drawnAs).map((edge): DiagramEdge => {
-    const taken = edge.count > 0 && !later.has(edge.target) && !later.has(edge.source);
+    const times = standing(edge.visits, upTo, ends.has(edge.target)).count;
+    const taken = times > 0;
     const lit = taken && (edge.target === chosen || active.has(edge.target));
     const dashed = edge.conditional || edge.kind === "handoff";
     return {
       ...edge,
       look: `${lit ? "lit" : taken ? "taken" : "idle"}${dashed ? " dashed" : ""}`,
       label: edge.kind === "handoff" ? "handoff" : undefined,
-      badge: taken && edge.count > 1 && edge.kind !== "tool" ? `×${count(edge.count)}` : undefined,
+      badge: times > 1 && edge.kind !== "tool" ? `×${count(times)}` : undefined,
     };
   });
 
@@ -139,12 +128,29 @@ export function GraphView({ run, selected, select }: Props) {
     if (next) select(next);
   };
   return (
-    <Diagram
-      label="Graph of the run"
-      {...{ nodes, edges }}
-      focus={chosen}
-      onPick={pick}
-      onFold={(id) => setFolded(toggled(folded, id))}
-    />
+    <>
+      <Diagram
+        label="Graph of the run"
+        {...{ nodes, edges }}
+        focus={chosen === undefined ? [] : [chosen]}
+        onPick={pick}
+        onFold={(id) => setFolded(toggled(folded, id))}
+      />
+      <p class="legend">
+        {stopped.slice(0, 2).map((node) => (
+          <span class="trouble">
+            Stopped after {clip(node.name, 40)}: {clip(node.stopped!, 140)}{" "}
+          </span>
+        ))}
+        {upTo && (
+          <>
+            As it stood after {noun} {count(at! + 1)}.{" "}
+            <button class="link" onClick={() => select(null)}>
+              Show the whole run
+            </button>
+          </>
+        )}
+      </p>
+    </>
   );
 }

@@ -6,7 +6,7 @@ import { IconButton } from "../common/controls";
 import { drag } from "../common/hooks";
 import type { Box } from "./layout";
 
-const MARGIN = 24;
+const MARGIN = 16;
 const SMALLEST_FIT = 0.45;
 const PAN_KEYS: Record<string, [number, number]> = {
   ArrowLeft: [60, 0],
@@ -58,6 +58,24 @@ export function Viewport({ label, content, fitOn, focus, tools, children }: Prop
     });
   const pan = (dx: number, dy: number) => move((old) => ({ ...old, x: old.x + dx, y: old.y + dy }));
 
+  const reveal = () => {
+    if (!focus) return;
+    const { width, height } = size();
+    setView((old) => {
+      const scale = Math.min(old.scale, width / focus.width, height / focus.height);
+      const inside = (offset: number, centre: number, extent: number, length: number) => {
+        const [at, half] = [offset + centre * scale, (extent * scale) / 2];
+        const hidden = at - half < 0 || at + half > length || scale !== old.scale;
+        return hidden ? length / 2 - centre * scale : offset;
+      };
+      return {
+        x: inside(old.x, focus.x, focus.width, width),
+        y: inside(old.y, focus.y, focus.height, height),
+        scale,
+      };
+    });
+  };
+
   // Until somebody moves the view, it makes room for what no longer fits.
   const moved = useRef(false);
   const makeRoom = useRef(() => {});
@@ -68,7 +86,9 @@ export function Viewport({ label, content, fitOn, focus, tools, children }: Prop
     const hidden =
       sticksOut(view.x, content.x, content.width, width) ||
       sticksOut(view.y, content.y, content.height, height);
-    if (hidden && !moved.current) fit(SMALLEST_FIT);
+    if (!hidden || moved.current) return;
+    fit(SMALLEST_FIT);
+    reveal();
   };
   useLayoutEffect(() => makeRoom.current(), [content.width, content.height]);
   useLayoutEffect(() => {
@@ -80,21 +100,7 @@ export function Viewport({ label, content, fitOn, focus, tools, children }: Prop
     moved.current = false;
     fit(SMALLEST_FIT);
   }, [fitOn]);
-  useLayoutEffect(() => {
-    if (!focus) return;
-    const { width, height } = size();
-    setView((old) => {
-      const inside = (offset: number, centre: number, extent: number, length: number) => {
-        const [at, half] = [offset + centre * old.scale, (extent * old.scale) / 2];
-        return at - half < 0 || at + half > length ? length / 2 - centre * old.scale : offset;
-      };
-      return {
-        ...old,
-        x: inside(old.x, focus.x, focus.width, width),
-        y: inside(old.y, focus.y, focus.height, height),
-      };
-    });
-  }, [focus?.x, focus?.y]);
+  useLayoutEffect(reveal, [fitOn, focus?.x, focus?.y, focus?.width, focus?.height]);
 
   return (
     <div class="canvas" ref={element}>

@@ -3,15 +3,15 @@
 import { useMemo, useState } from "preact/hooks";
 import { Select, Switch } from "../common/controls";
 import { Icon, StatusIcon } from "../common/Icon";
+import { Reworded, rewording } from "../common/Reworded";
 import { Empty, Pending, Phrase } from "../common/states";
 import { query } from "../data/source";
-import type { Comparison, Difference, ListedRun, Step } from "../data/types";
+import type { Comparison, Difference, ListedRun, RunPage, Step } from "../data/types";
 import { useAnswer } from "../data/useAnswer";
 import type { LiveRun } from "../data/useRun";
 import { Paged } from "../detail/Section";
 import { cost, count, duration, moment, plural, replayWord, shortId } from "../format";
 import { hrefWith, route, runHref, setParams } from "../route";
-import type { Listing } from "../runs/RunList";
 
 const FIGURES = {
   duration_s: ["Duration", duration],
@@ -23,47 +23,34 @@ const FIGURES = {
   cost_usd: ["Cost", cost],
 } as const;
 
-/** One side of a difference, with the part that the other side lacks marked. */
-function Excerpt({
-  side,
-  text,
-  other,
-}: {
-  side: string;
-  text: string | null;
-  other: string | null;
-}) {
-  if (text === null) return null;
-  const [ours, theirs] = [[...text], [...(other ?? text)]];
-  const most = Math.min(ours.length, theirs.length);
-  let [start, end] = [0, 0];
-  while (start < most && ours[start] === theirs[start]) start++;
-  while (end < most - start && ours.at(-1 - end) === theirs.at(-1 - end)) end++;
-  const middle = ours.slice(start, ours.length - end).join("");
-  return (
-    <div class="excerpt-line">
-      <b>{side}</b>
-      <code class="long-text">
-        {ours.slice(0, start).join("")}
-        {middle && <mark>{middle}</mark>}
-        {ours.slice(ours.length - end).join("")}
-      </code>
-    </div>
+function Excerpts({ before, after }: Difference) {
+  const pieces = useMemo(
+    () => (before === null || after === null ? null : rewording(before, after)),
+    [before, after],
+  );
+  return [before, after].map(
+    (text, i) =>
+      text !== null && (
+        <div class="excerpt-line">
+          <b>{"AB"[i]}</b>
+          <code>
+            <Reworded pieces={pieces?.[i] ?? [{ text, marked: false }]} />
+          </code>
+        </div>
+      ),
   );
 }
 
 function Change({ change, named }: { change: Difference; named?: boolean }) {
-  const { description, before, after } = change;
   return (
     <div class="difference">
       {!named && (
         <p class="sentence">
-          {description}
+          {change.description}
           {change.count > 1 && <span class="muted"> (in {count(change.count)} steps)</span>}
         </p>
       )}
-      <Excerpt side="A" text={before} other={after} />
-      <Excerpt side="B" text={after} other={before} />
+      <Excerpts {...change} />
     </div>
   );
 }
@@ -75,7 +62,7 @@ function Cell({ step, run }: { step: Step | null; run: string }) {
       <span class="number">{step.row}</span>
       <StatusIcon status={step.status} />
       <span class="kind" style={{ paddingLeft: `${Math.min(step.depth, 8) * 16}px` }}>
-        <Icon name={step.kind} /> {step.kind}
+        <Icon name={step.kind} /> <span class="word">{step.kind}</span>
       </span>
       <span class="name">{step.name}</span>
       <span class="preview">{step.preview}</span>
@@ -144,6 +131,31 @@ function Steps({ found }: { found: Comparison }) {
   );
 }
 
+function Ignored({ found }: { found: Comparison }) {
+  if (!found.ignored.length) return null;
+  return (
+    <section aria-label="Ignored">
+      <div class="section-head">
+        <h2>Ignored</h2>
+        <span class="muted">Unequal or not checked, and not counted as a difference</span>
+      </div>
+      <Paged items={found.ignored} page={10}>
+        {(change) => {
+          const place = change.a ?? change.b;
+          return (
+            <div class="finding">
+              <a href={runHref(change.a ? found.a : found.b, { span: place?.span })}>
+                {place ? `${place.kind} ${place.name}` : "the program"}
+              </a>
+              <Change change={change} />
+            </div>
+          );
+        }}
+      </Paged>
+    </section>
+  );
+}
+
 function Result({ found }: { found: Comparison }) {
   return (
     <div class="page report wide">
@@ -154,6 +166,7 @@ function Result({ found }: { found: Comparison }) {
         <div>
           <p>
             <Phrase text={found.summary} />
+            {found.same && found.ignored.length > 0 && " What was ignored is listed below."}
           </p>
           {found.changes[0] && <Change change={found.changes[0]} named />}
         </div>
@@ -173,26 +186,27 @@ function Result({ found }: { found: Comparison }) {
         })}
       </dl>
       <Steps key={found.a + found.b} found={found} />
+      <Ignored found={found} />
     </div>
   );
 }
 
 export function Compare({ run }: { run: LiveRun }) {
   const { id, name, started, replay_of } = run.head;
-  const recent = useAnswer<Listing>("runs?limit=100");
-  const namesakes = useAnswer<Listing>(`runs${query({ name, limit: "100" })}`);
+  const recent = useAnswer<RunPage>("runs?limit=100");
+  const namesakes = useAnswer<RunPage>(`runs${query({ name, query: "-is:replay", limit: "100" })}`);
   const listed = [...(namesakes.data?.runs ?? []), ...(recent.data?.runs ?? [])];
   const others = [...new Map(listed.map((one) => [one.id, one])).values()].filter(
     (one) => one.id !== id,
   );
-  const alike = others.filter((one) => one.name === name);
+  const alike = others.filter((one) => one.name === name && !one.replay_of);
   const likely = alike.find((one) => one.started < started) ?? alike.at(-1);
   const other = route.value.params.with ?? replay_of ?? likely?.id ?? "";
   // The earlier run is A, so that a change reads from the original to its fork.
   const later = others.some((one) => one.id === other && one.started > started);
   const swapped = route.value.params.swap === "on";
   const [a, b] = later !== swapped ? [id, other] : [other, id];
-  const { data, error } = useAnswer<Comparison>(
+  const { data, error, stale } = useAnswer<Comparison>(
     other && recent.data && namesakes.data ? `diff${query({ a, b })}` : null,
     run.cursor,
     1000,
@@ -221,7 +235,7 @@ export function Compare({ run }: { run: LiveRun }) {
           </a>
         )}
       </div>
-      {data ? (
+      {data && !stale ? (
         <Result found={data} />
       ) : other || !recent.data || !namesakes.data ? (
         <Pending error={error ?? recent.error ?? namesakes.error} />

@@ -67,8 +67,8 @@ export function Explain(props: Props) {
   if (!data) return <Pending error={error} />;
   return (
     <div class="page report" tabIndex={0} role="group" aria-label="Explanation">
-      <div class={`verdict-box ${data.status}`}>
-        <StatusIcon status={data.status} />
+      <div class={`verdict-box ${data.severity}`}>
+        <StatusIcon status={data.severity} />
         <div>
           <p>
             <Phrase text={data.verdict} />

@@ -7,17 +7,21 @@ import type { Explanation } from "../data/types";
 import { useAnswer } from "../data/useAnswer";
 import type { LiveRun } from "../data/useRun";
 import { cost, count, duration, moment, plural, replayWord, seconds, shortId } from "../format";
-import { groupHref, hrefWith, route, runHref } from "../route";
+import { evalHref, groupHref, hrefWith, route, runHref } from "../route";
+import { ScoreText, Scoring } from "../scores/Scoring";
+import { useScores } from "../scores/useScores";
+import { ListStepper } from "./ListStepper";
 
 /** A longer run is explained only on request, so that its timeline never waits for that. */
 const MOST_SPANS_UNASKED = 1000;
+const MOST_SPAN_SCORES = 6;
 
 function Stat({ name, value, lacking = 0 }: { name: string; value: string; lacking?: number }) {
-  const partial = lacking > 0 && value !== "–";
+  const unknown = value === "–";
   return (
     <div title={lacking ? `Unknown for ${plural(lacking, "model call")}` : undefined}>
       <dt>{name}</dt>
-      <dd>{partial ? `≥ ${value}` : value}</dd>
+      <dd>{!lacking ? value : unknown ? "unknown" : `≥ ${value}`}</dd>
     </div>
   );
 }
@@ -36,7 +40,8 @@ function Signal({ run }: { run: string }) {
 }
 
 export function Header({ run }: { run: LiveRun }) {
-  const { id, name, status, started, groups, replay_of, totals, problems, signal } = run.head;
+  const { id, name, status, started, groups, replay_of, totals, problems, signal, meta } = run.head;
+  const scores = useScores(id);
   useTicks(status === "running");
   const took = status === "running" ? run.now() - seconds(started) : run.head.duration_s;
   // The time axis begins with the first span, so the time before it is named here.
@@ -67,9 +72,12 @@ export function Header({ run }: { run: LiveRun }) {
                   {replayWord(run.head.replay_status)} of {shortId(replay_of)}
                 </a>
               ))}
+            {!offlineRun && replay_of && typeof meta.eval === "string" && (
+              <a href={evalHref(meta.eval)}>eval {shortId(meta.eval)}</a>
+            )}
             {!offlineRun &&
               groups.slice(0, 3).map((group) => (
-                <a href={groupHref(group)} title="Open this group as a chat">
+                <a href={groupHref(group)} title={`Open ${group} as a chat`}>
                   <Icon name="text" /> {group}
                 </a>
               ))}
@@ -102,6 +110,18 @@ export function Header({ run }: { run: LiveRun }) {
           <Stat name="Cost" value={cost(totals.cost_usd)} lacking={totals.calls_without_price} />
         </dl>
       </div>
+      <div class="review-bar">
+        <Scoring run={id} span={null} noun="run" scores={scores} keys={["g", "b", "c"]} />
+        {scores
+          ?.filter(({ span }) => span)
+          .slice(-MOST_SPAN_SCORES)
+          .map((score) => (
+            <a class="given" href={hrefWith({ span: score.span })}>
+              row {run.tree.byId.get(score.span!)?.number} <ScoreText score={score} />
+            </a>
+          ))}
+        {!offlineRun && route.value.params.at && <ListStepper run={id} />}
+      </div>
       {status === "interrupted" && (
         <Banner>
           The program {signal ? `was ended by ${signal}` : "stopped without finishing"}. This is
@@ -109,6 +129,11 @@ export function Header({ run }: { run: LiveRun }) {
         </Banner>
       )}
       {status === "ok" && totals.spans <= MOST_SPANS_UNASKED && <Signal run={id} />}
+      {run.head.replay_doubt && (
+        <Banner>
+          <span class="long-text">{run.head.replay_doubt}</span>
+        </Banner>
+      )}
       {problems.length > 0 && (
         <Banner>
           This run is incomplete: {problems[0]}

@@ -3,23 +3,32 @@ import { Tabs } from "../common/controls";
 import { useTitle } from "../common/hooks";
 import { Icon } from "../common/Icon";
 import { Split } from "../common/Split";
-import { Contained, Loading, Problem } from "../common/states";
+import { Banner, Contained, Loading, Problem } from "../common/states";
 import { useKeys } from "../common/useKeys";
 import { offlineRun } from "../data/source";
 import { isCause } from "../data/tree";
 import { type LiveRun, useRun } from "../data/useRun";
 import { Panel } from "../detail/Panel";
+import { holdsEval } from "../evals/verdicts";
+import { clip } from "../format";
 import { GraphView } from "../graph/GraphView";
+import { GrowthView } from "../graph/GrowthView";
 import { StoreView } from "../graph/StoreView";
 import { Compare } from "../reports/Compare";
 import { Explain } from "../reports/Explain";
-import { hrefWith, route, setParams } from "../route";
+import { evalHref, go, hrefWith, route, runHref, setParams } from "../route";
 import type { Select } from "../timeline/folding";
 import { Timeline } from "../timeline/Timeline";
 import { Header } from "./Header";
 import { Stepper } from "./Stepper";
 
 const select: Select = (span, replace) => setParams({ span }, replace);
+
+const DRAWINGS: Record<string, typeof GraphView> = {
+  Graph: GraphView,
+  Store: StoreView,
+  Context: GrowthView,
+};
 
 function OpenRun({ run }: { run: LiveRun }) {
   const { head, tree } = run;
@@ -31,6 +40,7 @@ function OpenRun({ run }: { run: LiveRun }) {
     head.has_snapshot && "Store",
     "Explain",
     !offlineRun && "Compare",
+    head.totals.model_calls > 0 && "Context",
   ];
   const names = views.filter((name) => typeof name === "string");
   const view = names.find((name) => name.toLowerCase() === params.view) ?? "Timeline";
@@ -40,30 +50,39 @@ function OpenRun({ run }: { run: LiveRun }) {
     current: name === view,
   }));
 
+  const causes = tree.order.filter(isCause);
   // Only on opening: what arrives later never moves the selection.
   useLayoutEffect(() => {
     const pause = tree.order.findLast(({ row }) => row.status === "paused")?.row.id;
-    const first = (head.status === "paused" && pause) || head.origin;
+    const hung = causes.find(({ row }) => row.status === "interrupted");
+    const first = (head.status === "paused" && pause) || hung?.row.id || head.origin;
     if (!params.span && head.status !== "running" && first) select(first, true);
   }, []);
 
-  const causes = tree.order.filter(({ row }) => isCause(row));
   const nextProblem = () => {
     const cause = causes.find(({ number }) => number > (selected?.number ?? 0)) ?? causes[0];
     if (cause) select(cause.row.id);
   };
+  const filtered = params.q || params.only || params.node;
   useKeys({
     e: nextProblem,
-    Escape: () => (selected ? select(null) : setParams({ q: null, only: null, node: null })),
+    Escape: () => setParams(filtered ? { q: null, only: null, node: null } : { span: null }),
     ...Object.fromEntries(
       names.map((name, i) => [i + 1, () => setParams({ view: i ? name.toLowerCase() : null })]),
     ),
   });
 
+  const Drawing = DRAWINGS[view];
   const shared = { run, selected, select };
   return (
     <>
       <Header run={run} />
+      {params.span && !selected && (
+        <Banner>
+          This run has no span <code>{clip(params.span, 40)}</code>
+          {head.status === "running" && " yet"}.
+        </Banner>
+      )}
       <Split panel={view !== "Compare" && <Panel {...shared} />}>
         <div class="view-bar">
           <Tabs label="Views of the run" tabs={tabs} />
@@ -76,9 +95,9 @@ function OpenRun({ run }: { run: LiveRun }) {
           {view !== "Compare" && <Stepper tree={tree} selected={selected} select={select} />}
         </div>
         <Contained key={view}>
-          {(view === "Graph" || view === "Store") && (
+          {Drawing && (
             <div class="drawing">
-              {view === "Graph" ? <GraphView {...shared} /> : <StoreView {...shared} />}
+              <Drawing {...shared} />
             </div>
           )}
           {view === "Explain" && <Explain {...shared} />}
@@ -93,7 +112,12 @@ function OpenRun({ run }: { run: LiveRun }) {
 export function RunPage({ reference }: { reference: string }) {
   const { run, error } = useRun(reference);
   useTitle(run?.head.name);
-  if (run) return <OpenRun key={run.head.id} run={run} />;
+  // `last` is another run tomorrow, so the address takes the id.
+  const alias = run && run.head.id !== reference;
+  const isEval = !offlineRun && run && holdsEval(run.head);
+  const moved = isEval ? evalHref(run.head.id) : alias && runHref(run.head.id, route.value.params);
+  useLayoutEffect(() => void (moved && go(moved, true)), [moved]);
+  if (run && !moved) return <OpenRun key={run.head.id} run={run} />;
   if (!error) return <Loading />;
   return (
     <Problem error={error}>

@@ -18,6 +18,13 @@ function stopsOf(tree: Tree) {
   };
 }
 
+/** The stops of a run, and the number of the one that holds the selection. */
+export function useStops(tree: Tree, selected: Branch | undefined) {
+  const { stops, noun, places } = useMemo(() => stopsOf(tree), [tree]);
+  const inside = [...lineage(selected)].find((branch) => places.has(branch));
+  return { stops, noun, at: inside && places.get(inside)! };
+}
+
 export function Stepper({
   tree,
   selected,
@@ -27,9 +34,7 @@ export function Stepper({
   selected: Branch | undefined;
   select: Select;
 }) {
-  const { stops, noun, places } = useMemo(() => stopsOf(tree), [tree]);
-  const inside = [...lineage(selected)].find((branch) => places.has(branch));
-  const at = inside && places.get(inside)!;
+  const { stops, noun, at } = useStops(tree, selected);
   const started = selected?.row.started ?? -Infinity;
   const next = at === undefined ? stops.find(({ row }) => row.started >= started) : stops[at + 1];
   const previous =

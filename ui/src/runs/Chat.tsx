@@ -1,4 +1,4 @@
-/** A group of runs as the conversation that it was. It only shows; it sends nothing. */
+/** A group of runs as the conversation that it was. It sends no message. */
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Switch } from "../common/controls";
@@ -6,7 +6,8 @@ import { useTitle } from "../common/hooks";
 import { Icon, StatusBadge } from "../common/Icon";
 import { Split } from "../common/Split";
 import { Empty, Pending } from "../common/states";
-import { LongText, Markdown } from "../common/Text";
+import { LongText, Markdown, MarkdownSwitch } from "../common/Text";
+import { useKept, useKeptScroll } from "../common/useKept";
 import { useKeys } from "../common/useKeys";
 import { RUN_LIST, useChanges } from "../data/live";
 import { query } from "../data/source";
@@ -16,6 +17,8 @@ import { useRun } from "../data/useRun";
 import { Panel } from "../detail/Panel";
 import { duration, moment, plural, shortId } from "../format";
 import { route, runHref, setParams } from "../route";
+import { Scoring } from "../scores/Scoring";
+import { useScores } from "../scores/useScores";
 import { TimelineExcerpt } from "../timeline/Timeline";
 
 const PAGE = 30;
@@ -38,12 +41,23 @@ function TurnTimeline({ turn }: { turn: Turn }) {
   );
 }
 
-function Exchange({ turn, unfolded }: { turn: Turn; unfolded: boolean }) {
-  const [open, setOpen] = useState(unfolded);
-  useLayoutEffect(() => setOpen(unfolded), [unfolded]);
+const keyOf = (turn: Turn) => `${turn.run} ${turn.spans[0]}`;
+
+interface ExchangeProps {
+  turn: Turn;
+  unfolded: boolean;
+  /** Whether the keys score this turn. */
+  current: boolean;
+  onPick: () => void;
+}
+
+function Exchange({ turn, unfolded, current, onPick }: ExchangeProps) {
+  const [own, setOwn] = useKept(`timeline ${keyOf(turn)}`, { unfolded, open: unfolded });
+  const open = turn.spans.length > 0 && (own.unfolded === unfolded ? own.open : unfolded);
+  const scores = useScores(turn.run);
   const silence = turn.status === "running" ? "Working…" : "No reply was recorded.";
   return (
-    <article class="turn">
+    <article class="turn" aria-current={current} onClick={onPick}>
       {turn.user && (
         <div class="said user">
           <LongText text={turn.user} />
@@ -63,13 +77,26 @@ function Exchange({ turn, unfolded }: { turn: Turn; unfolded: boolean }) {
         {turn.error && <div class="failure">{turn.error}</div>}
       </div>
       <div class="turn-foot">
-        <button class="quiet" aria-expanded={open} onClick={() => setOpen(!open)}>
-          <Icon name={open ? "down" : "right"} /> Timeline
-        </button>
+        {turn.spans.length > 0 && (
+          <button
+            class="quiet"
+            aria-expanded={open}
+            onClick={() => setOwn({ unfolded, open: !open })}
+          >
+            <Icon name={open ? "down" : "right"} /> Timeline
+          </button>
+        )}
         {turn.status !== "ok" && <StatusBadge status={turn.status} />}
         {turn.duration_s !== null && <span>{duration(turn.duration_s)}</span>}
         <time dateTime={turn.started}>{moment(turn.started)}</time>
         <a href={runHref(turn.run, { span: turn.spans[0] })}>run {shortId(turn.run)}</a>
+        <Scoring
+          run={turn.run}
+          span={turn.spans[0] ?? null}
+          noun="turn"
+          scores={scores}
+          keys={current ? ["g", "b", "c"] : undefined}
+        />
       </div>
       {open && <TurnTimeline turn={turn} />}
     </article>
@@ -79,7 +106,7 @@ function Exchange({ turn, unfolded }: { turn: Turn; unfolded: boolean }) {
 export function Chat({ group }: { group: string }) {
   useTitle(group);
   const { params } = route.value;
-  const [limit, setLimit] = useState(PAGE);
+  const [limit, setLimit] = useKept("limit", PAGE);
   const [live, setLive] = useState<string[]>([]);
   const changes = useChanges([RUN_LIST, ...live]);
   const path = `chat${query({ group, limit: `${limit}` })}`;
@@ -89,10 +116,22 @@ export function Chat({ group }: { group: string }) {
     60,
   );
   const { run } = useRun(params.run ?? null);
-  useKeys({ Escape: () => setParams({ run: null, span: null }) });
 
   const scroller = useRef<HTMLDivElement>(null);
-  const atEnd = useRef(true);
+  const returning = useKeptScroll(scroller, !!data);
+  const atEnd = useRef(!returning);
+
+  const turns = data?.turns ?? [];
+  const [picked, setPicked] = useKept<string | null>("turn", null);
+  const found = turns.findIndex((turn) => keyOf(turn) === picked);
+  const at = found < 0 ? turns.length - 1 : found;
+  const step = (by: number) => () => {
+    if (!turns[at + by]) return;
+    setPicked(keyOf(turns[at + by]!));
+    scroller.current!.querySelectorAll(".turn")[at + by]!.scrollIntoView({ block: "nearest" });
+  };
+  useKeys({ j: step(1), k: step(-1), Escape: () => setParams({ run: null, span: null }) });
+
   useLayoutEffect(() => {
     setLive([
       ...new Set(data?.turns.flatMap((turn) => (turn.status === "running" ? turn.run : []))),
@@ -119,6 +158,7 @@ export function Chat({ group }: { group: string }) {
           </span>
         )}
         <span class="spacer" />
+        <MarkdownSwitch />
         <Switch on={unfolded} onChange={(on) => setParams({ timeline: on ? "on" : null }, true)}>
           Show timeline
         </Switch>
@@ -141,8 +181,13 @@ export function Chat({ group }: { group: string }) {
                   Show earlier turns
                 </button>
               )}
-              {data.turns.map((turn) => (
-                <Exchange key={turn.run + turn.spans[0]} turn={turn} unfolded={unfolded} />
+              {turns.map((turn, i) => (
+                <Exchange
+                  key={keyOf(turn)}
+                  {...{ turn, unfolded }}
+                  current={i === at}
+                  onPick={() => setPicked(keyOf(turn))}
+                />
               ))}
             </div>
           )}

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import type { StatsRow } from "../data/types";
+import { ERRORS, figureHref, type Measure } from "./Ranking";
 
 const DAY_MS = 86_400_000;
 const FEWEST_DAYS = 7;
@@ -14,6 +15,7 @@ interface Props {
   /** Drawn one over the other, so the largest comes first. */
   series: Series[];
   scale: (value: number | null) => string;
+  measure?: Measure;
 }
 
 /** Every day up to the newest, those without a run too. */
@@ -28,7 +30,7 @@ function calendar(rows: StatsRow[]): string[] {
 const dayName = (day: string) =>
   new Date(day).toLocaleDateString("en-US", { month: "short", day: "numeric", timeZone: "UTC" });
 
-export function DayChart({ title, rows, series, scale }: Props) {
+export function DayChart({ title, rows, series, scale, measure }: Props) {
   const [pointed, setPointed] = useState<string | null>(null);
   const days = calendar(rows);
   const byDay = new Map(rows.filter(({ key }) => key >= days[0]!).map((row) => [row.key, row]));
@@ -36,10 +38,8 @@ export function DayChart({ title, rows, series, scale }: Props) {
     byDay.has(day) ? value(byDay.get(day)!) : null;
   const top = Math.max(...days.map((day) => valueOf(day, series[0]!) ?? 0));
   const read = pointed ?? days.at(-1)!;
-  const spoken = [...byDay.keys()].map(
-    (day) =>
-      `${dayName(day)}: ${series.map((one) => `${one[0]} ${scale(valueOf(day, one))}`).join(", ")}`,
-  );
+  const spoken = (day: string, some: Series[]) =>
+    `${dayName(day)}: ${some.map((one) => `${one[0]} ${scale(valueOf(day, one))}`).join(", ")}`;
   return (
     <section class="chart" aria-label={`${title} by day`}>
       <div class="section-head">
@@ -47,28 +47,35 @@ export function DayChart({ title, rows, series, scale }: Props) {
         <span class="spacer" />
         <span class="muted">{dayName(read)}</span>
         {series.map((one) => (
-          <span class={`key ${one[1]}`}>
+          <span class={`swatch ${one[1]}`}>
             {series.length > 1 && one[0]} <b>{scale(valueOf(read, one))}</b>
           </span>
         ))}
       </div>
-      <div
-        class="plot"
-        role="img"
-        aria-label={spoken.join("; ")}
-        onPointerLeave={() => setPointed(null)}
-      >
+      <div class="plot" onPointerLeave={() => setPointed(null)}>
         <span class="ceiling">{scale(top)}</span>
-        {days.map((day) => (
-          <span class="day" onPointerEnter={() => setPointed(day)}>
-            {series.map((one) => {
-              const value = valueOf(day, one);
-              return (
-                !!value && <span class={one[1]} style={{ height: `${(value / top) * 100}%` }} />
-              );
-            })}
-          </span>
-        ))}
+        {days.map((day) => {
+          const row = byDay.get(day);
+          const point = () => setPointed(day);
+          return (
+            <span class="day" onPointerEnter={point} onFocusIn={point}>
+              {row && <a href={figureHref(row, measure)} aria-label={spoken(day, series)} />}
+              {series.map((one) => {
+                const value = valueOf(day, one);
+                if (!row || !value) return null;
+                const bar = {
+                  class: `column ${one[1]}`,
+                  style: { height: `${(value / top) * 100}%` },
+                };
+                return one[1] === "failed" ? (
+                  <a {...bar} href={figureHref(row, ERRORS)} aria-label={spoken(day, [one])} />
+                ) : (
+                  <span {...bar} />
+                );
+              })}
+            </span>
+          );
+        })}
       </div>
       <div class="dates">
         <span>{dayName(days[0]!)}</span>

@@ -1,173 +1,174 @@
-/** Cost, latency and errors of all runs, by day, model and tool. */
+/** Cost, time and errors of the runs of a query: by day, model and tool, and by what one chooses. */
 
+import { useRef } from "preact/hooks";
+import { Select } from "../common/controls";
 import { useTitle } from "../common/hooks";
-import { Empty, Pending } from "../common/states";
-import { RUN_LIST, useChanges } from "../data/live";
-import { query } from "../data/source";
-import type { Stats, StatsRow } from "../data/types";
+import { Pending } from "../common/states";
+import { useKeptScroll } from "../common/useKept";
+import type { StatsPage, StoreFacts } from "../data/types";
 import { useAnswer } from "../data/useAnswer";
-import { Paged } from "../detail/Section";
-import { cost, costScale, count, duration, percent, plural } from "../format";
+import { useIndexed } from "../data/useIndexed";
+import { atLeast, costScale, count, duration, plural } from "../format";
+import { route, runsHref, setParams } from "../route";
+import { isLabel, labelName } from "./columns";
 import { DayChart } from "./DayChart";
-import { chosen, Filter } from "./filters";
-import { NoRuns } from "./RunList";
+import { Filter, usePageFilter } from "./filters";
+import { QueryBox } from "./QueryBox";
+import {
+  COST,
+  counted,
+  ERRORS,
+  figureHref,
+  LATENCY,
+  type Measure,
+  Ranking,
+  TOKENS,
+} from "./Ranking";
+import { Gaps, Nothing, Searching } from "./states";
 
-const spent = ({ cost_usd, calls_without_price }: StatsRow) =>
-  (cost_usd !== null && calls_without_price ? "≥ " : "") + cost(cost_usd);
+const REST_MS = 2000;
+const [CALLS, RUNS] = [counted("Calls"), counted("Runs")];
 
-interface Column {
-  title: string;
-  value: (row: StatsRow) => number | null;
-  text: (row: StatsRow) => string;
-  look?: string;
+function Totals({ stats: { total, runs } }: { stats: StatsPage }) {
+  const tokens = (n: number | null) => atLeast(n, total.calls_without_usage) + count(n);
+  const sums: [string, string, Measure?][] = [
+    ["Runs", count(runs)],
+    ["Failed runs", ERRORS.text(total), ERRORS],
+    ["Duration, p50 and p95", LATENCY.text(total), LATENCY],
+    ["Model calls", count(total.model_calls)],
+    ["Tool calls", count(total.tool_calls)],
+    ["Tokens in", tokens(total.input_tokens), TOKENS],
+    ["Tokens out", tokens(total.output_tokens), TOKENS],
+    ["Cost", COST.text(total), COST],
+  ];
+  return (
+    <dl class="stats">
+      {sums.map(([name, text, measure]) => (
+        <div>
+          <dt>{name}</dt>
+          <dd>
+            <a href={figureHref(total, measure)}>{text}</a>
+          </dd>
+        </div>
+      ))}
+    </dl>
+  );
 }
 
-const CALLS: Column = {
-  title: "Calls",
-  value: (row) => row.count,
-  text: (row) => count(row.count),
-};
-const COST: Column = { title: "Cost", value: (row) => row.cost_usd, text: spent };
-const LATENCY: Column = {
-  title: "Latency, p50 and p95",
-  value: ({ latency }) => latency.p95_s,
-  text: ({ latency }) => `${duration(latency.p50_s)} · ${duration(latency.p95_s)}`,
-};
-const ERRORS: Column = {
-  title: "Errors",
-  value: (row) => row.errors,
-  text: (row) => (row.errors ? `${count(row.errors)} (${percent(row.error_rate)})` : "0"),
-  look: "failed",
-};
-
-function Ranking({ title, rows, columns }: { title: string; rows: StatsRow[]; columns: Column[] }) {
+function Charts({ stats: { rows } }: { stats: StatsPage }) {
   if (!rows.length) return null;
-  const largest = columns.map(({ value }) =>
-    rows.reduce((most, row) => Math.max(most, value(row) ?? 0), 0),
-  );
   return (
-    <section aria-label={title}>
-      <div class="ranking heading">
-        <h2>{title}</h2>
-        {columns.map((column) => (
-          <span>{column.title}</span>
-        ))}
-      </div>
-      <Paged items={rows} page={12}>
-        {(row) => (
-          <div class="ranking">
-            <span class="name" title={row.key}>
-              {row.key}
-            </span>
-            {columns.map(({ title, value, text, look = "" }, i) => (
-              <span class="measure">
-                <span
-                  class={`length ${look}`}
-                  style={{ width: `${((value(row) ?? 0) / (largest[i] || 1)) * 50}%` }}
-                />
-                <span class="unseen">{title}</span>
-                {text(row)}
-              </span>
-            ))}
-          </div>
-        )}
-      </Paged>
-    </section>
+    <div class="charts">
+      <DayChart
+        title="Cost"
+        rows={rows}
+        scale={costScale}
+        series={[["cost", "main", (row) => row.cost_usd]]}
+        measure={COST}
+      />
+      <DayChart
+        title="Duration"
+        rows={rows}
+        scale={duration}
+        series={[
+          ["p95", "faint", (row) => row.latency.p95_s],
+          ["p50", "main", (row) => row.latency.p50_s],
+        ]}
+        measure={LATENCY}
+      />
+      <DayChart
+        title="Runs"
+        rows={rows}
+        scale={count}
+        series={[
+          ["all", "faint", (row) => row.count],
+          ["failed", "failed", (row) => row.errors],
+        ]}
+      />
+    </div>
   );
 }
 
-function Figures({ days, calls }: { days: Stats; calls: Stats }) {
-  const { total } = days;
-  const sums = {
-    Runs: count(days.runs),
-    "Failed runs": ERRORS.text(total),
-    "Duration, p50 and p95": LATENCY.text(total),
-    "Model calls": count(total.model_calls),
-    "Tool calls": count(total.tool_calls),
-    "Tokens in": count(total.input_tokens),
-    "Tokens out": count(total.output_tokens),
-    Cost: spent(total),
-  };
-  const of = (kind: string) => calls.rows.filter(({ by }) => by === kind);
-  const tokens: Column = {
-    title: "Tokens in and out",
-    value: (row) => row.input_tokens,
-    text: (row) => `${count(row.input_tokens)} → ${count(row.output_tokens)}`,
-  };
+const groupingName = (by: string) => (isLabel(by) ? labelName(by) : by);
+
+function Grouped({ by, filter }: { by: string; filter: Parameters<typeof useIndexed>[1] }) {
+  const { data, error } = useIndexed<StatsPage>("stats", { ...filter, by }, {}, REST_MS);
+  if (!data) return <Pending error={error} />;
+  const measures = [by === "agent" ? CALLS : RUNS, LATENCY, ERRORS, COST, TOKENS];
   return (
-    <div class="page report wide" tabIndex={0} role="group" aria-label="Figures">
-      <dl class="stats">
-        {Object.entries(sums).map(([name, value]) => (
-          <div>
-            <dt>{name}</dt>
-            <dd>{value}</dd>
-          </div>
-        ))}
-      </dl>
-      <div class="charts">
-        <DayChart
-          title="Cost"
-          rows={days.rows}
-          scale={costScale}
-          series={[["cost", "main", (row) => row.cost_usd]]}
-        />
-        <DayChart
-          title="Duration"
-          rows={days.rows}
-          scale={duration}
-          series={[
-            ["p95", "faint", (row) => row.latency.p95_s],
-            ["p50", "main", (row) => row.latency.p50_s],
-          ]}
-        />
-        <DayChart
-          title="Runs"
-          rows={days.rows}
-          scale={count}
-          series={[
-            ["all", "faint", (row) => row.count],
-            ["failed", "failed", (row) => row.errors],
-          ]}
-        />
-      </div>
-      <Ranking title="Models" rows={of("model")} columns={[CALLS, LATENCY, ERRORS, COST, tokens]} />
-      <Ranking title="Tools" rows={of("tool")} columns={[CALLS, LATENCY, ERRORS]} />
-      {days.replays > 0 && (
-        <p class="muted">
-          Left out: {plural(days.replays, "replay")}, except for calls that went out live.
-        </p>
-      )}
-      {total.calls_without_price > 0 && (
-        <p class="muted">
-          Costs leave out {plural(total.calls_without_price, "model call")} with no known price.
-        </p>
-      )}
-    </div>
+    <Ranking title={`By ${groupingName(by)}`} rows={data.rows} measures={measures} first={COST} />
+  );
+}
+
+function GroupingChoice({ by }: { by: string }) {
+  const labels = useAnswer<StoreFacts>("store").data?.keys ?? [];
+  const keys = [...new Set(["", "agent", "group", ...labels, by])];
+  const text = (key: string) =>
+    `By ${key.startsWith("score.") ? "score " : ""}${groupingName(key)}`;
+  const options = keys.map((key) => [key, key ? text(key) : "Group by…"] as const);
+  return (
+    <Select
+      label="Group by"
+      value={by}
+      options={options}
+      onChange={(to) => setParams({ by: to })}
+    />
   );
 }
 
 export function Overview() {
   useTitle("Overview");
-  const since = chosen("since");
-  const changes = useChanges([RUN_LIST]);
-  const days = useAnswer<Stats>(`stats${query({ by: "day", since })}`, changes, 2000);
-  const calls = useAnswer<Stats>(`stats${query({ since })}`, changes, 2000);
+  const { filter, typing, filtered } = usePageFilter();
+  const by = route.value.params.by ?? "";
+  const days = useIndexed<StatsPage>("stats", { ...filter, by: "day" }, {}, REST_MS);
+  const calls = useIndexed<StatsPage>("stats", filter, {}, REST_MS);
+  const stats = typing || !calls.data ? undefined : days.data;
+  const scroller = useRef<HTMLDivElement>(null);
+  useKeptScroll(scroller, !!stats);
+  const of = (kind: string) => calls.data?.rows.filter((row) => row.by === kind) ?? [];
   return (
     <>
       <div class="toolbar page-bar">
         <h1>Overview</h1>
+        <QueryBox />
         <Filter name="since" label="Started" />
+        <GroupingChoice by={by} />
       </div>
-      {!days.data || !calls.data ? (
-        <Pending error={days.error ?? calls.error} />
-      ) : days.data.runs || days.data.replays ? (
-        <Figures days={days.data} calls={calls.data} />
-      ) : since ? (
-        <Empty title="No run in that time">
-          <a href="#/overview">Show all time</a>
-        </Empty>
+      <Gaps indexing={stats?.indexing} damaged={stats?.damaged} />
+      {!stats ? (
+        <Searching error={typing ? undefined : (days.error ?? calls.error)} filtered={filtered} />
+      ) : !stats.runs && !stats.replays ? (
+        <Nothing filtered={filtered} indexing={stats.indexing} />
       ) : (
-        <NoRuns />
+        <div class="page report wide" ref={scroller}>
+          <Totals stats={stats} />
+          <Charts stats={stats} />
+          {by && <Grouped key={by} by={by} filter={filter} />}
+          <Ranking
+            title="Models"
+            rows={of("model")}
+            measures={[CALLS, LATENCY, ERRORS, COST, TOKENS]}
+            first={COST}
+          />
+          <Ranking
+            title="Tools"
+            rows={of("tool")}
+            measures={[CALLS, LATENCY, ERRORS]}
+            first={ERRORS}
+          />
+          {stats.replays > 0 && (
+            <p class="muted">
+              Left out: <a href={runsHref("is:replay")}>{plural(stats.replays, "replay")}</a>,
+              except for calls that went out live.
+            </p>
+          )}
+          {stats.total.calls_without_price > 0 && (
+            <p class="muted">
+              Costs leave out {plural(stats.total.calls_without_price, "model call")} with no known
+              price.
+            </p>
+          )}
+        </div>
       )}
     </>
   );

@@ -1,9 +1,11 @@
 import { Select } from "../common/controls";
+import { useSettled } from "../common/hooks";
 import { route, setParams } from "../route";
+import { filterOf } from "./listing";
 
 const STATUSES = ["running", "ok", "warning", "failed", "paused", "cancelled", "interrupted"];
 
-const CHOICES = {
+const CHOICES: Record<"status" | "since", (readonly [string, string])[]> = {
   status: [
     ["", "Any status"],
     ...STATUSES.map((s) => [s, s[0]!.toUpperCase() + s.slice(1)] as const),
@@ -15,17 +17,22 @@ const CHOICES = {
     ["7d", "Last 7 days"],
     ["30d", "Last 30 days"],
   ],
-} as const;
+};
 
-type Name = keyof typeof CHOICES;
+export function Filter({ name, label }: { name: keyof typeof CHOICES; label: string }) {
+  const value = route.value.params[name] ?? "";
+  const known = CHOICES[name].some(([choice]) => choice === value);
+  const options = known ? CHOICES[name] : [...CHOICES[name], [value, value] as const];
+  return <Select {...{ label, value, options }} onChange={(to) => setParams({ [name]: to })} />;
+}
 
-/** The filter's value in the address, unless it is not one of the choices. */
-export const chosen = (name: Name): string =>
-  CHOICES[name].find(([value]) => value === route.value.params[name])?.[0] ?? "";
-
-export function Filter({ name, label }: { name: Name; label: string }) {
-  const onChange = (value: string) => setParams({ [name]: value });
-  return (
-    <Select label={label} value={chosen(name)} options={[...CHOICES[name]]} onChange={onChange} />
-  );
+/** The page's filter for the API. While somebody is `typing`, it is still the one before. */
+export function usePageFilter() {
+  const filter = filterOf(route.value.params);
+  const query = useSettled(filter.query ?? "");
+  return {
+    filter: { ...filter, query },
+    typing: query !== (filter.query ?? ""),
+    filtered: Object.values(filter).some(Boolean),
+  };
 }

@@ -1,6 +1,7 @@
 import { Icon, StatusIcon } from "../common/Icon";
 import { type Branch, isCause, type Tree } from "../data/tree";
-import { cost, count, duration } from "../format";
+import type { Row } from "../data/types";
+import { atLeast, cost, count, duration, plural } from "../format";
 import { type Range, share } from "./Axis";
 
 export const ROW_HEIGHT = 28;
@@ -26,6 +27,29 @@ function Bar({ range, from, to, look }: { range: Range; from: number; to: number
   );
 }
 
+/** A `?` is a figure that no call below stated; `≥` marks a sum that leaves out some calls. */
+function Usage({ row, summed }: { row: Row; summed: boolean }) {
+  const { input_tokens, output_tokens, cost_usd, without_usage, without_price } = row;
+  const tokens = input_tokens ?? output_tokens;
+  const look = summed ? " sum" : "";
+  const why = (calls: number | undefined, what: string) =>
+    calls ? `No ${what} is known for ${plural(calls, "model call")}` : undefined;
+  return (
+    <>
+      <span class={`figure tokens${look}`} title={why(without_usage, "usage")}>
+        {tokens === undefined
+          ? without_usage && "?"
+          : `${atLeast(tokens, without_usage)}${count(input_tokens)} → ${count(output_tokens)}`}
+      </span>
+      <span class={`figure cost${look}`} title={why(without_price, "price")}>
+        {cost_usd === undefined
+          ? without_price && "?"
+          : `${atLeast(cost_usd, without_price) || (summed ? "Σ " : "")}${cost(cost_usd)}`}
+      </span>
+    </>
+  );
+}
+
 interface SpanRowProps {
   branch: Branch;
   tree: Tree;
@@ -46,14 +70,13 @@ export function SpanRow(props: SpanRowProps) {
   const { branch, tree, range, now, preview, selected, folded, onSelect } = props;
   const { row, depth, children } = branch;
   const foldable = children.length > 0 || !!row.texts;
-  const cause = isCause(row);
+  const cause = isCause(branch);
   const origin = cause || row.origin === row.id ? undefined : tree.byId.get(row.origin ?? "")?.row;
   const running = row.status === "running";
   // Such a row stands where it does for a reason of its own, whatever went wrong in it before.
   const waiting = running || row.status === "paused" || row.status === "cancelled";
-  const ended = row.ended ?? now;
+  const ended = row.ended ?? row.cut_off ?? now;
   const summed = children.length > 0 && row.kind !== "model";
-  const tokens = row.input_tokens ?? row.output_tokens;
   const only = (action: () => void) => (event: Event) => {
     event.stopPropagation();
     action();
@@ -117,19 +140,15 @@ export function SpanRow(props: SpanRowProps) {
         )}
       </span>
       <span class="figure time">
-        {row.ended || running ? duration(Math.max(0, ended - row.started)) : "–"}
+        {row.cut_off && "≥"}
+        {row.ended || row.cut_off || running ? duration(Math.max(0, ended - row.started)) : "–"}
       </span>
-      <span class={`figure tokens${summed ? " sum" : ""}`}>
-        {tokens !== undefined && `${count(row.input_tokens)} → ${count(row.output_tokens)}`}
-      </span>
-      <span class={`figure cost${summed ? " sum" : ""}`}>
-        {row.cost_usd !== undefined && `${summed ? "Σ " : ""}${cost(row.cost_usd)}`}
-      </span>
+      <Usage row={row} summed={summed} />
       <Bar
         range={range}
         from={row.started}
         to={Math.max(ended, row.started)}
-        look={`${children.length ? "thin" : ""} ${row.ended ? "" : "open"} ${cause ? row.status : ""}`}
+        look={`${children.length ? "thin" : ""} ${row.ended ? "" : "open"} ${cause ? row.status : ""} ${row.marks?.includes("inferred") ? "inferred" : ""}`}
       />
     </div>
   );

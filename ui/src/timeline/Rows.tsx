@@ -21,7 +21,7 @@ export function useExtent(run: LiveRun, roots?: Branch[]): Range {
     let [from, to, running] = [Infinity, -Infinity, !roots && run.head.status === "running"];
     for (const { row } of roots ?? run.tree.order) {
       from = Math.min(from, row.started);
-      to = Math.max(to, row.ended ?? row.started, row.texts?.at(-1)?.[0] ?? 0);
+      to = Math.max(to, row.ended ?? row.cut_off ?? row.started, row.texts?.at(-1)?.[0] ?? 0);
       running ||= row.status === "running";
     }
     for (const [time] of roots ? [] : run.head.texts) {
@@ -75,7 +75,7 @@ export function Rows(props: Props) {
     if (selectedAt < 0 || !overshoot) return;
     box.scrollTop =
       Math.abs(overshoot) > 2 * ROW_HEIGHT ? top - view / 2 : box.scrollTop + overshoot;
-  }, [selected?.row.id, selectedAt < 0, height]);
+  }, [selected?.row.id, selectedAt < 0, height, props.matches]);
 
   const lastTop = useRef(0);
   useLayoutEffect(() => {

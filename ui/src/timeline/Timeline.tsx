@@ -1,24 +1,26 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { IconButton, SearchBox, Select as Choice, Switch } from "../common/controls";
-import { Empty } from "../common/states";
+import { Banner, Empty, Loading, Phrase } from "../common/states";
 import { useKeys } from "../common/useKeys";
-import { offlineRun, query } from "../data/source";
+import { offlineRun } from "../data/source";
 import type { Branch } from "../data/tree";
-import type { Hit } from "../data/types";
-import { useAnswer } from "../data/useAnswer";
 import type { LiveRun } from "../data/useRun";
+import { seconds } from "../format";
 import { route, setParams } from "../route";
 import { type Range, zoomed } from "./Axis";
 import { arrowKeys, type Select, useFolding } from "./folding";
-import { matcher, visibleLines } from "./lines";
+import { visibleLines } from "./lines";
 import { ROW_HEIGHT } from "./Row";
 import { Rows, useExtent } from "./Rows";
+import { useFilter } from "./useFilter";
+import { useZoom } from "./useZoom";
 
 const ONLY = [
   ["", "All spans"],
   ["problems", "Problems"],
   ["model", "Model calls"],
   ["tool", "Tools"],
+  ["http", "HTTP calls"],
   ["agent", "Agents"],
   ["step", "Steps"],
 ] as const;
@@ -29,28 +31,19 @@ interface Props {
   select: Select;
 }
 
-/** The spans whose content holds the words, which only the server's index knows. */
-function useFound(run: LiveRun, words: string): Set<string> {
-  const path = `search${query({ q: words, run: run.head.id, limit: "1000" })}`;
-  const wanted = !offlineRun && words.trim().length > 1;
-  const { data, stale } = useAnswer<Hit[]>(wanted ? path : null, run.cursor, 1000);
-  return useMemo(() => new Set(stale ? [] : data?.map((hit) => hit.span ?? "")), [data, stale]);
-}
-
 export function Timeline({ run, selected, select }: Props) {
   const words = route.value.params.q ?? "";
   const only = ONLY.find(([value]) => value === route.value.params.only)?.[0] ?? "";
   const running = run.head.status === "running";
-  const found = useFound(run, words);
-  const matches = useMemo(() => matcher(words, only, found), [words, only, found]);
-  const folding = useFolding(selected);
+  const { matches, hits, searching, error, status } = useFilter(run, words, only);
+  const folding = useFolding(selected, `${words} ${only}`.trim());
   const { folded, setFolded } = folding;
   const lines = useMemo(
     () => visibleLines(run, undefined, folded, matches),
     [run, folded, matches],
   );
   const whole = useExtent(run);
-  const [zoom, setZoom] = useState<Range | null>(null);
+  const [zoom, setZoom] = useZoom(seconds(run.head.started));
   const [following, setFollowing] = useState(running && !selected);
   useLayoutEffect(() => void (selected && setFollowing(false)), [selected?.row.id]);
   const element = useRef<HTMLElement>(null);
@@ -58,7 +51,7 @@ export function Timeline({ run, selected, select }: Props) {
   const zoomBy = (factor: number) => () => setZoom(zoomed(zoom ?? whole, whole, factor));
   const fit = () => {
     const row = selected?.row;
-    setZoom(row ? zoomed([row.started, row.ended ?? whole[1]], whole, 1.1) : null);
+    setZoom(row ? zoomed([row.started, row.ended ?? row.cut_off ?? whole[1]], whole, 1.1) : null);
   };
   const foldAll = () => {
     // The path down to the first fork stays open, or one row would be all that is left.
@@ -86,8 +79,7 @@ export function Timeline({ run, selected, select }: Props) {
           onChange={(q) => setParams({ q }, true)}
           onEnter={() => {
             element.current!.querySelector<HTMLElement>("[role=tree]")?.focus();
-            const first = matches && run.tree.order.find(matches);
-            if (first) select(first.row.id);
+            if (hits[0]) select(hits[0].row.id);
           }}
         />
         <Choice
@@ -96,26 +88,36 @@ export function Timeline({ run, selected, select }: Props) {
           options={[...ONLY]}
           onChange={(v) => setParams({ only: v })}
         />
+        <span class="muted tally" role="status">
+          {status}
+        </span>
         <span class="spacer" />
         {running && (
           <Switch on={following} onChange={setFollowing}>
             Follow
           </Switch>
         )}
-        {folded.size ? (
-          <IconButton icon="unfold" label="Expand all" onClick={() => setFolded(new Set())} />
-        ) : (
-          <IconButton icon="fold" label="Collapse all" onClick={foldAll} />
-        )}
-        <IconButton icon="plus" label="Zoom in" onClick={zoomBy(0.5)} />
-        <IconButton icon="minus" label="Zoom out" onClick={zoomBy(2)} disabled={!zoom} />
-        <IconButton
-          icon="fit"
-          label="Show all of the run"
-          onClick={() => setZoom(null)}
-          disabled={!zoom}
-        />
+        <span class="tools">
+          {folded.size ? (
+            <IconButton icon="unfold" label="Expand all" onClick={() => setFolded(new Set())} />
+          ) : (
+            <IconButton icon="fold" label="Collapse all" onClick={foldAll} />
+          )}
+          <IconButton icon="plus" label="Zoom in" onClick={zoomBy(0.5)} />
+          <IconButton icon="minus" label="Zoom out" onClick={zoomBy(2)} disabled={!zoom} />
+          <IconButton
+            icon="fit"
+            label="Show all of the run"
+            onClick={() => setZoom(null)}
+            disabled={!zoom}
+          />
+        </span>
       </div>
+      {error && (
+        <Banner>
+          The content of the spans was not searched: <Phrase text={error.message} />.
+        </Banner>
+      )}
       {lines.length ? (
         <Rows
           {...{ run, lines, whole, zoom, selected, folded, matches, following }}
@@ -124,8 +126,10 @@ export function Timeline({ run, selected, select }: Props) {
           onSelect={select}
           onFold={folding.toggle}
         />
+      ) : searching ? (
+        <Loading text="Searching…" />
       ) : matches ? (
-        <Empty title="No span matches">
+        <Empty title={error || (offlineRun && words) ? "No row matches" : "No span matches"}>
           <button onClick={clear}>Clear the filter</button>
         </Empty>
       ) : running ? (

@@ -12,15 +12,24 @@ export function toggled<T>(set: ReadonlySet<T>, item: T): Set<T> {
   return next;
 }
 
-/** The ids of folded spans. Selecting a hidden span unfolds the way to it. */
-export function useFolding(selected: Branch | undefined) {
-  const [folded, setFolded] = useState<ReadonlySet<string>>(new Set());
+const NONE: ReadonlySet<string> = new Set();
+
+/**
+ * The ids of folded spans. Each `filter` begins with none, so that it hides no hit, and the folds
+ * from before come back without it. Selecting a hidden span unfolds the way to it.
+ */
+export function useFolding(selected: Branch | undefined, filter = "") {
+  const [plain, setPlain] = useState(NONE);
+  const [filtered, setFiltered] = useState({ filter, ids: NONE });
+  const folded = !filter ? plain : filtered.filter === filter ? filtered.ids : NONE;
+  const setFolded = (ids: ReadonlySet<string>) =>
+    filter ? setFiltered({ filter, ids }) : setPlain(ids);
   useLayoutEffect(() => {
     const next = new Set(folded);
     for (const { row } of lineage(selected?.parent)) next.delete(row.id);
     if (next.size !== folded.size) setFolded(next);
-  }, [selected?.row.id]);
-  return { folded, setFolded, toggle: (id: string) => setFolded((old) => toggled(old, id)) };
+  }, [selected?.row.id, filter]);
+  return { folded, setFolded, toggle: (id: string) => setFolded(toggled(folded, id)) };
 }
 
 export function arrowKeys(

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 from unspool.analysis.diff.compare import Comparison
-from unspool.analysis.diff.result import Change, Delta, Diff, Place
+from unspool.analysis.diff.result import Change, Delta, Diff, Ignored, Place
 from unspool.model.runs import Run
 from unspool.model.text import one_line
 
-__all__ = ["Change", "Delta", "Diff", "Place", "describe", "diff", "where"]
+__all__ = ["Change", "Delta", "Diff", "Ignored", "Place", "describe", "diff", "where"]
 
 _TOTALS = ("model_calls", "tool_calls", "tool_errors", "input_tokens", "output_tokens", "cost_usd")
+_WHY_IGNORED = {
+    "id": "a generated id in the {}",
+    "time": "the present time in the {}",
+    "incidental": "a change in the {}",
+    "served": "the {} inside it, as the replay served it whole",
+    "unchecked": "the whole {}, as the runs are long; what was new in it was compared",
+}
 
 
 def diff(a: Run, b: Run) -> Diff:
@@ -36,6 +43,7 @@ def diff_of(a: Run, b: Run, comparison: Comparison) -> Diff:
             name: Delta(x, y, None if x is None or y is None else round(y - x, 9))
             for name, (x, y) in figures.items()
         },
+        ignored=comparison.ignored,
     )
 
 
@@ -51,9 +59,12 @@ def where(change: Change) -> str:
 
 
 def describe(change: Change) -> str:
+    place = f" at {one_line(change.path)}" if change.path else ""
+    if isinstance(change, Ignored):
+        return _WHY_IGNORED[change.reason].format(change.what) + place
     if change.what in ("added", "removed"):
         return f"only {'B' if change.what == 'added' else 'A'} has this step"
     if change.what == "error" and None in (change.before, change.after):
         return f"only {'B' if change.before is None else 'A'} failed"
     verb = "differ" if change.what.endswith("s") and change.what != "status" else "differs"
-    return f"the {change.what} {verb}" + (f" at {one_line(change.path)}" if change.path else "")
+    return f"the {change.what} {verb}{place}"

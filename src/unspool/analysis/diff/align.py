@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
 
@@ -41,6 +41,14 @@ def align(levels: Sequence[tuple[Keys, Keys]], movable: int) -> tuple[dict[int, 
             for i, j in _by_occurrence([a[i] for i in left], [b[j] for j in right]):
                 pairs[left[i]] = right[j]
     return pairs, len(pairs) - (len(in_order) - 2)
+
+
+def gaps(a: Keys, b: Keys) -> Iterator[tuple[range, range]]:
+    """The stretches of both sequences that lie between what they have in common."""
+    bounds = [(-1, -1), *_in_order(a, b), (len(a), len(b))]
+    for (from_a, from_b), (to_a, to_b) in pairwise(bounds):
+        if to_a - from_a > 1 or to_b - from_b > 1:
+            yield range(from_a + 1, to_a), range(from_b + 1, to_b)
 
 
 def _in_order(a: Keys, b: Keys) -> list[Pair]:

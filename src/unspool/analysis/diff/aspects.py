@@ -2,28 +2,36 @@
 
 from __future__ import annotations
 
+import re
+from itertools import dropwhile, takewhile
 from typing import Any, NamedTuple
 
 from unspool.analysis.facts import Facts, is_turn, names, records
-from unspool.model.messages import Message, Part
+from unspool.model.messages import Message, Part, Prompt
 from unspool.model.runs import Span
 from unspool.model.text import as_text
 
 CONTAINERS = ("workflow", "agent", "step")
+INDEXES = re.compile(r"\[\d+\]")
 _FRESH_SETTINGS = {"prompt_cache_key", "previous_response_id", "conversation", "metadata", "user"}
 
 
 class Aspects(NamedTuple):
-    """`identity` must be equal for two spans to be the same step."""
+    """`identity` must be equal for two spans to be the same step.
+
+    What is `incidental` may differ between runs that do the same.
+    """
 
     identity: tuple[str, str]
     given: dict[str, Any]
     gave: dict[str, Any]
+    incidental: dict[str, Any]
 
 
 def aspects_of(facts: Facts, span: Span) -> Aspects:
     given: dict[str, Any] = {}
     gave: dict[str, Any] = {}
+    incidental: dict[str, Any] = {}
     if span.status == "failed" and facts.origin(span) is span:
         gave["error"] = str(span.error or "failed")
     elif span.status not in ("ok", "warning", "failed") and not span.children:
@@ -32,7 +40,12 @@ def aspects_of(facts: Facts, span: Span) -> Aspects:
         gave["status"] = "tripped"
     if span.call:
         if span.call.counted:
-            given = _prompt(facts, span)
+            prompt = span.call.prompt
+            given = _asked(prompt, span.call.model)
+            incidental = {
+                "settings": {k: v for k, v in prompt.settings.items() if k in _FRESH_SETTINGS},
+                "reasoning": "\n".join(map(_part, span.call.reply.parts("reasoning"))),
+            }
             gave["reply"] = _reply(span.call.reply.messages)
             if span.call.reply.finish_reason in ("length", "content_filter", "refusal"):
                 gave.setdefault("status", span.call.reply.finish_reason)
@@ -46,9 +59,18 @@ def aspects_of(facts: Facts, span: Span) -> Aspects:
     else:
         given["arguments" if span.kind == "tool" else "input"] = span.input
         gave["result"] = span.output
+    if span.kind == "http" and not gave.keys() & {"error", "status"}:
+        gave["status"] = span.attrs.get("status")
     gave |= noted(span.notes)
+    incidental |= printed(span.notes)
     unnamed = span.kind in ("model", "handoff") or is_turn(span)
-    return Aspects((span.kind, "" if unnamed else span.name), given, gave)
+    return Aspects((span.kind, "" if unnamed else span.name), given, gave, incidental)
+
+
+def printed(notes: list[Any]) -> dict[str, str]:
+    """Programs print timings, so this is incidental."""
+    texts = (str(note.data.get("text")) for note in notes if note.kind == "output")
+    return {"printed output": "".join(texts)}
 
 
 def noted(notes: list[Any]) -> dict[str, Any]:
@@ -62,16 +84,21 @@ def noted(notes: list[Any]) -> dict[str, Any]:
                 [{key: item.get(key) for key in ("name", "source", "content")} for item in items]
             )
         elif note.kind == "state":
-            changes = records(note.data.get("changes"))
-            found.setdefault("state", []).append(
-                {str(c.get("path")): c.get("after") for c in changes}
-            )
+            found.setdefault("state", []).append(_written(records(note.data.get("changes"))))
         elif note.kind == "retry":
             found["retries"] = found.get("retries", 0) + 1
         elif note.kind == "validation" and note.data.get("ok") is False:
             found.setdefault("validation", []).append(note.data.get("error") or "failed")
         elif note.kind == "approval":
             found["approval"] = note.data.get("approved")
+    return found
+
+
+def _written(changes: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    """What was put where. An earlier insertion shifts the positions in a list, so they are off."""
+    found: dict[str, list[Any]] = {}
+    for change in changes:
+        found.setdefault(INDEXES.sub("", str(change.get("path"))), []).append(change.get("after"))
     return found
 
 
@@ -88,11 +115,12 @@ def history(span: Span) -> list[str]:
     return found + sorted(results)
 
 
-def _prompt(facts: Facts, span: Span) -> dict[str, Any]:
-    prompt = facts.prompt(span)
-    asked = [message for message in prompt.messages if message.role == "user"]
+def _asked(prompt: Prompt, model: str | None) -> dict[str, Any]:
+    """The `prompt` is what the user said last, however many tool calls ago."""
+    latest_first = dropwhile(lambda message: message.role != "user", reversed(prompt.messages))
+    asked = [*takewhile(lambda message: message.role == "user", latest_first)][::-1]
     return {
-        "model": prompt.model or (span.call and span.call.model),
+        "model": prompt.model or model,
         "instructions": "\n".join(m.text for m in prompt.messages if m.role == "system"),
         "tools": {
             tool.name: {"description": tool.description, "parameters": tool.parameters}

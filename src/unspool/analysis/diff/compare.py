@@ -6,49 +6,72 @@ from collections.abc import Hashable
 from typing import Any
 
 from unspool.analysis.diff.align import align
-from unspool.analysis.diff.aspects import CONTAINERS, Aspects, aspects_of, history, noted
-from unspool.analysis.diff.result import Change, Place
-from unspool.analysis.diff.values import Comparer
+from unspool.analysis.diff.aspects import (
+    CONTAINERS,
+    INDEXES,
+    Aspects,
+    aspects_of,
+    history,
+    noted,
+    printed,
+)
+from unspool.analysis.diff.fresh import Freshness
+from unspool.analysis.diff.keys import MOVABLE_LEVELS, Keys, keys_of
+from unspool.analysis.diff.result import Change, Ignored, Place
+from unspool.analysis.diff.values import Inequality, inequalities
 from unspool.analysis.facts import Facts, quote
+from unspool.analysis.replays import is_served
 from unspool.model.runs import Run, Span
 
 # Whole histories and states grow with the run, so comparing all of them takes quadratic time.
 MOST_WHOLE_INPUTS = 300
+MOST_PER_VALUE = 50
 
 _Pair = tuple[Span | None, Span | None]
 
 
 class _Side:
-    """One run, with four keys for each span: from "the same in all" to "the same kind of step"."""
-
-    def __init__(self, run: Run, values: Comparer) -> None:
-        facts = Facts(run)
+    def __init__(self, run: Run, freshness: Freshness) -> None:
+        self.facts = Facts(run)
         self.aspects: dict[str, Aspects] = {}
-        self.keys: dict[str, tuple[Hashable, ...]] = {}
+        self.keys: dict[str, Keys] = {}
+        self.unpaired: set[Span] = set()
         for span in reversed(list(run.walk())):
-            identity, given, gave = self.aspects[span.id] = aspects_of(facts, span)
+            aspects = self.aspects[span.id] = aspects_of(self.facts, span)
             below = [self.keys[child.id] for child in span.children]
-            start = hash((identity, values.steady(given)))
-            whole = hash((start, values.steady(gave), *sorted(hash(keys[0]) for keys in below)))
-            # A container is known by how it begins, and a model call by what it asks for.
-            asks = [part.name for part in span.call.reply.tool_calls] if span.call else []
-            shape = hash((identity, *asks, *sorted(hash(keys[2]) for keys in below)))
-            if span.call or span.kind in CONTAINERS:
-                start = hash((start, shape, *sorted(hash(keys[1]) for keys in below)))
-            self.keys[span.id] = (whole, start, shape, identity)
+            self.keys[span.id] = keys_of(span, aspects, below, freshness)
+
+    def only_asks_for_unpaired_calls(self, span: Span) -> bool:
+        requests = self.facts.requests_in.get(span.id) if span.call else None
+        return bool(requests) and all(one.answer in self.unpaired for one in requests or ())
+
+    def gist(self, span: Span) -> str:
+        """What a step that only one run has did: its own call, or the first one inside it."""
+        for inner in span.walk():
+            given, gave = self.aspects[inner.id].given, self.aspects[inner.id].gave
+            if "arguments" in given:
+                return quote(f"{inner.name}({quote(given['arguments'])}) {gave.get('error', '')}")
+            if found := gave.get("error") or gave.get("reply") or gave.get("result"):
+                return quote(found)
+        return span.status
 
 
 class Comparison:
     def __init__(self, a: Run, b: Run) -> None:
         self._runs = a, b
-        self._values = Comparer((a, b))
-        self._a, self._b = _Side(a, self._values), _Side(b, self._values)
+        self._freshness = Freshness((a, b))
+        self._a, self._b = _Side(a, self._freshness), _Side(b, self._freshness)
         self._found: dict[Hashable, Change] = {}
+        self._ignored: dict[Hashable, Ignored] = {}
         self._seen = 0
         self._whole_inputs = 0
         self.matched = self.reordered = 0
         # Filled by `changes`, depth first. A step that only one run has stands for all below it.
         self.aligned: list[_Pair] = []
+
+    @property
+    def ignored(self) -> list[Ignored]:
+        return list(self._ignored.values())
 
     def changes(self) -> list[Change]:
         run_a, run_b = self._runs
@@ -61,50 +84,72 @@ class Comparison:
                 self.aligned.append((a, b))
             if a is None or b is None:
                 self._only_one_has(a, b)
-            elif seen is None:
+            elif seen is not None:
+                self._leave(a, b, seen)
+            elif _served_whole(a, b):
+                self._enter(a, b)
+                self._compare(a, b, _outcome(a), _outcome(b))
+                inside = quote(", ".join(span.name for span in a.children or b.children))
+                sides = (inside, None) if a.children else (None, inside)
+                self._ignore("served", "steps", a, b, Inequality("", *sides))
+            else:
                 self._enter(a, b)
                 stack.append(((a, b), self._seen))
                 stack += ((pair, None) for pair in reversed(self._pairs(a.children, b.children)))
-            else:
-                # A step that an error passed through has no outcome; that follows from the error.
-                one_failed = (a.status == "failed") != (b.status == "failed")
-                if seen == self._seen or not (one_failed and a.kind in CONTAINERS):
-                    self._compare(a, b, self._a.aspects[a.id].gave, self._b.aspects[b.id].gave)
-                if seen == self._seen and a.kind in CONTAINERS and self._can_compare_whole():
-                    self._compare(a, b, {"result": a.output}, {"result": b.output})
         self._compare(None, None, noted(run_a.notes), noted(run_b.notes))
+        self._list_incidental(None, None, printed(run_a.notes), printed(run_b.notes))
         self._compare(None, None, {"exit": _ending(run_a)}, {"exit": _ending(run_b)})
         return list(self._found.values())
 
+    def _list_incidental(
+        self, a: Span | None, b: Span | None, ours: dict[str, Any], theirs: dict[str, Any]
+    ) -> None:
+        for what, value in ours.items():
+            if found := next(inequalities(value, theirs.get(what), self._freshness), None):
+                self._ignore("incidental", what, a, b, found)
+
     def _enter(self, a: Span, b: Span) -> None:
         self.matched += 1
+        ours, theirs = self._a.aspects[a.id], self._b.aspects[b.id]
         if a.name != b.name and a.kind in ("workflow", "agent"):
             self._compare(a, b, {"name": a.name}, {"name": b.name})
-        self._compare(a, b, self._a.aspects[a.id].given, self._b.aspects[b.id].given)
+        self._compare(a, b, ours.given, theirs.given)
+        self._list_incidental(a, b, ours.incidental, theirs.incidental)
         # After the first change these differ as a matter of course.
-        if not self._seen and (a.call or a.kind in CONTAINERS) and self._can_compare_whole():
+        if not self._seen and (a.call or a.kind in CONTAINERS) and self._can_compare_whole(a, b):
             if a.call:
                 self._compare(a, b, {"history": history(a)}, {"history": history(b)})
             else:
                 self._compare(a, b, {"input": a.input}, {"input": b.input})
 
-    def _can_compare_whole(self) -> bool:
+    def _leave(self, a: Span, b: Span, seen: int) -> None:
+        # A step that an error passed through has no outcome; that follows from the error.
+        one_failed = (a.status == "failed") != (b.status == "failed")
+        if seen == self._seen or not (one_failed and a.kind in CONTAINERS):
+            self._compare(a, b, self._a.aspects[a.id].gave, self._b.aspects[b.id].gave)
+        encloses = a.kind in CONTAINERS and bool(a.children or b.children)
+        if seen == self._seen and encloses and self._can_compare_whole(a, b):
+            self._compare(a, b, {"result": a.output}, {"result": b.output})
+
+    def _can_compare_whole(self, a: Span, b: Span) -> bool:
         self._whole_inputs += 1
+        if self._whole_inputs > MOST_WHOLE_INPUTS:
+            self._ignore("unchecked", "history", a, b, Inequality("", None, None))
         return self._whole_inputs <= MOST_WHOLE_INPUTS
 
     def _pairs(self, a: list[Span], b: list[Span]) -> list[_Pair]:
         """Siblings in the order of A, with those that only B has where they came in."""
-        if not a or not b:
-            return [*((span, None) for span in a), *((None, span) for span in b)]
-        levels = [
-            ([self._a.keys[s.id][level] for s in a], [self._b.keys[s.id][level] for s in b])
-            for level in range(4)
-        ]
         if len(a) == len(b) == 1 and a[0].kind == b[0].kind and a[0].kind in ("workflow", "agent"):
             return [(a[0], b[0])]  # Renamed, perhaps: what is inside still compares.
-        pairs, reordered = align(levels, movable=2)
+        levels = [
+            ([self._a.keys[s.id][level] for s in a], [self._b.keys[s.id][level] for s in b])
+            for level in range(len(Keys._fields))
+        ]
+        pairs, reordered = align(levels, MOVABLE_LEVELS)
         self.reordered += reordered
         taken = set(pairs.values())
+        self._a.unpaired.update(span for i, span in enumerate(a) if i not in pairs)
+        self._b.unpaired.update(span for j, span in enumerate(b) if j not in taken)
         found: list[_Pair] = []
         next_b = 0
         for i, span in enumerate(a):
@@ -115,41 +160,66 @@ class Comparison:
         return found + [(None, b[j]) for j in range(next_b, len(b)) if j not in taken]
 
     def _only_one_has(self, a: Span | None, b: Span | None) -> None:
-        before, after = _gist(self._a, a) if a else None, _gist(self._b, b) if b else None
-        change = Change("removed" if a else "added", _place(a), _place(b), "", before, after)
-        self._add(change, (a or b))
+        side, span = (self._a, a) if a else (self._b, b)
+        assert span is not None
+        if side.only_asks_for_unpaired_calls(span):
+            return  # The request and the call are one difference, and the call says more.
+        sides = (side.gist(span), None) if a else (None, side.gist(span))
+        self._add(Change("removed" if a else "added", _place(a), _place(b), "", *sides), span)
 
     def _compare(
         self, a: Span | None, b: Span | None, ours: dict[str, Any], theirs: dict[str, Any]
     ) -> None:
         for what in sorted({**ours, **theirs}, key=lambda what: what not in ("error", "status")):
-            x, y = ours.get(what), theirs.get(what)
-            if self._values.same(x, y):
-                continue
-            self._add(Change(what, _place(a), _place(b), *self._values.locate(x, y)), a)
-            if what in ("error", "status"):
+            real = []
+            for found in inequalities(ours.get(what), theirs.get(what), self._freshness):
+                if found.fresh:
+                    self._ignore(found.fresh, what, a, b, found)
+                else:
+                    real.append(found)
+            if len(real) > MOST_PER_VALUE + 1:
+                rest = f"{len(real) - MOST_PER_VALUE:,} more places, such as "
+                first = real[MOST_PER_VALUE]
+                real[MOST_PER_VALUE:] = [first._replace(path=rest + (first.path or "this"))]
+            for path, before, after, _ in real:
+                self._add(Change(what, _place(a), _place(b), path, before, after), a)
+            if real and what in ("error", "status"):
                 break  # That there is no result follows from it.
 
     def _add(self, change: Change, span: Span | None) -> None:
         self._seen += 1
         key = change.what, span and span.name, change.path, change.before, change.after
+        if change.what in ("input", "prompt"):  # What a workflow is given is passed on to a model.
+            key = "input", None, "", change.before, change.after
         if self._found.setdefault(key, change) is not change:
             self._found[key].count += 1
+
+    def _ignore(
+        self, reason: str, what: str, a: Span | None, b: Span | None, found: Inequality
+    ) -> None:
+        path, before, after, _ = found
+        key = reason, what, a and a.name, INDEXES.sub("", path)
+        if key in self._ignored:
+            self._ignored[key].count += 1
+        else:
+            places = _place(a), _place(b)
+            self._ignored[key] = Ignored(what, *places, path, before, after, reason=reason)
+
+
+def _served_whole(a: Span, b: Span) -> bool:
+    """Whether a replay served one of the two, so that the other's inner steps did not run in it."""
+    return any(
+        is_served(one) and not one.call and not one.children and bool(other.children)
+        for one, other in ((a, b), (b, a))
+    )
+
+
+def _outcome(span: Span) -> dict[str, Any]:
+    return {"error": str(span.error)} if span.status == "failed" else {"result": span.output}
 
 
 def _place(span: Span | None) -> Place | None:
     return Place(span.id, span.row, span.kind, span.name, span.agent) if span else None
-
-
-def _gist(side: _Side, span: Span) -> str:
-    """What a step that only one run has did: its own call, or the first one inside it."""
-    for inner in span.walk():
-        _, given, gave = side.aspects[inner.id]
-        if "arguments" in given:
-            return quote(f"{inner.name}({quote(given['arguments'])}) {gave.get('error', '')}")
-        if found := gave.get("error") or gave.get("reply") or gave.get("result"):
-            return quote(found)
-    return span.status
 
 
 def _ending(run: Run) -> str | None:

@@ -22,7 +22,7 @@ class Change:
 
     `what` is added, removed, model, instructions, tools, settings, prompt, history, reply,
     arguments, input, result, error, status, route, context, state, retries or exit. `path` leads
-    to the first value that differs, and `before` and `after` show the text around the difference.
+    to the value that differs, and `before` and `after` show the text around the difference.
     `count` is how many steps have this same change.
     """
 
@@ -33,6 +33,18 @@ class Change:
     before: str | None = None
     after: str | None = None
     count: int = 1
+
+
+@dataclass(kw_only=True)
+class Ignored(Change):
+    """What was unequal, or not looked at, and does not count. The first of `count` is shown.
+
+    `reason` is `id` or `time` for what is new in every run, `incidental` for a model's reasoning
+    and a request's bookkeeping, `served` for the steps inside a call that a replay served, and
+    `unchecked` for whole histories late in a long run.
+    """
+
+    reason: str
 
 
 @dataclass
@@ -57,3 +69,4 @@ class Diff:
     matched: int = 0
     reordered: int = 0
     totals: dict[str, Delta] = field(default_factory=dict)
+    ignored: list[Ignored] = field(default_factory=list)

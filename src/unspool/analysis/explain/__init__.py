@@ -30,6 +30,7 @@ def explain(run: Run, expect_tool: str | None = None) -> Explanation:
         routes=story.routes(facts),
         tool_calls=story.tool_calls(facts),
         pauses=story.pauses(facts),
+        severity="warning" if signals and run.status == "ok" else run.status,
     )
     if expect_tool is not None:
         explanation.expected_tool = checks.expected_tool(facts, explanation, expect_tool)

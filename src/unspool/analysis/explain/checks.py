@@ -173,7 +173,8 @@ def _calls(facts: Facts, found: Explanation) -> str:
         + (f" ({errors[name]} failed)" if errors[name] else "")
         for name, count in counts.items()
     ]
-    asked = dict.fromkeys(request.name for request in facts.requests if request.name not in counts)
+    unmet = (each for each in facts.requests if not (each.answer and each.answer.kind == "tool"))
+    asked = dict.fromkeys(request.name for request in unmet if request.name not in counts)
     answer = f"called {_listed(described, '')}" if described else "no tool was called"
     return (
         f"{answer}; {'also ' * bool(described)}asked for {_listed(asked, '')}" if asked else answer

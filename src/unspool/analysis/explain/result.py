@@ -107,7 +107,10 @@ class ExpectedTool:
 
 @dataclass
 class Explanation:
-    """`span` is where the trouble began; None for a healthy run."""
+    """`span` is where the trouble began; None for a healthy run.
+
+    `severity` is the run's `status`, but `warning` for a run that is `ok` and has a signal.
+    """
 
     run: str
     name: str
@@ -124,3 +127,4 @@ class Explanation:
     routes: list[Route] = field(default_factory=list)
     tool_calls: list[ToolCall] = field(default_factory=list)
     pauses: list[Pause] = field(default_factory=list)
+    severity: str = "ok"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from unspool.analysis.explain.story import pauses
 from unspool.analysis.facts import Facts, label, quote, reply_of
+from unspool.analysis.replays import eval_result
 from unspool.analysis.signals import Signal
 from unspool.model.runs import Span
 from unspool.model.text import one_line, plural
@@ -73,6 +74,8 @@ def _stopped(facts: Facts) -> Verdict:
 
 def _finished(facts: Facts, signals: list[Signal]) -> Verdict:
     run = facts.run
+    if result := eval_result(run):
+        return f"This is {one_line(result, 240)}. Each case has a run of its own.", None
     if not signals:
         if run.status == "warning" and (span := facts.span(run.origin)):
             detail = quote(str(span.error)) if span.error else f"its status is {span.status}"

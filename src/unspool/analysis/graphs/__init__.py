@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
-from unspool.analysis.facts import Facts, is_turn
+from unspool.analysis.facts import Facts, is_turn, quote
 from unspool.analysis.graphs.builder import Builder
-from unspool.analysis.graphs.result import Edge, Graph, Node
+from unspool.analysis.graphs.node_ids import NodeIds
+from unspool.analysis.graphs.result import Edge, Graph, Node, Visit
 from unspool.analysis.graphs.steps import StepPaths
 from unspool.model.runs import Run, Span
 
 __all__ = ["Edge", "Graph", "Node", "from_declaration", "run_graph"]
-
-_MILDEST_FIRST = [None, "ok", "cancelled", "warning", "paused", "running", "interrupted", "failed"]
 
 
 def from_declaration(data: dict[str, Any]) -> Graph:
@@ -30,9 +29,10 @@ def run_graph(run: Run) -> Graph:
         graph.declare(note.data)
     own: dict[str, Node] = {}
     owners: dict[str, Node] = {}
+    ids = NodeIds(declared=set(graph.nodes))
     for span in run.walk():
         above = owners.get(span.parent or "")
-        if node := _node_of(graph, span, above):
+        if node := _node_of(graph, span, ids.of(span), above):
             own[span.id] = owners[span.id] = node
             _count(facts, node, span)
         elif above:
@@ -40,6 +40,7 @@ def run_graph(run: Run) -> Graph:
     _link_calls(facts, graph, own, owners)
     _link_steps(facts, graph, own)
     _link_agents_to_steps(facts, graph, own)
+    _mark_stops(facts, own)
     return Graph(
         name=run.name,
         run=run.id,
@@ -50,9 +51,8 @@ def run_graph(run: Run) -> Graph:
     )
 
 
-def _node_of(graph: Builder, span: Span, above: Node | None) -> Node | None:
+def _node_of(graph: Builder, span: Span, node_id: str, above: Node | None) -> Node | None:
     """The node that a span is an execution of; None if it only happens inside one."""
-    node_id = str(span.attrs.get("node") or f"{span.kind}:{span.name}")
     if node_id in graph.nodes and graph.nodes[node_id].declared and span.kind != "workflow":
         return graph.nodes[node_id]
     if span.kind in ("workflow", "handoff") or is_turn(span):
@@ -64,10 +64,19 @@ def _node_of(graph: Builder, span: Span, above: Node | None) -> Node | None:
 
 def _count(facts: Facts, node: Node, span: Span) -> None:
     status = "failed" if span.kind == "tool" and facts.tool_error(span) else span.status
-    node.count += 1
-    node.failures += status == "failed" or bool(span.attrs.get("triggered"))
+    failed = status == "failed" or bool(span.attrs.get("triggered"))
+    node.visit(Visit(span.started, span.ended, status, failed))
     node.spans.append(span.id)
-    node.status = max(node.status, status, key=_MILDEST_FIRST.index)
+
+
+def _mark_stops(facts: Facts, own: dict[str, Node]) -> None:
+    """A workflow that fails by itself has no node to show it, so its last one does."""
+    for workflow in facts.spans("workflow"):
+        if workflow.status == "failed" and facts.origin(workflow) is workflow:
+            inside = [span for span in workflow.walk() if span.id in own]
+            steps = [span for span in inside if span.kind == "step"]
+            if last := max(steps or inside, key=lambda span: span.started, default=None):
+                own[last.id].stopped = quote(str(workflow.error or "failed"))
 
 
 def _link_calls(
@@ -81,7 +90,9 @@ def _link_calls(
             source = agents.get(str(span.attrs.get("from"))) or caller
             target = agents.get(str(to)) or graph.node(f"agent:{to}", str(to), "agent")
             if source:
-                graph.take(source.id, target.id, "handoff", failed=span.status == "failed")
+                graph.edge(source.id, target.id, "handoff").take(
+                    span, failed=span.status == "failed"
+                )
         node = own.get(span.id)
         if node is None or caller is None or caller is node or node.kind == "step":
             continue
@@ -92,12 +103,11 @@ def _link_calls(
         )
         if name := span.attrs.get("server"):
             server = graph.node(f"mcp:{name}", str(name), "mcp")
-            server.count, server.status = server.count + 1, "ok"
-            graph.take(caller.id, server.id, "mcp")
+            server.visit(Visit(span.started, span.ended, "ok"))
+            graph.edge(caller.id, server.id, "mcp").take(span)
             caller = server
-        graph.take(
-            caller.id, node.id, "guardrail" if node.kind == "guardrail" else "tool", failed=failed
-        )
+        kind = "guardrail" if node.kind == "guardrail" else "tool"
+        graph.edge(caller.id, node.id, kind).take(span, failed=failed)
 
 
 def _link_steps(facts: Facts, graph: Builder, own: dict[str, Node]) -> None:
@@ -119,7 +129,7 @@ def _link_steps(facts: Facts, graph: Builder, own: dict[str, Node]) -> None:
     for span in facts.spans("step"):
         if span.id in own:
             sequences[scopes.get(span.parent or "", ("", None))[0]].append((span, own[span.id]))
-    paths = StepPaths(graph)
+    paths = StepPaths(graph, facts)
     for steps in sequences.values():
         paths.follow(steps)
 
@@ -130,8 +140,7 @@ def _link_agents_to_steps(facts: Facts, graph: Builder, own: dict[str, Node]) ->
         e.target: e.source for e in graph.edges.values() if graph.nodes[e.source].kind == "start"
     }
     for span in facts.spans("agent"):
-        steps = (
-            own[child.id] for child in span.children if child.kind == "step" and child.id in own
-        )
+        steps = (child for child in span.children if child.kind == "step" and child.id in own)
         if span.id in own and (first := next(steps, None)):
-            graph.take(own[span.id].id, starts.get(first.id, first.id), "next")
+            target = own[first.id].id
+            graph.edge(own[span.id].id, starts.get(target, target), "next").take(first)

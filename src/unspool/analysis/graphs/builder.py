@@ -19,11 +19,6 @@ class Builder:
     def edge(self, source: str, target: str, kind: str) -> Edge:
         return self.edges.setdefault((source, target, kind), Edge(source, target, kind))
 
-    def take(self, source: str, target: str, kind: str, *, failed: bool = False) -> None:
-        edge = self.edge(source, target, kind)
-        edge.count += 1
-        edge.failures += failed
-
     def declare(self, data: dict[str, Any]) -> None:
         """Add the data of a `graph` note."""
         for item in records(data.get("nodes")):

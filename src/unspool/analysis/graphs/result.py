@@ -4,12 +4,27 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from unspool.model.runs import Span
+
+_MILDEST_FIRST = [None, "ok", "cancelled", "warning", "paused", "running", "interrupted", "failed"]
+
+
+@dataclass
+class Visit:
+    """One time that the run was in a node, or took an edge. Times are Unix seconds."""
+
+    started: float
+    ended: float | None
+    status: str
+    failed: bool = False
+
 
 @dataclass
 class Node:
     """`spans` are the node's own executions. `parent` is the node of the enclosing subgraph.
 
-    `status` is the worst of theirs, and None for a node that did not run.
+    `status` is the worst of theirs, and None for a node that did not run. `stopped` is the
+    error that ended its workflow right after it, such as a recursion limit.
     """
 
     id: str
@@ -21,6 +36,14 @@ class Node:
     failures: int = 0
     status: str | None = None
     spans: list[str] = field(default_factory=list)
+    visits: list[Visit] = field(default_factory=list)
+    stopped: str | None = None
+
+    def visit(self, visit: Visit) -> None:
+        self.visits.append(visit)
+        self.count += 1
+        self.failures += visit.failed
+        self.status = max(self.status, visit.status, key=_MILDEST_FIRST.index)
 
 
 @dataclass
@@ -34,6 +57,13 @@ class Edge:
     declared: bool = False
     count: int = 0
     failures: int = 0
+    visits: list[Visit] = field(default_factory=list)
+
+    def take(self, span: Span, *, failed: bool = False) -> None:
+        """`span` is what the edge led to."""
+        self.visits.append(Visit(span.started, span.ended, span.status, failed))
+        self.count += 1
+        self.failures += failed
 
 
 @dataclass

@@ -9,8 +9,9 @@ from unspool.analysis.facts import Facts, label, quote
 from unspool.analysis.signals.rule import Finding, Rule
 
 _LIMIT = re.compile(
-    r"max(?:imum)?[ _]?(?:number of )?(?:turns|iterations|steps)|recursion[ _]limit"
-    r"|GraphRecursionError|UsageLimitExceeded|(?:turn|iteration|call)[ _]?limit",
+    r"max(?:imum)?[ _]?(?:number of )?(?:turns|iterations|iters?\b|steps|handoffs|node executions)"
+    r"|recursion[ _]limit|GraphRecursionError|UsageLimitExceeded"
+    r"|(?:turn|iteration|call)[ _]?limit|limit_turns",
     re.IGNORECASE,
 )
 

@@ -17,12 +17,16 @@ _NO_SUCH_TOOL = re.compile(
 def find(facts: Facts) -> Iterator[Finding]:
     for request in facts.requests:
         answer, offered = request.answer, facts.offered(request.model)
+        # A toolset is offered under one name, and the model calls its members by theirs.
+        in_toolset = any("_toolset" in name for name in offered)
         if request.name in offered:
             continue
         error = facts.tool_error(answer) if answer else None
         # Tools may be loaded on demand, so one that worked exists, whatever the list says.
         worked = answer is not None and not answer.inferred and error is None
-        if (offered and not worked) or (error and _NO_SUCH_TOOL.search(error[:300])):
+        if (offered and not worked and not in_toolset) or (
+            error and _NO_SUCH_TOOL.search(error[:300])
+        ):
             message = f"{label(request.model)} asked for {quote(request.name)}, which is no tool"
             message += f" that it was offered ({quote(', '.join(offered))})" if offered else ""
             message += f", and got {quote(error)}" if error else ""

@@ -20,7 +20,7 @@ _COUNTS = ("shards", "replicas")
 
 
 @dataclass(frozen=True)
-class Address:
+class ClusterAddress:
     """`shown` has no credentials. Without `replicas` there is one, if a second node can hold it."""
 
     shown: str
@@ -30,7 +30,7 @@ class Address:
     replicas: int | None = None
 
 
-def parse_address(url: str) -> Address:
+def parse_address(url: str) -> ClusterAddress:
     """No error quotes the URL, which may hold a password."""
     form = _FORM.fullmatch(url.strip())
     if form is None:
@@ -57,7 +57,7 @@ def parse_address(url: str) -> Address:
             counts[name] = int(value)
         else:
             raise _bad(f"`{name}` is no option", f"the options are {', '.join(_FILES + _COUNTS)}")
-    return Address(f"{scheme}://{form['hosts']}/{prefix}", prefix, options, **counts)
+    return ClusterAddress(f"{scheme}://{form['hosts']}/{prefix}", prefix, options, **counts)
 
 
 def _host(text: str, scheme: str) -> dict[str, Any]:

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 
 from unspool.catalog.cluster.connection import Connection, Json
 from unspool.catalog.cluster.schema import SUMS
-from unspool.catalog.stats import Spread, Stats, StatsRow, in_order
+from unspool.catalog.cluster.selection import all_of, named
+from unspool.catalog.labels import label_name
+from unspool.catalog.stats import NO_KEY, Spread, Stats, StatsRow, finished, is_label
 
 _DIGITS = 3
 _PAGE = 100
@@ -18,20 +20,22 @@ _MEASURES = {
     **{name: {"stats": {"field": f"tallies.{name}"}} for name in (*SUMS, *_TIMES)},
     **{f"{n}_at": {"percentiles": {"field": f"tallies.{n}", **_PERCENTILES}} for n in _TIMES},
 }
+# Each run has one tally for its day, so together those make the total.
+_WHOLE = {"total": {"filter": {"exists": {"field": "tallies.day"}}, "aggs": _MEASURES}}
 
 
 def stats(connection: Connection, query: Json, by: str | None) -> Stats:
-    # Each run has one tally for its day, so together those make the total.
-    once = {"filter": {"exists": {"field": "tallies.day"}}, "aggs": _MEASURES}
     seconds = {name: {"sum": {"field": name}} for name in ("model_s", "tool_s")}
-    found = _aggregate(connection, query, {"total": once}, seconds | _REPLAYS)
+    found = _aggregate(connection, query, _WHOLE, seconds | _REPLAYS)
     total = _row("total", "total", found["tallies"]["total"])
-    rows = [
-        row for one in ([by] if by else ["model", "tool"]) for row in _rows(connection, query, one)
-    ]
+    if by and is_label(by):
+        rows = list(_rows_of_label(connection, query, by))
+    else:
+        groupings = [by] if by else ["model", "tool"]
+        rows = [row for one in groupings for row in _rows(connection, query, one)]
     model_s, tool_s = (round(found[name]["value"], 6) for name in seconds)
     replays = found["replays"]["doc_count"]
-    return Stats(by, total.count, total, model_s, tool_s, in_order(rows, by), replays=replays)
+    return finished(Stats(by, total.count, total, model_s, tool_s, rows, replays=replays))
 
 
 def _aggregate(connection: Connection, query: Json, of_tallies: Json, of_runs: Json) -> Json:
@@ -50,6 +54,30 @@ def _rows(connection: Connection, query: Json, by: str) -> Iterator[StatsRow]:
         if len(page["buckets"]) < _PAGE:
             return
         keys["after"] = page["after_key"]
+
+
+def _rows_of_label(connection: Connection, query: Json, by: str) -> Iterator[StatsRow]:
+    name = named(label_name(by))
+    lacking = {"bool": {"must_not": {"nested": {"path": "labels", "query": name}}}}
+    yield _row(
+        by, NO_KEY, _aggregate(connection, all_of([query, lacking]), _WHOLE, {})["tallies"]["total"]
+    )
+    of_runs = {
+        "reverse_nested": {},
+        "aggs": {"tallies": {"nested": {"path": "tallies"}, "aggs": _WHOLE}},
+    }
+    values = {"field": "labels.value", "size": _PAGE, "order": {"_key": "asc"}}
+    later: list[Json] = []
+    while True:
+        rows = {"rows": {"terms": values, "aggs": {"runs": of_runs}}}
+        page = {"page": {"filter": all_of([name, *later]), "aggs": rows}}
+        wanted = {"labels": {"nested": {"path": "labels"}, "aggs": page}}
+        reply = connection.search(connection.runs, {"query": query, "size": 0, "aggs": wanted})
+        buckets = reply["aggregations"]["labels"]["page"]["rows"]["buckets"]
+        yield from (_row(by, one["key"], one["runs"]["tallies"]["total"]) for one in buckets)
+        if len(buckets) < _PAGE:
+            return
+        later = [{"range": {"labels.value": {"gt": buckets[-1]["key"]}}}]
 
 
 def _row(by: str, key: str, found: Json) -> StatsRow:

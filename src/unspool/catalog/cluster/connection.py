@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -25,9 +26,15 @@ Json = dict[str, Any]
 _TIMEOUT_S = 60
 _RETRY_AFTER_S = 2
 _PREPARED_S = 60
+_SHARD_PATIENCE_S, _SHARD_POLL_S = 10, 0.1
+_COPY_PATIENCE_S = 60
 _BULK_BYTES = 8_000_000
 _PAGE = 1000
 _MISSING = "index_not_found_exception"
+_NO_SHARD = [
+    (503, "search_phase_execution_exception"),
+    (503, "no_shard_available_action_exception"),
+]
 _encode = msgspec.json.Encoder().encode
 
 # It would log each failed attempt with a traceback. The failures that matter are raised.
@@ -42,6 +49,10 @@ class Write(NamedTuple):
     document: Json | None = None
 
 
+class _ShardMissingError(UnavailableError):
+    """Each new day's index is without its shards for a moment, as is one whose node has left."""
+
+
 class Connection:
     def __init__(self, url: str) -> None:
         self.address = address = parse_address(url)
@@ -52,6 +63,7 @@ class Connection:
             **address.client_options, timeout=_TIMEOUT_S, pool_maxsize=40, dead_timeout=5
         )
         self._prepared: dict[str, float] = {}
+        self._met: set[str] = set()
 
     def day(self, day: str) -> str:
         return self.days.replace("*", day)
@@ -74,6 +86,9 @@ class Connection:
                 method, target, body=data, ignore=ignore, headers=headers
             )
         except TransportError as error:
+            if (error.status_code, error.error) in _NO_SHARD:
+                message = "the cluster is unavailable: a part of the data has no copy that answers"
+                raise _ShardMissingError(message, _RETRY_AFTER_S) from None
             cause = error.info if isinstance(error.info, Exception) else error.error
             raise self.failure(error.status_code, cause) from None
         except OpenSearchException:
@@ -92,23 +107,62 @@ class Connection:
         return UnavailableError(message, _RETRY_AFTER_S, busy=status == 429)
 
     def prepare(self, *indices: str) -> None:
-        """Make the indices that are missing. A new one is used only once its replica is there."""
+        """Make the indices that are missing.
+
+        For one that is in use, the node answers from its own state: after a loss, the cluster may
+        have no manager for a while, and then be busy copying shards for a long one.
+        """
         now = time.monotonic()
         for index in indices:
             if self._prepared.get(index, 0) > now:
                 continue
-            if not self.request("HEAD", f"/{index}"):
-                for name, template in schema.templates(self.address).items():
-                    self.request("PUT", f"/_index_template/{name}", template)
+            if not self.request("HEAD", f"/{index}", local="true"):
+                self._met.discard(index)
+                self._put_templates()
                 made = self.request("PUT", f"/{index}", ignore=(400,))
                 if "error" in made and "already_exists" not in made["error"]["type"]:
                     raise self.failure(400, made["error"])
-            health = self.request("GET", f"/_cluster/health/{index}", ignore=(408,))
-            if health["status"] == "red" or health["initializing_shards"]:
-                path, waits = f"/_cluster/health/{index}", {"wait_for_status": "green"}
-                self.request("GET", path, ignore=(408,), timeout="5s", **waits)
+            if index not in self._met:
+                self._wait_for_copies(index)
+                if index == self.runs:
+                    self._add_new_fields()
+                self._met.add(index)
             still = {name: until for name, until in self._prepared.items() if until > now}
             self._prepared = still | {index: now + _PREPARED_S}
+
+    def _wait_for_copies(self, index: str) -> None:
+        """What a new index takes before its replica is there would be lost with one node.
+
+        One that has documents is in use already, and must go on after a loss with one copy.
+        """
+        deadline = time.monotonic() + _COPY_PATIENCE_S
+        while self._lacks_copies(index) and self._is_empty(index):
+            if time.monotonic() > deadline:
+                raise self.failure(None, f"the new index {index} has not got its replica yet")
+            time.sleep(2 * _SHARD_POLL_S)
+
+    def _is_empty(self, index: str) -> bool:
+        """Documents count only after a refresh, and writes only since their node's start."""
+        found = self.request("GET", f"/{index}/_stats/docs,indexing")["_all"]["primaries"]
+        return not (found and (found["docs"]["count"] or found["indexing"]["index_total"]))
+
+    def _lacks_copies(self, index: str) -> bool:
+        health = self.request("GET", f"/_cluster/health/{index}", level="shards")
+        (found,) = health["indices"].values()
+        wanted = min(2, 1 + found["number_of_replicas"], health["number_of_data_nodes"])
+        return any(shard["active_shards"] < wanted for shard in found["shards"].values())
+
+    def _put_templates(self) -> None:
+        for name, template in schema.templates(self.address).items():
+            self.request("PUT", f"/_index_template/{name}", template)
+
+    def _add_new_fields(self) -> None:
+        """To an index of runs that an earlier release made. Its servers can go on using it."""
+        (found,) = self.request("GET", f"/{self.runs}/_mapping").values()
+        if found["mappings"].get("_meta", {}).get("revision", 1) < schema.REVISION:
+            self._put_templates()
+            mappings = schema.templates(self.address)[self.runs]["template"]["mappings"]
+            self.request("PUT", f"/{self.runs}/_mapping", mappings)
 
     def refresh(self, index: str) -> None:
         self.prepare(self.runs)
@@ -125,6 +179,14 @@ class Connection:
         return [document if document.get("found") else None for document in reply["docs"]]
 
     def search(self, index: str, body: Json) -> Json:
+        deadline = time.monotonic() + _SHARD_PATIENCE_S
+        while time.monotonic() < deadline:
+            with suppress(_ShardMissingError):
+                return self._search(index, body)
+            time.sleep(_SHARD_POLL_S)
+        return self._search(index, body)
+
+    def _search(self, index: str, body: Json) -> Json:
         reply: Json = self.request(
             "POST",
             f"/{index}/_search",
@@ -134,6 +196,10 @@ class Connection:
         if reply["timed_out"] or reply["_shards"]["failed"]:
             raise self.failure(None, "a part of the data did not answer")
         return reply
+
+    def count(self, index: str, query: Json) -> int:
+        found = self.search(index, {"query": query, "size": 0, "track_total_hits": True})
+        return int(found["hits"]["total"]["value"])
 
     def hits(self, index: str, body: Json, wanted: int | None) -> Iterator[list[Json]]:
         """Page after page, however many there are. The `sort` of `body` must be a total order."""

@@ -17,7 +17,7 @@ import msgspec
 
 from unspool.catalog.cluster.connection import Connection, Json, Write
 from unspool.model.errors import RunNotFoundError
-from unspool.store import delivery
+from unspool.remote import delivery
 
 _DAY_S = 86400
 _PLAUSIBLE_DAYS = 7

@@ -9,16 +9,23 @@ from hashlib import blake2b
 
 import msgspec
 
-from unspool.catalog.base import GROUPINGS
+from unspool.analysis.replays import is_rerun
 from unspool.catalog.cluster import schema
 from unspool.catalog.cluster.connection import Json, Write
 from unspool.catalog.cluster.heads import Stored
 from unspool.catalog.documents import documents
-from unspool.catalog.listing import columns_of, listed
+from unspool.catalog.filters import GROUPINGS
+from unspool.catalog.labels import Label, is_of_score, run_labels, score_labels
+from unspool.catalog.listing import columns_of, listed, stored_scores
 from unspool.catalog.matching import fold, plain_words
+from unspool.catalog.problems import stored_causes
 from unspool.catalog.samples import RunSamples, sample_run
 from unspool.catalog.stats import grouped, row_of
+from unspool.catalog.terms import FIGURES
 from unspool.model.runs import Run
+from unspool.model.scores import Score, current
+from unspool.model.text import as_text
+from unspool.store.scores import decode_lines, encode_lines
 
 _DIGEST_BYTES = 4
 _REVISION_BITS = 30
@@ -32,8 +39,8 @@ def tag(*parts: str) -> str:
 
 def listing_of(run: Run) -> Json:
     """The fields of the head's document, beside the head itself."""
-    summary, samples = listed(run), sample_run(run)
-    columns = columns_of(summary, tag)
+    columns, samples = columns_of(listed(run)), sample_run(run)
+    labels, causes = run_labels(run, samples)
     stated = run.info.get("trace_ids")
     traces = [span.attrs.get("trace_id") for span in run.spans]
     traces += stated if isinstance(stated, list) else []
@@ -43,13 +50,32 @@ def listing_of(run: Run) -> Json:
         "status": run.status,
         "name": schema.searchable(columns["folded_name"]),
         "words": schema.searchable(columns["words"]),
-        "tags": columns["tags"],
+        "tags": [*map(tag, run.groups), *(tag(k, as_text(v)) for k, v in run.meta.items())],
+        **{name: columns[name] for name in FIGURES},
+        "labels": [one._asdict() for one in labels],
+        "revision": schema.REVISION,
         "trace_ids": sorted({tag(trace) for trace in traces if isinstance(trace, str)}),
-        "is_replay": run.replay_of is not None,
+        "is_replay": is_rerun(run),
         "model_s": samples.model_s,
         "tool_s": samples.tool_s,
         "tallies": _tallies(samples),
-        "summary": {"json": columns["summary"]},
+        "summary": {"json": columns["summary"], "causes": stored_causes(causes)},
+    }
+
+
+def score_log(listing: Json) -> list[Score]:
+    return decode_lines(listing.get("score_log", {}).get("lines", "").encode())
+
+
+def with_scores(listing: Json, log: list[Score]) -> Json:
+    """The fields of a head's document, with this as its score log."""
+    scores = current(log)
+    labels = [one for one in listing["labels"] if not is_of_score(Label(**one))]
+    return listing | {
+        "score_log": {"lines": encode_lines(log).decode()},
+        "scored_at": max((score.time for score in scores), default=None),
+        "labels": labels + [one._asdict() for one in score_labels(scores)],
+        "summary": listing["summary"] | {"scores": stored_scores(scores)},
     }
 
 

@@ -6,55 +6,85 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from unspool.catalog import matching
-from unspool.catalog.base import Hit, ListedRun, Query, RunFilter
+from unspool.catalog.base import NEWEST, Hit, ListedRun, Order, Query
 from unspool.catalog.cluster.connection import Connection, Json
-from unspool.catalog.cluster.indexing import tag
-from unspool.catalog.cluster.schema import contains
+from unspool.catalog.cluster.indexing import score_log
+from unspool.catalog.cluster.selection import (
+    MOST_WORDS,
+    all_of,
+    any_of,
+    exactly,
+    holding,
+    ordering,
+    since,
+)
+from unspool.catalog.documents import CALLS, Document, hit_of, hits_in
 from unspool.catalog.listing import from_summary
-from unspool.catalog.matching import fold, storable
+from unspool.catalog.matching import storable
+from unspool.model.scores import Score, current
 
-NEWEST_FIRST = [{"started": "desc"}, {"id": "asc"}]
-_MOST_WORDS = 50
 # The engine can skip this far by itself.
 _WINDOW = 10_000
-
-
-def all_of(tests: list[Json]) -> Json:
-    return {"bool": {"filter": tests}} if tests else {"match_all": {}}
-
-
-def exactly(**values: object) -> list[Json]:
-    return [{"term": {field: value}} for field, value in values.items() if value is not None]
-
-
-def _since(field: str, since: float | None) -> list[Json]:
-    return [] if since is None else [{"range": {field: {"gte": since}}}]
-
-
-def selection(where: RunFilter) -> Json:
-    tests = exactly(status=where.status, tags=None if where.group is None else tag(where.group))
-    tests += [{"term": {"tags": tag(*pair)}} for pair in where.meta.items()]
-    tests += _since("started", where.since)
-    tests += [contains("name", fold(storable(where.name)))] if where.name else []
-    words = fold(storable(where.text or "")).split()[:_MOST_WORDS]
-    return all_of(tests + [contains("words", word) for word in words])
+_MATCHED_AT_ONCE = 200
 
 
 def select_runs(
-    connection: Connection, query: Json, limit: int | None, offset: int
-) -> list[ListedRun]:
-    body = {"query": query, "sort": NEWEST_FIRST, "_source": "summary"}
+    connection: Connection, query: Json, limit: int | None, offset: int, order: Order = NEWEST
+) -> tuple[list[ListedRun], int]:
+    """One page, and the number of runs on all pages."""
+    body = {"query": query, "sort": ordering(order), "_source": ["summary.json", "summary.scores"]}
     end = None if limit is None else offset + limit
     if limit is not None and offset + limit <= _WINDOW:
-        found = connection.search(connection.runs, body | {"from": offset, "size": limit})
-        hits = found["hits"]["hits"]
+        page = {"from": offset, "size": limit, "track_total_hits": True}
+        found = connection.search(connection.runs, body | page)["hits"]
+        hits, count = found["hits"], found["total"]["value"]
     else:
         hits = islice(chain.from_iterable(connection.hits(connection.runs, body, end)), offset, end)
-    return [_listed(hit) for hit in hits]
+        count = connection.count(connection.runs, query)
+    return [_listed(hit) for hit in hits], count
+
+
+def add_matches(connection: Connection, runs: list[ListedRun], words: list[str]) -> None:
+    """Give each run its best text, ranked as `documents.best_hit` ranks them."""
+    boosts = [(holding(word), 4) for word in words]
+    boosts += [({"term": {"status": "failed"}}, 2), ({"terms": {"kind": CALLS}}, 1)]
+    ranks = [{"constant_score": {"filter": test, "boost": boost}} for test, boost in boosts]
+    for start in range(0, len(runs), _MATCHED_AT_ONCE):
+        by_id = {run.id: run for run in runs[start : start + _MATCHED_AT_ONCE]}
+        tests = [{"terms": {"run": [*by_id]}}, any_of([*map(holding, words)])]
+        body = {
+            "query": {"bool": {"filter": tests, "should": ranks}},
+            "collapse": {"field": "run"},
+            "sort": ["_score", "position"],
+            "size": len(by_id),
+        }
+        for hit in connection.search(connection.days, body)["hits"]["hits"]:
+            run = by_id[hit["_source"]["run"]]
+            run.match = hit_of(run.id, storable(run.name[:300]), _document(hit["_source"]), words)
+
+
+def _document(one: Json) -> Document:
+    shown = one["shown"]
+    place = shown["span"], shown["row"], one["kind"], shown["name"], one["status"]
+    return Document(*place, is_note=False, time=one["time"], text=shown["text"])
+
+
+def newest_scores(connection: Connection, name: str | None, limit: int | None) -> list[Score]:
+    scored = {"exists": {"field": "scored_at"}}
+    body = {"query": scored, "sort": [{"scored_at": "desc"}, {"id": "asc"}], "_source": "score_log"}
+    found: list[Score] = []
+    for page in connection.hits(connection.runs, body, limit):
+        logs = (current(score_log(hit["_source"])) for hit in page)
+        found += [score for log in logs for score in log if name in (None, score.name)]
+        # No later run has a score that is newer than this page's last run's.
+        if limit is not None and sum(s.time >= page[-1]["sort"][0] for s in found) >= limit:
+            break
+    return sorted(found, key=lambda score: score.time, reverse=True)[:limit][::-1]
 
 
 def _listed(document: Json) -> ListedRun:
-    return from_summary(document["_source"]["summary"]["json"])
+    summary = document["_source"]["summary"]
+    return from_summary(summary["json"], summary.get("scores", "{}"))
 
 
 def find(connection: Connection, query: Query) -> list[Hit]:
@@ -64,9 +94,8 @@ def find(connection: Connection, query: Query) -> list[Hit]:
 def _hits(connection: Connection, query: Query) -> Iterator[Hit]:
     terms = matching.terms_of(query.text)
     tests = exactly(run=query.run, kind=query.kind, status=query.status)
-    tests += _since("time", query.since or 0)  # A piece of a file has no time.
-    for term in terms[:_MOST_WORDS]:
-        tests.append({"bool": {"should": [contains("folded", term), *exactly(plain_words=term)]}})
+    tests += since("time", query.since or 0)  # A piece of a file has no time.
+    tests += map(holding, terms[:MOST_WORDS])
     order = [{"run_started": "desc"}, {"run": "asc"}, {"position": "asc"}]
     for page in connection.hits(
         connection.days, {"query": all_of(tests), "sort": order}, query.limit
@@ -76,9 +105,5 @@ def _hits(connection: Connection, query: Query) -> Iterator[Hit]:
         heads = connection.get(connection.runs, sorted({one["run"] for one in found}), "summary")
         names = {head["_id"]: storable(_listed(head).name[:300]) for head in heads if head}
         for one in found:
-            shown, kind, status = one["shown"], one["kind"], one["status"]
-            words = matching.plain_words(kind, status, False)
-            if one["run"] in names and matching.matches(terms, shown["text"], words):
-                snippet = matching.snippet(terms, shown["text"])
-                span, name, row = shown["span"], shown["name"], shown["row"]
-                yield Hit(one["run"], span, kind, name, status, snippet, row, names[one["run"]])
+            if one["run"] in names:
+                yield from hits_in(one["run"], names[one["run"]], [_document(one)], query)

@@ -2,7 +2,7 @@
 
 | index               | a document is                                                   |
 |---------------------|-----------------------------------------------------------------|
-| `PREFIX-v1-runs`    | a run's head: where its bytes are, its summary and its tallies  |
+| `PREFIX-v1-runs`    | a run's head: where its bytes are, summary, tallies and scores |
 | `PREFIX-v1-day-DAY` | a piece of a run's file or artifact, or one text to search      |
 | `PREFIX-v1-tokens`  | the hash of a token                                             |
 """
@@ -11,11 +11,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.catalog.base import GROUPINGS
-from unspool.catalog.cluster.address import Address
+from unspool.catalog.cluster.address import ClusterAddress
+from unspool.catalog.filters import GROUPINGS
 
-# Part of every index's name. A release that changes a mapping raises it.
+# Part of every index's name. Only a mapping that an older index cannot take raises it.
 VERSION = 1
+# Raised when `_FIELDS` gains a field, which the indices that exist are then given.
+# A head of a lower revision is indexed again.
+REVISION = 2
 MOST_TALLIES = 10_000
 SUMS = (
     *("count", "errors", "model_calls", "tool_calls", "tool_errors", "served_calls"),
@@ -55,6 +58,18 @@ _FIELDS: dict[str, dict[str, Any]] = {
                 **dict.fromkeys((*SUMS, "latency", "first_token"), _FIGURE),
             },
         },
+        **{name: {"type": "double"} for name in ("duration", "cost", "tokens")},
+        "labels": {
+            "type": "nested",
+            "properties": {
+                "name": _TERM,
+                "value": {"type": "keyword"},
+                "number": {"type": "double"},
+            },
+        },
+        "revision": {"type": "integer"},
+        "scored_at": {"type": "double"},
+        "score_log": _KEPT,
         "summary": _KEPT,
         "head": _KEPT,
     },
@@ -76,7 +91,7 @@ def index_name(prefix: str, kind: str) -> str:
     return f"{prefix}-v{VERSION}-{kind}"
 
 
-def templates(address: Address) -> dict[str, dict[str, Any]]:
+def templates(address: ClusterAddress) -> dict[str, dict[str, Any]]:
     found = {}
     for kind, fields in _FIELDS.items():
         name = index_name(address.prefix, kind)
@@ -87,12 +102,13 @@ def templates(address: Address) -> dict[str, dict[str, Any]]:
         else:
             settings["number_of_replicas"] = address.replicas
         mappings: dict[str, Any] = {"dynamic": "strict", "properties": fields}
+        mappings["_meta"] = {"revision": REVISION}
         if kind == "day":
             settings["codec"] = "best_compression"
             mappings["_source"] = {"excludes": ["folded", "plain_words"]}
         found[name] = {
             "index_patterns": [f"{name}-*" if kind == "day" else name],
-            "version": VERSION,
+            "version": REVISION,
             "priority": 500,
             "template": {"settings": settings, "mappings": mappings},
         }

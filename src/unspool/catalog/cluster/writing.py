@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from unspool.analysis.cost import Prices
 from unspool.analysis.load import from_bytes
-from unspool.catalog.cluster import heads, indexing
+from unspool.analysis.prices.cost import Prices
+from unspool.catalog.cluster import heads, indexing, schema
 from unspool.catalog.cluster.connection import Connection, Json, Write
+from unspool.catalog.cluster.contention import RunLocks, attempts
 from unspool.catalog.cluster.heads import Stored
 from unspool.model.errors import UnavailableError, UnspoolError
-from unspool.store import delivery
+from unspool.model.scores import Score, unseen
+from unspool.remote import delivery
 
-_ATTEMPTS = 8
 # A run that takes this long to index is indexed less often as it grows: a tenth of the time.
 _COSTLY_S, _REST_FACTOR = 0.25, 10
 _FLUSH_BYTES = 32_000_000
@@ -23,12 +24,15 @@ _FLUSH_BYTES = 32_000_000
 class Change(NamedTuple):
     """`data` is appended. `held` is None where nothing was heard from the run's machine.
 
-    With `more`, further bytes follow at once.
+    With `more`, further bytes follow at once. `scores` are added to the run's log. `day` names the
+    index to which its pieces have been copied, and where its texts now go.
     """
 
     data: bytes = b""
     held: bool | None = None
     more: bool = False
+    scores: Sequence[Score] = ()
+    day: str | None = None
 
 
 class Outcome(NamedTuple):
@@ -39,6 +43,10 @@ class Outcome(NamedTuple):
 
 # Gets a run as it is, or None. Gives its change or None, or raises `UnspoolError` to refuse.
 Decision = Callable[[Stored | None], Change | None]
+
+
+def if_stored(change: Change) -> Decision:
+    return lambda run: change if run else None
 
 
 class _Plan(NamedTuple):
@@ -52,13 +60,18 @@ class _Plan(NamedTuple):
 class Writer:
     def __init__(self, connection: Connection, prices: Prices) -> None:
         self._connection, self._prices = connection, prices
+        self._locks = RunLocks()
 
     def update(self, decisions: Mapping[str, Decision]) -> dict[str, Outcome]:
         """Where another server changed a run meanwhile, its decision is asked for again."""
         self._connection.prepare(self._connection.runs)
+        with self._locks.holding(decisions):
+            return self._update(decisions)
+
+    def _update(self, decisions: Mapping[str, Decision]) -> dict[str, Outcome]:
         outcomes: dict[str, Outcome] = {}
         lost: dict[str, int] = {}
-        for _ in range(_ATTEMPTS):
+        for _ in attempts():
             ids = [id for id in decisions if id not in outcomes]
             stored, planned, size = heads.read_heads(self._connection, ids), [], 0
             for id in ids:
@@ -103,7 +116,10 @@ class Writer:
         head.held, head.revision = held, head.revision + 1
         if change.held is not None:
             head.heard = now
-        writes = []
+        if change.day or (run.listing and run.listing.get("revision", 1) < schema.REVISION):
+            head.day = change.day or head.day
+            head.digests, head.behind, head.rest_until = b"", True, 0.0
+        writes, log = [], indexing.score_log(run.listing)
         resting = change.more or (now < head.rest_until and not ended)
         content = None
         if head.behind and not (resting and run.listing):
@@ -114,11 +130,13 @@ class Writer:
             began = time.thread_time()
             found = from_bytes(content, running=held, prices=self._prices)
             run.listing = indexing.listing_of(found)
+            log = unseen([*found.scores, *log])
             writes += indexing.text_writes(connection.day(head.day), run, found)
             took = time.thread_time() - began
             head.behind, head.rest_until = False, now + took * _REST_FACTOR * (took > _COSTLY_S)
         elif change.more:
             head.rest_until = now + delivery.SILENCE_S
+        run.listing = indexing.with_scores(run.listing, log + unseen(change.scores, log))
         return writes
 
     def _commit(self, planned: list[_Plan]) -> dict[str, Outcome]:

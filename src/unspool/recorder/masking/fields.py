@@ -8,10 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from unspool.model.events import TAG
-from unspool.recorder.masking.secrets import Finding
-
-# A finding of this kind replaces a number, list or object, so its mask needs quotes.
-UNQUOTED = "unquoted"
+from unspool.recorder.masking.findings import UNQUOTED, Finding
 
 _SCHEMA_WORDS = {"type", "title", "description", "anyOf", "$ref", "enum", "items", "default"}
 _SCHEMA_WORDS |= {"properties", "required", "additionalProperties", "format", "pattern"}

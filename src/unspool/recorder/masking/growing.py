@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import re
 
+from unspool.recorder.masking.findings import REACH
 from unspool.recorder.masking.masker import Masker
+from unspool.recorder.masking.secrets import LEAD_IN
 
 _PATTERN_CHARS = 256
 _PATIENT_ABOVE = 4096
+_NUMBER_CHARS = 60
+_LABEL_CHARS = 32
 
 # These are matched on the reversed text, so that they cost only what they hold back.
-_WORD = re.compile(r"[!#-&(-+\--Z\\^-z|~\u00c0-\u024f]*")
+_WORD = re.compile(r"[\x1b!#-&(-+\--\\^-z|~\u00c0-\u024f]*")
 _SPACED_NUMBER = re.compile(r"[\dA-Z ().+/-]{0,48}\d[\w+(]{0,8}")
-_LEAD_IN = re.compile(
-    r"(?i)[\s\"'\\]{0,12}(?:(?:reraeb|cisab|nekot)[\s\"'\\]{0,4})?(?:[:=][\s\"'\\]{0,6}[\w-]{0,40}"
-    r"[\"'\\]{0,4})?|"
-)
+_LEAD_IN = re.compile(LEAD_IN, re.IGNORECASE)
 
 
 class GrowingText:
@@ -48,26 +49,36 @@ class GrowingText:
         safe = len(text) - (_PATTERN_CHARS if masker.patterns else 0)
         for value in masker.values:
             safe = min(safe, _start_of_unfinished(text, value))
-        if (header := text.find("-----BEGIN", max(0, len(text) - 60))) >= 0:
-            safe = min(safe, header)
-        safe = self._before_context(text, max(0, safe))
+        safe = self._word_start(text, max(0, safe))
+        if lead_in := _LEAD_IN.search(text, max(0, safe - REACH)):
+            safe = self._word_start(text, min(safe, lead_in.start()))
+        # The word before may be part of a name, as in `API key`.
+        if text[safe - 1 : safe] == " ":
+            safe = _before_word(text, safe - 1)
+        # A finding is written together with what showed it to be one, and with its neighbours.
         for start, end, _ in sorted(masker.find(text), reverse=True):
-            if end >= safe:
-                safe = self._before_context(text, min(safe, start))
+            if start - REACH < safe <= end + REACH:
+                safe = self._word_start(text, max(0, min(safe, start - REACH)))
         return safe
 
-    def _before_context(self, text: str, safe: int) -> int:
-        """Step back over the last word, and over what tells the rules that it is a secret."""
-        backwards = text[:safe][::-1]
-        held = _WORD.match(backwards).end()  # type: ignore[union-attr]
+    def _word_start(self, text: str, end: int) -> int:
+        """Step back over the last word, or over a number and its label."""
+        start = _before_word(text, end)
         if self._masker.pii:
-            number = _SPACED_NUMBER.match(backwards, held)
-            held = (number.end() if number else held) + 32  # A label may precede a number.
-            held = _WORD.match(backwards, held).end()  # type: ignore[union-attr]
-        lead_in = _LEAD_IN.match(backwards, held)
-        if lead_in and lead_in[0].strip():
-            held = _WORD.match(backwards, lead_in.end()).end()  # type: ignore[union-attr]
-        return max(0, safe - held)
+            number = _SPACED_NUMBER.match(text[max(0, start - _NUMBER_CHARS) : start][::-1])
+            start = max(0, start - (number.end() if number else 0) - _LABEL_CHARS)
+            start = _before_word(text, start)
+        return start
+
+
+def _before_word(text: str, end: int) -> int:
+    while end:
+        backwards = text[max(0, end - REACH) : end][::-1]
+        length = _WORD.match(backwards).end()  # type: ignore[union-attr]
+        end -= length
+        if length < len(backwards):
+            break
+    return end
 
 
 def _start_of_unfinished(text: str, value: str) -> int:

@@ -9,21 +9,24 @@ from functools import lru_cache
 from typing import Any
 
 from unspool.model.tags import MASK_PATTERN, mask_of
-from unspool.recorder.masking.secrets import (
-    MIN_VARIABLE_CHARS,
-    Finding,
+from unspool.recorder.masking.environment import (
+    argument_secrets,
     environment_secrets,
-    find_secrets,
-    is_secret_name,
-    normal_name,
+    is_distinctive,
 )
-from unspool.recorder.settings import Settings
+from unspool.recorder.masking.findings import UNQUOTED, Finding, compiled
+from unspool.recorder.masking.names import Secrecy, normal_name, secrecy
+from unspool.recorder.masking.secrets import find_secrets
+from unspool.settings import Settings
 
 MAX_REMEMBERED = 1000
 _MIN_REMEMBERED_CHARS = 3
 _WHOLE_WORD_BELOW = 8
 _MAX_CLEAN = 20_000
 _CLEAN_BETWEEN_RUNS = 1000
+_DATA_URL = r"data:[\w/+.;=-]{0,100};base64,[A-Za-z0-9+/]*+=*"
+# The keys under which a record holds what another of its fields names.
+RECORD_VALUES = ("value", "Value", "ParameterValue")
 
 # Named by `@tool(redact=...)`. They hold everywhere, as a model states them before the tool runs.
 tool_fields: set[str] = set()
@@ -53,7 +56,7 @@ class Masker:
         self._field_pattern: re.Pattern[str] | None = None
         self._tool_field_count = -1
         self._environment: dict[Any, Any] = {}
-        self._from_environment: dict[str, str] = {}
+        self._from_environment = dict.fromkeys(argument_secrets(), "secret")
         self._learned: dict[str, str] = {}
 
     def refresh(self) -> None:
@@ -84,11 +87,14 @@ class Masker:
         if len(self.clean) > _CLEAN_BETWEEN_RUNS:
             self.clean.clear()
 
+    def secrecy(self, name: str) -> Secrecy:
+        found = secrecy(name)
+        return Secrecy.NONE if found and normal_name(name) in self._kept else found
+
     def field_kind(self, name: str) -> str:
-        """The mask for a field of this name: `field`, `secret`, or empty for none."""
-        normal = normal_name(name)
-        secret = normal not in self._kept and is_secret_name(name)
-        kind = "field" if normal in self.fields else "secret" if secret else ""
+        """`field` if the user named it, `secret` if its value has to be looked at, else empty."""
+        is_suspect = self.secrecy(name) or name in RECORD_VALUES
+        kind = "field" if normal_name(name) in self.fields else "secret" if is_suspect else ""
         if len(self.field_kinds) > _MAX_CLEAN:
             self.field_kinds.clear()
         self.field_kinds[name] = kind
@@ -96,11 +102,12 @@ class Masker:
 
     def remember(self, values: Iterable[str], kind: str) -> None:
         """Mask these wherever they come back."""
-        shortest = _MIN_REMEMBERED_CHARS if kind == "field" else MIN_VARIABLE_CHARS
         new = [
             value
             for value in values
-            if len(value) >= shortest and value not in self._learned and "[REDACTED:" not in value
+            if (len(value) >= _MIN_REMEMBERED_CHARS if kind == "field" else is_distinctive(value))
+            and value not in self._learned
+            and "[REDACTED:" not in value
         ]
         if new:
             learned = [*self._learned.items(), *((value, kind) for value in new)]
@@ -132,10 +139,10 @@ class Masker:
             return data
 
     def find(self, text: str) -> list[Finding]:
-        if text.startswith("data:") and ";base64," in text[:100] and " " not in text:
+        if text.startswith("data:") and compiled(_DATA_URL).fullmatch(text):
             return []
         found = self._find(text)
-        if "\\" in text:
+        if "\\" in text or "%" in text or "&" in text or "\x1b" in text:
             from unspool.recorder.masking.escapes import find_escaped
 
             found += find_escaped(text, self._find)
@@ -189,7 +196,7 @@ def replaced(text: str, found: list[Finding]) -> str:
     pieces, position = [], 0
     for start, end, kind in sorted(found, key=lambda item: (item[0], -item[1], bool(item[2]))):
         if start >= position:
-            mask = f'"{mask_of("field")}"' if kind == "unquoted" else mask_of(kind)
+            mask = f'"{mask_of("field")}"' if kind == UNQUOTED else mask_of(kind)
             pieces += [text[position:start], mask if kind else text[start:end]]
         position = max(position, end)
     return "".join([*pieces, text[position:]])

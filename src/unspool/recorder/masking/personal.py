@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from unspool.recorder.masking.secrets import Finding
+from unspool.recorder.masking.findings import Finding
 
 _DIGITS = bytes(ord("0" if chr(byte) in "0123456789" else "x") for byte in range(256))
 _SEPARATORS = b" -.()/"

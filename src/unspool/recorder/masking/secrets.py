@@ -1,173 +1,102 @@
-"""Find secrets in text. Cheap byte searches say where a regular expression is worth running."""
+"""Find secrets in text. Cheap searches say where a regular expression is worth running."""
 
 from __future__ import annotations
 
-import os
-import re
-import string
+import binascii
 from collections.abc import Iterator
-from functools import cache
+from contextlib import suppress
 
-# (start, end, kind of mask)
-Finding = tuple[int, int, str]
+from unspool.recorder.masking.assignments import find_assignments
+from unspool.recorder.masking.findings import REACH, Finding, compiled
+from unspool.recorder.masking.keys import find_keys
+from unspool.recorder.masking.looks import is_placeholder, is_random
+from unspool.recorder.masking.names import KEYWORDS
+from unspool.recorder.masking.urls import find_in_urls
 
-MIN_VARIABLE_CHARS = 12
-_KEY_CHARS = (string.ascii_letters + string.digits + "_-").encode()
-_RUNS = bytes(ord("a" if byte in _KEY_CHARS else " ") for byte in range(256))
-_LONG_RUN = b"a" * 20
-_SPACE_AND_LONG_RUN = b" " + _LONG_RUN
-_KEYWORDS = (b"key", b"secret", b"passw", b"token", b"authorization", b"cookie")
-_NAME_REACH = 24  # A keyword, the rest of its name, a quote and spaces.
-_SHORT_TEXT = 300
-_NAME_ENDINGS = (
-    *("apikey", "secretkey", "accesskey", "privatekey", "subscriptionkey", "signingkey"),
-    *("password", "passwd", "passphrase", "secret", "authorization", "cookie", "cookies"),
-    *("accesstoken", "refreshtoken", "authtoken", "apitoken", "idtoken", "sessiontoken"),
-    *("bearertoken", "securitytoken", "bottoken"),
+_ARGUMENT = r"(?:\"([^\"\n]+)|'([^'\n]+)|([^\s\"'\\-][^\s\"'\\]*))"
+_OPTIONS = rf"\b[^\n|;&]{{0,{REACH - 20}}}? "
+_STRING = r"\s*(?:\"[^\"\n]{0,60}\"|'[^'\n]{0,60}'|[\w.]{1,40})\s*"
+_LITERAL = r"(?:\"([^\"\n]+)|'([^'\n]+))"
+# Where a password has no name: the word that announces it, and the pattern from there on.
+_IN_COMMANDS = {
+    "curl": rf"{_OPTIONS}(?:-u ?|--(?:proxy-)?user[ =])[\"']?[^\s:]{{0,60}}:([^\s\"'\\]+)",
+    "mysql": rf"\w{{0,8}}{_OPTIONS}-p{_ARGUMENT}",
+    "sshpass": rf" -p ?{_ARGUMENT}",
+    "redis-cli": rf"{_OPTIONS}-a {_ARGUMENT}",
+    "mongo": rf"(?:sh|dump|restore)?{_OPTIONS}-p {_ARGUMENT}",
+    "login": rf"{_OPTIONS}-p {_ARGUMENT}",
+}
+_IN_CODE = {
+    "login": rf"\({_STRING},\s*{_LITERAL}",
+    "auth": rf"(?: ?= ?)?\({_STRING},\s*{_LITERAL}",
+    "identified ": rf"(?i)(?:with \w{{1,40}} )?by {_LITERAL}",
+}
+_IN_PUTTY_FILES = {
+    "private-lines:": r" \d+\s++((?:(?!Private-MAC)[A-Za-z\d+/=]++\s*+)*[A-Za-z\d+/=]++)(?!-)"
+}
+# Every secret with no shape of its own follows one of these.
+LEAD_IN = "|".join(
+    (*KEYWORDS, *_IN_COMMANDS, *_IN_CODE, "private", "bearer", "basic", "kind:", "----")
 )
-_SECRET_WORDS = {"KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASS", "PWD", "PAT"}
-_SECRET_WORDS |= {"KEYS", "SECRETS", "CREDENTIAL", "CREDENTIALS", "AUTH", "PASSPHRASE", "DSN"}
-_PLAIN_ENDINGS = {"FILE", "PATH", "DIR", "URL", "URI", "SOCK", "NAME", "TYPE", "METHOD", "HOST"}
-
-
-class _Patterns:
-    """Compiled on first need: most programs start with text that needs none of them."""
-
-    def __init__(self) -> None:
-        self.key = re.compile(
-            r"(?<![A-Za-z0-9])(?:"
-            r"(?:sk|pk-lf|xai|pplx|tvly|glpat|nvapi|xox[abeprs]|xapp)-(?=[a-z_-]{0,60}[A-Z0-9])"
-            r"[\w-]{16,}|(?:[sr]k_(?:live|test)|gh[pousr]|github_pat|whsec|lsv2_[ps][tk]|pcsk|"
-            r"pylf)_[\w-]{16,}|(?:hf|gsk|r8|npm)_[A-Za-z0-9]{20,}|pypi-Ag[\w-]{30,}|"
-            r"A[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9])|AIza[\w-]{30,})",
-            re.ASCII,
-        )
-        self.dotted = re.compile(
-            r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*|(?:ya29|SG)\.[\w.-]{20,}", re.ASCII
-        )
-        self.assignment = re.compile(
-            r"[a-z]{0,6}[\"']?(?:\s{0,3}[:=]\s{0,3})(?:"
-            r"\"((?:[^\"\\\n]|\\.)*+)|'([^'\n]*+)|([^\s\"'&,;(){}<>\[\]\\]++)(?![(\[]))",
-            re.IGNORECASE,
-        )
-        self.header = re.compile(r"[^\n\r\"'\\]*")
-        self.bearer = re.compile(
-            r"bearer +((?=[a-z]{0,40}[\d._~+/-]\w)[\w.~+/=-]{12,})", re.IGNORECASE
-        )
-        self.url_password = re.compile(r"://[^\s/:@]{0,200}:([^\s/@\[]{1,500})@")
-        self.private_key = re.compile(
-            r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----.*?(?:-----END [A-Z ]+-----|\Z)",
-            re.DOTALL,
-        )
-        self.code = re.compile(r"[A-Za-z_]+(?:\.[A-Za-z_]+)+|(?:\$|%|\*+).*|[a-zA-Z]+_[a-zA-Z_]+")
-
-
-_patterns = cache(_Patterns)
-
-
-def normal_name(name: str) -> str:
-    return name.lower().replace("_", "").replace("-", "").replace(" ", "")
-
-
-def is_secret_name(name: str) -> bool:
-    return normal_name(name).endswith(_NAME_ENDINGS)
-
-
-def is_secret_variable(name: str) -> bool:
-    return not _SECRET_WORDS.isdisjoint(name.upper().split("_")) or is_secret_name(name)
-
-
-def environment_secrets() -> Iterator[str]:
-    for name, value in list(os.environ.items()):
-        words = name.upper().split("_")
-        if is_secret_variable(name) and len(value := value.strip()) >= MIN_VARIABLE_CHARS:
-            is_path = os.path.isabs(value) and os.path.exists(value)
-            if not is_path and name != "PWD" and words[-1] not in _PLAIN_ENDINGS:
-                yield value
+# Up to here, one search for any lead-in is quicker than a search for each.
+_SHORT_TEXT = 200
+_PRIVATE_KEY = (
+    r"(?is)----[- ]BEGIN [A-Z\d ]{0,30}PRIVATE KEY[A-Z ]{0,8}----"
+    r".*?(?:----[- ]END [A-Z\d ]{1,50}-+|\Z)"
+)
 
 
 def find_secrets(text: str, raw: bytes, kept: frozenset[str]) -> list[Finding]:
     """`raw` is `text` with one byte for each character. Fields named in `kept` are left alone."""
-    runs = raw.translate(_RUNS)
-    # `rfind` skips ahead by the needle's first byte, which is the rarer one in all of these.
-    has_long_run = runs.rfind(_SPACE_AND_LONG_RUN) >= 0 or runs.startswith(_LONG_RUN)
-    found = list(_keys(text, runs)) if has_long_run else []
-    if "B" in text and "-----BEGIN" in text:
-        found += [(*key.span(), "private_key") for key in _patterns().private_key.finditer(text)]
-    if "@" in text and "://" in text:
-        found += [(*url.span(1), "password") for url in _patterns().url_password.finditer(text)]
-    if ("B" in text and text.rfind("Bearer ") >= 0) or text.rfind("bearer ") >= 0:
-        found += [(*token.span(1), "token") for token in _patterns().bearer.finditer(text)]
-    if ":" in text or "=" in text:
-        names = _before_separators(raw).lower()
-        for keyword in _KEYWORDS:
-            if names.rfind(keyword) >= 0:
-                found += _assignments(text, raw.lower(), runs, keyword, kept)
+    found, lower = find_keys(text, raw), raw.lower().decode()
+    if "/" in text or "@" in text:
+        found += find_in_urls(text)
+    if len(text) <= _SHORT_TEXT and not compiled(LEAD_IN).search(lower):
+        return found
+    found += find_assignments(text, lower, kept)
+    if lower.rfind("bearer ") >= 0 or lower.rfind("basic ") >= 0:
+        found += _after_a_scheme(text)
+    if "-" in text and "private" in lower:
+        found += [(*key.span(), "private_key") for key in compiled(_PRIVATE_KEY).finditer(text)]
+        found += _after(_IN_PUTTY_FILES, text, lower)
+    if "-" in text and compiled("-(?<= -)").search(text):
+        found += _after(_IN_COMMANDS, text, lower)
+    if '"' in text or "'" in text:
+        found += _after(_IN_CODE, text, lower)
+    if "S" in text and "kind: Secret" in text:
+        found += _of_kubernetes(text)
     return found
 
 
-def _before_separators(raw: bytes) -> bytes:
-    """The places where an assigned name can stand. In text with many, that is all of it."""
-    if len(raw) < _SHORT_TEXT:
-        return raw
-    names, few = raw[:_NAME_REACH], range(len(raw) // 100)
-    for separator in b":=":
-        at = _NAME_REACH
-        for _ in few:
-            if (at := raw.find(separator, at + 1)) < 0:
-                break
-            names += raw[at - _NAME_REACH : at]
-        else:
-            return raw
-    return names
+def _after(rules: dict[str, str], text: str, lower: str) -> Iterator[Finding]:
+    for word, rule in rules.items():
+        position = 0
+        while (start := lower.find(word, position)) >= 0:
+            position = start + len(word)
+            if match := compiled(rule).match(text, position):
+                position = match.end()
+                if not is_placeholder(match[match.lastindex or 0]):
+                    yield (*match.span(match.lastindex or 0), "password")
 
 
-def _keys(text: str, runs: bytes) -> Iterator[Finding]:
-    patterns, end = _patterns(), 0
-    while (start := runs.find(_LONG_RUN, end)) >= 0:
-        done, end = end, runs.find(b" ", start)
-        end = len(runs) if end < 0 else end
-        for key in patterns.key.finditer(text, start, end):
-            yield (*key.span(), "api_key")
-        # The long run may be any part of a dotted token.
-        begin = start
-        if start > done and text[start - 1] == ".":
-            begin = runs.rfind(b" ", 0, start - 1) + 1
-        if token := patterns.dotted.match(text, begin) or patterns.dotted.match(text, start):
-            yield (*token.span(), "token")
-            end = max(end, token.end())
+def _of_kubernetes(text: str) -> Iterator[Finding]:
+    """In a manifest with a `Secret`, the values under `data` have any names."""
+    for block in compiled(r"(?m)^(?:stringD|d)ata:\r?\n(?:[ ]++[^\n]*+\n?)++").finditer(text):
+        for value in compiled(r": [\"']?([^\s\"']{4,})").finditer(text, *block.span()):
+            if not is_placeholder(value[1]):
+                yield (*value.span(1), "secret")
 
 
-def _assignments(
-    text: str, lower: bytes, runs: bytes, keyword: bytes, kept: frozenset[str]
-) -> Iterator[Finding]:
-    """`api_key=...`, `"password": "..."` and header lines."""
-    patterns, position = _patterns(), 0
-    while (start := lower.find(keyword, position)) >= 0:
-        position = start + len(keyword)
-        floor = max(0, start - 40)
-        name_start = max(floor, runs.rfind(b" ", floor, start) + 1)
-        name_end = runs.find(b" ", start, position + 7)
-        name = text[name_start:name_end] if name_end >= 0 else ""
-        if not is_secret_name(name) or normal_name(name) in kept:
-            continue
-        if not (match := patterns.assignment.match(text, name_end)):
-            continue
-        begin, end = match.span(match.lastindex or 0)
-        value, bare = text[begin:end], match.lastindex == 3
-        if bare and keyword in (b"authorization", b"cookie"):
-            end = patterns.header.match(text, begin).end()  # type: ignore[union-attr]
-            value = text[begin:end]
-            scheme = value.lower().startswith(("bearer ", "basic ", "token ", "digest "))
-            if not (scheme or "=" in value or value[:16].isalnum()) or len(value) < 10:
-                continue
-        elif bare and (len(value) < 6 or _reads_as_prose_or_code(value, text[name_end:begin])):
-            continue
-        position = max(position, end)
-        if value and not value.startswith("[REDACTED:"):
-            yield begin, end, "secret"
+def _after_a_scheme(text: str) -> Iterator[Finding]:
+    for match in compiled(r"(?i)b(?:(earer)|asic) +([\w.~+/=-]{12,})").finditer(text):
+        token = match[2]
+        is_token = compiled(r"(?i)[a-z]{0,40}[\d._~+/-]\w").match(token) or is_random(token)
+        if is_token if match[1] else _is_user_and_password(token):
+            yield (*match.span(2), "token")
 
 
-def _reads_as_prose_or_code(value: str, separator: str) -> bool:
-    word = value.rstrip(".!?").isalpha() and value[1:].islower() and separator != "="
-    return word or bool(_patterns().code.fullmatch(value[:100]))
+def _is_user_and_password(token: str) -> bool:
+    with suppress(ValueError):
+        decoded = binascii.a2b_base64(token, strict_mode=True).decode()
+        return ":" in decoded and decoded.isprintable()
+    return False

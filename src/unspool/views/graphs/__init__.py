@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from unspool.analysis.graphs import Graph, from_declaration, run_graph
-from unspool.exchange.sources import open_run
-from unspool.integrations import declared
-from unspool.launching.recording import unrecorded_python
+from unspool.hooks import declared
+from unspool.launch.record import unrecorded_python
 from unspool.model.errors import RunNotFoundError, UnspoolError
 from unspool.model.runs import RunSummary
+from unspool.opening import open_run
 from unspool.views.graphs.dot import dot_text
 from unspool.views.graphs.mermaid import mermaid_text
 

@@ -35,7 +35,7 @@ def look_of(graph: Graph, node: Node) -> str:
     """A key of `COLOURS`."""
     if graph.run and not node.count:
         return "unused"
-    if node.failures or node.status == "interrupted":
+    if node.failures or node.stopped or node.status == "interrupted":
         return "failed"
     if node.status in ("warning", "paused", "cancelled"):
         return "warning"
@@ -53,7 +53,8 @@ def node_label(node: Node) -> list[str]:
         details.append("failed" if node.count == 1 else f"{node.failures:,} failed")
     elif node.status not in (None, "ok"):
         details.append(str(node.status))
-    return [name, ", ".join(details)]
+    stop = [f"stopped here: {one_line(node.stopped, _NAME_LENGTH)}"] if node.stopped else []
+    return [name, ", ".join(details), *stop]
 
 
 def edge_label(edge: Edge) -> str:

@@ -1,0 +1,152 @@
+"""A run's actions, which are its tool calls that may change the world, and how two runs' differ."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from itertools import pairwise
+from typing import Any
+
+from unspool.analysis.diff.fresh import Freshness
+from unspool.analysis.facts import Facts
+from unspool.model.errors import UnspoolError
+from unspool.model.runs import Run, Span
+from unspool.model.wording import call_preview
+from unspool.providers.loose import parsed
+
+_READING = {
+    *("get", "list", "search", "find", "read", "look", "lookup", "fetch", "query", "retrieve"),
+    *("describe", "show", "view", "check", "count", "inspect", "browse", "grep", "glob", "ls"),
+}
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
+_MCP_PREFIX = re.compile(r"mcp__.+?__")
+# `check_out` and `get_or_create` begin like reads.
+_NOT_READING = {("check", "in"), ("check", "out"), ("check", "off")}
+_CHANGING = {
+    *("create", "add", "insert", "update", "set", "replace", "delete", "remove", "cancel"),
+    *("send", "save", "write", "book", "apply", "mark", "clear", "reset", "refund", "modify"),
+}
+
+
+@dataclass(frozen=True)
+class Action:
+    tool: str
+    arguments: Any
+    row: int
+
+    def __str__(self) -> str:
+        return call_preview(self.tool, self.arguments, 160)
+
+
+@dataclass
+class ActionDiff:
+    """The order of actions does not count, and their number does."""
+
+    same: bool
+    both: list[Action]
+    only_a: list[Action]
+    only_b: list[Action]
+
+
+def is_read_only(name: str, patterns: Iterable[str]) -> bool:
+    """By the setting `read_only_tools`, or by the first word of its name."""
+    if any(fnmatchcase(name.lower(), pattern.lower()) for pattern in patterns):
+        return True
+    words = [word.lower() for word in _WORD.findall(_MCP_PREFIX.sub("", name, count=1))]
+    also_changes = any(a in ("and", "or") and b in _CHANGING for a, b in pairwise(words))
+    return (
+        bool(words)
+        and words[0] in _READING
+        and not (also_changes or tuple(words[:2]) in _NOT_READING)
+    )
+
+
+def is_action(run: Run, span: Span, patterns: Iterable[str]) -> bool:
+    """Whether this call would be one, were it to succeed."""
+    if span.kind != "tool" or is_read_only(span.name, patterns):
+        return False
+    if span.attrs.get("hosted"):  # The provider's own, such as `web_search`.
+        return "search" not in span.name.lower()
+    hinted = run.info.get("read_only_hints")
+    # A framework may put a prefix before the names of a server's tools.
+    names = (str(name) for name in (hinted if isinstance(hinted, list) else ()))
+    return not any(span.name == name or span.name.endswith(f"_{name}") for name in names)
+
+
+def tool_calls(roots: list[Span], *, as_served: bool) -> Iterator[Span]:
+    """A tool that runs an agent stands for that agent's calls, unless it is served whole."""
+    waiting = roots[::-1]
+    while waiting:
+        span = waiting.pop()
+        is_call = span.kind in ("tool", "retrieval")
+        is_whole = as_served and is_call and bool(span.attrs.get("taped"))
+        if is_whole or (is_call and not any(map(_delegates, span.walk()))):
+            yield span
+        if not is_whole:
+            waiting += span.children[::-1]
+
+
+def _delegates(span: Span) -> bool:
+    return span.kind in ("agent", "workflow", "handoff") or bool(span.attrs.get("reentered"))
+
+
+def actions_of(run: Run, calls: Iterable[Span], patterns: Collection[str]) -> list[Action]:
+    facts = Facts(run)
+    found = []
+    for span in calls:
+        # An eval holds back a call that no tape answers. It was meant, and did not fail.
+        is_held = span.attrs.get("replay") == "held"
+        never_ran = span.status == "paused" or facts.tool_error(span)
+        if is_action(run, span, patterns) and (is_held or not never_ran):
+            found.append(action_of(span))
+    return found
+
+
+def action_of(span: Span) -> Action:
+    arguments = span.input
+    return Action(
+        span.name, parsed(arguments) if isinstance(arguments, str) else arguments, span.row
+    )
+
+
+def compare(a: list[Action], b: list[Action], fresh: Freshness) -> ActionDiff:
+    def key(action: Action) -> tuple[str, str]:
+        return action.tool, fresh.steady(_plain(action.arguments or {}))
+
+    def split(own: list[Action], other: list[Action]) -> tuple[list[Action], list[Action]]:
+        left = Counter(map(key, other))
+        shared: list[Action] = []
+        alone: list[Action] = []
+        for action in own:
+            left[found := key(action)] -= 1
+            (shared if left[found] >= 0 else alone).append(action)
+        return shared, alone
+
+    (both, only_a), (_, only_b) = split(a, b), split(b, a)
+    return ActionDiff(not only_a and not only_b, both, only_a, only_b)
+
+
+def _plain(value: Any) -> Any:
+    """A model writes 5 or 5.0, and leaves an optional argument out or gives it as null."""
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def diff_actions(a: Run, b: Run, read_only: Collection[str] = ()) -> ActionDiff:
+    for run in (a, b):
+        if run.info.get("content") is False:
+            raise UnspoolError(
+                f"run {run.short_id} holds no arguments, so its actions cannot be compared",
+                hint="record it again without --no-content",
+            )
+    as_served = bool(a.replay_of or b.replay_of)
+    sides = [
+        actions_of(run, tool_calls(run.roots, as_served=as_served), read_only) for run in (a, b)
+    ]
+    return compare(sides[0], sides[1], Freshness((a, b)))

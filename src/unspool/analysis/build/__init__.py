@@ -1,0 +1,1 @@
+"""From the lines of a run file to a `Run`."""

@@ -1,0 +1,232 @@
+"""From lines to a `Run`. Feeding more lines and building again reads only what is new."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from unspool.analysis.build.calls import read_call
+from unspool.analysis.build.exchanges import received_in, sent_in
+from unspool.analysis.build.inferred import Inference
+from unspool.analysis.build.inferred_agents import AgentInference
+from unspool.analysis.build.logged import with_logged_messages
+from unspool.analysis.build.state_changes import changes
+from unspool.analysis.build.status import settle
+from unspool.analysis.build.totals import add_up
+from unspool.analysis.build.tree import arrange
+from unspool.analysis.build.unseen import unseen_in
+from unspool.analysis.prices.cost import Prices
+from unspool.model.events import SPAN_KINDS, STATUSES
+from unspool.model.flaws import Flaw
+from unspool.model.lines import Event, Line
+from unspool.model.runs import Artifact, ErrorInfo, ModelCall, Note, Run, Span, Totals
+from unspool.model.text import as_text
+from unspool.store.artifacts import artifact_path
+from unspool.store.locate import store_of
+from unspool.store.records import Record, Records
+
+_PAYLOADS = ("input", "output", "error", "attrs", "data")
+
+
+class Builder:
+    """`changed` holds the ids of the spans that the last `build` found new or different."""
+
+    def __init__(self, prices: Prices, path: Path | None = None) -> None:
+        self.changed: set[str] = set()
+        self._prices, self._path = prices, path
+        self._records = Records()
+        self._inference = Inference(self._records)
+        self._agents = AgentInference(self._records)
+        self._spans: dict[str, Span] = {}
+        self._own: dict[str, tuple[str | None, ErrorInfo | None]] = {}
+        self._notes: dict[int, Note] = {}
+        self._last_state: dict[str, Line] = {}
+        self._earlier_state: dict[int, Line] = {}
+        self._shown: dict[str, tuple[Any, ...]] = {}
+
+    def feed(self, lines: list[Line]) -> None:
+        self._records.feed(lines)
+        for line in lines:
+            if line.kind == "state" and line.type == "note":
+                scope = str(self._records.unpacker.read_fields(line.data, ("scope",)).get("scope"))
+                if scope in self._last_state:
+                    self._earlier_state[id(line)] = self._last_state[scope]
+                self._last_state[scope] = line
+
+    def build(self, *, held: bool, flaws: Iterable[Flaw] = ()) -> Run:
+        records = self._records
+        self.changed, records.touched = set(records.touched), {}
+        for id in self.changed:
+            self._spans[id] = self._span(records.spans[id])
+        alive = held or (bool(records.info.get("open_ended")) and records.exit is None)
+        spans = [self._spans[id] for id in records.spans]
+        for span in spans:
+            status, span.error = self._own[span.id]
+            span.status = status or ("running" if alive else "interrupted")
+            span.parent = records.spans[span.id].parent
+        spans.sort(key=lambda span: span.started)
+        set_aside = {span.id for span in spans if span.status == "paused"}
+        tools, agents = self._inference.tools(spans), self._agents.spans(spans, alive=alive)
+        spans = sorted([*agents, *spans, *tools], key=lambda span: span.started)
+
+        run, stated = self._run(spans, held)
+        run.flaws += flaws
+        rows = arrange(run)
+        run.flaws += unseen_in(run)
+        settle(run, rows, stated)
+        add_up(run, rows, set_aside)
+        run.artifacts = [self._artifact(note) for note in run.all_notes("artifact")]
+        shown = {s.id: (s.status, s.origin, s.parent, s.totals) for s in spans}
+        self.changed |= {id for id, looks in shown.items() if self._shown.get(id) != looks}
+        self._shown = shown
+        return run
+
+    def _span(self, record: Record) -> Span:
+        records, end = self._records, record.end
+        if records.info.get("open_ended") and record.kind == "model":
+            record = with_logged_messages(record, records)
+        kind = record.kind if record.kind in SPAN_KINDS else "custom"
+        span = Span(record.id, record.parent, kind, record.name, record.started, attrs=record.attrs)
+        span.timed = False not in (records.info.get("timed"), record.attrs.get("timed"))
+        span.notes = [self._note(line) for line in record.notes]
+        span.load_input = partial(records.unpacker.read, record.input)
+        span.load_output = partial(records.unpacker.read, record.output)
+        status = error = None
+        if end is not None:
+            span.ended = end.time
+            error = _error(records.unpacker.read(end.error)) if end.error else None
+            known = end.status in STATUSES and end.status != "running"
+            status = end.status if known else "failed" if error else "ok"
+        if status == "ok" and record.attrs.get("reported_error"):
+            status, error = "failed", _error(record.attrs["reported_error"])
+        if kind == "http" and record.attempts:
+            span.load_input = partial(sent_in, record, records)
+            span.load_output = partial(received_in, record, records)
+        if kind == "model":
+            call = span.call = read_call(record, records, self._prices)
+            if record.attempts:
+                if call.reply.finish_reason:  # In some APIs, only the request names the model.
+                    call.model = call.model or span.name
+                span.name = str(record.attrs.get("model") or call.model or span.name)
+                span.load_input, span.load_output = partial(_prompt, call), partial(_reply, call)
+            if status == "ok" and (failure := call.reply.failure):
+                status, error = "failed", ErrorInfo("ModelError", failure)
+        self._own[record.id] = status, error
+        return span
+
+    def _note(self, line: Line) -> Note:
+        if id(line) not in self._notes:
+            load = partial(self._note_data, line)
+            self._notes[id(line)] = Note(line.kind or "text", line.time, line.span, load)
+        return self._notes[id(line)]
+
+    def _note_data(self, line: Line) -> dict[str, Any]:
+        data = self._records.fields(line.data)
+        if line.kind != "state" or "value" not in data:
+            return data
+        if "before" in data:
+            before = data["before"]
+        elif earlier := self._earlier_state.get(id(line)):
+            before = self._records.fields(earlier.data).get("value")
+        else:
+            before = type(data["value"])() if isinstance(data["value"], dict | list) else None
+        return {**data, "changes": changes(before, data["value"])}
+
+    def _run(self, spans: list[Span], held: bool) -> tuple[Run, str]:
+        """The run, and the status that its own lines state."""
+        records = self._records
+        header, info, exit = records.header, records.info, records.exit
+        ending = records.fields(exit.data) if exit else {}
+        any_open = any(span.status == "running" for span in spans)
+        started = min(header.time, spans[0].started) if spans else header.time
+        ended = exit.time if exit else records.last_time
+        if exit is None and info.get("open_ended"):
+            started = spans[0].started if spans else started
+            ended = max((span.ended or span.started for span in spans), default=started)
+            failed = any(span.status == "failed" and self._is_top(span) for span in spans)
+            status = "running" if any_open else "failed" if failed else "ok"
+        elif exit is None or any_open:
+            status = "running" if held else "interrupted"
+        else:
+            status = exit.status if exit.status in STATUSES else "ok"
+        untimed = info.get("timed") is False
+        named = [*_list(info.get("groups")), *(span.attrs.get("group") for span in spans)]
+        run = Run(
+            header.id or "",
+            str(info.get("name") or header.name or "run"),
+            list(dict.fromkeys(str(group) for group in named if group not in (None, ""))),
+            status,
+            started,
+            None if status == "running" or untimed else round(max(0.0, ended - started), 6),
+            Totals(),
+            info["meta"] if isinstance(info.get("meta"), dict) else {},
+            info["replay_of"] if isinstance(info.get("replay_of"), str) else None,
+            spans,
+            notes=[self._note(line) for line in records.notes],
+            info={name: value for name, value in info.items() if name != "crash"},
+            exit_code=ending.get("code") if isinstance(ending.get("code"), int) else None,
+            signal=str(ending["signal"]) if ending.get("signal") else None,
+            path=self._path,
+            load_events=partial(self._events, len(records.lines)),
+        )
+        if status == "failed":
+            stated = records.unpacker.read(exit.error) if exit else None
+            run.error = _error(stated or info.get("crash"))
+            if run.error is None and run.exit_code is None:
+                roots = (s for s in reversed(spans) if self._is_top(s) and s.status == "failed")
+                run.error = next((root.error for root in roots), None)
+        return run, status
+
+    def _is_top(self, span: Span) -> bool:
+        """A root, or an agent whose parent lies in another service's part of the trace."""
+        stray = span.parent not in self._records.spans and span.kind in ("workflow", "agent")
+        return stray or not span.parent
+
+    def _artifact(self, note: Note) -> Artifact:
+        name, size = str(note.data.get("name")), note.data.get("size")
+        store = self._path and (store_of(self._path) or self._path.parent)  # Or an archive.
+        path = artifact_path(store, self._records.header.id or "", name) if store else None
+        kept = path if path and path.is_file() else None
+        return Artifact(name, size if isinstance(size, int) else 0, note.span, kept)
+
+    def _events(self, count: int) -> list[Event]:
+        records, events = self._records, []
+        for line in records.lines[:count]:
+            data: dict[str, Any] = {"kind": line.kind, "parent": line.parent, "status": line.status}
+            data = {name: value for name, value in data.items() if value is not None}
+            for name in _PAYLOADS:
+                if raw := getattr(line, name):
+                    data[name] = records.unpacker.read(raw)
+            label = line.name or (line.span in records.spans and records.spans[line.span].name)
+            run_id = records.header.id or ""
+            events.append(Event(line.type, line.time, line.span, label or None, data, run_id))
+        return events
+
+
+def _prompt(call: ModelCall) -> Any:
+    return msgspec.to_builtins(call.prompt)
+
+
+def _reply(call: ModelCall) -> Any:
+    return msgspec.to_builtins(call.reply)
+
+
+def _list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _error(value: Any) -> ErrorInfo | None:
+    if not isinstance(value, dict):
+        return ErrorInfo(message=as_text(value)) if value else None
+    texts = {name: as_text(value[name]) for name in ("traceback", "where") if value.get(name)}
+    return ErrorInfo(
+        as_text(value.get("type") or "Error"),
+        as_text(value.get("message") or ""),
+        texts.get("traceback"),
+        texts.get("where"),
+        [as_text(cause) for cause in _list(value.get("causes"))],
+    )

@@ -1,0 +1,87 @@
+"""Sums over each subtree and the run. Tokens count once, on the innermost span that states them."""
+
+from __future__ import annotations
+
+from unspool.analysis.build.calls import stated_usage
+from unspool.analysis.timing import covered
+from unspool.model.messages import Usage
+from unspool.model.runs import Run, Span, Totals
+
+_COUNTS = ("model_calls", "tool_calls", "tool_errors", "handoffs")
+_COUNTS += ("calls_without_usage", "calls_without_price")  # type: ignore[assignment]
+_TOKENS = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens")
+_SUMS = (*_TOKENS, "cost_usd")
+
+
+def add_up(run: Run, rows: list[Span], set_aside: set[str]) -> None:
+    """`rows` are depth first. A tool in `set_aside` only asked for approval, and did not run."""
+    # The model span in each span, if no tool or agent lies between: one around it is a wrapper.
+    inner: dict[str | None, Span] = {}
+    for span in reversed(rows):
+        totals = span.totals = _summed(span.children)
+        totals.spans += 1
+        if span.call is not None:
+            _add_call(span, totals, inner.get(span.id))
+        elif span.kind == "tool" and span.id not in set_aside:
+            totals.tool_calls += 1
+            totals.tool_errors += span.status == "failed"
+        elif span.kind == "handoff":
+            totals.handoffs += 1
+        if "usage" in span.attrs and span.call is None and not _has_tokens(totals):
+            _add_usage(totals, stated_usage(span.attrs), span.attrs.get("cost_usd"))
+            totals.calls_without_usage = 0
+            totals.calls_without_price *= totals.cost_usd is None
+        if span.kind not in ("tool", "agent") and (span.call or span.id in inner):
+            inner[span.parent] = inner.get(span.id, span)
+    run.totals = _summed(run.roots)
+    may_lack_calls = any(flaw.kind == "unseen_calls" for flaw in run.flaws)
+    if not (run.totals.model_calls or _has_tokens(run.totals) or may_lack_calls):
+        _add_usage(run.totals, Usage(0, 0, cached_tokens=0, reasoning_tokens=0), 0.0)
+    run.model_s = covered(span for span in rows if span.kind == "model")
+    # A tool that delegates spends its time in the calls below it.
+    tools = (s for s in rows if s.kind in ("tool", "retrieval") and not s.totals.model_calls)
+    run.tool_s = covered(tools)
+
+
+def _add_call(span: Span, totals: Totals, inner: Span | None) -> None:
+    call = span.call
+    assert call is not None
+    call.counted = inner is None or bool(call.api)
+    if inner and (real := inner.call) and not (call.counted or real.api or real.reply.messages):
+        # Some instrumentations give the messages only to the wrapper.
+        real.reply.messages, real.load_prompt = call.reply.messages, call.load_prompt
+    if call.counted:
+        totals.model_calls += 1
+        totals.calls_without_usage += not call.usage.known
+        totals.calls_without_price += call.cost_usd is None
+        _add_usage(totals, call.usage, call.cost_usd)
+    elif call.usage.known and not _has_tokens(totals):
+        _add_usage(totals, call.usage, call.cost_usd)
+        totals.calls_without_usage = 0
+        totals.calls_without_price *= call.cost_usd is None
+
+
+def _has_tokens(totals: Totals) -> bool:
+    return totals.input_tokens is not None or totals.output_tokens is not None
+
+
+def _add_usage(totals: Totals, usage: Usage, cost_usd: object) -> None:
+    for name in _TOKENS:
+        if (count := getattr(usage, name)) is not None:
+            setattr(totals, name, (getattr(totals, name) or 0) + count)
+    if isinstance(cost_usd, int | float):
+        totals.cost_usd = round((totals.cost_usd or 0.0) + cost_usd, 12)
+
+
+def _summed(spans: list[Span]) -> Totals:
+    totals = Totals()
+    into = vars(totals)
+    for span in spans:
+        part = vars(span.totals)
+        totals.spans += part["spans"]
+        for name in _COUNTS:
+            into[name] += part[name]
+        for name in _SUMS:
+            if part[name] is not None:
+                into[name] = round((into[name] or 0) + part[name], 12)
+    return totals

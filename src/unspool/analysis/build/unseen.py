@@ -1,0 +1,34 @@
+"""Why a run may have made more model calls than it shows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from unspool.model.flaws import Flaw
+from unspool.model.runs import Run
+from unspool.model.text import one_line
+
+_TRY_GATEWAY = "try `unspool run --gateway`"
+_PAST_GATEWAY = "the gateway sees only clients that read a variable such as OPENAI_BASE_URL"
+
+
+def unseen_in(run: Run) -> Iterator[Flaw]:
+    has_gateway = bool(run.info.get("gateway"))
+    advice = _PAST_GATEWAY if has_gateway else _TRY_GATEWAY
+    programs = _names(run.info.get("programs"))
+    if hosts := _names(run.info.get("unseen_hosts")):
+        cause = f"the program reached {hosts} past unspool's hooks"
+    elif any(span.call for span in run.spans) or run.status == "running":
+        return
+    elif programs:
+        cause = f"none was seen, and the program started {programs}"
+    elif "command" in run.info and "python" not in run.info and not run.info.get("replay_of"):
+        cause = "none was seen, and the command started no Python that unspool could attach to"
+    else:
+        return
+    yield Flaw("unseen_calls", f"model calls may be missing: {cause}; {advice}")
+
+
+def _names(noted: Any) -> str:
+    return one_line(", ".join(map(str, noted)), 120) if isinstance(noted, list) else ""

@@ -1,0 +1,1 @@
+"""Runs in a folder on this machine, with a SQLite index."""

@@ -1,0 +1,153 @@
+"""Take pushed runs into a store. A running one is held, as by a writer, while it is heard of."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+import zlib
+from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from unspool.model.errors import UnavailableError, UnspoolError
+from unspool.remote import delivery
+from unspool.remote.delivery import Ack, Piece
+from unspool.store.artifacts import artifact_folder, artifact_path
+from unspool.store.locate import SUFFIX, run_path
+from unspool.store.locks import is_held
+from unspool.store.writer import RunWriter
+
+# Each takes a file descriptor. Running runs past this read as interrupted until they end.
+MAX_HELD = 500
+
+
+@dataclass
+class _Live:
+    path: Path
+    size: int
+    checksum: int
+    writer: RunWriter | None = None
+    heard: float = 0.0
+
+
+class Receiver:
+    def __init__(self, store: Path) -> None:
+        self._store = store
+        self._lock = threading.Lock()
+        self._live: dict[str, _Live] = {}
+        self._watching = False
+
+    def receive(self, pieces: list[Piece]) -> list[Ack]:
+        with self._lock:
+            try:
+                return [self._receipt(piece) for piece in pieces]
+            except OSError as error:
+                raise UnavailableError(
+                    f"the store cannot be written: {error.strerror}", 5
+                ) from None
+
+    def _receipt(self, piece: Piece) -> Ack:
+        try:
+            return self._log(piece) if piece.artifact is None else self._artifact(piece)
+        except UnspoolError as error:
+            return Ack(refused=error.message)
+
+    def _find(self, run_id: str) -> Path | None:
+        return next(self._store.glob(f"runs/*/{run_id}{SUFFIX}"), None)
+
+    def _stored(self, run_id: str) -> _Live | None:
+        if live := self._live.get(run_id):
+            if live.path.exists() and live.path.stat().st_size == live.size:
+                return live
+            del self._live[run_id]  # Removed, or a write failed half way.
+            del live
+        if (path := self._find(run_id)) is None:
+            return None
+        found = _Live(path, 0, 0)
+        with path.open("rb") as file:
+            while block := file.read(1 << 22):
+                found.size, found.checksum = file.tell(), zlib.crc32(block, found.checksum)
+        return found
+
+    def _log(self, piece: Piece) -> Ack:
+        run = self._stored(piece.run)
+        size, checksum = (run.size, run.checksum) if run else (0, 0)
+        if not delivery.continues(piece, size, checksum):
+            return Ack(size, checksum)
+        if run is None:
+            started = delivery.header_of(piece.run, piece.data).time
+            run = _Live(run_path(self._store, piece.run, started), 0, 0)
+            run.writer = RunWriter(run.path, piece.data)
+            _sync(run.path.parent)
+        elif run.writer is None and is_held(run.path):
+            if piece.data:
+                raise UnspoolError("a program on the server is writing a run with this id")
+            return Ack(size, checksum, taken=True)
+        else:
+            if run.writer is None:
+                run.writer = RunWriter(run.path)
+                os.utime(run.path)  # The index looks again only at a file that has changed.
+            run.writer.write(piece.data)
+        if piece.data:
+            _sync(run.path)
+        run.size, run.checksum = piece.end, zlib.crc32(piece.data, checksum)
+        self._keep(piece, run)
+        return Ack(run.size, run.checksum, taken=True)
+
+    def _keep(self, piece: Piece, run: _Live) -> None:
+        self._live.pop(piece.run, None)
+        if (piece.held or piece.end < piece.total) and len(self._live) < MAX_HELD:
+            self._live[piece.run], run.heard = run, time.monotonic()
+            if not self._watching:
+                self._watching = True
+                threading.Thread(target=self._watch, name="unspool-heartbeats", daemon=True).start()
+        elif run.writer:
+            run.writer.close()
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(0.25)
+            with self._lock:
+                limit = time.monotonic() - delivery.SILENCE_S
+                for run_id in [id for id, run in self._live.items() if run.heard < limit]:
+                    if writer := self._live.pop(run_id).writer:
+                        writer.close()
+                if not self._live:
+                    self._watching = False
+                    return
+
+    def _artifact(self, piece: Piece) -> Ack:
+        delivery.check_artifact(piece)
+        if piece.run not in self._live and self._find(piece.run) is None:
+            return Ack()
+        path = artifact_path(self._store, piece.run, piece.artifact or "")
+        draft = artifact_folder(self._store, piece.run) / f".{sha256(bytes(path)).hexdigest()}.new"
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+                if file.seek(0, os.SEEK_END) < piece.offset:
+                    return Ack(file.tell())
+                file.seek(piece.offset)
+                file.write(piece.data)
+                file.truncate()
+            _sync(draft)
+            if piece.end == piece.total:
+                draft.replace(path)
+        except (FileExistsError, IsADirectoryError, NotADirectoryError):
+            raise UnspoolError("one of its artifacts is both a file and a folder") from None
+        return Ack(piece.end, taken=True)
+
+
+@cache
+def receiver_for(store: Path) -> Receiver:
+    return Receiver(store)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

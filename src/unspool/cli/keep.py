@@ -1,0 +1,98 @@
+"""`unspool keep`."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from unspool.cli.options import dir_option, say
+from unspool.model.errors import UnspoolError
+from unspool.model.text import one_line, plural, printable
+
+if TYPE_CHECKING:
+    from unspool.evals.keeping import Kept
+
+MOST_RUNS = 500
+
+
+@click.command()
+@click.argument("runs", nargs=-1, metavar="[RUN]...")
+@click.option("--suite", required=True, metavar="NAME", help="Keep them in evals/NAME/.")
+@click.option("--where", metavar="QUERY", help="Keep the recordings that this query finds.")
+@click.option("--agent", metavar="MOD:OBJ", help="Call this agent, in place of a command.")
+@click.option("--expect-tool", multiple=True, metavar="TOOL", help="It must call this tool.")
+@click.option("--expect-no-tool", multiple=True, metavar="TOOL", help="It must not call this.")
+@click.option("--expect-text", multiple=True, metavar="TEXT", help="Its answer must hold this.")
+@dir_option
+def command(
+    runs: tuple[str, ...],
+    suite: str,
+    where: str | None,
+    agent: str | None,
+    dir_: str | None,
+    **expected: tuple[str, ...],
+) -> None:
+    """Keep runs as the cases of a suite, to commit and to run with `unspool eval`.
+
+    \b
+    Example:
+      unspool keep last --suite refunds
+      unspool keep --where 'score.helpful<1' --suite refunds --expect-tool refund_order
+    """
+    from unspool.evals.expectations import Expected
+    from unspool.evals.keeping import keep
+    from unspool.evals.suites import shown, suite_named
+    from unspool.opening import open_run
+    from unspool.recorder.importing import split_reference
+
+    Expected.of(expected["expect_tool"], expected["expect_no_tool"], expected["expect_text"])
+    if agent:
+        split_reference(agent)
+    found, refused = suite_named(suite, create=True), 0
+    references = [*runs, *(_found_by(where, dir_) if where is not None else ())] or ["last"]
+    for reference in references:
+        try:
+            run = open_run(reference, dir=dir_)
+            _report(keep(run, found, agent, expected), run.short_id, suite)
+        except UnspoolError as error:
+            if len(references) == 1:
+                raise
+            refused += 1
+            say(f"error: {error}")
+    if refused < len(references):
+        click.echo(f"commit {shown(found.folder)}/, and run `unspool eval {shlex.quote(suite)}`")
+    sys.exit(2 if refused else 0)
+
+
+def _found_by(query: str, dir_: str | None) -> list[str]:
+    """Oldest first. Replays, and so the runs of evals, count only if the query asks for them."""
+    from unspool.catalog.api import runs
+
+    whole = query if "is:replay" in query.lower() else f"{query} -is:replay"
+    found = [run for run in runs(whole, dir=dir_) if "eval_summary" not in run.meta]
+    if not found:
+        raise UnspoolError(
+            f"no recording matches `{one_line(query)}`", hint="try it with `unspool ls`"
+        )
+    if len(found) > MOST_RUNS:
+        problem = f"{plural(len(found), 'run')} match, and one call keeps at most {MOST_RUNS}"
+        raise UnspoolError(problem, hint="narrow the query, as with since:7d")
+    return [run.id for run in reversed(found)]
+
+
+def _report(kept: Kept, id: str, suite: str) -> None:
+    how = f"kept {id} as {kept.name}" if kept.is_new else f"{id} is kept already, as {kept.name}"
+    lines = [how + (f", a known failure ({kept.known_failure})" if kept.known_failure else "")]
+    again = f"unspool keep {id} --suite {shlex.quote(suite)}"
+    if "expectations" in kept.lacks:
+        flags = "--expect-tool, --expect-no-tool or --expect-text"
+        lines.append(f"  what should it do instead? Run `{again}` with {flags}")
+    if "command" in kept.lacks:
+        lines.append(
+            "  it holds no command that you recorded: give the case a `command`, "
+            f"or run `{again} --agent MODULE:NAME`"
+        )
+    click.echo("\n".join(map(printable, lines)))

@@ -1,0 +1,80 @@
+"""`--max-cost`: a live call goes out only if there is room for it, and for those under way."""
+
+from __future__ import annotations
+
+import threading
+import time
+from typing import NamedTuple
+
+from unspool.analysis.prices.cost import cost_usd
+from unspool.analysis.replays import live_calls
+from unspool.evals.outcome import total
+from unspool.model.messages import Reply, Usage
+from unspool.model.runs import Run
+from unspool.settings import Settings
+
+_USUAL_CALL = Reply(usage=Usage(2000, 500))
+
+
+class Spending(NamedTuple):
+    """Of one run's live model calls. `dollars` is None if one of them has no price."""
+
+    calls: int
+    ended: int
+    dollars: float | None
+    dearest: float
+
+
+def spending_in(run: Run) -> Spending:
+    calls = [span for span in live_calls(run) if span.call and span.call.counted]
+    ended = [span for span in calls if span.ended is not None]
+    costs = [span.call.cost_usd for span in ended if span.call and span.status != "failed"]
+    return Spending(len(calls), len(ended), total(costs), max(filter(None, costs), default=0.0))
+
+
+class Budget:
+    """Several threads share it. A call is reckoned at the dearest that is known to be like it."""
+
+    def __init__(self, limit: float | None, settings: Settings) -> None:
+        self.limit, self._prices = limit, settings.prices
+        self.refusal: str | None = None
+        self._lock = threading.Lock()
+        self._spent: dict[object, float] = {}
+        self._reserved: dict[object, list[float]] = {}
+        self._dearest: dict[str, float] = {}
+
+    def ask(self, who: object, model: str, like: Run | None = None) -> bool | None:
+        """None means: ask again, once the others' calls have ended."""
+        if self.limit is None:
+            return True
+        price = self._price_of(model, like)
+        with self._lock:
+            if price is None:
+                self.refusal = f"--max-cost needs a price for {model}; see the setting `prices`"
+                return False
+            price = max(price, self._dearest.get(model, 0.0))
+            spent, own = sum(self._spent.values()), self._reserved.setdefault(who, [])
+            if spent + sum(map(sum, self._reserved.values())) + price <= self.limit:
+                own.append(price)
+                return True
+            # A program that waits for our answer cannot finish its own calls meanwhile.
+            if not own and spent + price <= self.limit:
+                return None
+            self.refusal = f"another call to {model} could go over --max-cost {self.limit:g}"
+            return False
+
+    def report(self, who: object, model: str, spending: Spending, under_way: int) -> None:
+        with self._lock:
+            own = self._reserved.setdefault(who, [])
+            settled = [own.pop(0) for _ in range(len(own) - under_way)]
+            # A call that states no usage counts as it was reckoned.
+            reckoned = self._spent.get(who, 0.0) + sum(settled)
+            self._spent[who] = reckoned if spending.dollars is None else spending.dollars
+            self._dearest[model] = max(self._dearest.get(model, 0.0), spending.dearest)
+
+    def _price_of(self, model: str, like: Run | None) -> float | None:
+        spans = like.spans if like else []
+        calls = [span.call for span in spans if span.call and span.call.usage.known]
+        asked = [(call.reply, call.provider) for call in calls] or [(_USUAL_CALL, None)]
+        prices = [cost_usd(reply, [model], by, time.time(), self._prices) for reply, by in asked]
+        return max((price for price in prices if price is not None), default=None)

@@ -1,0 +1,182 @@
+"""`unspool keep`: copy a run into a suite, and add its case to the cases file."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomlkit
+
+from unspool.analysis.asking import first_input
+from unspool.evals.suites import Suite, field_name, shown
+from unspool.hooks.stdlib.children import is_python
+from unspool.importers.documents import file_bytes
+from unspool.launch import preflight
+from unspool.launch.signature import is_signed
+from unspool.model.errors import UnspoolError
+from unspool.model.runs import Run, Span
+from unspool.model.scores import Score
+from unspool.model.text import one_line
+from unspool.playback.plan import Plan
+from unspool.playback.tape import Tape
+from unspool.store.reader import read_header
+
+EVAL_AUTHOR = "unspool eval"
+_BAD_WORDS = {"bad", "down", "thumbs_down", "fail", "failed", "wrong", "incorrect", "no", "👎"}
+_NAME_WORDS = 6
+_INTRODUCTION = """\
+# Each [case] is a kept run, in the file of that name. Run them with `unspool eval {name}`.
+# A case expects what its run did, unless it has expect_tool, expect_no_tool or expect_text.
+# Give a known_failure one of those, to say what it should do instead.
+"""
+
+
+class Kept(NamedTuple):
+    """`lacks` says what the case still needs from the user."""
+
+    name: str
+    is_new: bool
+    known_failure: str | None
+    lacks: list[str]
+
+
+def keep(run: Run, suite: Suite, agent: str | None, expected: Mapping[str, Sequence[str]]) -> Kept:
+    """Keeping a run again only adds what is given to its case."""
+    _check(run, agent)
+    document = _document(suite)
+    name = _case_of(run, suite)
+    is_new = name is None
+    name = name or _new_name(run, suite, {key.lower() for key in document})
+    table = tomlkit.table() if is_new else document[name]
+    fields = _how_to_start(run, suite, agent) if is_new or agent else {}
+    if agent:
+        table.pop("command", None)
+    if failure := _bad_score(run):
+        fields["known_failure"] = failure
+    for key, value in fields.items():
+        table[key] = value
+    for key, values in expected.items():
+        written = next((each for each in table if field_name(each) == key), key)
+        before = table.get(written, [])
+        if values:
+            table[written] = [
+                *dict.fromkeys([*([before] if isinstance(before, str) else before), *values])
+            ]
+    has = {field_name(key) for key in table}
+    lacks = [] if has & {"command", "agent"} else ["command"]
+    if failure and not has & expected.keys():
+        lacks.append("expectations")
+    if is_new:
+        document[name] = table
+        suite.folder.mkdir(parents=True, exist_ok=True)
+        copy_run(run, suite.folder / f"{name}.jsonl")
+    _write(suite.file, tomlkit.dumps(document).encode())
+    return Kept(name, is_new, failure, lacks)
+
+
+def copy_run(run: Run, to: Path) -> None:
+    assert run.path is not None
+    _write(to, file_bytes(run.path))
+
+
+def forget_failure(suite: Suite, name: str) -> None:
+    document = _document(suite)
+    for key in [key for key in document[name] if field_name(key) == "known_failure"]:
+        del document[name][key]
+    _write(suite.file, tomlkit.dumps(document).encode())
+
+
+def _write(path: Path, data: bytes) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft.write_bytes(data)
+    os.replace(draft, path)
+
+
+def _document(suite: Suite) -> Any:
+    """With its comments and layout, which are the user's."""
+    text = suite.text() if suite.file.exists() else _INTRODUCTION.format(name=suite.name)
+    try:
+        return tomlkit.parse(text)
+    except (ValueError, tomlkit.exceptions.TOMLKitError) as error:
+        problem = f"{shown(suite.file)} is not valid TOML: {error}"
+        raise UnspoolError(problem, hint="mend it first") from None
+
+
+def _check(run: Run, agent: str | None) -> None:
+    if run.path is None or "eval" in run.info:
+        raise UnspoolError(
+            f"run {run.short_id} cannot be kept: it is no recording of a program",
+            hint="record the program itself with `unspool run`",
+        )
+    preflight.check(run, Tape(str(run.path)), Plan(str(run.path)))
+    if agent and not any(map(_may_be_a_call, run.spans)):
+        raise UnspoolError(
+            f"run {run.short_id} holds no recorded input for `{agent}`",
+            hint='mark a plain function with @unspool.traced(kind="agent"), and record again',
+        )
+
+
+def _may_be_a_call(span: Span) -> bool:
+    """Of an agent or a function. Which one is known only in an eval, which imports the code."""
+    if span.inferred or span.kind in ("model", "tool", "http"):
+        return False
+    return "framework" in span.attrs or span.input is not None
+
+
+def _case_of(run: Run, suite: Suite) -> str | None:
+    listed = suite.file.exists() and tomlkit.parse(suite.text())
+    for case in suite.cases() if listed else ():
+        try:
+            if read_header(case.run).id == run.id:
+                return case.name
+        except (OSError, UnspoolError):  # An eval reports that.
+            continue
+    return None
+
+
+def _new_name(run: Run, suite: Suite, taken: set[str]) -> str:
+    words = re.findall(r"[a-z0-9]+", (first_input(run) or "").lower().replace("'", ""))
+    name = "-".join(words[:_NAME_WORDS])[:50].strip("-") or f"run-{run.short_id}"
+    is_taken = name in taken or (suite.folder / f"{name}.jsonl").exists()
+    return f"{name}-{run.short_id}" if is_taken else name
+
+
+def _how_to_start(run: Run, suite: Suite, agent: str | None) -> dict[str, Any]:
+    """Only what this user has recorded is copied, so that no file chooses what is executed."""
+    info = run.info if is_signed(run.id, run.info) else {}
+    fields: dict[str, Any] = {}
+    folder = Path.cwd() if agent else Path(info.get("cwd") or suite.root)
+    if agent:
+        fields["agent"] = agent
+    elif command := info.get("command"):
+        fields["command"] = shlex.join(_portable(command, folder, suite.root))
+    if fields and folder.resolve() != suite.root.resolve():
+        fields["cwd"] = Path(os.path.relpath(folder.resolve(), suite.root.resolve())).as_posix()
+    return fields | ({"tools": list(info["tools"])} if info.get("tools") else {})
+
+
+def _portable(command: list[str], folder: Path, root: Path) -> list[str]:
+    """With no path of this machine, where the project holds the file."""
+    words = ["python" if is_python(command[0]) else command[0], *command[1:]]
+    for position, word in enumerate(words[:2]):
+        if os.path.isabs(word) and Path(word).is_relative_to(root):
+            words[position] = os.path.join("." * (not position), os.path.relpath(word, folder))
+    return words
+
+
+def _bad_score(run: Run) -> str | None:
+    for score in reversed(run.scores):
+        if score.author != EVAL_AUTHOR and _is_bad(score):
+            comment = f": {one_line(score.comment, 200)}" if score.comment else ""
+            return f"{one_line(score.name)} = {one_line(score.value)}{comment}"
+    return None
+
+
+def _is_bad(score: Score) -> bool:
+    if isinstance(score.value, str):
+        return re.sub(r"[ -]", "_", score.value.strip().lower()) in _BAD_WORDS
+    return score.number is not None and score.number < 0.5

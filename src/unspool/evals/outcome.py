@@ -1,0 +1,139 @@
+"""What a run came to, in the terms in which a kept run and a new one can be compared.
+
+A served tool has nothing beneath it, so what happened inside tools counts in neither.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from unspool.analysis.actions import Action, action_of, actions_of, tool_calls
+from unspool.analysis.asking import said_in, speaking_calls
+from unspool.analysis.prices.cost import cost_usd
+from unspool.analysis.replays import is_served
+from unspool.analysis.signals import find_signals
+from unspool.evals.result import Figures
+from unspool.model.runs import Run, Span
+from unspool.model.text import as_text, one_line
+from unspool.settings import Settings
+
+# A rule, and the tool that it is about.
+Trouble = tuple[str, str]
+ENDING = "ending"
+
+
+class Outcome:
+    """`scope` names the spans that count, where a case calls only one agent of its run."""
+
+    def __init__(
+        self, run: Run, settings: Settings, *, complete: bool = True, scope: Collection[str] = ()
+    ) -> None:
+        self.run, self.complete, self._settings = run, complete, settings
+        self._is_whole = not scope
+        self.roots = [run.by_id[id] for id in scope if id in run.by_id] or run.roots
+
+    @cached_property
+    def spans(self) -> list[Span]:
+        found, waiting = [], self.roots[::-1]
+        while waiting:
+            found.append(span := waiting.pop())
+            waiting += [] if span.attrs.get("taped") else span.children[::-1]
+        return found
+
+    @cached_property
+    def counted(self) -> set[Span]:
+        return set(self.spans)
+
+    @cached_property
+    def calls(self) -> list[Action]:
+        """Of every tool, whether or not it reads or fails, and every handoff."""
+        return [action_of(s) for s in self.spans if s.kind in ("tool", "retrieval", "handoff")]
+
+    @cached_property
+    def actions(self) -> list[Action]:
+        calls = tool_calls(self.roots, as_served=True)
+        return actions_of(self.run, calls, self._settings.read_only_tools)
+
+    @cached_property
+    def replies(self) -> list[str]:
+        texts = (span.call.reply.text for span in speaking_calls(self.roots) if span.call)
+        return [text for text in texts if text.strip()]
+
+    @cached_property
+    def results(self) -> list[Any]:
+        return [span.output for span in self.roots if span.kind in ("workflow", "agent")]
+
+    @cached_property
+    def printed(self) -> str:
+        notes = self.run.all_notes("output") if self._is_whole else []
+        return "".join(str(note.data.get("text", "")) for note in notes)
+
+    @cached_property
+    def answer(self) -> str | None:
+        """What its last agent gave back, or else what a model said last."""
+        result = self.results[-1] if self.results else None
+        if stated := said_in(result, "assistant", ("answer", "output", "response")):
+            return stated
+        if self.replies:
+            return self.replies[-1]
+        return self.printed or None if result is None else as_text(result)
+
+    @cached_property
+    def troubles(self) -> dict[Trouble, str]:
+        found: dict[Trouble, str] = {}
+        for signal in find_signals(self.run):
+            span = self.run.by_id.get(signal.span or "")
+            is_ours = any(word in signal.message for word in ("ReplayMismatchError", "TapeEnded"))
+            # A busy provider says nothing of the change.
+            is_weather = signal.rule == "retry" and span is not None and span.kind == "model"
+            if (span is None or span in self.counted) and not (is_ours or is_weather):
+                tool = span.name if span and span.kind in ("tool", "retrieval") else ""
+                found.setdefault((signal.rule, tool), one_line(signal.message, 300))
+        return dict(self._ending()) | found
+
+    def _ending(self) -> Iterator[tuple[Trouble, str]]:
+        run = self.run
+        if run.error and run.error.type != "ReplayMismatchError":
+            kind, words = run.error.type, str(run.error)
+        else:
+            kind = words = run.signal or f"exit status {run.exit_code}"
+        failed = run.exit_code or run.signal or (run.exit_code is None and run.status == "failed")
+        if failed and self.complete:
+            yield (ENDING, kind), f"the program ended with {one_line(words, 300)}"
+
+    @cached_property
+    def figures(self) -> Figures:
+        models = [span for span in self.spans if span.call and span.call.counted]
+        answered = [span for span in models if span.status != "failed"]
+        tools = [span for span in self.spans if span.attrs.get("taped")]
+        return Figures(
+            total(self._full_cost(span) for span in answered),
+            total(map(_tokens, answered)),
+            total(_full_time(span) for span in models + tools),
+        )
+
+    def _full_cost(self, span: Span) -> float | None:
+        call = span.call
+        assert call is not None
+        if not is_served(span):
+            return call.cost_usd
+        names = [call.model or span.name, span.name]
+        return cost_usd(call.reply, names, call.provider, span.started, self._settings.prices)
+
+
+def _tokens(span: Span) -> int | None:
+    usage = span.call.usage if span.call else None
+    return (usage.input_tokens or 0) + (usage.output_tokens or 0) if usage and usage.known else None
+
+
+def _full_time(span: Span) -> float | None:
+    took = span.attrs.get("took_s") if is_served(span) else span.duration_s
+    return took if isinstance(took, int | float) else None
+
+
+def total(values: Iterable[float | None]) -> float | None:
+    """Unknown if any part is."""
+    parts = list(values)
+    return None if None in parts else round(sum(filter(None, parts)), 9)

@@ -1,0 +1,132 @@
+"""What an eval found. `eval --json`, the reports, the inspector and MCP all show this."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+import msgspec
+
+from unspool.model.errors import UnspoolError
+from unspool.model.runs import Run
+from unspool.model.scores import Value
+
+Verdict = Literal["same", "changed", "better", "worse", "error"]
+VERDICTS: tuple[Verdict, ...] = ("worse", "error", "better", "changed", "same")
+# An eval is stored as one run that has this label, and its result in `info` under `RESULT_KEY`.
+SUMMARY_LABEL = {"eval_summary": "true"}
+RESULT_KEY = "eval"
+
+
+@dataclass
+class Figures:
+    """What a run takes when nothing is served: `time_s` is in model and tool calls.
+
+    None is unknown.
+    """
+
+    cost_usd: float | None = None
+    tokens: float | None = None
+    time_s: float | None = None
+
+
+@dataclass
+class CheckResult:
+    """An expectation, a function or the judge, on the kept run and on a new one."""
+
+    name: str
+    before: Value
+    after: Value
+    comment: str | None = None
+
+
+@dataclass
+class Trial:
+    """One new run of a case. It is not `complete` if it was ended early."""
+
+    run: str | None
+    result: Verdict
+    reasons: list[str] = field(default_factory=list)
+    checks: list[CheckResult] = field(default_factory=list)
+    answer: str | None = None
+    complete: bool = False
+    figures: Figures = field(default_factory=Figures)
+    live_calls: int = 0
+    spent_usd: float | None = 0.0
+
+
+@dataclass
+class CaseResult:
+    """`kept` is the kept run's id, and `runs` are those of its trials. `after` is their mean."""
+
+    name: str
+    kept: str | None
+    runs: list[str]
+    result: Verdict
+    reasons: list[str]
+    flaky: bool = False
+    known_failure: bool = False
+    accepted: bool = False
+    kept_file: str | None = None
+    question: str | None = None
+    kept_answer: str | None = None
+    before: Figures = field(default_factory=Figures)
+    after: Figures = field(default_factory=Figures)
+    trials: list[Trial] = field(default_factory=list)
+
+
+@dataclass
+class EvalTotals:
+    """`before` and `after` sum the cases that ran to their end. `spent_usd` was really paid.
+
+    `within_chance` is of the flaky cases, and None where there are none.
+    """
+
+    cases: int = 0
+    same: int = 0
+    changed: int = 0
+    better: int = 0
+    worse: int = 0
+    error: int = 0
+    flaky: int = 0
+    live_calls: int = 0
+    spent_usd: float | None = 0.0
+    within_chance: bool | None = None
+    before: Figures = field(default_factory=Figures)
+    after: Figures = field(default_factory=Figures)
+
+
+@dataclass
+class Evaluation:
+    """`id` is that of the run that stores it. `stopped` says why it ended early, if it did."""
+
+    id: str
+    suite: str
+    started: str
+    duration_s: float
+    repeat: int
+    models: list[str]
+    stopped: str | None
+    summary: str
+    totals: EvalTotals
+    cases: list[CaseResult]
+
+    @property
+    def exit_status(self) -> int:
+        """2 with any error or if it was stopped, or else 1 if a case is worse and not accepted."""
+        if self.totals.error or self.stopped:
+            return 2
+        return int(any(case.result == "worse" and not case.accepted for case in self.cases))
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def evaluation_in(run: Run) -> Evaluation:
+    try:
+        return msgspec.convert(run.info.get(RESULT_KEY), Evaluation)
+    except msgspec.ValidationError:
+        raise UnspoolError(
+            f"run {run.short_id} holds no result of an eval",
+            hint="`unspool ls eval_summary=true` lists those that do",
+        ) from None

@@ -1,0 +1,198 @@
+"""A suite: the folder `evals/NAME/`, with run files and the `cases.toml` that lists the cases."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from unspool.evals.expectations import Expected
+from unspool.model.errors import UnspoolError
+from unspool.model.text import one_line
+
+FOLDER = "evals"
+CASES_FILE = "cases.toml"
+MAX_BYTES = 2_000_000
+DEFAULT_TIMEOUT_S = 600.0
+_LISTS = ("expect_tool", "expect_no_tool", "expect_text", "tools", "allow_hosts")
+_TEXTS = ("run", "agent", "cwd")
+_FIELDS = (*_LISTS, *_TEXTS, "command", "known_failure", "timeout")
+_HEADING = re.compile(r"""(?m)^[ \t]*\[[ \t]*["']?([^\]\["'\n]+?)["']?[ \t]*\][ \t]*(?:#.*)?$""")
+_PROJECT_MARKS = ("pyproject.toml", ".git")
+
+
+@dataclass(frozen=True)
+class Case:
+    """With a `problem` it cannot run, and is reported as an error."""
+
+    name: str
+    run: Path
+    cwd: Path
+    command: tuple[str, ...] = ()
+    agent: str | None = None
+    tools: tuple[str, ...] = ()
+    allow_hosts: tuple[str, ...] = ()
+    expected: Expected = field(default_factory=Expected)
+    known_failure: bool = False
+    timeout_s: float = DEFAULT_TIMEOUT_S
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Suite:
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def file(self) -> Path:
+        return self.folder / CASES_FILE
+
+    @property
+    def root(self) -> Path:
+        """The folder that holds `evals/`. A case's command runs there, unless it has a `cwd`."""
+        return self.folder.parent.parent if self.folder.parent.name == FOLDER else Path.cwd()
+
+    def text(self) -> str:
+        if self.file.stat().st_size > MAX_BYTES:
+            raise UnspoolError(f"{shown(self.file)} is over 2 MB", hint="split it into suites")
+        try:
+            text = self.file.read_text("utf-8-sig")
+        except UnicodeError:
+            text = "\0"
+        if "\0" in text:
+            raise UnspoolError(f"{shown(self.file)} is not UTF-8 text", hint="save it as UTF-8")
+        return text
+
+    def cases(self) -> list[Case]:
+        cases = []
+        for name, table in _tables(self.text()):
+            try:
+                cases.append(self._case(name, table))
+            except (ValueError, UnspoolError) as error:
+                problem = f"{shown(self.file)}: {getattr(error, 'message', error)}"
+                cases.append(Case(name, self.folder / f"{name}.jsonl", self.root, problem=problem))
+        if not cases:
+            hint = f"add one with `unspool keep last --suite {shlex.quote(self.name)}`"
+            raise UnspoolError(f"{shown(self.file)} lists no case", hint=hint)
+        return cases
+
+    def _case(self, name: str, table: Any) -> Case:
+        if isinstance(table, ValueError):
+            raise table
+        if not isinstance(table, dict):
+            raise ValueError(f"`{name}` stands above the first [case]")  # noqa: TRY004
+        given = {field_name(key): value for key, value in table.items()}
+        for key in given.keys() - set(_FIELDS):
+            near = get_close_matches(key, _FIELDS, 1)
+            advice = f"did you mean `{near[0]}`?" if near else f"they are {', '.join(_FIELDS)}"
+            raise ValueError(f"`{one_line(key)}` is no field of a case; {advice}")
+        for key in (key for key in _TEXTS if not isinstance(given.get(key, ""), str)):
+            raise ValueError(f"`{key}` must be a text in quotes")
+        if given.get("agent") and given.get("command"):
+            raise ValueError("it has both `agent` and `command`; keep one")
+        timeout = given.get("timeout", DEFAULT_TIMEOUT_S)
+        if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not timeout > 0:
+            raise ValueError("`timeout` must be a number of seconds")
+        command = given.get("command", "")
+        lists = {key: _texts(key, given.get(key, [])) for key in _LISTS}
+        return Case(
+            name,
+            self.folder / given.get("run", f"{name}.jsonl"),
+            self.root / given.get("cwd", "."),
+            _words(command) if isinstance(command, str) else _texts("command", command),
+            given.get("agent"),
+            lists["tools"],
+            lists["allow_hosts"],
+            Expected.of(lists["expect_tool"], lists["expect_no_tool"], lists["expect_text"]),
+            given.get("known_failure", False) not in (False, "", "false", "no"),
+            timeout,
+        )
+
+
+def field_name(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
+
+
+def _words(command: str) -> tuple[str, ...]:
+    if "\xa0" in command.partition(" ")[0]:
+        raise ValueError("`command` has a no-break space in place of a space")
+    try:
+        return tuple(shlex.split(command))
+    except ValueError as error:
+        raise ValueError(f"`command` cannot be read: {str(error).lower()}") from None
+
+
+def _texts(key: str, value: Any) -> tuple[str, ...]:
+    items = value if isinstance(value, list) else [value]
+    if not all(isinstance(item, str) for item in items):
+        raise ValueError(f"`{key}` must be a text in quotes, or a list of those")
+    return tuple(items)
+
+
+def _tables(text: str) -> Iterator[tuple[str, Any]]:
+    """Each case's table. Where the file is broken, only the broken cases give an error instead."""
+    if not isinstance(whole := _parsed(text), ValueError):
+        yield from whole.items()
+        return
+    headings = list(_HEADING.finditer(text))
+    starts = [0, *(heading.start() for heading in headings), len(text)]
+    names, line, seen = [CASES_FILE, *(heading[1] for heading in headings)], 0, set()
+    for name, start, end in zip(names, starts, starts[1:], strict=False):
+        part = _parsed(text[start:end], line)
+        line += text.count("\n", start, end)
+        if name in seen:
+            yield name, ValueError("an earlier case has the same name")
+        else:
+            yield from [(name, part)] if isinstance(part, ValueError) else part.items()
+        seen.add(name)
+
+
+def _parsed(text: str, lines_before: int = 0) -> dict[str, Any] | ValueError:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        said = re.sub(r"(?<=at line )\d+", lambda n: str(int(n[0]) + lines_before), str(error))
+        return ValueError(f"this is not valid TOML: {said}")
+
+
+def shown(path: Path) -> str:
+    """As the user would type it here."""
+    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
+
+
+def suite_named(name: str | os.PathLike[str], *, create: bool = False) -> Suite:
+    """By its name, from anywhere in the project, or by the path of its folder or file."""
+    text = os.fspath(name).strip()
+    if os.sep in text or "/" in text or text == CASES_FILE:
+        path = Path(text).absolute()
+        folder = path.parent if path.name == CASES_FILE else path
+    elif not re.fullmatch(r"\w[\w .-]{0,99}", text):
+        raise UnspoolError(f"`{one_line(text)}` is no name for a suite", hint="use a word")
+    else:
+        folder = _evals_folder() / text
+    if create or (folder / CASES_FILE).is_file():
+        return Suite(folder)
+    others = sorted(file.parent.name for file in folder.parent.glob(f"*/{CASES_FILE}"))
+    hint = f"make it with `unspool keep last --suite {shlex.quote(text)}`"
+    raise UnspoolError(
+        f"there is no {shown(folder / CASES_FILE)}",
+        hint=f"the suites here are {', '.join(others)}" if others else hint,
+    )
+
+
+def _evals_folder() -> Path:
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        is_root = any((folder / mark).exists() for mark in _PROJECT_MARKS)
+        if is_root or any((folder / FOLDER).glob(f"*/{CASES_FILE}")):
+            return folder / FOLDER
+    return here / FOLDER

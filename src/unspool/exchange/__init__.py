@@ -1,1 +1,0 @@
-"""OTLP in and out, and one importer per foreign format."""

@@ -1,0 +1,1 @@
+"""Runs as OpenTelemetry spans, to a file or an endpoint."""

@@ -1,0 +1,1 @@
+"""All that attaches to a program and knows no framework."""

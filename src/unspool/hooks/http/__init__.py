@@ -1,0 +1,1 @@
+"""Model calls at the HTTP layer, one module for each library."""

@@ -1,0 +1,99 @@
+"""The exchange of a model call."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+
+from unspool.hooks.http import attempts
+from unspool.hooks.http.exchanges import Failure, TapedExchange, http_failure
+from unspool.hooks.http.request import Request
+from unspool.playback.boundary import Active
+from unspool.providers.framings import SSE, Framing, framing_of
+from unspool.providers.hosts import provider_of
+from unspool.providers.wire import Frame, Wire
+from unspool.recorder.spans import OpenSpan
+
+_KEPT_HEADERS = {"content-type", "retry-after", "retry-after-ms", "x-should-retry", "location"}
+_KEPT_HEADERS |= {"x-request-id", "request-id", "x-amzn-requestid", "x-amzn-errortype"}
+_BEDROCK_HEADERS = "x-amzn-bedrock-"
+
+
+class ModelExchange(TapedExchange):
+    """A call, or with the method GET, the fetching of an answer that was made in the background."""
+
+    def __init__(self, span: OpenSpan, request: Request, wire: Wire, body: dict[str, Any]) -> None:
+        sent = {"api": wire.name, "host": request.host, "path": request.path, "body": body}
+        self._fetches = request.method == "GET"
+        super().__init__(span, request, wire, sent | {"method": "GET"} if self._fetches else sent)
+        self._call = attempts.client_call.get()
+        self._streams = body.get("stream") is True
+        self._in_background = body.get("background") is True
+        self._job: str | None = None
+        self._hidden = span.private or not span.run.settings.content
+        self._frames: list[Frame] = []
+        if self._hidden and isinstance(body.get("model"), str):
+            span.update(name=body["model"])
+
+    def answer(self) -> Any:
+        sent, self._sent = self._sent, {}
+        return Active.player.model(self.span, self.wire, sent) if Active.player else None
+
+    def feed(self, data: bytes) -> None:
+        super().feed(data)
+        # Nothing follows Anthropic's last event, and some clients neither read on nor close.
+        if self._complete and self.wire.provider == "anthropic":
+            self.close()
+
+    def _keeps_header(self, name: str) -> bool:
+        return name in _KEPT_HEADERS or name.startswith(_BEDROCK_HEADERS)
+
+    def _framing(self, content_type: str) -> Framing | None:
+        mislabelled = self._streams and "json" not in content_type.lower()
+        return framing_of(content_type) or (SSE if mislabelled else None)
+
+    def _add(self, frames: list[Frame]) -> None:
+        super()._add(frames)
+        if self._hidden:
+            self._frames += frames
+        for frame in frames if self._in_background and self._job is None else ():
+            self._job = self._job or self.wire.job(frame.data)
+
+    def _failure(self, body: Any) -> Failure | None:
+        code = self._response.get("status", 0)
+        if code < 300:
+            return None
+        return http_failure(code, self.wire.read_response(body).error or body)
+
+    def _ended_with(self, body: Any) -> None:
+        if self._hidden:
+            self._keep_figures(body)
+        address = self.request.host + self.request.path.rstrip("/")
+        if self._fetches:
+            answered = isinstance(body, dict) and self._response["status"] < 300
+            if not (self._complete or answered) or self.wire.job(body):
+                attempts.expect_fetch(address, self.span, self.wire)
+        elif not self._complete and (job := self._job or self.wire.job(body)):
+            attempts.expect_fetch(f"{address}/{job}", self.span, self.wire)
+
+    def _conclude(self, failure: Failure | None, status: str | None) -> None:
+        attempts.conclude(self.span, self._call, failure, status)
+
+    def _keep_figures(self, body: Any) -> None:
+        """With no bodies on disk, the tokens have to be read here."""
+        stream, wire = self._stream, self.wire
+        reply = wire.read_stream(self._frames) if stream else wire.read_response(body)
+        wire.add_counts(reply, self._response.get("headers", {}), lambda: self.request.value)
+        host, path = self.request.host, self.request.path
+        figures = {
+            "model": reply.model,
+            "provider": provider_of(host, path, reply.model or self.span.name, wire.provider),
+            "charges": msgspec.to_builtins(reply.charges),
+            "service_tier": reply.service_tier,
+            "usage": msgspec.to_builtins(reply.usage),
+            "finish_reason": reply.finish_reason,
+            "streamed": stream is not None,
+            "first_token_s": stream and stream.first_token_s,
+        }
+        self.span.update(attrs={name: value for name, value in figures.items() if value})

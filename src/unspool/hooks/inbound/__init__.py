@@ -1,0 +1,1 @@
+"""One run for each request that a service receives."""

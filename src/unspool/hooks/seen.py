@@ -1,0 +1,106 @@
+"""What an integration says of a call as it begins, and what it is told as the call ends.
+
+A hook's `see` function gets the `Call`, and returns a `Seen`, or None to leave the call alone. To
+hear of the end too, it is a generator: `end = yield Seen(...)`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterable
+from typing import Any
+
+from unspool.hooks.arguments import Call
+from unspool.recorder.spans import UNSET, OpenSpan
+
+
+class Seen:
+    """Of all hooks: `attrs` and `notes` (data by kind) go on the span, and `group` links runs.
+    `each` is called with every item that the call yields. With `span`, none is started. `kind`
+    replaces the hook's, and changes to `state` are shown. An agent with `turns` gets one for each
+    model call. `follow(result, visit)` takes over where the result is a handle on work that goes
+    on: it enters `visit` for that work, and closes it.
+
+    Of a tool: `context` is an object that it may change, and that a replay changes likewise; it is
+    the `state` unless that is given. A tool that only runs an agent says `reenter`, so that a
+    replay runs it again and serves the agent's calls. If `function`, the program's own, is a
+    method, a replay makes its changes to `self` too, as it does those to the values in `changing`.
+    """
+
+    def __init__(
+        self,
+        name: str = "",
+        input: Any = UNSET,
+        *,
+        attrs: dict[str, Any] | None = None,
+        notes: dict[str, dict[str, Any]] | None = None,
+        group: Any = None,
+        each: Callable[[Any], object] | None = None,
+        span: OpenSpan | None = None,
+        call_id: str | None = None,
+        context: Any = None,
+        state: Any = UNSET,
+        function: Any = None,
+        changing: dict[str, Any] | None = None,
+        reenter: bool = False,
+        kind: str | None = None,
+        turns: bool = False,
+        follow: Callable[[Any, Any], object] | None = None,
+    ) -> None:
+        self.name, self.input, self.notes, self.each, self.span = name, input, notes, each, span
+        self.attrs = dict(attrs or ())
+        if group is not None:
+            self.attrs["group"] = str(group)
+        if call_id:
+            self.attrs["call_id"] = call_id
+        if reenter and kind is None:
+            self.attrs["reentered"] = True
+        self.context, self.function, self.reenter = context, function, reenter
+        self.changing = changing or {}
+        self.kind, self.turns, self.follow = kind, turns, follow
+        self.state = context if state is UNSET else state
+
+
+def handoff(name: str, source: str, target: str, call_id: str | None = None) -> Seen:
+    """For a tool of the framework's that only passes the conversation to another agent."""
+    attrs = {"from": source, "to": target}
+    return Seen(name, attrs=attrs, call_id=call_id, kind="handoff", reenter=True)
+
+
+def described(instructions: Any, tools: Iterable[str]) -> dict[str, Any]:
+    """An agent's attributes. Instructions that are a function are not called."""
+    is_text = instructions and isinstance(instructions, str)
+    return {"tools": list(tools)} | ({"instructions": instructions} if is_text else {})
+
+
+class End:
+    """`result` and `raised` are the call's. The span ends with `output`, `error`, `status` and
+    `attrs`, which `see` may set. Nothing set here reaches the program.
+    """
+
+    def __init__(self, span: OpenSpan | None, result: Any, error: BaseException | None) -> None:
+        self.span, self.result, self.raised, self.error = span, result, error, error
+        self.output: Any = result if error is None else UNSET
+        self.status: str | None = None
+        self.attrs: dict[str, Any] | None = None
+
+
+def note_pause(span: OpenSpan | None, token: Any) -> None:
+    """The call waits for someone. A later one that is `resuming(token)` answers it."""
+    if span is not None:
+        span.note("pause", {"reason": "waits for an answer", "token": str(token)})
+
+
+def resuming(token: Any) -> dict[str, dict[str, Any]]:
+    """The `notes` of a call that goes on from a pause."""
+    return {"resume": {"token": str(token)}}
+
+
+def retrieved(end: End, query: str, documents: Iterable[dict[str, Any]]) -> None:
+    """Note what a retriever has found, best first."""
+    if end.span is not None and end.error is None:
+        items = [{"rank": rank, **document} for rank, document in enumerate(documents, 1)]
+        end.span.note("context", {"query": query, "items": items})
+
+
+Seeing = Generator[Seen | None, End, None]
+See = Callable[[Call], Seen | Seeing | None]

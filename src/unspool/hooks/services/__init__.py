@@ -1,0 +1,1 @@
+"""Settings that start work beside a recording program."""

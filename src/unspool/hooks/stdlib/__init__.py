@@ -1,0 +1,1 @@
+"""Threads, processes, sockets and the standard streams."""

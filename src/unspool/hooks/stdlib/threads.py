@@ -1,0 +1,67 @@
+"""Carry the current span into threads and thread pools, and nothing else of the context."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from typing import Any
+
+from unspool.hooks.hook import Custom, Setup
+from unspool.hooks.stdlib import timeouts
+from unspool.playback.callers import BY_PROGRAM
+from unspool.recorder.branches import OF_TASK, of_thread
+from unspool.recorder.current import Fallback, current, inside
+from unspool.recorder.objects import is_program_file
+from unspool.recorder.spans import OpenSpan, branch_for
+
+_STARTED_IN = "_unspool_span"
+
+
+def _starter() -> OpenSpan | None:
+    # `current_thread()` would register a dummy for a thread that Python did not start.
+    thread = threading._active.get(threading.get_ident())  # type: ignore[attr-defined]
+    return getattr(thread, _STARTED_IN, None)
+
+
+def _start(original: Any) -> Any:
+    def start(self: threading.Thread, *args: Any, **kwargs: Any) -> Any:
+        if (span := current()) is not None:
+            vars(self)[_STARTED_IN] = span
+            vars(self)[OF_TASK] = branch_for(span, vars(self).get("_target") or self)
+            vars(self)[BY_PROGRAM] = is_program_file(sys._getframe(1).f_code.co_filename)
+        return original(self, *args, **kwargs)
+
+    return start
+
+
+def _sends_its_tasks_away(pool: object) -> bool:
+    """Python 3.14's `InterpreterPoolExecutor` pickles them, for an interpreter with no hooks."""
+    module = sys.modules.get("concurrent.futures.interpreter")
+    return isinstance(pool, getattr(module, "InterpreterPoolExecutor", ()))
+
+
+def _submit(original: Any) -> Any:
+    def submit(self: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if _sends_its_tasks_away(self):
+            return original(self, function, *args, **kwargs)
+        span = current()
+        branch = branch_for(span, function)
+
+        def carried(*args: Any, **kwargs: Any) -> Any:
+            of_thread.branch = branch
+            with inside(span):
+                return function(*args, **kwargs)
+
+        # A worker outlives the task that caused it to start, so it must inherit nothing.
+        with inside(None):
+            return original(self, carried, *args, **kwargs)
+
+    return submit
+
+
+THREADS = [
+    Custom("threading:Thread.start", _start),
+    Setup("threading:Thread", lambda _: setattr(Fallback, "thread", _starter)),
+    *timeouts.THREADS,
+]
+POOLS = [Custom("concurrent.futures.thread:ThreadPoolExecutor.submit", _submit)]

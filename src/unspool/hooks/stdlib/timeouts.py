@@ -1,0 +1,123 @@
+"""Notice when the program stops waiting for work that goes on in another thread or task."""
+
+from __future__ import annotations
+
+import sys
+import time
+from types import FrameType
+from typing import Any
+
+from unspool.hooks.hook import Custom
+from unspool.recorder.current import current
+from unspool.recorder.expiries import Expiries, moments
+from unspool.recorder.objects import is_program_file
+from unspool.recorder.spans import in_tool
+
+# The packages through which a program waits.
+_WAITING = {"unspool", "threading", "queue", "concurrent", "multiprocessing", "contextlib"}
+_WAITING |= {"asyncio", "anyio", "async_timeout"}
+# A function that sleeps is waiting for other work only if it then asks after that.
+_ASKING = frozenset({"done", "cancel", "is_alive", "ready", "is_set", "empty", "get_nowait"})
+_NOTED_EVERY_S = 0.5
+
+
+def _is_programs_wait() -> bool:
+    """Libraries have timers of their own, which run out all the time and decide nothing."""
+    frame: FrameType | None = sys._getframe(1)
+    sleeps = False
+    while frame is not None:
+        module, code = str(frame.f_globals.get("__name__")), frame.f_code
+        if module.partition(".")[0] not in _WAITING:
+            asks = not sleeps or not _ASKING.isdisjoint(code.co_names)
+            return asks and is_program_file(code.co_filename) and _is_outside_tools()
+        if module == "asyncio.events":  # What is further out only started the loop.
+            return False
+        sleeps = sleeps or code.co_name == "sleep"
+        frame = frame.f_back
+    return False
+
+
+def _is_outside_tools() -> bool:
+    return (here := current()) is not None and not in_tool(here)
+
+
+def _expired() -> None:
+    now = time.monotonic()
+    is_news = now - Expiries.noted > _NOTED_EVERY_S
+    Expiries.order, Expiries.clock = next(moments), now
+    # A call in another process does not hear of this, so it goes into the run file.
+    workers = getattr(sys.modules.get("multiprocessing.process"), "_children", None)
+    if workers and is_news and (here := current()) is not None:
+        Expiries.noted = now
+        here.run.add_info({"expiries": [here.run.now()]})
+
+
+def _expiring_on(answer: bool) -> Any:
+    """For a method whose `answer` says that the work is not done."""
+
+    def wrap(original: Any) -> Any:
+        def method(*args: Any, **kwargs: Any) -> Any:
+            result = original(*args, **kwargs)
+            if result is answer and _is_programs_wait():
+                _expired()
+            return result
+
+        return method
+
+    return wrap
+
+
+def _join(original: Any) -> Any:
+    def join(self: Any, timeout: float | None = None, *args: Any, **kwargs: Any) -> None:
+        original(self, timeout, *args, **kwargs)
+        if timeout is not None:
+            self.is_alive()
+
+    return join
+
+
+def _cancel(original: Any) -> Any:
+    def cancel(self: Any, *args: Any, **kwargs: Any) -> Any:
+        # A thread cannot be stopped, so its work goes on although nobody wants it.
+        if not (cancelled := original(self, *args, **kwargs)) and self.running():
+            _expired()
+        return cancelled
+
+    return cancel
+
+
+def _call_at(original: Any) -> Any:
+    def call_at(self: Any, when: Any, callback: Any, *args: Any, **options: Any) -> Any:
+        def expire(*args: Any) -> Any:
+            _expired()
+            return callback(*args)
+
+        return original(self, when, expire if _is_programs_wait() else callback, *args, **options)
+
+    return call_at
+
+
+def _in_thread(original: Any) -> Any:
+    async def run_sync(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return await original(*args, **kwargs)
+        except BaseException as error:
+            if type(error).__name__ == "Cancelled":
+                _expired()
+            raise
+
+    return run_sync
+
+
+# Futures, events and queues all wait on a condition.
+THREADS = [
+    Custom("threading:Condition.wait", _expiring_on(False)),
+    Custom("threading:Thread.is_alive", _expiring_on(True)),
+    Custom("threading:Thread.join", _join),
+]
+FUTURES = [
+    Custom("concurrent.futures:Future.done", _expiring_on(False)),
+    Custom("concurrent.futures:Future.cancel", _cancel),
+]
+ASYNCIO = [Custom("asyncio.base_events:BaseEventLoop.call_at", _call_at)]
+TRIO = [Custom("trio.to_thread:run_sync", _in_thread)]

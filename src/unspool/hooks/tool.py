@@ -1,0 +1,100 @@
+"""`@tool`: record a plain function as a tool, and serve its result in a replay."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import partial, wraps
+from typing import Any, TypeVar, overload
+
+from unspool.model.errors import UnspoolError
+from unspool.playback import boundary
+from unspool.recorder.changes import Watched
+from unspool.recorder.current import current
+from unspool.recorder.decorators import ArgumentNamer, name_of, recording, style_of
+from unspool.recorder.exceptions import drop_our_frames
+from unspool.recorder.faults import shielded
+from unspool.recorder.generators import FUNCTIONS
+from unspool.recorder.masking.masker import tool_fields
+from unspool.recorder.spans import OpenSpan
+from unspool.recorder.start import start
+
+F = TypeVar("F", bound=Callable[..., Any])
+IS_TOOL = "__unspool_tool__"
+
+
+@overload
+def tool(function: F, /) -> F: ...
+@overload
+def tool(
+    function: str | None = None,
+    /,
+    *,
+    name: str | None = None,
+    redact: Iterable[str] = (),
+    replay: str = "tape",
+) -> Callable[[F], F]: ...
+def tool(
+    function: Any = None,
+    /,
+    *,
+    name: str | None = None,
+    redact: Iterable[str] = (),
+    replay: str = "tape",
+) -> Any:
+    """Record each call as a tool. A replay serves its result, unless `replay="run"`.
+
+    Fields named in `redact` are masked at any depth, and so are their values where they come back.
+    """
+    if replay not in ("tape", "run"):
+        raise UnspoolError(f"`{replay}` is no way to replay a tool", hint='use "tape" or "run"')
+    tool_fields.update([redact] if isinstance(redact, str) else redact)
+    if not callable(function):
+        return partial(tool, name=name or function, replay=replay)
+    label, arguments = name or name_of(function), ArgumentNamer(function)
+    style = style_of(function)
+
+    def begin(given: dict[str, Any], attrs: dict[str, Any] | None) -> OpenSpan | None:
+        here = current()
+        if here and here.kind == "tool" and here.name == label and "framework" in here.attrs:
+            # A framework's own span already stands for this call. A tracer's only looks on.
+            if here.taped or here.function is not None:
+                return None
+            here.update(input=given, attrs=attrs)
+            here.function = function
+            return here
+        if span := start("tool", label, given, attrs):
+            span.function = function
+        return span
+
+    def taped(through: Any, /, *args: Any, **kwargs: Any) -> Any:
+        span, watched = begin(given := arguments(args, kwargs), None), None
+        if span is not None:
+            with shielded("watching a tool's arguments"):
+                watched = Watched(given, arguments.owner(args), function)
+                if watched.owner is not None and not span.private:
+                    span.update(attrs={"self": watched.identity(span.run.composer.masker)})
+        return through(span, partial(function, *args, **kwargs), watched=watched)
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return taped(boundary.call, *args, **kwargs)
+        except Exception as error:
+            drop_our_frames(error)
+            raise
+
+    async def acall(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return await taped(boundary.acall, *args, **kwargs)
+        except Exception as error:
+            drop_our_frames(error)
+            raise
+
+    if replay == "run":
+        wrapper = recording(function, lambda *call: begin(arguments(*call), {"rerun": True}))
+    elif style in FUNCTIONS:
+        opener = partial(taped, partial(boundary.iterate, style=style))
+        wrapper = wraps(function)(FUNCTIONS[style](opener))
+    else:
+        wrapper = wraps(function)(call if style == "function" else acall)
+    setattr(wrapper, IS_TOOL, replay)
+    return wrapper

@@ -1,0 +1,78 @@
+"""The sessions of Google's ADK, in snake_case or camelCase."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from unspool.dialects.any_shape import finish_reason, read_parts
+from unspool.importers.documents import Source
+from unspool.importers.fields import camel_case, start_of, tally
+from unspool.importers.formats import Importer
+from unspool.importers.threads import Thread, session_run
+from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan, derived_id
+from unspool.model.messages import Message, Reply, Usage
+from unspool.providers.loose import Json, dumped, obj, objects, parsed, string, total
+
+
+def claims(record: Json) -> bool:
+    events = map(camel_case, objects(record.get("events"))[:1])
+    return any(event.keys() >= {"author", "invocationId"} for event in events)
+
+
+def read(source: Source) -> Iterator[ForeignRun]:
+    for session in map(camel_case, filter(claims, source.records)):
+        events = list(map(camel_case, objects(session.get("events"))))
+        id, name = session.get("id") or events[0].get("id"), string(session.get("appName"))
+        run = session_run("adk", id, name or "session", {"user": session.get("userId")})
+        # People choose these ids, so many sessions have the same.
+        run.id = derived_id(run.id, name, events[0].get("timestamp"))
+        thread, state = Thread(run, "agent"), dict[str, Any]()
+        for event in events:
+            time = start_of(event.get("timestamp"), f"event {event.get('id')}")
+            span = None if event.get("partial") else _add(event, thread, time)
+            if changed := obj(camel_case(obj(event.get("actions"))).get("stateDelta")):
+                state = state | changed
+                holder = span or thread.agent or run
+                holder.notes.append(ForeignNote("state", time, {"scope": "state", "value": state}))
+        thread.close()
+        for span in run.spans:
+            if span.kind == "tool" and span.name == "transfer_to_agent":
+                span.kind, span.attrs["to"] = "handoff", obj(span.input).get("agent_name")
+        if run.spans:
+            yield run
+
+
+def _add(event: Json, thread: Thread, time: float) -> ForeignSpan | None:
+    content, author = obj(event.get("content")), dumped(event.get("author"))
+    parts, span = read_parts(content.get("parts")), None
+    if results := [part for part in parts if part.type == "tool_result"]:
+        for result in results:
+            result.is_error = bool(obj(parsed(result.text)).get("error"))
+            span = thread.result(result, time)
+    elif author == "user" and parts:
+        span = thread.ask(Message("user", parts), time)
+    elif content.get("role") == "model" or event.get("errorCode"):
+        thread.hand_to(author, time)
+        reply = Reply(string(event.get("modelVersion")), [Message("assistant", parts)])
+        reply.usage = _usage(camel_case(obj(event.get("usageMetadata"))))
+        reply.finish_reason = None if reply.tool_calls else finish_reason(event.get("finishReason"))
+        span = thread.reply(reply, time)
+        if event.get("errorCode"):
+            span.fail(event["errorCode"], event.get("errorMessage"))
+    elif parts:
+        thread.add(Message("user", parts), time)
+    return span
+
+
+def _usage(stated: Json) -> Usage:
+    thoughts = tally(stated.get("thoughtsTokenCount"))
+    return Usage(
+        tally(stated.get("promptTokenCount")),
+        total(tally(stated.get("candidatesTokenCount")), thoughts),
+        tally(stated.get("cachedContentTokenCount")),
+        reasoning_tokens=thoughts,
+    )
+
+
+IMPORTER = Importer("Google ADK sessions", claims, read)

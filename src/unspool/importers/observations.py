@@ -1,0 +1,66 @@
+"""What Langfuse's observations and LangSmith's runs have in common."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec import to_builtins
+
+from unspool.dialects.any_shape import first, read_prompt, read_reply, read_tools
+from unspool.dialects.payloads import context_note, tool_arguments, tool_result
+from unspool.model.foreign import ForeignRun, ForeignSpan, derived_id
+from unspool.model.messages import Usage
+from unspool.providers.loose import dumped, obj
+
+
+def fill(
+    span: ForeignSpan,
+    input: Any,
+    output: Any,
+    *,
+    model: str | None,
+    usage: Usage,
+    cost_usd: float | None,
+    first_token: float | None,
+    call_id: Any,
+    tools: Any = None,
+) -> None:
+    """Give a span its content. Usage counts only on model spans, since their parents repeat it."""
+    span.input, span.output = input, output
+    if span.kind == "model":
+        prompt, reply = read_prompt(input), read_reply(output)
+        prompt.tools = prompt.tools or read_tools(tools)
+        if usage.known:
+            reply.usage = usage
+        span.input, span.output = {"messages": [], **to_builtins(prompt)}, to_builtins(reply)
+        model = reply.model or model or prompt.model
+        span.name = model or span.name
+        stated = {
+            "model": model,
+            "usage": to_builtins(reply.usage),
+            "cost_usd": cost_usd,
+            "first_token_s": first_token and round(max(0.0, first_token - span.started), 6),
+        }
+        span.attrs |= {name: value for name, value in stated.items() if value}
+    elif span.kind == "tool":
+        message = obj(obj(output).get("output", output))
+        span.input, span.output = tool_arguments(input), tool_result(output)
+        if call_id := call_id or message.get("tool_call_id"):
+            span.attrs["call_id"] = dumped(call_id)
+        if message.get("status") == "error" and "tool_call_id" in message:
+            span.fail("ToolError", dumped(span.output))
+    elif span.kind == "retrieval":
+        query = obj(input).get("query", input)
+        documents = first(output, "documents", "output") if isinstance(output, dict) else output
+        span.input = {"query": query}
+        if isinstance(documents, list):
+            span.notes.append(context_note(span, query, documents))
+
+
+def whole_run(format: str, trace_id: str, spans: list[ForeignSpan]) -> ForeignRun:
+    """A trace that was exported again after it had grown is another run."""
+    spans.sort(key=lambda span: (span.started, span.started - (span.ended or 0)))
+    shape = sorted((span.id, span.ended is None) for span in spans)
+    name = next((span.name for span in spans if span.parent is None), spans[0].name)
+    run = ForeignRun(derived_id(format, trace_id, shape), name, spans, {"trace_ids": [trace_id]})
+    return run.close()

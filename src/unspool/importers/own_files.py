@@ -1,0 +1,129 @@
+"""Import one of unspool's own run files, such as one that a colleague sent."""
+
+from __future__ import annotations
+
+import codecs
+from dataclasses import asdict
+from typing import Any
+
+import msgspec
+
+from unspool.analysis.load import from_bytes
+from unspool.importers.intake import Imported, Intake
+from unspool.importers.run_bytes import run_bytes
+from unspool.importers.telemetry import KEPT_OF_HEADER
+from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan
+from unspool.model.runs import ErrorInfo, Note, Run, Span
+from unspool.recorder.compose import Composer
+from unspool.recorder.masking.masker import masker_for
+from unspool.settings import Settings
+from unspool.store.reader import LineParser
+
+_MASK = b"[REDACTED:"
+_FOR_REPLAY_ONLY = ("signature", "open_ended")
+
+
+def import_own(data: bytes, source: str, intake: Intake) -> Imported:
+    LineParser(source).feed(data.removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")[0] + b"\n")
+    run = from_bytes(data, prices={})
+    new = intake.add_file(run.id, masked_bytes(data, run, intake.settings))
+    name = masker_for(intake.settings).mask(run.name)
+    return Imported(run.id, name, source, "unspool", len(run.spans) * new, new)
+
+
+def masked_bytes(data: bytes, run: Run, settings: Settings) -> bytes:
+    """The same lines, so that the run still replays; but rewritten if they hold more to mask."""
+    if _has_more_to_mask(data, run, settings):
+        return run_bytes(as_foreign(run), settings)
+    return data.removeprefix(codecs.BOM_UTF8).strip() + b"\n"
+
+
+def _has_more_to_mask(data: bytes, run: Run, settings: Settings) -> bool:
+    if not settings.content:
+        return run.info.get("content") is not False
+    composer = Composer(settings)
+    # A streamed secret may lie across lines, so replies are checked whole as well.
+    replies = (span.output for span in run.spans if span.call and span.call.streamed)
+    lines = data.removeprefix(codecs.BOM_UTF8).split(b"\n")
+    for text in (*filter(bytes.strip, lines), *map(msgspec.json.encode, replies)):
+        try:
+            value = msgspec.json.decode(text)
+        except (ValueError, RecursionError):
+            value = text.decode(errors="replace")
+        masked, _ = composer.clean({"type": "value", "data": value})
+        if msgspec.json.encode(masked).count(_MASK) > text.count(_MASK):
+            return True
+    return False
+
+
+def as_foreign(run: Run) -> ForeignRun:
+    """A run as readers see it, without the HTTP exchanges that a replay needs."""
+    whole = run_as_span(run, run.id)
+    info = {name: value for name, value in run.info.items() if name not in _FOR_REPLAY_ONLY}
+    info |= {"imported": info.get("imported", "unspool"), "groups": run.groups}
+    exit = {
+        "time": whole.ended,
+        "status": whole.status,
+        "error": whole.error,
+        "data": whole.attrs["exit"],
+    }
+    spans = list(map(foreign_span, run.spans))
+    return ForeignRun(
+        run.id,
+        run.name,
+        spans,
+        info,
+        whole.notes,
+        None if whole.ended is None else exit,
+        started=run.started,
+    )
+
+
+def run_as_span(run: Run, id: str) -> ForeignSpan:
+    """The run itself, where a format has only spans."""
+    ends = (span.ended or span.started for span in run.spans)
+    ended = (
+        max(ends, default=run.started) if run.duration_s is None else run.started + run.duration_s
+    )
+    info = {name: run.info[name] for name in KEPT_OF_HEADER if name in run.info}
+    return ForeignSpan(
+        *(id, None, "workflow", run.name, run.started, None if run.status == "running" else ended),
+        status=run.status if run.status in ("failed", "cancelled", "interrupted") else "ok",
+        error=_error(run.error),
+        attrs={"info": info, "exit": {"code": run.exit_code, "signal": run.signal}},
+        notes=_notes(run.notes),
+    )
+
+
+def foreign_span(span: Span) -> ForeignSpan:
+    # A tool that only asked for approval reads as `ok` once it has one, but is no call.
+    own_calls = span.totals.tool_calls - sum(child.totals.tool_calls for child in span.children)
+    attrs = dict(span.attrs)
+    if call := span.call:
+        stated = {
+            "model": call.model,
+            "provider": call.provider,
+            "usage": msgspec.to_builtins(call.usage) or None,
+            "cost_usd": call.cost_usd,
+            "first_token_s": call.first_token_s,
+            "finish_reason": call.reply.finish_reason,
+            "streamed": call.streamed or None,
+        }
+        attrs |= {name: value for name, value in stated.items() if value is not None}
+    return ForeignSpan(
+        *(span.id, span.parent, span.kind, span.name, span.started, span.ended),
+        input=span.input,
+        output=span.output,
+        status="paused" if span.kind == "tool" and not own_calls else span.status,
+        error=_error(span.error),
+        attrs=attrs,
+        notes=_notes(span.notes),
+    )
+
+
+def _notes(notes: list[Note]) -> list[ForeignNote]:
+    return [ForeignNote(note.kind, note.time, note.data) for note in notes]
+
+
+def _error(error: ErrorInfo | None) -> dict[str, Any] | None:
+    return {name: value for name, value in asdict(error).items() if value} if error else None

@@ -1,0 +1,59 @@
+"""botocore: its retries are one call, and a replay needs no AWS account.
+
+Its requests pass the hook on urllib3.
+"""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from unspool.hooks.hook import Custom
+from unspool.hooks.kinds import NoWait
+from unspool.integrations.model_sdks import as_one_call
+from unspool.playback import network
+from unspool.playback.boundary import Active
+
+_ANY_REGION = "us-east-1"
+
+
+def _sends_nothing() -> bool:
+    plan = Active.player.plan if Active.player else None
+    return plan is not None and not (plan.is_fork or plan.live_tools or plan.allowed_hosts)
+
+
+def _unrecorded(original: Any) -> Any:
+    """Asking for credentials is no request of the program's, and no replay repeats it."""
+
+    def fetch(*args: Any, **kwargs: Any) -> Any:
+        with network.accounted_for():
+            return original(*args, **kwargs)
+
+    return fetch
+
+
+def _load_credentials(original: Any) -> Any:
+    def load_credentials(*args: Any, **kwargs: Any) -> Any:
+        found = None if _sends_nothing() else _unrecorded(original)(*args, **kwargs)
+        if found is None and Active.player is not None:
+            return sys.modules["botocore.credentials"].Credentials("replay", "replay")
+        return found
+
+    return load_credentials
+
+
+def _region(original: Any) -> Any:
+    def region(*args: Any, **kwargs: Any) -> Any:
+        return original(*args, **kwargs) or (_ANY_REGION if _sends_nothing() else None)
+
+    return region
+
+
+HOOKS = [
+    Custom("botocore.client:BaseClient._make_api_call", as_one_call),
+    Custom("botocore.credentials:CredentialResolver.load_credentials", _load_credentials),
+    Custom("botocore.credentials:RefreshableCredentials._protected_refresh", _unrecorded),
+    Custom("botocore.session:Session._resolve_region_name", _region),
+    NoWait("botocore.retryhandler:delay_exponential"),
+    NoWait("botocore.retries.standard:ExponentialBackoff.delay_amount"),
+]

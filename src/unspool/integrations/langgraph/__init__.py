@@ -1,0 +1,1 @@
+"""LangGraph: graphs, steps, state, checkpoints and stores."""

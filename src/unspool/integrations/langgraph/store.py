@@ -1,0 +1,135 @@
+"""LangGraph's long-term store: a snapshot after each call, taped reads, no writes in a replay."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+from unspool.hooks.arguments import Call, arguments, given
+from unspool.hooks.storage import THROUGH, Read, Write, entering_storage, fork_memory
+from unspool.model.interrupts import ignored
+from unspool.playback import boundary
+from unspool.recorder.spans import OpenSpan
+
+MAX_SNAPSHOT_ITEMS = 1000
+SEARCH_LIMIT = 10
+
+
+def snapshot(span: OpenSpan, store: Any) -> None:
+    # A store need not support a search of everything, and then it has no snapshot.
+    with ignored(Exception), entering_storage():
+        if _may_search(span):
+            _note(span, store.search((), limit=MAX_SNAPSHOT_ITEMS, refresh_ttl=False))
+
+
+async def snapshot_async(span: OpenSpan, store: Any) -> None:
+    with ignored(Exception), entering_storage():
+        if _may_search(span):
+            _note(span, await store.asearch((), limit=MAX_SNAPSHOT_ITEMS, refresh_ttl=False))
+
+
+def _may_search(span: OpenSpan) -> bool:
+    return span.run.settings.content and not span.private and not boundary.replaying()
+
+
+def _note(span: OpenSpan, items: list[Any]) -> None:
+    nodes: dict[str, dict[str, Any]] = {}
+    edges = []
+    for item in items:
+        folder = "/".join(item.namespace)
+        identity = f"{folder}/{item.key}"
+        nodes.setdefault(folder, {"id": folder, "name": folder, "kind": "namespace"})
+        nodes[identity] = {"id": identity, "name": item.key, "kind": "item", "data": item.value}
+        edges.append({"source": folder, "target": identity, "label": "holds"})
+    span.note("snapshot", {"nodes": list(nodes.values()), "edges": edges})
+
+
+def _write(c: Call) -> Any:
+    if (written := fork_memory(f"store {id(c.self)}")) is not None:
+        written[tuple(c.namespace), str(c.key)] = given(c, "value")
+    return THROUGH if type(c.self).__name__ == "InMemoryStore" else None
+
+
+def _with_own(name: str, c: Call, found: Any) -> Any:
+    """What was read, as a fork's own writes have changed it. They are not ranked by a query."""
+    from langgraph.store.base import Item, SearchItem
+
+    if not (written := fork_memory(f"store {id(c.self)}")):
+        return found
+    asked = arguments(c)
+
+    def item(kind: Any, place: Any, old: Any) -> Any:
+        if place not in written or (old is not None and old.value == written[place]):
+            return old
+        times = dict.fromkeys(("created_at", "updated_at"), datetime.now(UTC))
+        value = written[place]
+        return (
+            None if value is None else kind(namespace=place[0], key=place[1], value=value, **times)
+        )
+
+    if name == "get":
+        return item(Item, (tuple(asked["namespace"]), str(asked["key"])), found)
+    prefix, wanted = tuple(asked["namespace_prefix"]), (asked.get("filter") or {}).items()
+    places = {(tuple(old.namespace), old.key): old for old in found}
+    for place, value in written.items():
+        fits = value is not None and all(value.get(field) == each for field, each in wanted)
+        if fits and place[0][: len(prefix)] == prefix and not asked.get("offset"):
+            places.setdefault(place, None)
+    items = (item(SearchItem, place, old) for place, old in places.items())
+    return [each for each in items if each is not None][: asked.get("limit", SEARCH_LIMIT)]
+
+
+class _Batch(Read):
+    """For a program that calls `batch` itself. A replay leaves the writes out of it."""
+
+    def plain(self, call: Call, perform: Any) -> Any:
+        def spread() -> Any:
+            asked = _keep_from_writing(call)
+            return _spread(asked, perform())
+
+        return super().plain(call, spread)
+
+    async def awaited(self, call: Call, perform: Any) -> Any:
+        async def spread() -> Any:
+            asked = _keep_from_writing(call)
+            return _spread(asked, await perform())
+
+        # Such a store gathers calls that were taped already, and makes them from its own task.
+        return await (spread() if hasattr(call.self, "_aqueue") else super().awaited(call, spread))
+
+
+def _is_write(operation: Any) -> bool:
+    return type(operation).__name__ == "PutOp"
+
+
+def _batch_key(c: Call) -> Any:
+    c.ops = list(c.ops)  # They may be an iterator.
+    return [len(c.ops), [operation for operation in c.ops if not _is_write(operation)]]
+
+
+def _keep_from_writing(c: Call) -> list[Any]:
+    if not boundary.replaying():
+        return []
+    asked = list(c.ops)
+    c.ops = [operation for operation in asked if not _is_write(operation)]
+    return asked
+
+
+def _spread(asked: list[Any], results: list[Any]) -> list[Any]:
+    if not asked:
+        return results
+    remaining = iter(results)
+    return [None if _is_write(operation) else next(remaining) for operation in asked]
+
+
+_STORE = "langgraph.store.base:BaseStore"
+
+HOOKS = [
+    Read(f"{_STORE}.get,aget+", "store get", arguments, partial(_with_own, "get")),
+    Read(f"{_STORE}.search,asearch+", "store search", arguments, partial(_with_own, "search")),
+    Read(f"{_STORE}.list_namespaces,alist_namespaces+", "store list_namespaces", arguments),
+    _Batch(f"{_STORE}.batch,abatch+", "store batch", _batch_key),
+    Write(f"{_STORE}.put,aput,delete,adelete+", _write),
+    Write(f"{_STORE}.setup?,sweep_ttl?+"),
+]

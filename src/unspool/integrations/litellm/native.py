@@ -1,0 +1,129 @@
+"""LiteLLM's native extension sends Anthropic's Messages and OCR past Python's sockets."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import AsyncIterator, Iterator
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from unspool.hooks.arguments import Call
+from unspool.hooks.gateway.link import launchers_link
+from unspool.hooks.http import transport, unseen
+from unspool.hooks.http.exchanges import Exchange
+from unspool.hooks.http.request import Request
+from unspool.hooks.http.routing import begin
+from unspool.hooks.kinds import Watch
+from unspool.integrations.litellm.completions import as_json
+from unspool.recorder.faults import shielded
+
+_PATHS = {"messages": "/v1/messages", "ocr": "/v1/ocr"}
+# The arguments that make up the request. Keys, addresses and callbacks are left out.
+_FIELDS = (
+    *("model", "messages", "system", "tools", "tool_choice", "max_tokens", "stream", "thinking"),
+    *("temperature", "top_p", "top_k", "stop_sequences", "output_config", "output_format"),
+    *("document", "pages", "include_image_base64"),
+)
+
+
+def _begin(dispatch: Any, request: Any) -> Exchange | None:
+    with shielded("recording a LiteLLM call"):
+        given = request.resolved
+        body = {name: given[name] for name in _FIELDS if given.get(name) not in (None, False)}
+        provider = dispatch.context(request).provider or "litellm"
+        if provider == "anthropic" and _goes_to_the_gateway(given):
+            return None
+        url = f"//{provider}{_PATHS[dispatch.route.value]}"
+        content = msgspec.json.encode(body, enc_hook=as_json)
+        return begin(Request("POST", url, body=content), model_host=True)
+    return None
+
+
+def _goes_to_the_gateway(given: Any) -> bool:
+    variables = map(os.environ.get, ("ANTHROPIC_API_BASE", "ANTHROPIC_BASE_URL"))
+    url, link = given.get("api_base") or next(filter(None, variables), ""), launchers_link()
+    return bool(link and link.split(url))
+
+
+def _call(dispatch: Any, native: Any, hook: Any, request: Any, *args: Any) -> Any:
+    live = partial(native, hook, request, *args)
+    if (exchange := _begin(dispatch, request)) is None:
+        return live()
+    served = partial(_served, dispatch, transport.served_pieces)
+    return _tapped(transport.send(exchange, live, served), exchange, _Stream)
+
+
+async def _acall(dispatch: Any, native: Any, hook: Any, request: Any, *args: Any) -> Any:
+    live = partial(native, hook, request, *args)
+    if (exchange := _begin(dispatch, request)) is None:
+        return await live()
+    served = partial(_served, dispatch, transport.aserved_pieces)
+    return _tapped(await transport.asend(exchange, live, served), exchange, _AsyncStream)
+
+
+def _served(dispatch: Any, pieces: Any, answer: Any) -> Any:
+    if "event-stream" in answer.headers.get("content-type", ""):
+        return pieces(answer)
+    body = msgspec.json.decode(b"".join(answer.pieces()))
+    if dispatch.route.value == "messages":
+        return body
+    from litellm.llms.base_llm.ocr.transformation import OCRResponse
+
+    return OCRResponse(**body)
+
+
+def _tapped(result: Any, exchange: Exchange, stream_type: type[_Tap]) -> Any:
+    streamed = hasattr(result, "__next__") or hasattr(result, "__anext__")
+    exchange.respond(200, {"content-type": "text/event-stream" if streamed else "application/json"})
+    if streamed:
+        return stream_type(result, exchange)
+    with shielded("recording a LiteLLM answer"):
+        exchange.feed(msgspec.json.encode(result, enc_hook=as_json))
+    exchange.close(exhausted=True)
+    return result
+
+
+class _Tap:
+    """LiteLLM keeps the response's headers on its stream, and closes it by its own methods."""
+
+    def __init__(self, stream: Any, exchange: Exchange) -> None:
+        self._stream, self._exchange = stream, exchange
+        tapped = transport.atapped if isinstance(self, AsyncIterator) else transport.tapped
+        self._pieces: Any = tapped(stream, exchange)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def __del__(self) -> None:
+        self._exchange.close()
+
+
+class _Stream(_Tap, Iterator[bytes]):
+    def __next__(self) -> Any:
+        return next(self._pieces)
+
+
+class _AsyncStream(_Tap, AsyncIterator[bytes]):
+    async def __anext__(self) -> Any:
+        return await anext(self._pieces)
+
+
+def _dispatch(through: Any, c: Call) -> None:
+    if c.self.route.value in _PATHS:
+        c.native = partial(through, c.self, c.native)
+
+
+def _untaped(c: Call) -> None:
+    if c.context.route.value == "transcription":
+        unseen.note_host(f"{c.context.provider} from LiteLLM's native extension")
+
+
+_DISPATCH = "litellm.rust_bridge.dispatch:PublicDispatch"
+
+HOOKS = [
+    Watch(f"{_DISPATCH}.run", partial(_dispatch, _call), required=True, when=_DISPATCH),
+    Watch(f"{_DISPATCH}.arun", partial(_dispatch, _acall), required=True, when=_DISPATCH),
+    Watch("litellm.rust_bridge.runtime:run?,arun?", _untaped),
+]

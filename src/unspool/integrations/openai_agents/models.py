@@ -1,0 +1,92 @@
+"""Every `Model` of the Agents SDK. HTTP attaches to its span; one without HTTP is read here."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+
+from unspool.hooks.arguments import Call, given
+from unspool.hooks.kinds import Model, NoWait
+from unspool.hooks.seen import Seeing, Seen
+from unspool.integrations.openai_agents.calls import active_call
+from unspool.providers.openai_responses import WIRE
+from unspool.recorder.current import current
+from unspool.recorder.spans import UNSET, OpenSpan
+
+
+def _model(c: Call) -> Seeing:
+    if (here := current()) is not None and here.kind == "model":  # One model that wraps another.
+        return
+    name = getattr(c.self, "model", None)
+    name = name if isinstance(name, str) else type(c.self).__name__
+    _describe_agent(c)
+    completed: list[Any] = []
+
+    def keep_response(event: Any) -> None:
+        if getattr(event, "type", None) == "response.completed":
+            completed.append(event.response)
+
+    end = yield Seen(name, lambda: _prompt(c, name), each=keep_response)
+    response = completed[-1] if completed else end.result
+    end.output = UNSET
+    if end.span is None or not hasattr(response, "output"):
+        return
+    if isinstance(end.error, GeneratorExit):  # The runner stops reading once it has the response.
+        end.error = None
+    if not end.span.attempts:
+        end.output = _reply(response)
+        end.attrs = {"model": name, "usage": end.output.get("usage")}
+    _note_text(end.span, response.output)
+
+
+def _describe_agent(c: Call) -> None:
+    """What an agent was given is known only once its first request is ready."""
+    call = active_call.get()
+    if call is None or call.agent is None:
+        return
+    call.handoffs = [handoff.agent_name for handoff in given(c, "handoffs") or ()]
+    if "tools" not in call.agent.attrs:
+        attrs = {
+            "instructions": given(c, "system_instructions"),
+            "tools": [tool.name for tool in given(c, "tools") or ()],
+            "handoffs": call.handoffs,
+        }
+        call.agent.update(attrs=attrs)
+
+
+def _prompt(c: Call, model: str) -> Any:
+    functions = [
+        {
+            "type": "function",
+            "name": tool.name,
+            "description": getattr(tool, "description", None),
+            "parameters": getattr(tool, "params_json_schema", None),
+        }
+        for tool in given(c, "tools") or ()
+    ]
+    functions += [{"type": "function", "name": h.tool_name} for h in given(c, "handoffs") or ()]
+    body = {"instructions": given(c, "system_instructions"), "input": given(c, "input")}
+    return msgspec.to_builtins(WIRE.read_request(body | {"model": model, "tools": functions}, ""))
+
+
+def _reply(response: Any) -> Any:
+    counts = {name: getattr(response.usage, name, 0) for name in ("input_tokens", "output_tokens")}
+    items = [item.model_dump(mode="json", warnings=False) for item in response.output]
+    body = {"status": "completed", "output": items}
+    usage = {"usage": counts} if any(counts.values()) else {}
+    return msgspec.to_builtins(WIRE.read_response(body | usage))
+
+
+def _note_text(span: OpenSpan, items: list[Any]) -> None:
+    """What the agent says while it is still at work."""
+    if span.parent and any(item.type == "function_call" for item in items):
+        parts = (part for item in items if item.type == "message" for part in item.content)
+        if text := "".join(getattr(part, "text", "") for part in parts):
+            span.parent.note("text", {"text": text})
+
+
+HOOKS = [
+    Model("agents:Model.get_response,stream_response+", _model),
+    NoWait("agents.run_internal.model_retry:_sleep_for_retry", "delay"),
+]

@@ -1,0 +1,1 @@
+"""Pydantic AI: agents, turns, models and tools."""

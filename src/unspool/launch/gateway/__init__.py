@@ -1,0 +1,1 @@
+"""Give a program a gateway: decide, start it, and point the program at it."""

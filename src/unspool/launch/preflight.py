@@ -1,0 +1,135 @@
+"""Before anything runs: refuse what cannot be replayed safely, and say what will happen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from unspool.launch.unserved import named, unserved_tools
+from unspool.model.errors import UnspoolError
+from unspool.model.runs import Run
+from unspool.model.text import one_line
+from unspool.playback.answers import reply_from
+from unspool.playback.guard import is_allowed, remedy
+from unspool.playback.places import Place
+from unspool.playback.plan import Plan
+from unspool.playback.tape import Tape
+
+_RECORD_AGAIN = "record the program itself with `unspool run`"
+
+
+def check(run: Run, tape: Tape, plan: Plan) -> None:
+    if refusal := next(_refusals(run, tape, plan), None):
+        raise UnspoolError(f"run {run.short_id} cannot be replayed: {refusal[0]}", hint=refusal[1])
+
+
+def _refusals(run: Run, tape: Tape, plan: Plan) -> Iterator[tuple[str, str]]:
+    if run.info.get("imported") or run.info.get("open_ended"):
+        yield "it was imported from another tool, and holds no exact requests", _RECORD_AGAIN
+    if run.info.get("content") is False:
+        yield "it was recorded with no content", "record it again without --no-content"
+    if private := next((span for span in run.spans if span.attrs.get("private")), None):
+        yield (
+            f"the content of {named(private)} was not recorded",
+            "record it again without trace_include_sensitive_data=False",
+        )
+    if run.status == "running":
+        yield "it is still running", "wait for it to end"
+    missing = run.info.get("missing_hooks")
+    for hook in missing if isinstance(missing, list) else ():
+        if isinstance(hook, dict) and hook.get("required"):
+            framework, target = one_line(hook.get("framework")), one_line(hook.get("target"), 200)
+            yield (
+                f"{framework} had no `{target}` to hook, so calls may be missing from it",
+                "record it again with a release that `unspool doctor` names as tested",
+            )
+    damaged = [flaw.message for flaw in run.flaws if flaw.kind == "damaged_line"]
+    if damaged and not tape.interrupted:
+        yield damaged[0], "record it again, or use an undamaged copy"
+    for entry in tape.entries:
+        if entry.kind != "output" and not entry.nested and tape.is_cut(entry):
+            yield (
+                (
+                    f"a value of {one_line(entry.record.name if entry.record else entry.name)} "
+                    "was over a limit, and was cut"
+                ),
+                "make that value smaller, and record again",
+            )
+    if not plan.live_tools:
+        yield from unserved_tools(run, tape)
+
+
+def answers_for(run: Run, tape: Tape, given: Mapping[Any, str]) -> dict[str, str]:
+    """`--set`, by span id."""
+    answers, served = (
+        {},
+        {e.record.id for e in tape.entries if e.record and e.kind in ("model", "tool")},
+    )
+    for reference, value in given.items():
+        span = run.span(reference)
+        if span.id not in served:
+            raise UnspoolError(
+                f"{named(span)} has no answer on the tape to replace",
+                hint="choose a tool, a retriever or a model call that went over HTTP",
+            )
+        if span.kind == "model":
+            try:
+                reply_from(value)
+            except (TypeError, KeyError, AttributeError):
+                hint = 'write {"tool_calls": [{"name": "search", "arguments": {"q": "x"}}]}'
+                raise UnspoolError("a tool call in `--set` has no name", hint=hint) from None
+        answers[span.id] = value
+    return answers
+
+
+def start_for(run: Run, reference: str | int) -> str:
+    span = run.span(reference)
+    # The provider's own tools, and inferred ones, are not spans of the file.
+    while span.inferred or span.attrs.get("hosted"):
+        later = (s for s in run.spans if s.kind == "model" and s.started >= span.started)
+        found = run.by_id[span.parent] if span.parent and not span.inferred else next(later, None)
+        if found is None:
+            raise UnspoolError(f"nothing was recorded after {named(span)}")
+        span = found
+    return span.id
+
+
+def announcements(run: Run, plan: Plan) -> Iterator[str]:
+    if plan.start:
+        yield f"from {named(run.by_id[plan.start])} on, models and tools run live"
+    for id in plan.answers:
+        yield f"{named(run.by_id[id])} gets your answer; the first call that differs runs live"
+    if plan.live_on_mismatch:
+        yield "any call that differs from the recording runs live"
+        if not plan.live_tools and run.totals.tool_calls:
+            yield "a tool with the same arguments is served; to try its new code, add --live-tools"
+    for id in plan.edits:
+        yield f"{named(run.by_id[id])} is sent with your messages, and what then differs runs live"
+    for old, new in plan.models.items():
+        yield f"calls to {one_line(old) or 'any model'} go live, to {one_line(new)}"
+    if plan.holds_tools:
+        yield "tools are served, and a call that the tape does not hold ends the replay"
+    if plan.live_tools:
+        yield "tools run live"
+    elif plan.live_tool_names:
+        yield f"these tools run live: {one_line(', '.join(plan.live_tool_names), 200)}"
+    if run.status == "interrupted":
+        yield "the recording was interrupted, so this goes only as far as it got"
+    if run.info.get("stdin") == "cut":
+        yield "warning: its standard input was too long to tape, so give it the same again"
+    if "[REDACTED:" in str(run.info.get("command")):
+        yield "warning: the recorded command holds a mask in place of an argument"
+    connections, own = run.info.get("connections"), run.info.get("listening")
+    for seen in connections if isinstance(connections, list) else ():
+        name = one_line(seen.get("host")) if isinstance(seen, dict) else ""
+        place = Place.named(name)
+        is_own = isinstance(own, list) and place.key in own and place.is_local
+        if name and not is_own and not is_allowed(plan.allowed_hosts, place.host, place.port):
+            unless = " unless the program itself listens there"
+            where = f" at {one_line(seen['where'])}" if seen.get("where") else ""
+            function = seen.get("function") and one_line(seen["function"])
+            hint = remedy(name, function, is_http=seen.get("protocol") == "http")
+            yield (
+                f"warning: the recording connected to {name}{where}, outside any tool, "
+                f"and that will be blocked{unless if place.is_local else ''}; {hint}"
+            )

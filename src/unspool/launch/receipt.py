@@ -1,0 +1,172 @@
+"""What a replay served, what it ran live, and whether it was faithful."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import msgspec
+
+from unspool.analysis.timing import covered
+from unspool.model.runs import SHORT_ID, Run
+from unspool.model.text import plural
+from unspool.model.wording import duration
+from unspool.playback.hints import Hints
+from unspool.playback.ledger import (
+    AnswerSet,
+    Blocked,
+    ChildStarted,
+    Connected,
+    Dropped,
+    Ended,
+    Forked,
+    Inexact,
+    Joined,
+    Ledger,
+    Listening,
+    Mismatch,
+    RanLive,
+    Served,
+    Tolerated,
+    Warned,
+)
+from unspool.playback.mismatches import never_made
+from unspool.playback.plan import Plan
+from unspool.playback.tape import Tape
+
+_SHOWN = 10
+
+
+@dataclass
+class Receipt:
+    """`status` is `faithful`, `forked` or `diverged`; `running` until the replay has ended.
+
+    `id` is the replay's own run, and `source` the recording. `guard` is `sealed`, or `python` with
+    a `guard_reason` and the children that went `unwatched`. `reached` lists the allowed hosts that
+    were used. `output` is `same`, `differs` or `unchecked`, and `output_detail` says where or why.
+    """
+
+    source: str
+    id: str = ""
+    status: str = "running"
+    model_calls_served: int = 0
+    tool_calls_served: int = 0
+    answers_set: int = 0
+    live: list[str] = field(default_factory=list)
+    tolerated: list[dict[str, str]] = field(default_factory=list)
+    mismatches: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    time_saved_s: float = 0.0
+    cost_saved_usd: float | None = None
+    inexact: list[str] = field(default_factory=list)
+    guard: str = "python"
+    guard_reason: str = ""
+    reached: list[str] = field(default_factory=list)
+    unwatched: list[str] = field(default_factory=list)
+    output: str = "unchecked"
+    output_detail: str = ""
+
+    @property
+    def faithful(self) -> bool:
+        return self.status == "faithful"
+
+    @property
+    def exact(self) -> bool:
+        """What `--strict` asks for: no divergence, no other output, and no inexact answer."""
+        return self.status != "diverged" and self.output != "differs" and not self.inexact
+
+    def to_json(self) -> dict[str, Any]:
+        return {**asdict(self), "faithful": self.faithful}
+
+    def lines(self) -> list[str]:
+        served = [
+            plural(self.model_calls_served, "model call"),
+            plural(self.tool_calls_served, "tool call"),
+        ]
+        saved = [duration(self.time_saved_s)]
+        if self.cost_saved_usd:
+            saved.append(
+                f"${self.cost_saved_usd:.4f}" if self.cost_saved_usd >= 5e-5 else "<$0.0001"
+            )
+        other_output = self.faithful and self.output == "differs"
+        verdict = "same calls, other output" if other_output else self.status
+        headline = (
+            f"replay of {self.source[:SHORT_ID]} {verdict} · served {' and '.join(served)} · "
+            f"{self._what_was_live()} · saved {' and '.join(saved)}"
+        )
+        lines = [headline]
+        if self.faithful and self.output_detail:
+            detail = self.output_detail if other_output else f"not checked: {self.output_detail}"
+            lines += [f"  {line}" for line in f"output {detail}".split("\n")]
+        if self.guard == "python":
+            sees = "sees no native library and no other program"
+            lines.append(f"  guard: python, which {sees} ({self.guard_reason})")
+        live = [what + f" ({count}×)" * (count > 1) for what, count in Counter(self.live).items()]
+        tolerated = [f"{t['recorded']} → {t['now']} ({t['where']})" for t in self.tolerated]
+        lists = {"live": live, "not watched": self.unwatched, "inexact": self.inexact}
+        lists |= {"tolerated": tolerated, "note": self.notes}
+        for label, items in lists.items():
+            lines += [f"  {label}: {item}" for item in items[:_SHOWN]]
+            if len(items) > _SHOWN:
+                lines.append(f"  {label}: {len(items) - _SHOWN} more, which --json lists")
+        return lines
+
+    def _what_was_live(self) -> str:
+        counts = {
+            f"{len(self.live)} live": self.live,
+            f"reached {plural(len(self.reached), 'allowed host')}": self.reached,
+            f"{plural(len(self.unwatched), 'program')} not watched": self.unwatched,
+        }
+        known = "nothing live" if self.guard == "sealed" else "no live call seen"
+        return " · ".join(words for words, items in counts.items() if items) or known
+
+
+def other_programs(ledger: Ledger) -> list[ChildStarted]:
+    """The children in which unspool's hooks were not at work."""
+    return [child for child in ledger.of(ChildStarted) if not ledger.knows(Joined(child.pid))]
+
+
+def settle(
+    receipt: Receipt, source: Run, tape: Tape, plan: Plan, ledger: Ledger, *, until: float
+) -> None:
+    """Fill it in. No call may be left that was recorded before the time `until`."""
+    ledger.refresh()
+    if ledger.scope:
+        tape = Tape(tape.path, ledger.scope)
+    entries = [tape.entries[served.number] for served in ledger.of(Served)]
+    answered = [entry for entry in entries if entry.outcome == "answered" and entry.record]
+    spans = {e.record.id: source.by_id[e.record.id] for e in answered if e.record}.values()
+    receipt.model_calls_served = sum(span.kind == "model" for span in spans)
+    receipt.tool_calls_served = sum(span.kind not in ("model", "http") for span in spans)
+    receipt.answers_set = len(ledger.of(AnswerSet))
+    receipt.live = [live.what for live in ledger.of(RanLive)]
+    receipt.tolerated = [msgspec.structs.asdict(change) for change in ledger.of(Tolerated)]
+    receipt.inexact = [inexact.words for inexact in ledger.of(Inexact)]
+    receipt.time_saved_s = covered(spans)
+    costs = [span.totals.cost_usd for span in spans if span.totals.cost_usd is not None]
+    receipt.cost_saved_usd = (
+        round(sum(costs), 12) if costs or not receipt.model_calls_served else None
+    )
+    receipt.notes = [
+        *(ended.words for ended in ledger.of(Ended)[:1]),
+        *(warning.words for warning in ledger.of(Warned)),
+        *(f"connected to {each.host}, as allowed" for each in dict.fromkeys(ledger.of(Connected))),
+        *(f"dropped a library's own connection to {each.host}" for each in ledger.of(Dropped)),
+    ]
+    receipt.reached = list(dict.fromkeys(each.host for each in ledger.of(Connected)))
+    if not plan.sealed:
+        receipt.unwatched = list(dict.fromkeys(child.name for child in other_programs(ledger)))
+    served = {listening.key for listening in ledger.of(Listening) if listening.key}
+    blocked = [each.message for each in ledger.of(Blocked) if each.unless not in served]
+    mismatches = [*blocked, *(each.message for each in ledger.of(Mismatch))]
+    receipt.mismatches = list(dict.fromkeys(mismatches))
+    forked = ledger.has(Forked, AnswerSet)
+    unused = [entry for entry in tape.entries if entry.required and entry.number not in ledger.used]
+    if unused and plan.is_fork and not forked:
+        forked = True
+        receipt.notes.append(f"{plural(len(unused), 'recorded call')} went unused")
+    unused = [entry for entry in unused if entry.started < until]
+    if unused and not (forked or receipt.mismatches or ledger.has(Ended)):
+        receipt.mismatches.append(never_made(tape, unused, Hints(plan, ledger)))
+    receipt.status = "diverged" if receipt.mismatches else "forked" if forked else "faithful"

@@ -1,0 +1,78 @@
+"""The run of a whole program. This process holds it open, so it sees every way of ending."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from unspool.hooks.stdlib.processes import child_environment
+from unspool.launch.commands import interpreter
+from unspool.model.tags import plain
+from unspool.recorder import process
+from unspool.recorder.address import Address
+from unspool.recorder.faults import shielded
+from unspool.recorder.runs import OpenRun
+from unspool.recorder.spans import root_of
+from unspool.settings import JOIN_VARIABLE, LIBRARIES_VARIABLE, REPLAY_VARIABLE, Settings
+
+if TYPE_CHECKING:
+    from unspool.store.records import Records
+
+
+def open_run(
+    name: str, command: Sequence[str], cwd: str, settings: Settings, data: dict[str, Any]
+) -> OpenRun:
+    header = process.header_data(settings, {**data, "command": list(command), "cwd": cwd})
+    del header["python"]  # The program's own interpreter adds this.
+    return OpenRun.create(name, settings, header)
+
+
+def finish_opening(run: OpenRun, command: Sequence[str], cwd: str) -> None:
+    """Done while the program starts, so that it does not wait for this."""
+    from unspool.hooks.activate import start_services
+    from unspool.launch.signature import sign
+
+    if run.settings.content:
+        with shielded("signing the run"):
+            signed = process.header_data(run.settings, {"command": list(command), "cwd": cwd})
+            stored, _ = run.composer.clean({"type": "info", "data": signed})
+            run.add_info({"signature": sign(run.id, plain(stored)["data"])})
+    with shielded("starting a run's services"):
+        start_services(run)
+    with suppress(OSError, subprocess.SubprocessError):
+        asked = ["git", "rev-parse", "HEAD"]
+        commit = subprocess.check_output(
+            asked, cwd=cwd, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=5
+        )
+        run.add_info({"git": commit.decode().strip()})
+
+
+def read_back(run: OpenRun) -> Records:
+    from unspool.store.reader import RunFile
+    from unspool.store.records import Records
+
+    records = Records()
+    records.feed(RunFile(run.path).read() if run.stored else ())
+    return records
+
+
+def unrecorded_python() -> tuple[str, dict[str, str]]:
+    """The program's interpreter, and an environment in which it can import unspool."""
+    python = interpreter()
+    env = {k: v for k, v in os.environ.items() if k not in (JOIN_VARIABLE, REPLAY_VARIABLE)}
+    apart = python != sys.executable
+    return python, environment_for(Address(Settings(disable=True)), env) if apart else env
+
+
+def environment_for(
+    target: OpenRun | Address, base: Mapping[str, str] = os.environ
+) -> dict[str, str]:
+    address = target if isinstance(target, Address) else process.address_of(root_of(target))
+    msgspec = find_spec("msgspec")
+    libraries = os.path.dirname(os.path.dirname(msgspec.origin or "")) if msgspec else ""
+    return {**child_environment(base, address), LIBRARIES_VARIABLE: libraries}

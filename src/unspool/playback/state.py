@@ -1,0 +1,147 @@
+"""Where a replay stands: its tape, its ledger, and the ways in which it can end."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from unspool.model.errors import ReplayMismatchError
+from unspool.playback.differences import place
+from unspool.playback.fresh_names import FreshNames
+from unspool.playback.hints import Hints
+from unspool.playback.index import Index
+from unspool.playback.ledger import (
+    Ended,
+    Forked,
+    Inexact,
+    Ledger,
+    Mismatch,
+    Scoped,
+    Warned,
+)
+from unspool.playback.matching import Matcher
+from unspool.playback.order import Order
+from unspool.playback.plan import Plan
+from unspool.playback.tape import (
+    CALLS,
+    Entry,
+    Tape,
+)
+from unspool.recorder.spans import OpenSpan
+
+_DAY_S = 86400
+
+
+class TapeEnded(ReplayMismatchError):
+    """The program has reached the moment at which its recording was cut off."""
+
+
+class ReplayState:
+    """`memory` is for integrations to keep what a fork would have written to the outside."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.ledger = Ledger(plan.ledger)
+        self.hints = Hints(plan, self.ledger)
+        self.fresh_names = FreshNames(lambda: self.tape, self.ledger)
+        self.memory: dict[str, Any] = {}
+
+    def limit_to(self, scope: Collection[str]) -> None:
+        """Replay only these spans. Call it before the program makes any call."""
+        self.ledger.add(Scoped(tuple(scope)))
+        for name in ("tape", "matcher", "order", "index", "after_the_start"):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def tape(self) -> Tape:
+        with self.ledger.locked():
+            return Tape(self.plan.tape, self.ledger.scope)
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return matcher_for(self.tape, self.plan)
+
+    @cached_property
+    def order(self) -> Order:
+        live = self.after_the_start
+        served = (e for e in self.tape.entries if e.required and e.number not in live)
+        return Order([e for e in served if e.kind != "tool" or not self.plan.runs_live(e.name)])
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.tape, self.matcher, self.ledger.used)
+
+    @cached_property
+    def after_the_start(self) -> set[int]:
+        """What `--from` makes live, and the tools around a span that is live or set."""
+        plan, tape = self.plan, self.tape
+        around = {r.id for id in (plan.start, *plan.answers) for r in tape.ancestors(id)[1:]}
+        begins = tape.records.spans[plan.start].started if plan.start else float("inf")
+        return {
+            entry.number
+            for entry in tape.entries
+            if entry.kind in CALLS
+            and entry.record is not None
+            and entry.record.id not in plan.answers
+            and (
+                entry.record.started >= begins
+                or (entry.kind == "tool" and entry.record.id in around)
+            )
+        }
+
+    @property
+    def forked(self) -> bool:
+        """Whether the program has left the recorded path, as it was asked to."""
+        return self.ledger.has(Forked)
+
+    def is_live(self, span: OpenSpan | None) -> bool:
+        while span is not None and not span.live:
+            span = span.parent
+        return span is not None
+
+    def unused(self) -> list[Entry]:
+        return [entry for entry in self.tape.entries if entry.number not in self.ledger.used]
+
+    def warn(self, words: str) -> None:
+        self.ledger.add_once(Warned(words))
+        announce(f"warning: {words}")
+
+    def mismatch(self, message: str) -> ReplayMismatchError:
+        """Kept before it is raised, since a program can catch anything."""
+        self.ledger.add(Mismatch(message))
+        return ReplayMismatchError(message)
+
+    def ended(self, where: str) -> ReplayMismatchError:
+        words = f"the recording was interrupted {where}, and the replay ends there"
+        self.ledger.add(Ended(words))
+        return TapeEnded(words)
+
+    def unanswered(self, entry: Entry, outcome: str) -> ReplayMismatchError:
+        if outcome == "open" and self.tape.interrupted:
+            return self.ended(f"during {entry.label}{place(entry.lane)}")
+        fate = "had not ended when the recording did"
+        return self.mismatch(
+            f"{self.hints.named(entry)} "
+            f"{fate if outcome == 'open' else 'was given up in the recording'}, "
+            f"but the program now waits for all of it\ntry: {self.hints.fork_from(entry)}"
+        )
+
+    def inexact(self, entry: Entry, what: str) -> None:
+        self.ledger.add_once(Inexact(f"{self.hints.named(entry)}: {what}"))
+
+
+def matcher_for(tape: Tape, plan: Plan) -> Matcher:
+    records = tape.records
+    # A run of one call in a server begins after the program has read its clock.
+    earlier = 0.0 if "command" in records.info else 60.0
+    stated = records.info.get("utc_offset")
+    zone = stated if isinstance(stated, int) and abs(stated) <= _DAY_S else 0
+    return Matcher(records.header.time - earlier, records.last_time, plan.began - earlier, zone)
+
+
+def announce(words: str) -> None:
+    with suppress(Exception):
+        sys.stderr.write(f"unspool: {words}\n")

@@ -1,0 +1,27 @@
+"""What holds for this whole process."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from unspool.settings import Settings, load_settings
+
+
+class State:
+    settings: Settings | None = None
+    # Header data for the run that each top-level call starts; None until that is asked for.
+    each: dict[str, Any] | None = None
+    each_request = False  # Web requests and tasks start runs too.
+    joined = False
+    # A `SpanProcessor` was added by hand, so a framework's own agents start runs like its traces.
+    agents_open_runs = False
+    versions: dict[str, str] = {}  # noqa: RUF012
+    missing_hooks: list[dict[str, Any]] = []  # noqa: RUF012
+    # The standard streams that the parent process has kept for itself.
+    piped: tuple[str, ...] = ()
+    # Some run was opened with the `debug` setting.
+    debug = False
+
+
+def settings() -> Settings:
+    return State.settings or load_settings()

@@ -1,0 +1,147 @@
+"""All that the panel shows of one span, or of the run itself."""
+
+from __future__ import annotations
+
+import shlex
+from collections import defaultdict
+from functools import cached_property
+from typing import Any
+
+from unspool.analysis.context_window import Tally, window_of
+from unspool.analysis.conversations import Conversations
+from unspool.analysis.facts import Facts
+from unspool.analysis.states import States
+from unspool.model.lines import Event
+from unspool.model.messages import Prompt
+from unspool.model.runs import Note, Run, Span
+from unspool.views.inspector.answers import Conversation, Detail, Snapshot
+from unspool.views.inspector.stores import Stores
+from unspool.views.printed import with_output_joined
+
+_SHOWN_ELSEWHERE = ("graph", "snapshot", "artifact")
+_FORKABLE = ("workflow", "agent", "step", "model", "tool", "retrieval")
+
+
+class Details:
+    """Answers for one state of a run. What they share is worked out once, on first use.
+
+    `reference` is what names the run on a command line.
+    """
+
+    def __init__(self, run: Run, reference: str | None = None) -> None:
+        self._run = run
+        self._facts = Facts(run)
+        self._reference = reference or run.short_id
+
+    def of(self, span: Span | None) -> Detail:
+        run = self._run
+        subject = span or run
+        contexts = self._stores.contexts_at(span)
+        found: Detail = {
+            "span": span.id if span else None,
+            "error": subject.error,
+            "attrs": span.attrs if span else _without(run.info, "signature"),
+            "notes": [
+                _note(n)
+                for n in with_output_joined(subject.notes)
+                if n.kind not in _SHOWN_ELSEWHERE
+            ],
+            "totals": subject.totals,
+            "state": self._states.left_by(span),
+            "artifacts": [
+                {"name": one.name, "size": one.size, "kept": bool(one.path or one.on_server)}
+                for one in run.artifacts
+                if span is None or one.span == span.id
+            ],
+            "snapshot": self._stores.number_at(span),
+            "store_changes": self._stores.changes_in(span),
+            "context": contexts[-1].to_json() if contexts else None,
+            "contexts": [note.to_json() for note in contexts],
+            "commands": self._commands(span),
+        }
+        if span is None:
+            return found | {"model_s": run.model_s, "tool_s": run.tool_s}
+        if span.call:
+            prompt = span.call.prompt
+            found["model"], found["window"] = (
+                span.call.to_json(),
+                window_of(span, prompt, self._tally),
+            )
+            if prompt.messages or span.call.reply.messages or span.input is None:
+                found["conversation"] = self._conversation(span, prompt)
+                return found
+        if span.kind == "tool" and (asker := self._askers.get(span.id)):
+            found["tool"] = self._facts.offered(asker).get(span.name)
+        found["input"], found["output"] = span.input, span.output
+        return found
+
+    @cached_property
+    def _tally(self) -> Tally:
+        return Tally()
+
+    def events(self, span: Span | None) -> list[Event]:
+        return self._events.get(span.id if span else None, [])
+
+    @property
+    def snapshot_count(self) -> int:
+        return self._stores.snapshot_count
+
+    def snapshot(self, number: int) -> Snapshot:
+        return self._stores.snapshot(number)
+
+    def _conversation(self, span: Span, prompt: Prompt) -> Conversation:
+        return {
+            "messages": prompt.messages,
+            "reply": span.call.reply.messages if span.call else [],
+            "new": self._conversations.new_messages(span, prompt.messages),
+            "tools": prompt.tools,
+            "settings": prompt.settings,
+        }
+
+    def _commands(self, span: Span | None) -> dict[str, str]:
+        run, reference = self._run, self._reference
+        replayable = not run.info.get("imported") and not run.info.get("open_ended")
+        replayable = replayable and run.info.get("content") is not False
+        if span is None:
+            ready = replayable and run.status != "running"
+            replay = {"Replay offline": f"unspool replay {reference}"} if ready else {}
+            return {"Explain in a terminal": f"unspool explain {reference}", **replay}
+        id = span.row if run.status != "running" else shlex.quote(span.id)  # Rows still shift.
+        commands = {"Show in a terminal": f"unspool show {reference} --span {id}"}
+        if replayable and span.kind in _FORKABLE and not span.inferred:
+            commands["Fork the run from here"] = f"unspool replay {reference} --from {id}"
+        return commands
+
+    @cached_property
+    def _askers(self) -> dict[str, Span]:
+        """For each tool span, the model call that asked for it."""
+        return {r.answer.id: r.model for r in self._facts.requests if r.answer}
+
+    @cached_property
+    def _stores(self) -> Stores:
+        return Stores(self._facts)
+
+    @cached_property
+    def _states(self) -> States:
+        return States(self._run)
+
+    @cached_property
+    def _conversations(self) -> Conversations:
+        return Conversations(self._run)
+
+    @cached_property
+    def _events(self) -> dict[str | None, list[Event]]:
+        found: dict[str | None, list[Event]] = defaultdict(list)
+        for event in self._run.events:
+            found[event.span or None].append(event)
+        return found
+
+
+def _note(note: Note) -> dict[str, Any]:
+    """A state note shows its changes; the whole state has its own tab."""
+    found = note.to_json()
+    return _without(found, "value", "before") if note.kind == "state" else found
+
+
+def _without(fields: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if name not in names}

@@ -1,0 +1,97 @@
+"""Build the environments of environments.toml, and run programs in them as a new user would."""
+
+import fcntl
+import json
+import os
+import subprocess
+import sys
+import tomllib
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import model_server
+from support import ROOT
+
+HERE = Path(__file__).parent
+LISTED = tomllib.loads((HERE / "environments.toml").read_text())
+BUILT = Path(os.environ.get("FRAMEWORKS_DIR", ROOT / ".frameworks"))
+# Nothing may leave loopback, whatever a framework does by default.
+QUIET = {
+    "AGNO_TELEMETRY": "false",
+    "ANONYMIZED_TELEMETRY": "false",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "CREWAI_DISABLE_TELEMETRY": "true",
+    "CREWAI_DISABLE_VERSION_CHECK": "true",
+    "CREWAI_TRACING_ENABLED": "false",
+    "HF_HUB_OFFLINE": "1",
+    "NO_GCE_CHECK": "true",
+    "PYTHONPYCACHEPREFIX": str(BUILT / "bytecode"),
+}
+
+
+@dataclass
+class Environment:
+    folder: Path
+    # The packages' versions before unspool and all its extras were installed, and after.
+    before: dict[str, str]
+    after: dict[str, str]
+
+    def run(self, *command, cwd, url, **variables):
+        options = self._options(cwd, url, variables)
+        words = list(map(str, command))
+        return subprocess.run(words, capture_output=True, text=True, timeout=600, **options)
+
+    @contextmanager
+    def started(self, *command, cwd, url, **variables):
+        """A server, which is asked to stop at the end of the block."""
+        with subprocess.Popen(command, **self._options(cwd, url, variables)) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()
+
+    def _options(self, cwd, url, variables):
+        """An empty home in `cwd`, dummy keys, and `url` as every model's address."""
+        env = {"PATH": f"{self.folder / 'bin'}{os.pathsep}{os.environ['PATH']}", "HOME": str(cwd)}
+        env |= QUIET | model_server.client_env(url) | {"OPENAI_API_BASE": f"{url}/v1"}
+        env["PYTHONPATH"] += os.pathsep + str(HERE / "programs")
+        return {"env": env | variables, "cwd": cwd, "stdin": subprocess.DEVNULL}
+
+
+def uv(*arguments):
+    done = subprocess.run([sys.executable, "-m", "uv", "-q", *arguments], capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout
+
+
+def versions(folder):
+    listed = json.loads(uv("pip", "list", "--python", folder, "--format", "json", "--no-progress"))
+    return {package["name"]: package["version"] for package in listed}
+
+
+@cache
+def environment(name):
+    """It is built again when its requirements or ours have changed."""
+    folder, listed = BUILT / name, LISTED[name]
+    wanted = [listed["requirements"], (ROOT / "pyproject.toml").read_text(), str(ROOT)]
+    BUILT.mkdir(exist_ok=True)
+    with (BUILT / f"{name}.json").open("a+") as stamp:
+        fcntl.flock(stamp, fcntl.LOCK_EX)
+        stamp.seek(0)
+        built = json.loads(stamp.read() or "{}")
+        if built.get("wanted") != wanted:
+            built = {"wanted": wanted, **build(folder, listed)}
+            stamp.truncate(0)
+            json.dump(built, stamp)
+    return Environment(folder, built["before"], built["after"])
+
+
+def build(folder, listed):
+    install = ["pip", "install", "--python", folder]
+    uv("venv", "--clear", "--python", sys.executable, folder)
+    uv(*install, *listed["requirements"])
+    before = versions(folder)
+    uv(*install, *listed.get("options", ()), "--editable", f"{ROOT}[all]")
+    return {"before": before, "after": versions(folder)}
