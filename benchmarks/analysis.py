@@ -1,107 +1,80 @@
-"""`explain` and `diff` on a run of 20,000 spans against one of 2,000."""
+"""Reading runs of many spans: `explain` and `diff` as they grow, and opening one a second time."""
 
-import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
+import httpx
+from costs import UNSPOOL, cost_of
 from figure import Figure, report
+from recordings import TOOLS, ask, use
 
 import unspool
-from unspool.store.locate import run_path
+from unspool.server.serving import Inspector
 
-SIZES = (2_000, 20_000)
-TARGET = 12
-ROUNDS = 3
-TOOLS = [{"name": name, "parameters": {"type": "object"}} for name in ("lookup", "track")]
+SIZES, LARGEST = (2_000, 20_000), 100_000
 
 
-def turn(number: int, agent: str, at: float, bad: bool) -> list[dict]:
+def turn(number: int, bad: bool) -> None:
     """A step with a model call and two tool calls. A bad run fails now and then, and swaps them."""
-    step, model, ticket = os.urandom(8).hex(), os.urandom(8).hex(), f"T-{number:05d}"
-    asked = [
-        {"type": "tool_call", "id": os.urandom(8).hex(), "name": tool["name"]}
-        | {"arguments": {"ticket_id": ticket}}
-        for tool in TOOLS
+    ticket = f"T-{number:05d}"
+    failure = TimeoutError("the depot gave no answer") if bad and number % 50 == 25 else None
+    with unspool.span(f"turn {number}", "step"):
+        ask(f"Where is {ticket}?", "", [(name, ticket) for name in TOOLS])
+        for name in reversed(TOOLS) if bad and number % 7 == 0 else TOOLS:
+            use(name, ticket, failure or f"{ticket} has left")
+
+
+def record(store: str, spans: int, bad: bool) -> Path:
+    with unspool.run("parcels", dir=store) as run, unspool.span("support", "agent"):
+        for number in range(spans // 4):
+            if not (bad and number % 100 == 99):  # Dropped steps keep the alignment busy.
+                turn(number, bad)
+    return Path(run)
+
+
+def scaling(folder: str) -> list[Figure]:
+    costs = []
+    for size in SIZES:
+        good, bad = (record(folder, size, bad) for bad in (False, True))
+        explain = cost_of(*UNSPOOL, "explain", bad, env={})
+        costs.append((explain, cost_of(*UNSPOOL, "diff", good, bad, env={}, status=1)))
+    return [
+        Figure(
+            f"`{name}`, CPU, {SIZES[1]:,} spans against {SIZES[0]:,}",
+            large.cpu_s / small.cpu_s,
+            12,
+            detail=f"{large.cpu_s:.1f} s against {small.cpu_s:.1f} s",
+        )
+        for name, small, large in zip(("explain", "diff"), *costs, strict=True)
     ]
-    question = {"role": "user", "parts": [{"type": "text", "text": f"Where is {ticket}?"}]}
-    usage = {"input_tokens": 900, "output_tokens": 40}
-    lines = [
-        {"type": "start", "span": step, "parent": agent, "kind": "step", "name": f"turn {number}"},
-        {"type": "start", "span": model, "parent": step, "kind": "model", "name": "gpt-4.1"}
-        | {"input": {"messages": [question], "tools": TOOLS}, "attrs": {"usage": usage}},
-        {"type": "end", "span": model}
-        | {"output": {"messages": [{"role": "assistant", "parts": asked}]}},
+
+
+def second_opening(folder: str) -> list[Figure]:
+    path = record(folder, LARGEST, bad=False)
+    seconds = {"by `show`": [cost_of(*UNSPOOL, "show", path, env={}).cpu_s for _ in range(2)]}
+    with Inspector(dir=folder, port=0, open=False) as inspector:
+        served = seconds["in the inspector's server"] = []
+        for _ in range(2):
+            began = time.process_time()
+            httpx.get(
+                f"{inspector.address}/api/runs/{path.stem}", timeout=None, trust_env=False
+            ).raise_for_status()
+            served.append(time.process_time() - began)
+    return [
+        Figure(
+            f"CPU of opening a run of {LARGEST:,} spans a second time {where}, against the first",
+            second / first,
+            0.2,
+            detail=f"{second:.1f} s against {first:.1f} s",
+        )
+        for where, (first, second) in seconds.items()
     ]
-    for call in reversed(asked) if bad and number % 7 == 0 else asked:
-        tool, failed = os.urandom(8).hex(), bad and number % 50 == 25
-        error = {"error": {"type": "TimeoutError", "message": "the depot gave no answer"}}
-        lines += [
-            {"type": "start", "span": tool, "parent": step, "kind": "tool", "name": call["name"]}
-            | {"input": call["arguments"], "attrs": {"call_id": call["id"]}},
-            {"type": "end", "span": tool} | (error if failed else {"output": f"{ticket} has left"}),
-        ]
-    lines.append({"type": "end", "span": step})
-    return [line | {"time": at + place / 10} for place, line in enumerate(lines)]
-
-
-def write_run(store: Path, spans: int, bad: bool) -> Path:
-    id, agent, began, turns = os.urandom(8).hex(), os.urandom(8).hex(), time.time(), spans // 4
-    lines = [
-        {"type": "run", "time": began, "format": 1, "id": id, "name": "parcels", "data": {}},
-        {"type": "start", "time": began, "span": agent, "kind": "agent", "name": "support"},
-    ]
-    for number in range(turns):
-        if not (bad and number % 100 == 99):  # Dropped steps keep the alignment busy.
-            lines += turn(number, agent, began + number, bad)
-    lines.append({"type": "end", "time": began + turns, "span": agent})
-    lines.append({"type": "exit", "time": began + turns, "status": "ok", "data": {"code": 0}})
-    path = run_path(store, id, began)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
-    return path
-
-
-def command(*arguments: object) -> None:
-    argv = [sys.executable, "-m", "unspool", *map(str, arguments)]
-    done = subprocess.run(argv, capture_output=True, text=True, check=False)
-    assert "the depot gave no answer" in done.stdout, done.stderr
-
-
-def scaling(what: str, works: list[Callable[[], object]], repeats: int = 1) -> Figure:
-    """The sizes take turns. `repeats` of the small one meet as many busy moments as the large."""
-    best = [float("inf")] * len(works)
-    for _ in range(ROUNDS):
-        for place, times in enumerate((repeats, 1)):
-            began = time.perf_counter()
-            for _ in range(times):
-                works[place]()
-            best[place] = min(best[place], (time.perf_counter() - began) / times)
-    small, large = best
-    return Figure(
-        f"{what}, {SIZES[1]:,} spans against {SIZES[0]:,}",
-        large / small,
-        TARGET,
-        detail=f"{large:.2f} s against {small:.2f} s",
-    )
 
 
 def measure() -> list[Figure]:
-    with tempfile.TemporaryDirectory() as folder:
-        pairs = [[write_run(Path(folder), size, bad) for bad in (False, True)] for size in SIZES]
-        return [
-            scaling("`unspool explain`", [partial(command, "explain", bad) for _, bad in pairs]),
-            scaling("`unspool diff`", [partial(command, "diff", *pair) for pair in pairs]),
-            scaling(
-                "`explain()`, no start-up", [partial(unspool.explain, b) for _, b in pairs], 10
-            ),
-            scaling("`diff()`, no start-up", [partial(unspool.diff, *pair) for pair in pairs], 10),
-        ]
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as other:
+        return [*scaling(folder), *second_opening(other)]
 
 
 if __name__ == "__main__":

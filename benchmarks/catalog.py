@@ -1,16 +1,18 @@
 """`ls` and `search` as whole commands, on a large indexed store with one run still growing."""
 
 import compileall
-import json
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 from figure import Figure, report
+from recordings import Template, ask
 
 import unspool
 from unspool.store.locate import run_path
@@ -27,47 +29,21 @@ COMMANDS = {
 BARE = [sys.executable, "-c", "import rich.console, click"]
 
 
-def line(type_: str, at: float, **fields: object) -> bytes:
-    return json.dumps({"type": type_, "time": at, **fields}).encode() + b"\n"
+def lines_of(template: Template, started: float, ticket: str) -> tuple[str, list[bytes]]:
+    """A run whose every span has text of its own."""
+    id, items = os.urandom(8).hex(), (os.urandom(6).hex() for _ in range(SPANS_PER_RUN))
+    texts = [(f"Please refund {ticket}, item {item}.", f"On it: {item[::-1]}") for item in items]
+    return id, template.copy(id, started, texts)
 
 
-def span(number: int, at: float, ticket: str) -> bytes:
-    """Model and tool calls in turn, each with text of its own."""
-    id, text = os.urandom(8).hex(), f"Please refund {ticket}, item {os.urandom(6).hex()}."
-    if number % 2:
-        start = {"kind": "tool", "name": "lookup_order", "input": {"query": text}}
-        output: object = {"status": "shipped", "parcel": os.urandom(6).hex()}
-    else:
-        said = {"messages": [{"role": "user", "parts": [{"type": "text", "text": text}]}]}
-        attrs = {"provider": "openai", "usage": {"input_tokens": 900 + number, "output_tokens": 40}}
-        start = {"kind": "model", "name": "gpt-4.1", "input": said, "attrs": attrs}
-        attrs["model"] = "gpt-4.1"
-        output = {
-            "messages": [{"role": "assistant", "parts": [{"type": "text", "text": "On it."}]}]
-        }
-    return line("start", at, span=id, **start) + line("end", at + 0.01, span=id, output=output)
-
-
-def open_run(store: Path, started: float, ticket: str) -> RunWriter:
-    id = os.urandom(8).hex()
-    header = line("run", started, format=1, id=id, name="support", data={})
-    writer = RunWriter(run_path(store, id, started), header)
-    writer.write(b"".join(span(n, started + n / 50, ticket) for n in range(SPANS_PER_RUN)))
-    return writer
-
-
-def fill(store: Path, runs: int, days: int) -> RunWriter:
-    """Finished runs, all indexed, and one that stays open."""
+def fill(store: Path, template: Template, runs: int, days: int) -> None:
     now = time.time()
     first = now - days * 86400 if days > 1 else now - now % 86400
     for number in range(runs):
         started = first + (now - first) * number / runs
-        writer = open_run(store, started, f"ticket-{number:05}")
-        writer.write(line("exit", started + 1, status="ok"))
-        writer.close()
-    growing = open_run(store, now, "ticket-open")
-    seconds([*COMMANDS["search (a common word)"], "--dir", str(store)])
-    return growing
+        id, lines = lines_of(template, started, f"ticket-{number:05}")
+        RunWriter(run_path(store, id, started), b"".join(lines)).close()
+    seconds([*COMMANDS["search (a common word)"], "--dir", str(store)])  # It makes the index.
 
 
 def seconds(command: list[str]) -> float:
@@ -81,15 +57,15 @@ def measure(runs: int = 10_000) -> list[Figure]:
     compileall.compile_dir(unspool.__path__[0], quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         sizes = {"small": (100, 30), "over 30 days": (runs, 30), "in one day": (runs, 1)}
-        growing = {name: fill(Path(folder, name), *size) for name, size in sizes.items()}
-        times: dict[tuple[str, str], list[float]] = {}
+        template, times = Template(Path(folder, "template"), SPANS_PER_RUN), defaultdict(list)
+        for name, size in sizes.items():
+            fill(Path(folder, name), template, *size)
         for _ in range(ROUNDS):
-            times.setdefault(("bare", ""), []).append(seconds(BARE))
-            for what, command in COMMANDS.items():
-                for name, writer in growing.items():
-                    writer.write(span(0, time.time(), "more") + span(1, time.time(), "more"))
-                    took = seconds([*command, "--dir", str(Path(folder, name))])
-                    times.setdefault((what, name), []).append(took)
+            times["bare", ""].append(seconds(BARE))
+            for (what, command), name in product(COMMANDS.items(), sizes):
+                with unspool.run("support", dir=Path(folder, name)):
+                    ask("Please refund more.", "On it.")
+                    times[what, name].append(seconds([*command, "--dir", str(Path(folder, name))]))
     median = {key: statistics.median(values) for key, values in times.items()}
     figures = []
     for what in COMMANDS:

@@ -15,8 +15,9 @@ from figure import Figure, report
 from inspector_servers import Server, made_up_run, otlp_request, phoenix, unspool_serve
 
 import unspool
-from unspool.exchange.importing import import_files
-from unspool.recorder.settings import load_settings
+from unspool.catalog.local.catalog import intake_for
+from unspool.importers.files import import_files
+from unspool.settings import load_settings
 
 SIZES = (2_000, 20_000)
 ROUNDS = 3
@@ -35,7 +36,7 @@ def traces(count: int, spans_each: int) -> bytes:
 def import_s(file: Path, spans: int) -> float:
     with tempfile.TemporaryDirectory() as store:
         began = time.perf_counter()
-        results = list(import_files([str(file)], load_settings(dir=store)))
+        results = list(import_files([str(file)], intake_for(load_settings(dir=store))))
         took = time.perf_counter() - began
     assert sum(result.added for result in results) == spans
     return took

@@ -19,7 +19,7 @@ from inspector_servers import Phoenix, Unspool, made_up_run, phoenix, unspool_se
 from playwright.sync_api import Browser, sync_playwright
 
 import unspool
-from unspool.views.html import STATIC
+from unspool.views.inspector.html import STATIC
 
 ROUNDS = 5
 EVENTS = 100

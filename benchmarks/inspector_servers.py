@@ -1,6 +1,5 @@
 """`unspool serve` and Phoenix behind one interface, and the same made-up runs for both."""
 
-import json
 import os
 import socket
 import subprocess
@@ -13,8 +12,9 @@ from pathlib import Path
 
 import httpx
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from recordings import ask, use
 
-from unspool.store.locate import run_path
+import unspool
 
 # Only what a tree shows, as our outline has. Phoenix gives at most 1,000 spans a page.
 PHOENIX_TREE = """query($id: String!, $after: String) { getTraceByOtelId(traceId: $id) {
@@ -57,26 +57,15 @@ def made_up_run(count: int, seed: int = 0) -> list[Span]:
 
 
 def write_run(store: Path, spans: list[Span]) -> str:
-    def said(role: str, text: str) -> dict:
-        return {"messages": [{"role": role, "parts": [{"type": "text", "text": text}]}]}
-
-    id, began = os.urandom(8).hex(), spans[0].started
-    lines = [{"type": "run", "time": began, "format": 1, "id": id, "name": "parcels", "data": {}}]
-    for span in spans:
-        start = {"parent": span.parent, "kind": span.kind, "name": span.name, "input": span.given}
-        end = {"output": span.gave}
-        if span.kind == "model":
-            usage = {"input_tokens": 900, "output_tokens": 60}
-            attrs = {"model": span.name, "provider": "openai", "usage": usage}
-            start |= {"input": said("user", span.given), "attrs": attrs}
-            end = {"output": said("assistant", span.gave)}
-        lines.append({"type": "start", "time": span.started, "span": span.id, **start})
-        lines.append({"type": "end", "time": span.ended, "span": span.id, **end})
-    lines.append({"type": "exit", "time": spans[-1].ended, "status": "ok", "data": {"code": 0}})
-    path = run_path(store, id, began)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
-    return id
+    with unspool.run("parcels", dir=store) as run:
+        for at in range(0, len(spans), 4):
+            step, model, *tools = spans[at : at + 4]
+            with unspool.span(step.name, "step", step.given) as turn:
+                ask(model.given, model.gave)
+                for tool in tools:
+                    use(tool.name, tool.given, tool.gave)
+                turn.output = step.gave
+    return run.id
 
 
 class Server:

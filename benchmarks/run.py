@@ -8,12 +8,14 @@ from importlib import import_module
 from pathlib import Path
 
 import peers
+import tables
 from figure import Figure, report
 from loopback import ROOT
 
 BENCHMARKS = [
-    *("spans", "whole_program", "chat_size", "graph_size", "long_process"),
-    *("catalog", "analysis", "inspector", "ingest"),
+    *("call_cost", "long_runs", "spans", "whole_program"),
+    *("chat_size", "graph_size", "long_process", "gateway"),
+    *("seal", "evals", "actions", "catalog", "query", "analysis", "inspector", "ingest"),
 ]
 
 
@@ -32,6 +34,7 @@ def main() -> None:
     parser.add_argument("only", nargs="*", help=f"any of {', '.join(BENCHMARKS)}")
     parser.add_argument("--peers", action="store_true", help="install and measure all the peers")
     parser.add_argument("--json", type=Path, help="also write the figures here, for plot.py")
+    parser.add_argument("--save", action="store_true", help="keep them for docs/performance.md")
     options = parser.parse_args()
     if unknown := set(options.only) - set(BENCHMARKS):
         parser.error(f"{min(unknown)} is no benchmark; choose from {', '.join(BENCHMARKS)}")
@@ -42,6 +45,8 @@ def main() -> None:
         found = figures_of(name, pythons)
         report(found)
         figures += found
+        if options.save and found:
+            tables.save(name, found)
         if options.json:
             options.json.write_text(json.dumps([asdict(figure) for figure in figures], indent=1))
     targeted = [figure for figure in figures if figure.target is not None]

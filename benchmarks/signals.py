@@ -15,10 +15,10 @@ from figure import Figure
 
 from unspool.analysis.load import from_bytes
 from unspool.analysis.signals import find_hints, find_signals, rules
-from unspool.exchange.reading import read_runs
-from unspool.exchange.writing import run_bytes
+from unspool.importers.detection import read_runs
+from unspool.importers.run_bytes import run_bytes
 from unspool.model.runs import Run
-from unspool.recorder.settings import Settings
+from unspool.settings import Settings
 
 SAMPLE = Path(__file__).parents[2] / "shared/samples/conversations/tau-airline-gpt-4o.jsonl"
 ANY_SIGNAL = "any signal"

@@ -1,7 +1,9 @@
-"""A server on one OpenSearch node: ingest, and how it answers at 100,000 and 1,000,000 spans."""
+"""A server on one OpenSearch node: ingest, and how it answers as its spans and runs multiply.
+
+python benchmarks/team.py [SPANS [RUNS]]     # 0 leaves that part out
+"""
 
 import itertools
-import json
 import os
 import random
 import re
@@ -12,19 +14,23 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 
+import query
+import tables
 from figure import Figure, report
+from recordings import Template
 
 from unspool.catalog.cluster.catalog import ClusterCatalog
 from unspool.catalog.cluster.connection import Connection
 from unspool.catalog.cluster.heads import day_of
-from unspool.exchange.push import Pusher
+from unspool.remote.delivery import Piece
+from unspool.remote.push import Pusher
+from unspool.remote.server import Server
 from unspool.server.tokens import ClusterVault, IssuedTokens
-from unspool.store.delivery import Piece
 from unspool.store.locate import run_files, run_path
-from unspool.store.remote import Server
 from unspool.store.writer import RunWriter
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "scripts"))
@@ -39,25 +45,19 @@ WORDS = [
 WEIGHTS = list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 
 
+@cache
+def _template() -> Template:
+    with tempfile.TemporaryDirectory() as folder:
+        return Template(Path(folder), SPANS_PER_RUN)
+
+
 def run_file(id: str, started: float) -> bytes:
     """Model and tool calls in turn, each with about 300 characters of its own."""
-    lines = [{"type": "run", "time": started, "format": 1, "id": id, "name": "support", "data": {}}]
-    for number in range(SPANS_PER_RUN):
-        words = CHANCE.choices(WORDS, cum_weights=WEIGHTS, k=WORDS_PER_SPAN)
-        asked, answer = " ".join(words[:15]), " ".join(words[15:])
-        if number % 2:
-            start = {"kind": "tool", "name": f"tool_{number % 3}", "input": {"query": asked}}
-            output = {"text": answer, "id": os.urandom(6).hex()}
-        else:
-            usage = {"input_tokens": 900 + number, "output_tokens": 40}
-            attrs = {"model": "gpt-4.1", "provider": "openai", "usage": usage}
-            start = {"kind": "model", "name": "gpt-4.1", "input": asked, "attrs": attrs}
-            output = answer
-        span, at = os.urandom(8).hex(), started + number / 50
-        lines.append({"type": "start", "time": at, "span": span, **start})
-        lines.append({"type": "end", "time": at + CHANCE.random(), "span": span, "output": output})
-    lines.append({"type": "exit", "time": started + 2, "status": "ok"})
-    return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines).encode()
+    spans = (
+        CHANCE.choices(WORDS, cum_weights=WEIGHTS, k=WORDS_PER_SPAN) for _ in range(SPANS_PER_RUN)
+    )
+    texts = [(" ".join(words[:15]), " ".join(words[15:])) for words in spans]
+    return b"".join(_template().copy(id, started, texts))
 
 
 @contextmanager
@@ -107,7 +107,10 @@ class Team:
             found for line in process.stderr if (found := re.search(r"http://[\d.:]+", line))
         )
         tokens = IssuedTokens(ClusterVault(self.connection))
-        self.reader, self.writer = (Server(url[0], tokens.create(n, n)) for n in ("read", "write"))
+        read, write = (tokens.create(right, right) for right in ("read", "write"))
+        self.reader, self.writer = Server(url[0], read), Server(url[0], write)
+        self.settings = {"UNSPOOL_SERVER": url[0], "UNSPOOL_TOKEN": read}
+        self._indices = f"{self.connection.address.prefix}-*"
         self.spans = self.file_bytes = 0
         self.ids: list[str] = []
 
@@ -123,10 +126,7 @@ class Team:
         while self.spans < spans:
             with machines(min(100_000, spans - self.spans)) as stores:
                 self.push_seconds(stores)
-        self.connection.request("POST", "/unspool-*/_flush")
-        self.connection.refresh("unspool-*")
-        while self._stats("merge")["merges"]["current"]:
-            time.sleep(1)
+        self.settle()
         asks = {
             "listing": lambda: self.reader.request("/api/runs", {"limit": 30}),
             "opening a run": lambda: self.reader.request(f"/api/runs/{CHANCE.choice(self.ids)}"),
@@ -146,6 +146,12 @@ class Team:
         }
         return found | {"server memory": int(resident) / 1000}
 
+    def settle(self) -> None:
+        self.connection.request("POST", f"/{self._indices}/_flush")
+        self.connection.refresh(self._indices)
+        while self._stats("merge")["merges"]["current"]:
+            time.sleep(1)
+
     def cpu_seconds(self) -> dict[str, float]:
         """What each has used so far. Unlike a rate, that hardly depends on who shares the cores."""
         (node,) = self.connection.request("GET", "/_nodes/stats/process")["nodes"].values()
@@ -157,18 +163,47 @@ class Team:
         return self._stats("store")["store"]["size_in_bytes"]
 
     def _stats(self, which: str) -> dict:
-        return self.connection.request("GET", f"/unspool-*/_stats/{which}")["_all"]["primaries"]
+        return self.connection.request("GET", f"/{self._indices}/_stats/{which}")["_all"][
+            "primaries"
+        ]
 
 
-def measure(spans: int = 1_000_000) -> list[Figure]:
+@contextmanager
+def serving(cluster: str) -> Iterator[Team]:
+    command = [sys.executable, "-m", "unspool", "serve", "--no-open", "--port", "0"]
+    with subprocess.Popen(
+        [*command, "--store", cluster], stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            yield Team(cluster, server)
+        finally:
+            server.terminate()
+
+
+def measure(spans: int = 1_000_000, runs: int = 100_000) -> dict[str, list[Figure]]:
+    figures = {}
     with Cluster(heap="2g", tuned=True) as cluster:
-        command = [sys.executable, "-m", "unspool", "serve", "--no-open", "--port", "0"]
-        command += ["--store", cluster.url]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-            try:
-                return figures_of(Team(cluster.url, server), cluster.url, spans)
-            finally:
-                server.terminate()
+        if spans:
+            with serving(cluster.url) as team:
+                figures["team"] = figures_of(team, cluster.url, spans)
+        if runs:
+            figures["team_queries"] = query_figures(cluster.url, runs)
+    return figures
+
+
+def query_figures(cluster: str, runs: int) -> list[Figure]:
+    """The commands of query.py, and two more, through a server."""
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as servers:
+        recordings, stores = query.recordings_in(folder), {}
+        for size in (query.FEW, runs):
+            team = servers.enter_context(serving(f"{cluster}/runs-{size}"))
+            writers = [Path(folder, f"{size}-{number}") for number in range(WRITERS)]
+            for store in writers:
+                query.fill(store, recordings, size // WRITERS)
+            team.push_seconds(writers)
+            team.settle()
+            stores[size] = team.settings
+        return query.figures_of(stores, query.TARGETS | {"search T-000042": None, "stats": None})
 
 
 def figures_of(team: Team, cluster: str, spans: int) -> list[Figure]:
@@ -200,4 +235,8 @@ def figures_of(team: Team, cluster: str, spans: int) -> list[Figure]:
 
 
 if __name__ == "__main__":
-    report(measure(*map(int, sys.argv[1:])))
+    sizes = [int(word) for word in sys.argv[1:] if word != "--save"]
+    for name, found in measure(*sizes).items():
+        report(found)
+        if "--save" in sys.argv:
+            tables.save(name, found)
