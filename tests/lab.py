@@ -52,7 +52,7 @@ class Lab:
 
 
 def shape(run):
-    """The place, status and kinds of notes of each span that is not served with a tool."""
+    """The place, status, kinds of notes and reply of each span that is not served with a tool."""
     return sorted(
         (
             [above.name for above in run.ancestors(span)],
@@ -60,6 +60,7 @@ def shape(run):
             span.name,
             span.status,
             sorted(note.kind for note in span.notes),
+            span.call.reply.text if span.call and span.call.reply else "",
         )
         for span in run.spans
         if not any(above.kind in ("tool", "retrieval") for above in run.ancestors(span))

@@ -90,6 +90,19 @@ def test_an_abandoned_stream_is_one_cancelled_span_with_the_text_so_far(lab, how
     assert len(span.call.reply.text) < 100
 
 
+async def test_a_served_stream_is_not_read_again_by_a_client_that_drains_it(lab):
+    async def program():
+        stream = await chat(openai.AsyncOpenAI(), stream=True)
+        return [chunk.id async for chunk in stream]
+
+    async with unspool.run() as recording:
+        await program()
+    async with unspool.replay(recording.id) as receipt:
+        await program()
+    replies = [unspool.load(each.id).spans[0].call.reply.text for each in (recording, receipt)]
+    assert replies[0] == replies[1] != ""
+
+
 async def test_async_calls_and_streams_of_both_clients(lab):
     async def program():
         answer = await openai.AsyncOpenAI().responses.create(model="gpt-4.1-mini", input="Hello.")

@@ -129,14 +129,17 @@ class _Tap:
 
 
 class _Served:
+    """As on a socket, a second reader gets only what the first one left. OpenAI's client is one."""
+
     def __init__(self, answer: Any) -> None:
-        self._answer = answer
+        self._pieces = transport.served_pieces(answer)
+        self._async_pieces = transport.aserved_pieces(answer)
 
     def __iter__(self) -> Iterator[bytes]:
-        return transport.served_pieces(self._answer)
+        return self._pieces
 
     def __aiter__(self) -> AsyncIterator[bytes]:
-        return transport.aserved_pieces(self._answer)
+        return self._async_pieces
 
 
 @cache
