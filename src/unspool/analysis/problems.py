@@ -82,6 +82,7 @@ def _ending(facts: Facts, signals: list[Signal]) -> Iterator[Cause]:
 
 
 def _signalled(facts: Facts, signals: list[Signal]) -> Iterator[Cause]:
+    looped = any(signal.rule in _LOOP_RULES for signal in signals)
     for signal in signals:
         span = facts.span(signal.span)
         failed = span is not None and _has_failed(facts, span)
@@ -91,7 +92,11 @@ def _signalled(facts: Facts, signals: list[Signal]) -> Iterator[Cause]:
             returned = span and span.kind == "tool" and facts.tool_error(span)
             text = returned or error or signal.evidence.get("error") or "Error"
             yield _error(facts, origin, str(text), error)
-        elif signal.rule not in ("claimed_success", "turn_limit"):
+        elif signal.rule == "turn_limit":
+            # A limit that failed its span is counted as that error.
+            if span and span.error and not (failed or looped):
+                yield _error(facts, span, str(span.error), span.error)
+        elif signal.rule != "claimed_success":
             told = next(filter(None, map(signal.evidence.get, _TELLING_EVIDENCE)), None)
             detail = "" if told is None else f": {_without_ids(str(told), facts, span)}"
             yield _cause(signal.rule, span, signal.rule.replace("_", " ") + detail, signal.message)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from unspool.model.events import STOPPED_EARLY
 from unspool.recorder.current import current
 from unspool.recorder.spans import OpenSpan
 
@@ -25,4 +26,4 @@ def stopped_early(reason: str, span: OpenSpan | None = None) -> None:
 def early_stop(span: OpenSpan) -> dict[str, Any] | None:
     """As a span's error."""
     reason = span.part(_Stop).reason if span.kind in _HAVE_LIMITS else None
-    return {"type": "StoppedEarly", "message": reason} if reason else None
+    return {"type": STOPPED_EARLY, "message": reason} if reason else None

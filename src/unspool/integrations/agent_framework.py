@@ -9,6 +9,7 @@ from weakref import finalize
 from unspool.hooks.agents import Agents
 from unspool.hooks.arguments import Call, given
 from unspool.hooks.kinds import Scope, Visit, Watch
+from unspool.hooks.limits import stopped_early
 from unspool.hooks.recorded import Recorded
 from unspool.hooks.seen import Seeing, Seen, described, note_pause, resuming
 from unspool.hooks.stores import Conversations, Store
@@ -119,6 +120,13 @@ def _tool(c: Call) -> Seen:
     return Seen(tool.name, passed, call_id=_call_id.get(), context=state, function=own)
 
 
+def _forced_answer(_: Call) -> None:
+    """Every limit ends here, and the call does not tell which it was."""
+    stopped_early(
+        "a limit of function_invocation_configuration was reached, so an answer was forced"
+    )
+
+
 _histories = Conversations(
     "history", lambda c: {"id": c.session_id}, only=none_of("InMemoryHistoryProvider")
 )
@@ -128,6 +136,10 @@ HOOKS = [
     Scope("agent_framework._workflows._executor:Executor.execute", "step", _executor),
     Watch("agent_framework._tools:FunctionTool.invoke", _invoked),
     Tool("agent_framework._tools:FunctionTool._invoke_function", _tool),
+    Watch(
+        "agent_framework._tools:_ensure_function_invocation_limit_fallback_response?",
+        _forced_answer,
+    ),
     _histories.read(f"{_HISTORY}.get_messages+"),
     _histories.write(f"{_HISTORY}.save_messages+", lambda c, held: [*(held or ()), *c.messages]),
     Store(

@@ -8,6 +8,7 @@ from unspool.hooks.agents import Agents
 from unspool.hooks.arguments import Call, arguments, given
 from unspool.hooks.held import Held, Hooked, with_hooked
 from unspool.hooks.kinds import NoWait, Scope, Watch
+from unspool.hooks.limits import stopped_early
 from unspool.hooks.recorded import Recorded
 from unspool.hooks.seen import Seeing, Seen, described, note_pause, resuming, retrieved
 from unspool.hooks.storage import Read, Write
@@ -105,6 +106,10 @@ def _swap(c: Call, hooked: Hooked) -> Seeing:
     c.self.function = function
 
 
+def _over_the_limit(c: Call) -> None:
+    stopped_early(f"tool_call_limit was reached, so {c.function_call.function.name} did not run")
+
+
 def _search(c: Call) -> Seeing:
     end = yield Seen(c.self.name or "knowledge", {"query": c.query})
     found = ({"name": each.name, "content": each.content} for each in end.result or ())
@@ -140,6 +145,7 @@ HOOKS = [
         output=lambda result: getattr(result, "content", None),
     ),
     Held(Tool("agno.tools.function:FunctionCall.execute,aexecute", _tool, control=_CONTROL), _swap),
+    Watch("agno.models.base:Model.create_tool_call_limit_error_result?", _over_the_limit),
     Tool("agno.knowledge.knowledge:Knowledge.search,asearch", _search, "retrieval"),
     Write("agno.knowledge.knowledge:Knowledge.insert,ainsert"),
     _sessions.read([f"{each}.get_session+" for each in _DATABASES]),

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from unspool.hooks.agents import Agents
 from unspool.hooks.arguments import Call, given
 from unspool.hooks.kinds import Scope, Watch
+from unspool.hooks.limits import stopped_early
 from unspool.hooks.recorded import Recorded
 from unspool.hooks.seen import Seeing, Seen, described, handoff
 from unspool.hooks.storage import Write
@@ -17,6 +19,7 @@ from unspool.hooks.tool_hook import Tool
 from unspool.recorder.current import current
 
 _EXECUTOR = "autogen_core.code_executor:CodeExecutor"
+_ONLY_THE_MESSAGE_LIMIT = re.compile(r"Maximum number of messages \d+ reached, [^,]*")
 _handoff_targets: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
@@ -29,6 +32,23 @@ def _team(c: Call) -> Seeing:
     if end.error is None:
         messages = getattr(end.result, "messages", None)
         end.output = _content(messages[-1]) if messages else None
+        if reason := getattr(end.result, "stop_reason", None):
+            end.attrs = {"stop_reason": reason}
+            if _ended_at_a_limit(c.self, reason):
+                stopped_early(reason, end.span)
+
+
+def _ended_at_a_limit(team: Any, reason: str) -> bool:
+    """A count of turns or messages is the plan, unless the team had another way to end.
+
+    AutoGen tells why a team ended only in words.
+    """
+    condition = getattr(team, "_termination_condition", None)
+    if reason.startswith("Maximum number of turns"):
+        return condition is not None
+    if _ONLY_THE_MESSAGE_LIMIT.fullmatch(reason):
+        return "OrTerminationCondition" in class_names(condition)
+    return reason == "Max rounds reached."
 
 
 def _agent(c: Call) -> Seeing:
@@ -40,6 +60,17 @@ def _agent(c: Call) -> Seeing:
     end = yield Seen(agent.name, said[0] if len(said) == 1 else said, attrs=attrs, turns=True)
     if end.error is None:
         end.output = _content(getattr(end.result, "chat_message", None))
+        if _used_every_iteration(agent, end.result):
+            stopped_early("max_tool_iterations was reached", end.span)
+
+
+def _used_every_iteration(agent: Any, response: Any) -> bool:
+    """One round of tools, the default, is how such an agent is meant to work."""
+    limit = getattr(agent, "_max_tool_iterations", 1)
+    events = getattr(response, "inner_messages", None) or ()
+    own = (event for event in events if event.source == agent.name)
+    rounds = sum("ToolCallExecutionEvent" in class_names(event) for event in own)
+    return 1 < limit == rounds and "HandoffMessage" not in class_names(response.chat_message)
 
 
 def _handoff_tool(c: Call) -> Seeing:

@@ -40,6 +40,9 @@ SPAN_KINDS: tuple[str, ...] = SpanKind.__args__  # type: ignore[attr-defined]
 NOTE_KINDS: tuple[str, ...] = NoteKind.__args__  # type: ignore[attr-defined]
 STATUSES: tuple[str, ...] = Status.__args__  # type: ignore[attr-defined]
 
+# The type of a span's error when its framework stopped it and raised nothing.
+STOPPED_EARLY = "StoppedEarly"
+
 # The two keys that give a JSON object a special meaning inside a recorded value.
 TAG = "$t"
 REF = "$v"

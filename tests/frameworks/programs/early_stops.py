@@ -84,4 +84,78 @@ def strands_cancelled():
     agent(PROMPT)
 
 
+def agno_calls():
+    from agno.agent import Agent
+    from agno.models.openai import OpenAIChat
+
+    Agent(name="billing", model=OpenAIChat(MODEL), tools=[stock, refund], tool_call_limit=1).run(
+        PROMPT
+    )
+
+
+def agent_framework_agent(**limits):
+    from agent_framework import Agent
+    from agent_framework.openai import OpenAIChatCompletionClient
+
+    client = OpenAIChatCompletionClient(model=MODEL)
+    client.function_invocation_configuration.update(limits)
+    return Agent(client, "Refund.", name="billing", tools=[refund])
+
+
+def agent_framework_iterations():
+    async def main():
+        await agent_framework_agent(max_iterations=1).run(PROMPT)
+
+    asyncio.run(main())
+
+
+def agent_framework_streamed_calls():
+    async def main():
+        async for _ in agent_framework_agent(max_function_calls=1).run(PROMPT, stream=True):
+            pass
+
+    asyncio.run(main())
+
+
+def autogen_agent(**options):
+    from autogen_agentchat.agents import AssistantAgent
+    from autogen_ext.models.openai import OpenAIChatCompletionClient
+
+    return AssistantAgent("billing", OpenAIChatCompletionClient(model=MODEL), **options)
+
+
+def autogen_team(**options):
+    from autogen_agentchat.teams import RoundRobinGroupChat
+
+    asyncio.run(RoundRobinGroupChat([autogen_agent()], **options).run(task=PROMPT))
+
+
+def autogen_iterations():
+    asyncio.run(autogen_agent(tools=[stock, refund], max_tool_iterations=2).run(task=PROMPT))
+
+
+def autogen_turns():
+    from autogen_agentchat.conditions import TextMentionTermination
+
+    autogen_team(termination_condition=TextMentionTermination("APPROVE"), max_turns=1)
+
+
+def autogen_messages():
+    from autogen_agentchat.conditions import MaxMessageTermination, TextMentionTermination
+
+    autogen_team(termination_condition=TextMentionTermination("APPROVE") | MaxMessageTermination(2))
+
+
+def autogen_as_planned():
+    from autogen_agentchat.conditions import MaxMessageTermination, SourceMatchTermination
+
+    asyncio.run(autogen_agent(tools=[refund]).run(task=PROMPT))
+    asyncio.run(autogen_agent(tools=[refund], max_tool_iterations=2).run(task=PROMPT))
+    autogen_team(max_turns=1)
+    autogen_team(termination_condition=MaxMessageTermination(2))
+    autogen_team(
+        termination_condition=MaxMessageTermination(2) | SourceMatchTermination(["billing"])
+    )
+
+
 globals()[sys.argv[1]]()
