@@ -247,6 +247,47 @@ def test_typed_results_and_the_context_come_back_and_secrets_in_it_stay(lab):
     assert lab.result[1][0].total == decimal.Decimal("1.50")
 
 
+@dataclasses.dataclass
+class Desk:
+    discount: int
+    notes: dict
+    under_way: int = 0
+
+
+def test_what_a_tool_left_alone_in_the_context_is_as_the_program_now_builds_it(lab):
+    @function_tool
+    def close(wrapper: RunContextWrapper) -> str:
+        wrapper.context.notes["closed"] = True
+        del wrapper.context.notes["open"]
+        return "closed"
+
+    async def program(desk):
+        await Runner.run(Agent(name="A", model=MODEL, tools=[close]), "Go", context=desk)
+        return desk
+
+    run = lab.record(lambda: program(Desk(10, {"open": True, "old": 1, "by": "Ada"})))
+    lab.replay(run, lambda: program(Desk(20, {"open": True, "by": "Bo", "new": 2})))
+    assert lab.result == Desk(20, {"by": "Bo", "new": 2, "closed": True})
+
+
+def test_a_count_that_parallel_tools_raise_and_lower_ends_as_it_did(lab):
+    @function_tool
+    async def weather(wrapper: RunContextWrapper, city: str) -> str:
+        await asyncio.sleep(0.01)
+        wrapper.context.under_way += 1
+        await asyncio.sleep(0.02 if city == "Paris" else 0.1)
+        wrapper.context.under_way -= 1
+        return "sunny"
+
+    async def program():
+        agent, desk = Agent(name="A", model=MODEL, tools=[weather]), Desk(10, {})
+        await Runner.run(agent, "Paris and Tokyo", context=desk)
+        return desk.under_way
+
+    assert lab.round_trip(program).totals.tool_calls == 2
+    assert lab.result == 0
+
+
 def test_a_tool_that_timed_out_is_a_failure_and_does_not_run_again(lab):
     @function_tool(timeout=0.05)
     async def slow() -> str:

@@ -166,6 +166,24 @@ class Tape:
         calls = ((entry, entry.record) for entry in self.entries if entry.kind == "tool")
         return [(e, changes) for e, r in calls if r and (changes := r.attrs.get("changes"))]
 
+    @cached_property
+    def context_paths(self) -> dict[int, list[list[str]]]:
+        """By a call's number: where the run context changed during it, or during one that
+        overlapped it. That one may have seen a passing value, such as a count of calls under way.
+        """
+        calls = ((e, e.record.attrs) for e in self.entries if e.record and not e.read)
+        # Earlier releases did not say which parts changed, so there it is the whole.
+        changed = [(e, a.get("context_changed", [[]])) for e, a in calls if "context" in a]
+        found: dict[int, list[list[str]]] = {}
+        under_way: list[tuple[Entry, list[list[str]]]] = []
+        for entry, paths in sorted(changed, key=lambda call: call[0].started):
+            under_way = [call for call in under_way if call[0].ended > entry.started]
+            found[entry.number] = paths + [path for _, theirs in under_way for path in theirs]
+            for other, _ in under_way:
+                found[other.number] += paths
+            under_way.append((entry, paths))
+        return found
+
     def changed_context(self, tool: Record) -> bool:
         """Integrations note the state after each tool that changed the run context."""
         return any(note.kind == "state" for note in tool.notes)

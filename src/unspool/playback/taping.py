@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from unspool.playback.context_changes import changed_paths
 from unspool.recorder.branches import branch_name
 from unspool.recorder.changes import Watched
 from unspool.recorder.exceptions import describe, is_hidden, status_of
@@ -37,7 +38,22 @@ class Taping:
         has_content = not span.private and span.run.settings.content
         self.watched = watched if watched and has_content else None
         span.taped, span.branch = True, branch_name(span.run)
+        self._context_before: Encoded | None = None
+        if context is not None and has_content:
+            with shielded("watching the run context"):
+                self._context_before = self._context_now()
         self.watch()
+
+    def _context_now(self) -> Encoded:
+        return Encoded(self.context, self.span.run.composer.masker, Detail.SHOWN)
+
+    def _context_attrs(self) -> dict[str, Any]:
+        if self._context_before is not None:
+            with shielded("watching the run context"):
+                after = self._context_now()
+                paths = list(changed_paths(self._context_before.value, after.value))
+                return {"context": after, "context_changed": paths}
+        return {} if self.context is None else {"context": self.context}
 
     def watch(self) -> None:
         if self.watched is not None:
@@ -71,9 +87,7 @@ class Taping:
     ) -> None:
         ending, self._ending = self._ending, None
         afterwards = ending(result, error) if ending else None
-        attrs["taped"] = True
-        if self.context is not None:
-            attrs["context"] = self.context
+        attrs |= {"taped": True, **self._context_attrs()}
         try:
             if error is None:
                 self.span.end(output, status=status, attrs=attrs)

@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, Generator
 from typing import Any
 
 from unspool.model.tags import comparable
+from unspool.playback.context_changes import with_changes
 from unspool.playback.differences import diff_lines
 from unspool.playback.no_masks import NO_MASKS
 from unspool.playback.put_back import Putter
@@ -138,8 +139,12 @@ class Answer(Served):
             self._putter().apply(self._state.matcher.gave(changes), arguments, owner)
 
     def _put_context_back(self, context: Any) -> None:
-        if context is not None and "context" in self._attrs and self._applies_its_context():
-            self._putter().put(context, self._state.matcher.gave(self._attrs["context"]))
+        if context is None or "context" not in self._attrs or not self._applies_its_context():
+            return
+        if paths := self._state.tape.context_paths.get(self._entry.number):
+            now = Encoder(NO_MASKS, Detail.SERVED).encode(context)
+            wanted = with_changes(now, self._attrs["context"], paths, self._state.matcher.gave)
+            self._putter().put(context, wanted)
 
     def _applies_its_context(self) -> bool:
         """In a fork, a tool that left the context alone must not undo what live tools did to it."""
