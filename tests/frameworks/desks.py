@@ -77,12 +77,16 @@ class Recording:
     server: model_server.ModelServer  # It has stopped.
 
     def replay(self, *options, url=None):
-        """Neither a tool nor the program's files may be touched."""
+        """Neither a tool nor the program's files may be touched. A strict one equals the run."""
         before = self.desk.files()
         command = ["unspool", "replay", self.run.id, *options]
         done, effects = self.desk.run(*command, url=url or self.server.url)
         assert effects == []
         assert self.desk.files() == before
+        if "--strict" in options:
+            replayed = unspool.load("last", dir=self.desk.folder / ".unspool")
+            assert replayed.replay_of == self.run.id
+            assert unspool.diff(self.run, replayed).changes == []
         return done
 
 

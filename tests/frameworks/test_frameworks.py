@@ -7,8 +7,6 @@ from desks import models, recorded
 from environments import HERE, LISTED, environment
 from support import outline
 
-import unspool
-
 PROGRAMS = [
     pytest.param((name, program), id=f"{name}/{program}", marks=pytest.mark.xdist_group(name))
     for name in LISTED
@@ -49,9 +47,6 @@ def test_a_replay_is_exact(recording):
     done = recording.replay("--strict")
     assert done.stdout == recording.printed
     assert "faithful" in done.stderr and "nothing live" in done.stderr
-    replayed = unspool.load("last", dir=recording.desk.folder / ".unspool")
-    assert replayed.replay_of == recording.run.id
-    assert unspool.diff(recording.run, replayed).changes == []
 
 
 def test_one_agent_replays_on_its_own(recording):
