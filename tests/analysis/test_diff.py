@@ -193,6 +193,20 @@ def test_answers_that_swap_places_are_paired_by_their_questions(store):
     assert [change.what for change in found.changes] == ["reply", "reply"]
 
 
+def test_a_model_call_of_a_store_is_missed_in_another_run_but_not_in_a_replay(store):
+    def run(with_call, **header):
+        file = RunFile(store, **header)
+        file.model(["Hello"], "Hi")
+        if with_call:
+            file.model(["Summarise"], "A greeting", name="summariser", for_storage=True)
+        return unspool.load(file.finish().id)
+
+    recording = run(True)
+    assert not unspool.diff(recording, run(False)).same
+    found = unspool.diff(recording, run(False, replay_of=recording.id))
+    assert found.same and [one.reason for one in found.ignored] == ["storage"]
+
+
 @pytest.mark.parametrize("fails", [False, True])
 def test_a_faithful_replay_is_the_same_though_a_served_tool_has_no_inner_steps(lab, fails):
     @unspool.tool

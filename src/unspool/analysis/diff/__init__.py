@@ -15,6 +15,7 @@ _WHY_IGNORED = {
     "time": "the present time in the {}",
     "incidental": "a change in the {}",
     "served": "the {} inside it, as the replay served it whole",
+    "storage": "a {} that a store or a memory made, which a replay does not repeat",
     "unchecked": "the whole {}, as the runs are long; what was new in it was compared",
 }
 

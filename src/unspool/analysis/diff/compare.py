@@ -165,6 +165,9 @@ class Comparison:
         if side.only_asks_for_unpaired_calls(span):
             return  # The request and the call are one difference, and the call says more.
         sides = (side.gist(span), None) if a else (None, side.gist(span))
+        other_run = self._runs[1 if a else 0]
+        if span.attrs.get("for_storage") and other_run.replay_of:
+            return self._ignore("storage", "model call", a, b, Inequality("", *sides))
         self._add(Change("removed" if a else "added", _place(a), _place(b), "", *sides), span)
 
     def _compare(
