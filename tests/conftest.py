@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import sys
@@ -28,6 +29,13 @@ def store(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(shared_folder(tmp_path) / "config"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return tmp_path / ".unspool"
+
+
+@pytest.fixture
+def caplog(caplog):
+    """An earlier test's client that is collected in this test's event loop would log an error."""
+    gc.collect()
+    return caplog
 
 
 @pytest.fixture
