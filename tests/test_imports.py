@@ -1,12 +1,24 @@
-"""No file of the source imports another that leads back to it, not even for a type."""
+"""What the source imports, and when."""
 
+import subprocess
+import sys
 from graphlib import CycleError, TopologicalSorter
 
 import grimp
 import pytest
 
+DECORATED = """
+import sys, unspool
+unspool.traced(unspool.tool(lambda: 1))()
+print(sorted({"msgspec", "rich", "click"} & set(sys.modules)))
+"""
 
-def test_the_source_has_no_circle_of_files():
+
+def test_a_program_that_opens_no_run_loads_none_of_our_libraries():
+    assert subprocess.check_output([sys.executable, "-c", DECORATED], text=True) == "[]\n"
+
+
+def test_the_source_has_no_circle_of_files_not_even_for_a_type():
     graph = grimp.build_graph("unspool", cache_dir=None)
     # The package itself only lists the public names, each of which loads on first use.
     files = graph.modules - {"unspool"}

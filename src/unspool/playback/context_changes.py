@@ -9,9 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from msgspec.json import encode
-
 from unspool.model.events import TAG
+from unspool.store.encoding import json_encoder
 
 # The keys and field names that lead to a part. An empty one is the whole.
 Path = list[str]
@@ -20,6 +19,7 @@ _OF_THE_ENTRIES = ("v", "unset")
 
 
 def changed_paths(before: Any, after: Any) -> Iterator[Path]:
+    encode = json_encoder()
     if encode(before) == encode(after):  # Unlike ==, it tells 1 from True, and orders apart.
         return
     old, new = _entries(before), _entries(after)
