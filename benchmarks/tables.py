@@ -29,12 +29,12 @@ def page() -> str:
     return _TABLE.sub(lambda at: at[1] + table(**kept[at[2]]) + at[3], PAGE.read_text())
 
 
-def table(commit: str, figures: list[dict], remark: str = "") -> str:
+def table(commit: str, figures: list[dict]) -> str:
     rows = ["| figure | result | measured |", "|---|---|---|"]
     for figure in (Figure(**fields) for fields in figures):
         result = f"{float(f'{figure.value:.3g}'):,g}{figure.unit}"
         rows.append(f"| {figure.what} | {result} | {figure.detail} |")
-    return "\n".join(rows) + f"\n\nMeasured at commit {commit}{remark and f', {remark}'}.\n"
+    return "\n".join(rows) + f"\n\nMeasured at commit {commit}.\n"
 
 
 if __name__ == "__main__":
