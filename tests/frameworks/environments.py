@@ -57,6 +57,7 @@ class Environment:
         env = {"PATH": f"{self.folder / 'bin'}{os.pathsep}{os.environ['PATH']}", "HOME": str(cwd)}
         env |= QUIET | model_server.client_env(url) | {"OPENAI_API_BASE": f"{url}/v1"}
         env["PYTHONPATH"] += os.pathsep + str(HERE / "programs")
+        env["UNSPOOL_DIR"] = str(cwd / ".unspool")  # Or a store in a folder above would be used.
         return {"env": env | variables, "cwd": cwd, "stdin": subprocess.DEVNULL}
 
 
