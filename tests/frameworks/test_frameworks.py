@@ -81,4 +81,5 @@ def test_the_doctor_misses_no_hook(name, tmp_path):
         done = environment(name).run("unspool", "doctor", "--json", cwd=tmp_path, url=server.url)
     found = json.loads(done.stdout)["frameworks"]
     assert [target for each in found for target in each["missing"]] == []
+    assert len({each["package"] for each in found}) == len(found)
     assert done.returncode == 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Container
 from importlib import import_module
 
 import msgspec
@@ -37,19 +38,24 @@ class Found(msgspec.Struct):
 def survey(setting: tuple[str, ...]) -> list[Found]:
     off = registry.turned_off(setting)
     installed = [each for each in registry.libraries() if exists(each.sign or each.module)]
+    by_package: dict[tuple[str, str], list[Integration]] = {}
     for integration in installed:
+        by_package.setdefault((integration.name, integration.package), []).append(integration)
         if integration.name not in off:
             engine.watch(integration)
-    return [_examined(each, each.name in off) for each in installed]
+    return [_examined(parts, off) for parts in by_package.values()]
 
 
-def _examined(integration: Integration, is_off: bool) -> Found:
+def _examined(parts: list[Integration], off: Container[str]) -> Found:
+    """A package may have further integrations, for modules that few programs import."""
+    integration = min(parts, key=lambda part: len(part.module))
     version = engine.version_of(integration)
     found = Found(integration.name, integration.package, version, integration.tested, "off")
-    if is_off:
+    if integration.name in off:
         return found
-    found.error = _import(integration.module)
-    attached = (each for each in engine.attachments if each.integration is integration)
+    for part in parts:
+        found.error = found.error or _import(part.module)
+    attached = (each for each in engine.attachments if each.integration in parts)
     sites = [site for attachment in attached for site in attachment.sites]
     for site in sites:
         if site.state == "waiting":
