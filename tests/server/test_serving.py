@@ -135,3 +135,20 @@ def test_serve_stops_quietly_while_a_request_is_under_way(store, signals):
                 server.send_signal(signal.SIGTERM)
                 time.sleep(1)
             assert (server.wait(60), server.stderr.read()) == (0, "")
+
+
+def test_serve_stops_quietly_from_the_moment_that_it_names_its_address(tmp_path):
+    source = """
+        import io, signal, sys, unspool
+
+        class Stopping(io.StringIO):
+            def write(self, text):
+                if "the inspector is at" in text:
+                    signal.raise_signal(signal.SIGTERM)
+
+        sys.stderr = Stopping()
+        unspool.serve(port=0, open=False)
+        print("stopped")
+    """
+    command = [sys.executable, write_program(tmp_path, source)]
+    assert subprocess.check_output(command, text=True, timeout=60) == "stopped\n"

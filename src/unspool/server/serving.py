@@ -100,10 +100,16 @@ class Inspector(Block):
 
     def wait(self) -> None:
         """Serve until Ctrl-C, SIGTERM or `close`."""
+        self._wait(None)
+
+    def _wait(self, announcement: str | None) -> None:
+        """Whoever reads the announcement may stop us at once, so the handler is set before it."""
         on_main_thread = threading.current_thread() is threading.main_thread()
         before = on_main_thread and signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             with suppress(KeyboardInterrupt):
+                if announcement:
+                    _say(announcement)
                 while self._thread.is_alive():
                     time.sleep(0.2)
             with suppress(KeyboardInterrupt):  # A second signal ends the wait for requests.
@@ -202,9 +208,11 @@ def serve(
         )
         inspector.resources.push(resources.pop_all())
     catalog.index_in_background()
-    _say(f"the inspector is at {inspector.url}" + (" (Ctrl-C stops it)" if wait else ""))
+    announcement = f"the inspector is at {inspector.url}"
     if wait:
-        inspector.wait()
+        inspector._wait(f"{announcement} (Ctrl-C stops it)")
+    else:
+        _say(announcement)
     return inspector
 
 
@@ -253,8 +261,8 @@ class live(Block):
     ) -> None:
         self._run.__exit__(kind, error, trace)
         if self._wait and kind is not KeyboardInterrupt and self._key in _shared:
-            _say(f"the run has ended, and is still shown at {self.url} (Ctrl-C goes on)")
-            _shared.pop(self._key).wait()
+            ended = f"the run has ended, and is still shown at {self.url} (Ctrl-C goes on)"
+            _shared.pop(self._key)._wait(ended)
 
 
 # Blocks that follow one another, as in a notebook, use one server.
