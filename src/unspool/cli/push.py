@@ -52,8 +52,8 @@ def command(url: str | None, follow: bool, again: bool, patience: str, dir_: str
     pusher = Pusher(settings.store, server, _warn, again=again)
     if follow:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        click.echo(f"pushing {settings.store} to {server.url} (Ctrl-C stops it)", err=True)
         with suppress(KeyboardInterrupt):
+            click.echo(f"pushing {settings.store} to {server.url} (Ctrl-C stops it)", err=True)
             while True:
                 _catch_up(pusher, float("inf"))
                 time.sleep(POLL_S)
