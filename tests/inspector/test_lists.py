@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from held_requests import HeldRequests
 from on_page import button, listed, tab
 from playwright.sync_api import expect
 from run_files import RunFile
@@ -20,10 +21,9 @@ pytestmark = pytest.mark.slow
 
 def test_a_slow_search_shows_no_other_runs_and_not_every_key_asks(page, inspector, store):
     shop_runs(store, 12)
+    held = HeldRequests(page, "**/api/runs?query=*")
     page.goto(inspector.url)
     expect(listed(page)).to_have_count(12)
-    held = []
-    page.route("**/api/runs?query=*", lambda route: held.append(route))
     with page.expect_request("**/api/runs?query=chargeback*"):
         page.get_by_role("searchbox").evaluate(
             """box => [..."chargeback"].forEach(key => {
@@ -33,19 +33,22 @@ def test_a_slow_search_shows_no_other_runs_and_not_every_key_asks(page, inspecto
         )
     expect(page.get_by_text("Searching…")).to_be_visible()
     expect(listed(page)).to_have_count(0)
-    assert len(held) == 1
-    page.unroute_all()
+    assert len(held.waiting()) == 1
+    held.release()
     expect(listed(page)).to_have_text(["ticket-10"])
 
 
 def test_while_the_index_is_built_the_list_says_so_and_claims_no_absence(page, inspector, store):
     shop_runs(store, 12)
     early = {"runs": [], "problems": [], "count": 0, "indexing": {"done": 3, "total": 12}}
-    page.route("**/api/runs?*", lambda route: route.fulfill(json=early))
+    indexing = True
+    page.route(
+        "**/api/runs?*", lambda route: route.fulfill(json=early) if indexing else route.continue_()
+    )
     page.goto(f"{inspector.url}#/?q=chargeback")
     expect(page.locator(".banner")).to_contain_text("Indexing, 3 of 12 runs")
     expect(page.get_by_text("No run matches")).to_have_count(0)
-    page.unroute_all()
+    indexing = False
     expect(listed(page)).to_have_text(["ticket-10"])
     expect(page.locator(".banner")).to_have_count(0)
 

@@ -1,6 +1,7 @@
 """Scores on a run, a span and a turn of a chat; and the chat itself."""
 
 import pytest
+from held_requests import HeldRequests
 from on_page import button, rows, section
 from playwright.sync_api import expect
 from run_files import RunFile, refund_run
@@ -40,11 +41,12 @@ def test_a_score_is_given_edited_and_removed_by_mouse_and_key(page, store, open_
 
 
 def test_a_score_that_was_not_stored_says_so_and_keeps_the_comment(page, store, open_run):
+    held = HeldRequests(page, "**/api/scores")
     open_run(refund_run(store))
     button(page, "Score run").click()
     page.get_by_label("Comment", exact=True).fill("a long thought")
-    page.route("**/api/scores", lambda route: route.abort())
     page.keyboard.press("Enter")
+    held.waiting()[0].abort()
     expect(page.get_by_role("alert")).to_contain_text("Not saved")
     expect(page.get_by_label("Comment", exact=True)).to_have_value("a long thought")
 
@@ -108,13 +110,12 @@ def test_a_turn_that_crashed_before_any_call_is_a_failed_turn(page, inspector, s
 
 
 def test_a_comment_begun_before_its_rating_is_stored_keeps_both(page, store, open_run):
+    held = HeldRequests(page, "**/api/scores")
     open_run(run := refund_run(store))
     expect(button(page, "Score run")).to_be_visible()
-    held = []
-    page.route("**/api/scores", lambda route: held.append(route))
-    with page.expect_request("**/api/scores"):
-        page.keyboard.type("bctoo ")
-    page.unroute_all()
+    page.keyboard.type("bctoo ")
+    assert len(held.waiting()) == 1
+    held.release()
     expect(page.locator(".given")).to_contain_text("helpful 0")
     page.keyboard.type("slow\n")
     expect(page.locator(".given q")).to_have_text("too slow")

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from held_requests import HeldRequests
 from on_page import button, rows, section, selected
 from playwright.sync_api import expect
 from run_files import RunFile, refund_run
@@ -12,14 +13,12 @@ pytestmark = pytest.mark.slow
 
 
 def test_a_slow_or_failed_search_is_not_shown_as_no_match(page, store, open_run):
+    held = HeldRequests(page, "**/matches?*")
     open_run(refund_run(store))
-    held = []
-    page.route("**/matches?*", lambda route: held.append(route))
-    with page.expect_request("**/matches?*"):
-        page.get_by_label("Filter spans").fill("any news")
+    page.get_by_label("Filter spans").fill("any news")
     expect(page.locator(".tally")).to_have_text("Searching…")
     expect(page.get_by_text("No span matches")).to_have_count(0)
-    held[0].fulfill(status=500, json={"error": "the store cannot be read"})
+    held.waiting()[0].fulfill(status=500, json={"error": "the store cannot be read"})
     expect(page.locator(".timeline .banner")).to_contain_text("the store cannot be read")
     expect(page.get_by_text("No span matches")).to_have_count(0)
 
