@@ -161,6 +161,24 @@ def test_the_scores_of_a_langfuse_trace_appear(every_catalog, tmp_path):
     assert sorted(values()) == [("ok", True), ("tone", "curt"), ("toxicity", 0)]
 
 
+def test_an_imported_score_with_an_impossible_time_has_that_of_its_run(tmp_path):
+    step = {"id": "o", "traceId": "t", "type": "SPAN", "startTime": "2026-01-01T10:00:00Z"}
+    stated = [{"name": "tone", "value": 1, "timestamp": "9999-12-31T23:59:59-12:00"}]
+    trace = {"trace": {"id": "t", "scores": stated}, "observations": [step]}
+    (file := tmp_path / "trace.json").write_text(json.dumps(trace))
+    (score,) = json.loads(command("show", file, "--json"))["scores"]
+    assert score["time"] == "2026-01-01T10:00:00.000+00:00"
+
+
+def test_a_log_line_with_an_impossible_time_hides_no_other(store):
+    run = refund_run(store)
+    unspool.score(run.id, "helpful", 1)
+    log = log_path(unspool.load(run.id).path)
+    damaged = json.loads(log.read_text()) | {"id": "other", "name": "tone", "time": 1e30}
+    log.write_text(log.read_text() + json.dumps(damaged) + "\n")
+    assert [s["name"] for s in json.loads(command("show", "--json"))["scores"]] == ["helpful"]
+
+
 @needs_samples
 def test_a_real_langfuse_download_has_its_two_scores():
     command("import", SAMPLES / "langfuse" / "gemini-reasoning-scores.json")

@@ -12,9 +12,9 @@ from unicodedata import normalize
 from unspool.dialects.attributes import number
 from unspool.model.errors import FormatError
 from unspool.model.foreign import derived_id
+from unspool.model.lines import MAX_TIME
 from unspool.model.wording import json_preview
 from unspool.providers.loose import count
-from unspool.store.reader import MAX_TIME
 
 _HEX = re.compile(r"(?:0x)?([0-9a-f]{1,32})")
 _SNAKE = re.compile(r"_([a-z])")

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 ABSENT = msgspec.Raw()
+MAX_TIME = 253402300799  # The end of the year 9999, past which no date can be shown.
 
 
 class Line(msgspec.Struct, gc=False):

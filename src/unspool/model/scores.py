@@ -13,6 +13,7 @@ from datetime import UTC, datetime
 from typing import Any, TypedDict
 
 from unspool.model.foreign import derived_id
+from unspool.model.lines import MAX_TIME
 
 Value = bool | int | float | str | None
 
@@ -118,7 +119,8 @@ def _imported(
     time = started
     with suppress(ValueError, OverflowError):
         moment = datetime.fromisoformat(text("time", "timestamp") or "")
-        time = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        stated = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        time = stated if 0 <= stated <= MAX_TIME else started
     span = text("span")
     if observation := (text("observationId", "observation_id") or "").strip().lower():
         is_ours = len(observation) == 16 and not observation.strip("0123456789abcdef")

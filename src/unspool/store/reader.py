@@ -16,13 +16,12 @@ import msgspec
 from unspool.model.errors import FormatError
 from unspool.model.events import FORMAT_VERSION
 from unspool.model.flaws import Flaw
-from unspool.model.lines import Line
+from unspool.model.lines import MAX_TIME, Line
 from unspool.store.locks import is_held
 
 __all__ = ["LineParser", "RunFile", "is_held", "read_header"]
 
 MAX_LINE_BYTES = 1 << 29
-MAX_TIME = 253402300799  # The end of the year 9999, past which no date can be shown.
 _BLOCK_BYTES = 1 << 22
 _MAX_HEADER_BYTES = 1 << 24
 _MAX_FLAWS = 20
@@ -92,13 +91,19 @@ class LineParser:
             )
         line = _read(text) if version and version.type == "run" else None
         if line is None or not re.fullmatch(r"[\w-]{1,64}", line.id or ""):
-            wide = text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            raise FormatError(
-                f"{self._source} is not an unspool run" + (": it is UTF-16 text" if wide else ""),
-                hint="save it as UTF-8" if wide else "`unspool import` reads other tools' traces",
-            )
+            raise self._refusal(text)
         self._headed = True
         return line
+
+    def _refusal(self, first_line: bytes) -> FormatError:
+        message = f"{self._source} is not an unspool run"
+        if first_line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return FormatError(f"{message}: it is UTF-16 text", hint="save it as UTF-8")
+        if b"}\r{" in first_line:
+            return FormatError(
+                f"{message}: its lines end in CR alone", hint="save it with LF or CRLF line ends"
+            )
+        return FormatError(message, hint="`unspool import` reads other tools' traces")
 
 
 def _read(text: bytes) -> Line | None:

@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from unspool.model.errors import UnspoolError
+from unspool.model.lines import MAX_TIME
 from unspool.model.scores import Score, imported_scores, unseen
 from unspool.model.wording import size
 from unspool.store.locate import SUFFIX
@@ -39,7 +40,7 @@ def decode_lines(data: bytes) -> list[Score]:
     for line in data.removeprefix(b"\xef\xbb\xbf").splitlines():
         with suppress(ValueError, RecursionError):
             found.append(_decode(line))
-    return found
+    return [score for score in found if 0 <= score.time <= MAX_TIME]
 
 
 def own_lines(run_file: Path, run_id: str) -> list[Score]:
