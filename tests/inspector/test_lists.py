@@ -83,6 +83,17 @@ def test_the_worst_tool_is_shown_however_the_table_is_sorted(page, inspector, st
     expect(button(tools, "Show more")).to_be_visible()
 
 
+def test_a_days_cost_is_a_lower_bound_where_a_call_has_no_price(page, inspector, store):
+    run = RunFile(store)
+    run.model(["Hi"], "Hello")
+    run.model(["Hi"], "Hello", name="house-model")
+    run.finish()
+    page.goto(f"{inspector.url}#/overview")
+    chart = page.get_by_role("region", name="Cost by day")
+    expect(chart.locator(".swatch")).to_have_text("≥ $0.0028")
+    expect(chart.get_by_role("link")).to_have_accessible_name(re.compile(r"cost ≥ \$0.0028"))
+
+
 def follow_the_page(page, folder, token=""):
     """Run the commands that an empty page shows, with an empty program."""
     expect(page.get_by_text("No runs yet")).to_be_visible()

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import type { StatsRow } from "../data/types";
+import { atLeast } from "../format";
 import { ERRORS, figureHref, type Measure } from "./Ranking";
 
 const DAY_MS = 86_400_000;
@@ -16,6 +17,8 @@ interface Props {
   series: Series[];
   scale: (value: number | null) => string;
   measure?: Measure;
+  /** How many calls a day's figure leaves out. */
+  lacking?: (row: StatsRow) => number;
 }
 
 /** Every day up to the newest, those without a run too. */
@@ -30,7 +33,7 @@ function calendar(rows: StatsRow[]): string[] {
 const dayName = (day: string) =>
   new Date(day).toLocaleDateString("en-US", { month: "short", day: "numeric", timeZone: "UTC" });
 
-export function DayChart({ title, rows, series, scale, measure }: Props) {
+export function DayChart({ title, rows, series, scale, measure, lacking }: Props) {
   const [pointed, setPointed] = useState<string | null>(null);
   const days = calendar(rows);
   const byDay = new Map(rows.filter(({ key }) => key >= days[0]!).map((row) => [row.key, row]));
@@ -38,8 +41,12 @@ export function DayChart({ title, rows, series, scale, measure }: Props) {
     byDay.has(day) ? value(byDay.get(day)!) : null;
   const top = Math.max(...days.map((day) => valueOf(day, series[0]!) ?? 0));
   const read = pointed ?? days.at(-1)!;
+  const figure = (day: string, one: Series) => {
+    const [row, value] = [byDay.get(day), valueOf(day, one)];
+    return atLeast(value, row && lacking ? lacking(row) : 0) + scale(value);
+  };
   const spoken = (day: string, some: Series[]) =>
-    `${dayName(day)}: ${some.map((one) => `${one[0]} ${scale(valueOf(day, one))}`).join(", ")}`;
+    `${dayName(day)}: ${some.map((one) => `${one[0]} ${figure(day, one)}`).join(", ")}`;
   return (
     <section class="chart" aria-label={`${title} by day`}>
       <div class="section-head">
@@ -48,7 +55,7 @@ export function DayChart({ title, rows, series, scale, measure }: Props) {
         <span class="muted">{dayName(read)}</span>
         {series.map((one) => (
           <span class={`swatch ${one[1]}`}>
-            {series.length > 1 && one[0]} <b>{scale(valueOf(read, one))}</b>
+            {series.length > 1 && one[0]} <b>{figure(read, one)}</b>
           </span>
         ))}
       </div>

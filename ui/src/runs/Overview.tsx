@@ -65,6 +65,7 @@ function Charts({ stats: { rows } }: { stats: StatsPage }) {
         scale={costScale}
         series={[["cost", "main", (row) => row.cost_usd]]}
         measure={COST}
+        lacking={(row) => row.calls_without_price}
       />
       <DayChart
         title="Duration"
