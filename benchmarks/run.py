@@ -13,7 +13,7 @@ from figure import Figure, report
 from loopback import ROOT
 
 BENCHMARKS = [
-    *("call_cost", "long_runs", "spans", "whole_program"),
+    *("call_cost", "start_cost", "long_runs", "spans", "whole_program"),
     *("chat_size", "graph_size", "long_process", "gateway"),
     *("seal", "evals", "actions", "catalog", "query", "analysis", "inspector", "ingest"),
 ]

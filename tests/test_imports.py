@@ -12,10 +12,25 @@ import sys, unspool
 unspool.traced(unspool.tool(lambda: 1))()
 print(sorted({"msgspec", "rich", "click"} & set(sys.modules)))
 """
+RECORDED = """
+import sys, unspool
+def loaded():
+    return sorted(name for name in sys.modules if name.startswith("unspool.integrations."))
+unspool.init()
+unspool.traced(lambda: 1)()
+print(loaded())
+import tenacity
+print(loaded())
+"""
 
 
 def test_a_program_that_opens_no_run_loads_none_of_our_libraries():
     assert subprocess.check_output([sys.executable, "-c", DECORATED], text=True) == "[]\n"
+
+
+def test_an_integration_loads_only_with_its_library():
+    printed = subprocess.check_output([sys.executable, "-c", RECORDED], text=True)
+    assert printed.splitlines() == ["[]", "['unspool.integrations.tenacity']"]
 
 
 def test_the_source_has_no_circle_of_files_not_even_for_a_type():
