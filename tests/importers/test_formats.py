@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict
 
 import pytest
+from fuzz import places
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sessions import STORIES
@@ -319,13 +320,6 @@ JUNK = [
     {"$v": "1"},
     {"$t": "dict", "v": 3},
 ]
-
-
-def places(value):
-    for key in value if isinstance(value, dict) else range(len(value)):
-        yield value, key
-        if isinstance(value[key], dict | list):
-            yield from places(value[key])
 
 
 def survives(trace):
