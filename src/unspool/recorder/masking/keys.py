@@ -35,7 +35,8 @@ _LIKELY = """
 """
 # The rest of these is base64, with `+` and `/`.
 _ENCODED = """
-    glc_ fm1a_ fm1r_ fm2_ sntrys_ ops_eyJ eyJrIjoi ABSKQmVk bedrock-api-key-Ym ZXlKaGJHY2lP
+    glc_ fm1a_ fm1r_ fm2_ sntrys_ ops_eyJ eyJrIjoi ABSKQmVk bedrock-api-key-Ym
+    ZXlKaGJHY2lP ZXlKMGVYQWlP ZXlKcmFXUWlP
     LS0tLS1CRUdJTiBSU0EgUFJJ LS0tLS1CRUdJTiBQUklW LS0tLS1CRUdJTiBFQyBQUklW LS0tLS1CRUdJTiBPUEVOU1NI
 """
 _SURE_PREFIXES, _ENCODED_PREFIXES = frozenset(_SURE.split()), frozenset(_ENCODED.split())
@@ -55,6 +56,8 @@ _WHOLE = (
     r"|re_[A-Za-z\d]{8}_[A-Za-z\d]{24}|pat[A-Za-z\d]{14}\.[a-f\d]{64}"
     r"|[ps]at\.[\w-]{22}\.\w{24}\.\w{20}|\w{14}\.atlasv1\.[\w=-]{60,70}|\w{6}_\w{29}_mmk"
     r"|[\w.~-]{3}\dQ~[\w.~-]{31,34}|v1\.0-[a-f\d]{24}-[a-f\d]{146}|A3(?:-[A-Z\d]{5,11}){5,6}"
+    r"|s\.(?=[A-Za-z]*\d+[A-Za-z]+\d)[A-Za-z\d]{24}"  # Vault before 1.10.
+    r"|(?:sc|ext|scauth|authress)_[A-Za-z\d]{5,30}\.[A-Za-z\d]{4,6}\.acc[_-][\w-]+\.[\w+/=-]{30,}"
     r")(?![A-Za-z\d])"
 )
 _SHORTEST_DATA = r"[A-Za-z\d+/]{400,}"

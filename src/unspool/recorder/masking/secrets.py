@@ -15,11 +15,12 @@ from unspool.recorder.masking.urls import find_in_urls
 
 _ARGUMENT = r"(?:\"([^\"\n]+)|'([^'\n]+)|([^\s\"'\\-][^\s\"'\\]*))"
 _OPTIONS = rf"\b[^\n|;&]{{0,{REACH - 20}}}? "
+_USER_AND_PASSWORD = r"[\"']?[^\s:]{0,60}:(?:\"(\w[^\"\n]*)\"|'(\w[^'\n]*)'|([^\s\"'\\]+))"
 _STRING = r"\s*(?:\"[^\"\n]{0,60}\"|'[^'\n]{0,60}'|[\w.]{1,40})\s*"
 _LITERAL = r"(?:\"([^\"\n]+)|'([^'\n]+))"
 # Where a password has no name: the word that announces it, and the pattern from there on.
 _IN_COMMANDS = {
-    "curl": rf"{_OPTIONS}(?:-u ?|--(?:proxy-)?user[ =])[\"']?[^\s:]{{0,60}}:([^\s\"'\\]+)",
+    "curl": rf"{_OPTIONS}(?:-u ?|--(?:proxy-)?user[ =]){_USER_AND_PASSWORD}",
     "mysql": rf"\w{{0,8}}{_OPTIONS}-p{_ARGUMENT}",
     "sshpass": rf" -p ?{_ARGUMENT}",
     "redis-cli": rf"{_OPTIONS}-a {_ARGUMENT}",
