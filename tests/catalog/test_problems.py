@@ -64,6 +64,15 @@ def test_a_trend_shows_when_a_problem_began(store, every_catalog):
     assert [problem.count for problem in unspool.problems(since="1h")] == [2, 1]
 
 
+def test_a_title_that_is_cut_shows_it(store):
+    run = RunFile(store, "support")
+    run.tool("lookup", {}, error="the upstream is unwell " * 20)
+    run.finish()
+    (problem,) = unspool.problems()
+    assert problem.title.startswith("tool lookup: ValueError: the upstream is unwell")
+    assert problem.title.endswith("… (tools.py:41)")
+
+
 def test_the_command_says_what_it_saw_and_leads_to_the_runs(store):
     assert cli("problems").stderr == "no runs yet\n"
     RunFile(store, "fine").finish()

@@ -141,7 +141,7 @@ def _without_ids(text: str, facts: Facts, span: Span | None) -> str:
     for value in sorted(islice(_texts(given), _MOST_VALUES), key=len, reverse=True):
         if len(value) >= 3 and value in text:
             text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", _HOLE, text)
-    return _HOLES.sub(_HOLE, text)[:200]
+    return one_line(_HOLES.sub(_HOLE, text), 200)
 
 
 def _texts(value: Any) -> Iterator[str]:
