@@ -8,6 +8,7 @@ import pytest
 from canned import serving
 from desk import PROGRAM, Desk
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 from lab import Lab
 from support import Recordings, shared_folder
 
@@ -15,8 +16,16 @@ from unspool.recorder import faults
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+# Hypothesis also draws on the literals of whichever of our modules a worker has loaded.
+providers.is_local_module_file = lambda _: False
 # A suite that is started in the background ignores Ctrl-C, and so would the programs under test.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    """A collection that walks all the imported frameworks would stall a test for a second."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
