@@ -6,6 +6,8 @@ import re
 import subprocess
 import sys
 import tomllib
+from importlib.util import cache_from_source
+from pathlib import Path
 
 import pytest
 from environments import LISTED
@@ -55,6 +57,8 @@ def tiny(tmp_path, monkeypatch):
 
 def change(path, old, new):
     path.write_text(path.read_text().replace(old, new))
+    # Python would keep the old bytecode after a change of the same size within the same second.
+    Path(cache_from_source(path)).unlink(missing_ok=True)
 
 
 def round_trip():
