@@ -47,6 +47,8 @@ class Settings(NamedTuple):
     tape_hosts: tuple[str, ...] = ()
     output: bool = True
     read_only_tools: tuple[str, ...] = ()
+    files: bool = True
+    allow_writes: tuple[str, ...] = ()
 
     @property
     def store(self) -> Path:
@@ -79,6 +81,21 @@ def load_settings(**overrides: Any) -> Settings:
 
 def changed(settings: Settings, **overrides: Any) -> Settings:
     return settings._replace(**{one.name: one.value for one in _from_arguments(overrides)})
+
+
+def stricter(own: Settings, other: Settings) -> Settings:
+    """`own`, with the privacy rules of `other` too."""
+    rules: dict[str, Any] = {
+        name: tuple(dict.fromkeys(getattr(own, name) + getattr(other, name)))
+        for name in ("redact", "redact_fields", "redact_patterns")
+    }
+    return own._replace(
+        content=own.content and other.content,
+        output=own.output and other.output,
+        files=own.files and other.files,
+        redact_function=other.redact_function or own.redact_function,
+        **rules,
+    )
 
 
 def settings_with_sources(**overrides: Any) -> list[Sourced]:
@@ -195,6 +212,8 @@ def _converted(name: str, value: Any, base: Path) -> Any:
     default = getattr(Settings(), name)
     if isinstance(default, bool):
         return _flag(value)
+    if name == "allow_writes":
+        return tuple(_writable(base, text) for text in _words(name, value))
     if isinstance(default, tuple):
         return _words(name, value)
     if name in _FOLDERS:
@@ -216,6 +235,11 @@ def _converted(name: str, value: Any, base: Path) -> Any:
     elif name == "prune_max_size":
         parse_size(value)
     return None if value is False else str(value)
+
+
+def _writable(base: Path, text: str) -> str:
+    """A slash at its end stays, since it says that what is not there yet will be a folder."""
+    return str((base / Path(text).expanduser()).absolute()).rstrip("/") + "/" * text.endswith("/")
 
 
 def _flag(value: Any) -> bool:

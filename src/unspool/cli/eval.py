@@ -29,6 +29,9 @@ _CTRL_C = 130
     "--allow-host", "allow_hosts", multiple=True, metavar="HOST", help="Let it be reached."
 )
 @click.option(
+    "--allow-write", "allow_writes", multiple=True, metavar="PATH", help="Let it really change."
+)
+@click.option(
     "--check", "checks", multiple=True, metavar="MOD:FUNC", help="Score each run with it."
 )
 @click.option("--judge", metavar="TEXT", help="Ask a model this yes-or-no question about each run.")

@@ -26,12 +26,14 @@ MOST_RUNS = 500
 @click.option("--expect-tool", multiple=True, metavar="TOOL", help="It must call this tool.")
 @click.option("--expect-no-tool", multiple=True, metavar="TOOL", help="It must not call this.")
 @click.option("--expect-text", multiple=True, metavar="TEXT", help="Its answer must hold this.")
+@click.option("--files", is_flag=True, help="Also keep whole copies of the files that it changed.")
 @dir_option
 def command(
     runs: tuple[str, ...],
     suite: str,
     where: str | None,
     agent: str | None,
+    files: bool,
     dir_: str | None,
     **expected: tuple[str, ...],
 ) -> None:
@@ -56,7 +58,7 @@ def command(
     for reference in references:
         try:
             run = open_run(reference, dir=dir_)
-            _report(keep(run, found, agent, expected), run.short_id, suite)
+            _report(keep(run, found, agent, expected, with_files=files), run.short_id, suite)
         except UnspoolError as error:
             if len(references) == 1:
                 raise
@@ -90,6 +92,11 @@ def _report(kept: Kept, id: str, suite: str) -> None:
     if "expectations" in kept.lacks:
         flags = "--expect-tool, --expect-no-tool or --expect-text"
         lines.append(f"  what should it do instead? Run `{again}` with {flags}")
+    if "files" in kept.lacks:
+        lines.append(
+            "  it changed files that its diffs cannot put back, so they will be today's; "
+            f"to keep whole copies, run `{again} --files`"
+        )
     if "command" in kept.lacks:
         lines.append(
             "  it holds no command that you recorded: give the case a `command`, "

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 @click.option("-f", "--follow", is_flag=True, help="Go on as runs grow, until Ctrl-C.")
 @click.option("--again", is_flag=True, help="Also offer the runs that were delivered before.")
 @click.option(
+    "--files", is_flag=True, help="Also send whole copies of the files that they changed."
+)
+@click.option(
     "--patience",
     default="30s",
     show_default=True,
@@ -30,7 +33,9 @@ if TYPE_CHECKING:
     help="How long to wait out an outage. --follow waits for ever.",
 )
 @dir_option
-def command(url: str | None, follow: bool, again: bool, patience: str, dir_: str | None) -> None:
+def command(
+    url: str | None, follow: bool, again: bool, files: bool, patience: str, dir_: str | None
+) -> None:
     """Send the store's runs, with their artifacts and scores, to a team's server.
 
     It resumes where it stopped, and repeats do no harm. The token comes from UNSPOOL_PUSH_TOKEN or
@@ -49,7 +54,7 @@ def command(url: str | None, follow: bool, again: bool, patience: str, dir_: str
     if not (url := url or settings.push or settings.server):
         raise UnspoolError("no server was named", hint="add --to https://unspool.example.com")
     server = Server(url, settings.push_token or settings.token)
-    pusher = Pusher(settings.store, server, _warn, again=again)
+    pusher = Pusher(settings.store, server, _warn, again=again or files, with_files=files)
     if follow:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):

@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     help="Change that model call's messages in your editor, or read them from a file.",
 )
 @click.option("--allow-host", multiple=True, metavar="HOST", help="Let the program reach it.")
+@click.option("--allow-write", multiple=True, metavar="PATH", help="Let it really change this.")
 @click.option("--tool", multiple=True, metavar="MOD:FUNC", help="Serve this function as a tool.")
 @click.option("--strict", is_flag=True, help="Exit with 1 on other output, or an inexact answer.")
 @json_option
@@ -58,6 +59,7 @@ def command(
     agent: str | None,
     answers: tuple[str, ...],
     allow_host: tuple[str, ...],
+    allow_write: tuple[str, ...],
     tool: tuple[str, ...],
     live_tool: tuple[str, ...],
     model: tuple[str, ...],
@@ -84,7 +86,6 @@ def command(
     from unspool.settings import changed, load_settings
 
     settings = load_settings(dir=dir_)
-    lets_tools_run = options["live_tools"] or options["start"] or options["on_mismatch"] == "live"
     replay = Replay(
         open_run(run, dir=dir_),
         changed(settings, tools=(*settings.tools, *tool)),
@@ -92,12 +93,13 @@ def command(
         allowed_hosts=[host for text in allow_host for host in text.split(",")],
         models=swaps_from(model),
         live_tool_names=live_tool,
-        holds_tools=bool(model or edit) and not lets_tools_run,
+        holds_tools=bool(model or edit),
+        allowed_writes=allow_write,
         **options,
     )
     argv, cwd = _command(replay, context.meta["command"], agent)
     replay.edits = dict(_edit(replay, text) for text in edit)
-    replay.plan.options = _repeated(context.meta["command"], agent, tool, allow_host)
+    replay.plan.options = _repeated(context.meta["command"], agent, tool, allow_host, allow_write)
     receipt = replay_command(
         replay,
         argv,
@@ -113,9 +115,10 @@ def command(
     sys.exit(not receipt.exact if strict else receipt.status == "diverged")
 
 
-def _repeated(words: list[str], agent: str | None, tools: Any, hosts: Any) -> str:
+def _repeated(words: list[str], agent: str | None, tools: Any, hosts: Any, paths: Any) -> str:
     """What the command in a hint needs in order to start the same program."""
-    flags = {"--tool": tools, "--allow-host": hosts, "--agent": [agent] if agent else []}
+    flags = {"--tool": tools, "--allow-host": hosts, "--allow-write": paths}
+    flags["--agent"] = [agent] if agent else []
     given = [word for flag, values in flags.items() for value in values for word in (flag, value)]
     return shlex.join([*given, "--", *words] if words else given)
 
@@ -161,7 +164,10 @@ def _edit(replay: Replay, text: str) -> tuple[str, dict[str, Any]]:
 
 
 def _command(replay: Replay, words: list[str], agent: str | None) -> tuple[list[str], str]:
+    from unspool.launch.checkout import checkouts_of, command_here
     from unspool.launch.commands import agent_command, arguments_of, command_for
+    from unspool.launch.files.repository import project_of
+    from unspool.model.files import is_within
 
     source = replay.source
     if agent and words:
@@ -181,7 +187,12 @@ def _command(replay: Replay, words: list[str], agent: str | None) -> tuple[list[
         raise UnspoolError(
             f"run {source.short_id} was not recorded by you, so its command is not run", hint=hint
         )
-    argv, cwd = source.info["command"], source.info["cwd"]
+    argv, cwd = command_here(source)
+    if cwd != source.info["cwd"]:
+        say(f"unspool: it was recorded in {source.info['cwd']}, and runs the code in {cwd}")
+        replay.plan.checkouts = checkouts_of(source, cwd)
+    elif not is_within(os.getcwd(), project_of(cwd)):
+        say(f"unspool: it runs where it was recorded, in {cwd}")
     script = next((word for word in argv[1:2] if word.endswith(".py")), "")
     if not os.path.exists(needed := os.path.join(cwd, script)):
         raise UnspoolError(f"{needed} is no longer there", hint=hint)

@@ -80,15 +80,16 @@ def command(
     data = {"groups": list(group), "meta": dict(map(_pair, meta))}
     if settings.disable:
         program.exit_like(program.run_child(argv, os.environ))
-    with ExitStack() as stack:
-        run = None
+    with ExitStack() as stack, ExitStack() as until_its_end:
+        run, env = None, dict(os.environ)
         if each or each_request:
             address = process.address_of(None, settings)
             address = address._replace(each={**data, "name": name}, each_request=each_request)
             env = record.environment_for(address)
         else:
             run = record.open_run(name or commands.name_of(argv), argv, cwd, settings, data)
-            env = record.environment_for(run) if run.stored else dict(os.environ)
+            if run.stored:
+                env = until_its_end.enter_context(record.whole_program(run, cwd))
         inspectors, readers = [], []
 
         def meanwhile() -> None:
@@ -99,8 +100,8 @@ def command(
             if run is not None and run.stored:
                 readers.append(ReadingAlong(run))
 
-        with _with_gateway(gateway, argv, env, cwd, run) as (pointed_argv, pointed_env):
-            code = program.run_child(pointed_argv, pointed_env, meanwhile=meanwhile)
+        with until_its_end, _with_gateway(gateway, argv, env, cwd, run) as pointed:
+            code = program.run_child(*pointed, meanwhile=meanwhile)
         if run is None:
             say(f"unspool: runs are in {settings.store}\n  unspool ls")
         elif run.stored:

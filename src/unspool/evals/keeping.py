@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,16 +14,17 @@ import tomlkit
 
 from unspool.analysis.asking import first_input
 from unspool.evals.suites import Suite, field_name, shown
-from unspool.hooks.stdlib.children import is_python
 from unspool.importers.documents import file_bytes
 from unspool.launch import preflight
 from unspool.launch.signature import is_signed
+from unspool.model.commands import is_python
 from unspool.model.errors import UnspoolError
+from unspool.model.files import change_in
 from unspool.model.runs import Run, Span
 from unspool.model.scores import Score
 from unspool.model.text import one_line
-from unspool.playback.plan import Plan
 from unspool.playback.tape import Tape
+from unspool.store.file_copies import copies_folder
 from unspool.store.reader import read_header
 
 EVAL_AUTHOR = "unspool eval"
@@ -44,7 +46,14 @@ class Kept(NamedTuple):
     lacks: list[str]
 
 
-def keep(run: Run, suite: Suite, agent: str | None, expected: Mapping[str, Sequence[str]]) -> Kept:
+def keep(
+    run: Run,
+    suite: Suite,
+    agent: str | None,
+    expected: Mapping[str, Sequence[str]],
+    *,
+    with_files: bool = False,
+) -> Kept:
     """Keeping a run again only adds what is given to its case."""
     _check(run, agent)
     document = _document(suite)
@@ -74,13 +83,35 @@ def keep(run: Run, suite: Suite, agent: str | None, expected: Mapping[str, Seque
         document[name] = table
         suite.folder.mkdir(parents=True, exist_ok=True)
         copy_run(run, suite.folder / f"{name}.jsonl")
+    kept_copies = copies_folder(suite.folder / f"{name}.jsonl", run.id)
+    if with_files:
+        copy_files(run, kept_copies)
+    elif not kept_copies.exists() and _needs_copies(run):
+        lacks.append("files")
     _write(suite.file, tomlkit.dumps(document).encode())
     return Kept(name, is_new, failure, lacks)
 
 
 def copy_run(run: Run, to: Path) -> None:
+    """If the run that it replaces had copies of its files, so does this one."""
     assert run.path is not None
+    earlier = copies_folder(to, read_header(to).id or "") if to.exists() else None
     _write(to, file_bytes(run.path))
+    if earlier is not None and earlier.is_dir():
+        copy_files(run, copies_folder(to, run.id))
+        shutil.rmtree(earlier.parent)
+
+
+def copy_files(run: Run, to: Path) -> None:
+    assert run.path is not None
+    if (copies := copies_folder(run.path, run.id)).is_dir() and copies != to:
+        shutil.copytree(copies, to, dirs_exist_ok=True)
+
+
+def _needs_copies(run: Run) -> bool:
+    """Whether it began with a file, and changed that, of which it has no diff."""
+    first = {note.data.get("path"): change_in(note.data) for note in run.all_notes("file")[::-1]}
+    return any(c and c.before and c.before.digest and c.diff is None for c in first.values())
 
 
 def forget_failure(suite: Suite, name: str) -> None:
@@ -112,7 +143,7 @@ def _check(run: Run, agent: str | None) -> None:
             f"run {run.short_id} cannot be kept: it is no recording of a program",
             hint="record the program itself with `unspool run`",
         )
-    preflight.check(run, Tape(str(run.path)), Plan(str(run.path)))
+    preflight.check(run, Tape(str(run.path)))
     if agent and not any(map(_may_be_a_call, run.spans)):
         raise UnspoolError(
             f"run {run.short_id} holds no recorded input for `{agent}`",
@@ -122,7 +153,7 @@ def _check(run: Run, agent: str | None) -> None:
 
 def _may_be_a_call(span: Span) -> bool:
     """Of an agent or a function. Which one is known only in an eval, which imports the code."""
-    if span.inferred or span.kind in ("model", "tool", "http"):
+    if span.inferred or span.kind in ("model", "tool", "http", "command"):
         return False
     return "framework" in span.attrs or span.input is not None
 

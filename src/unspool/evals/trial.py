@@ -52,6 +52,7 @@ class Setup:
     models: dict[str, str]
     live_tools: Sequence[str]
     allow_hosts: Sequence[str]
+    allow_writes: Sequence[str]
     tapes: Sequence[Path]
     checks: Checks
     budget: Budget
@@ -67,6 +68,7 @@ def run_trial(case: Case, kept: Run, setup: Setup) -> tuple[Trial, Outcome]:
         live_tool_names=setup.live_tools,
         allowed_hosts=(*case.allow_hosts, *setup.allow_hosts),
         holds_tools=True,
+        allowed_writes=setup.allow_writes,
     )
     replay.plan.asks_leave = setup.budget.limit is not None
     replay.lenders = [str(path.absolute()) for path in setup.tapes if path != case.run]
@@ -202,7 +204,8 @@ def _stop_of(
 ) -> Finding | None:
     """Why the run did not come to an end of its own, if it did not."""
     ledger = replay.ledger
-    held = [span for span in run.spans if span.attrs.get("replay") == "held"]
+    tools = (span for span in run.spans if span.kind in ("tool", "retrieval"))
+    held = [span for span in tools if span.attrs.get("replay") == "held"]
     for span in held:
         if is_action(run, span, setup.settings.read_only_tools):
             return Finding("changed", "it was ended there, as no tape holds that call")

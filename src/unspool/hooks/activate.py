@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import sys
 from functools import cache, partial
 from typing import Any
 
+from unspool.calls import files
 from unspool.hooks import engine, registry
+from unspool.hooks.child.replaying import start_replay
 from unspool.hooks.imports import do_all
 from unspool.hooks.stdlib import stdin, stdout
 from unspool.model.errors import UnspoolError
+from unspool.playback.taping import around_tools
 from unspool.recorder import process, runs
 from unspool.recorder.blocks import RunBlock
 from unspool.recorder.faults import shielded
@@ -89,10 +93,16 @@ def show_console() -> None:
 
 @cache
 def _begin() -> None:
+    start_replay()
     with shielded("starting up"):
-        process.inherited()
+        root = process.inherited()
         for integration in registry.STANDARD:
             engine.watch(integration)
+        if root is not None and root.run.watcher:
+            for integration in (*registry.FILES, *registry.SEEDS):
+                engine.watch(integration)
+            around_tools.append(files.around_tool)
+            atexit.register(files.look, root, always=True)
         runs.on_open.append(start_services)
 
 

@@ -25,20 +25,32 @@ _STANDARD_HOOKS = {
     "concurrent.futures": "timeouts:FUTURES",
     "asyncio": "tasks:HOOKS",
     "trio": "timeouts:TRIO",
-    "subprocess": "processes:SUBPROCESS",
+    "subprocess": "commands:SUBPROCESS",
+    "asyncio.subprocess": "commands:ASYNCIO",
     "multiprocessing.process": "processes:PROCESS",
     "multiprocessing.pool": "processes:POOL",
     "concurrent.futures.process": "processes:EXECUTOR",
-    "os": "children:HOOKS",
+    "os": "commands:OS",
     "builtins": "stdin:HOOKS",
     "socket": "sockets:HOOKS",
     "gevent.socket": "sockets:GEVENT",
     "uvloop": "sockets:UVLOOP",
+    "uvloop.loop": "children:UVLOOP",
 }
-STANDARD = [
-    Integration(module, module, f"unspool.hooks.stdlib.{hooks}")
-    for module, hooks in _STANDARD_HOOKS.items()
-]
+
+
+def _standard(table: dict[str, str]) -> list[Integration]:
+    return [
+        Integration(name, name, f"unspool.hooks.stdlib.{hooks}") for name, hooks in table.items()
+    ]
+
+
+STANDARD = _standard(_STANDARD_HOOKS)
+# Watched only in a whole program, whose files and seeds are part of its run.
+SEEDS = _standard({"random": "chance:RANDOM", "tempfile": "chance:TEMPFILE"})
+FILES = _standard({"os": "files:WRITES", "sqlite3": "files:SQLITE"})
+# Watched only in a replay that works on copies of files.
+COPIES = _standard({"os": "copied_files:HOOKS"})
 
 # Watched only with `each="request"`.
 SERVICES = [

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import partial, wraps
 from typing import Any, TypeVar, overload
 
+from unspool.hooks.child.replaying import start_replay
 from unspool.model.errors import UnspoolError
 from unspool.playback import boundary
 from unspool.recorder.changes import Watched
@@ -15,11 +16,20 @@ from unspool.recorder.exceptions import drop_our_frames
 from unspool.recorder.faults import shielded
 from unspool.recorder.generators import FUNCTIONS
 from unspool.recorder.masking.masker import tool_fields
+from unspool.recorder.objects import fields_of
 from unspool.recorder.spans import OpenSpan
 from unspool.recorder.start import start
 
 F = TypeVar("F", bound=Callable[..., Any])
 IS_TOOL = "__unspool_tool__"
+_NAMING_FIELDS = ("name", "tool_name", "tool", "function")
+
+
+class Offered:
+    """The tools that this run's requests have offered, and those that have a function."""
+
+    names: set[str] = set()  # noqa: RUF012
+    found: set[str] = set()  # noqa: RUF012
 
 
 @overload
@@ -48,6 +58,7 @@ def tool(
     if replay not in ("tape", "run"):
         raise UnspoolError(f"`{replay}` is no way to replay a tool", hint='use "tape" or "run"')
     tool_fields.update([redact] if isinstance(redact, str) else redact)
+    start_replay()  # A program that has replaced PYTHONPATH has not been told yet.
     if not callable(function):
         return partial(tool, name=name or function, replay=replay)
     label, arguments = name or name_of(function), ArgumentNamer(function)
@@ -55,7 +66,7 @@ def tool(
 
     def begin(given: dict[str, Any], attrs: dict[str, Any] | None) -> OpenSpan | None:
         here = current()
-        if here and here.kind == "tool" and here.name == label and "framework" in here.attrs:
+        if here and here.kind == "tool" and here.name == label and _may_stand_for_it(here):
             # A framework's own span already stands for this call. A tracer's only looks on.
             if here.taped or here.function is not None:
                 return None
@@ -67,7 +78,12 @@ def tool(
         return span
 
     def taped(through: Any, /, *args: Any, **kwargs: Any) -> Any:
-        span, watched = begin(given := arguments(args, kwargs), None), None
+        given, attrs = arguments(args, kwargs), None
+        if Offered.names and label not in Offered.names:
+            with shielded("naming a tool"):
+                name = _offered_name([*given.values(), arguments.owner(args)])
+                attrs = {"called_as": name} if name else None
+        span, watched = begin(given, attrs), None
         if span is not None:
             with shielded("watching a tool's arguments"):
                 watched = Watched(given, arguments.owner(args), function)
@@ -98,3 +114,19 @@ def tool(
         wrapper = wraps(function)(call if style == "function" else acall)
     setattr(wrapper, IS_TOOL, replay)
     return wrapper
+
+
+def _may_stand_for_it(span: OpenSpan) -> bool:
+    return "framework" in span.attrs or not (span.taped or span.function)
+
+
+def _offered_name(values: list[Any]) -> str | None:
+    """The tool that a dispatcher is to run: an argument names it, or a call, or its own object."""
+    for _ in range(3):
+        if names := {value for value in values if type(value) is str and value in Offered.names}:
+            return names.pop() if len(names) == 1 else None
+        records = (value if type(value) is dict else fields_of(value) for value in values)
+        values = [
+            record[field] for record in records for field in _NAMING_FIELDS if field in record
+        ]
+    return None

@@ -16,6 +16,7 @@ from unspool.hooks.gateway.link import OFF, launchers_link
 from unspool.hooks.gateway.routes import open_entrance, past_the_proxy, upstreams_in
 from unspool.hooks.kinds import Watch
 from unspool.hooks.seen import Seeing
+from unspool.hooks.stdlib.children import part_of_the_run
 from unspool.playback import boundary
 from unspool.recorder import process
 from unspool.recorder.current import current
@@ -73,8 +74,10 @@ def _connect(c: Call) -> Seeing:
     transport._options = replace(options, env={**options.env, **pointed})
     vars(transport)[_SESSION] = session, options
     _session.set(session)
-    if error := (yield None).error:
-        _end(transport, error)
+    with part_of_the_run():
+        end = yield None
+    if end.error:
+        _end(transport, end.error)
 
 
 def _close(c: Call) -> Seeing:

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from types import TracebackType
 from typing import Any
 
@@ -15,6 +15,8 @@ from unspool.hooks.activate import activate
 from unspool.hooks.child.replaying import tighten_guard
 from unspool.hooks.engine import check_can_replay
 from unspool.hooks.stdlib import old_connections, stdout
+from unspool.launch import preflight
+from unspool.launch.files.watcher import ours_in
 from unspool.launch.receipt import Receipt
 from unspool.launch.record import read_back
 from unspool.launch.replay import Replay
@@ -22,6 +24,9 @@ from unspool.model.errors import ReplayMismatchError, UnspoolError
 from unspool.opening import open_run
 from unspool.playback import switch
 from unspool.playback.boundary import Active
+from unspool.playback.copies import Copies
+from unspool.playback.files import put
+from unspool.playback.plan import Plan
 from unspool.playback.player import Player
 from unspool.playback.state import TapeEnded
 from unspool.recorder import process
@@ -34,7 +39,8 @@ class replay:
     """Serve the block's model and tool calls from a recording. It gives the receipt.
 
     A changed, extra or unused call raises `ReplayMismatchError`, at the latest when the block
-    ends. `start`, `set`, `on_mismatch`, `live_tools` and `allow_hosts` are the command's options.
+    ends. `start`, `set`, `on_mismatch`, `live_tools`, `allow_hosts` and `allow_writes` are the
+    command's options.
     """
 
     def __init__(
@@ -47,6 +53,7 @@ class replay:
         on_mismatch: str = "fail",
         live_tools: bool = False,
         allow_hosts: Iterable[str] = (),
+        allow_writes: Iterable[str | os.PathLike[str]] = (),
     ) -> None:
         self._replay = Replay(
             open_run(run, dir=dir),
@@ -56,6 +63,9 @@ class replay:
             on_mismatch=on_mismatch,
             live_tools=live_tools,
             allowed_hosts=[allow_hosts] if isinstance(allow_hosts, str) else allow_hosts,
+            allowed_writes=[allow_writes]
+            if isinstance(allow_writes, str | os.PathLike)
+            else allow_writes,
         )
 
     def __enter__(self) -> Receipt:
@@ -64,10 +74,15 @@ class replay:
         replay = self._replay
         activate(replay.settings)
         check_can_replay()
-        replay.open()
+        replay.plan.is_block = True
+        preflight.check_host(replay.source, replay.plan)
+        replay.open(os.getcwd())
         replay.receipt.guard_reason = "only `unspool replay` can seal a program"
+        replay.receipt.files_reason = "only `unspool replay` can do more"
         with ExitStack() as stack:
-            variables = replay.variables(os.getcwd())
+            stack.callback(replay.close)
+            _copy_on_write(replay, stack)
+            variables = replay.variables([os.getcwd()])
             for words in replay.announcements(variables):
                 print(f"unspool: {words}", file=sys.stderr)
             stack.enter_context(environment_with(variables))
@@ -91,7 +106,7 @@ class replay:
         ended = isinstance(error, TapeEnded)
         failure = None if ended else error
         try:
-            receipt = self._replay.close(whole=error is None)
+            receipt = self._replay.settle(whole=error is None)
             if receipt.mismatches and not isinstance(
                 failure, ReplayMismatchError | KeyboardInterrupt
             ):
@@ -117,6 +132,24 @@ class replay:
         trace: TracebackType | None,
     ) -> bool:
         return self.__exit__(kind, error, trace)
+
+
+def _copy_on_write(replay: Replay, stack: ExitStack) -> None:
+    """The process cannot move to a copy, so Python is given one of each file as it writes to it."""
+    plan = replay.plan
+    plan.prefix = f"{plan.folder}/files"
+    plan.real = tuple(map(os.path.realpath, ours_in(str(replay.settings.store), plan.cwd)))
+    copies = Copies(plan.prefix, (*plan.writable, *plan.real))
+    for path in put(replay.files.wanted, copies.to_write, dated=True):
+        replay.files.lacks(f"{path} could not start as it was")
+    stack.callback(setattr, sys, "dont_write_bytecode", sys.dont_write_bytecode)
+    stack.callback(_leave_the_copies, plan)
+
+
+def _leave_the_copies(plan: Plan) -> None:
+    with suppress(OSError):
+        if os.getcwd().startswith(plan.prefix):
+            os.chdir(plan.cwd)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from unspool.launch.unserved import named
+from unspool.launch.preflight import named
 from unspool.model.errors import UnspoolError
 from unspool.model.runs import Run, Span
 from unspool.playback.tape import Tape

@@ -8,7 +8,7 @@ import shutil
 import sys
 from collections.abc import Sequence
 
-from unspool.hooks.stdlib.children import is_python
+from unspool.model.commands import is_python
 from unspool.model.errors import UnspoolError
 from unspool.recorder.importing import split_reference
 

@@ -14,6 +14,7 @@ from unspool import __version__
 from unspool.hooks import registry
 from unspool.hooks.child.survey import Found
 from unspool.launch.record import unrecorded_python
+from unspool.launch.scratch.world import best_rung
 from unspool.launch.seal.seal import why_no_seal
 from unspool.model.errors import UnspoolError
 from unspool.recorder.masking.masker import masker_for
@@ -21,6 +22,11 @@ from unspool.settings import Settings, load_settings, settings_with_sources
 from unspool.store.locate import run_files
 
 SURVEY_TIMEOUT_S = 300
+_RUNGS = {
+    "scratch": "whatever any program writes in a replay is thrown away",
+    "copy": "a replay runs in a copy of the project, and no program can write outside it",
+    "python": "a replay runs in a copy of the project, and only Python is kept to it",
+}
 _SECRET_SETTINGS = ("token", "push_token")
 
 
@@ -38,7 +44,9 @@ class Setting(msgspec.Struct):
 
 
 class Checkup(msgspec.Struct):
-    """`python` is what `unspool run` starts. `guard_reason` says what the `guard` stops."""
+    """`python` is what `unspool run` starts. `guard_reason` says what the `guard` stops, and
+    `files_reason` what the rung in `files` does.
+    """
 
     version: str
     python: str
@@ -47,6 +55,8 @@ class Checkup(msgspec.Struct):
     frameworks: list[Found]
     guard: str
     guard_reason: str
+    files: str
+    files_reason: str
 
     @property
     def healthy(self) -> bool:
@@ -65,6 +75,7 @@ def checkup(dir: str | None) -> Checkup:
         [_masked(setting) for setting in stated],
         _frameworks(python, env, settings),
         *_guard(),
+        *_files(),
     )
 
 
@@ -72,6 +83,11 @@ def _guard() -> tuple[str, str]:
     if reason := why_no_seal():
         return "python", f"a replay stops Python's connections, but no other program's: {reason}"
     return "sealed", "a replay stops the connections of every process and native library"
+
+
+def _files() -> tuple[str, str]:
+    rung, reason = best_rung(os.getcwd())
+    return rung, _RUNGS[rung] + f": {reason}" * bool(reason)
 
 
 def _store(path: Path) -> StoreState:

@@ -6,24 +6,39 @@ Any thread may call this, and several at once.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from subprocess import Popen
 from typing import Any
 
 from unspool.analysis.load import Follower
-from unspool.launch import program, record
+from unspool.launch import preflight, program, record
+from unspool.launch.checkout import script_of
+from unspool.launch.files.watcher import Watcher
 from unspool.launch.gateway.outside_tools import has_gateway_calls, tools_outside
 from unspool.launch.gateway.serving import gateway_for
 from unspool.launch.receipt import Receipt
 from unspool.launch.replay import Replay
+from unspool.launch.scratch.allowed import last_change, made_for_now
+from unspool.launch.scratch.world import World
 from unspool.launch.seal.kernel import NoSealError
 from unspool.launch.seal.seal import Seal
 from unspool.model.errors import UnspoolError
+from unspool.model.files import is_within
 from unspool.model.text import one_line
-from unspool.playback.ledger import AnswerSet, Ended, Forked, Mismatch, RanLive, Refused
+from unspool.playback.ledger import (
+    AnswerSet,
+    Ended,
+    Forked,
+    Listening,
+    Mismatch,
+    RanAgain,
+    RanLive,
+    Refused,
+)
 from unspool.recorder.runs import OpenRun
+from unspool.store.artifacts import artifact_folder
 from unspool.store.records import Records
 
 ENDED_OTHERWISE = "the program ended with"
@@ -43,33 +58,43 @@ def replay_command(
 
     `streams` are `stdin`, `stdout` and `stderr` as `subprocess` takes them; by default ours.
     """
-    replay.open()
+    replay.open(cwd)
     try:
         with ExitStack() as stack:
             seal = _sealed(replay, stack)
-            variables = replay.variables(cwd)
+            run = _open_run(replay, argv, cwd)
+            world = _world_for(replay, run, stack)
+            variables = replay.variables([cwd, os.path.dirname(os.path.join(cwd, script_of(argv)))])
             for words in replay.announcements(variables):
                 announce(words)
-            run = _open_run(replay, argv, cwd)
+            variables[record.HASH_SEED] = record.hash_seed_for(
+                run, replay.source.info.get("hash_seed")
+            )
             command, env = argv, record.environment_for(run, os.environ | variables)
             if replay.source.info.get("gateway"):
-                reach = replay.let_reach
-                gateway = gateway_for(argv, env, cwd, run, announce=announce, let_reach=reach)
+                reach, claims = replay.let_reach, replay.plan.folder
+                gateway = gateway_for(
+                    argv, env, cwd, run, announce=announce, let_reach=reach, folder=claims
+                )
                 command, env = stack.enter_context(gateway)
+            command, env, folder = world.for_program(command, env)
             code = program.run_child(
                 command,
                 env,
-                cwd=cwd,
+                cwd=folder,
                 streams=streams,
                 within=seal.within if seal else None,
+                enter=world.enter,
                 wait=(lambda child: wait(child, run)) if wait else None,
                 meanwhile=partial(record.finish_opening, run, argv, cwd),
             )
         records = record.read_back(run)
         _note_outside_tools(replay, run)
+        replay.receipt.count_files(records)
         ending = _other_ending(replay, records, code, whole_program)
+        receipt = replay.settle(whole=True)
     finally:
-        receipt = replay.close(whole=True)
+        replay.close()
     if ending and receipt.status != "forked":
         # A crash explains the calls that were then left out, and a blocked connection the crash.
         blocked = sum(words.startswith("blocked") for words in receipt.mismatches)
@@ -95,6 +120,52 @@ def _sealed(replay: Replay, stack: ExitStack) -> Seal | None:
     return seal
 
 
+def _world_for(replay: Replay, run: OpenRun, stack: ExitStack) -> World:
+    """Its changes to files are kept with the replay's own run."""
+    plan, source = replay.plan, replay.source
+    artifacts = artifact_folder(run.settings.store, run.id)
+    artifacts.parent.mkdir(mode=0o700, exist_ok=True)
+    sockets = (host for host in plan.allowed_hosts if "/" in host and os.path.exists(host))
+    try:
+        stack.enter_context(made_for_now(str(artifacts), is_folder=True))
+        stack.enter_context(allowed_writes(replay))
+        world = World(
+            plan,
+            stack,
+            start=replay.files.wanted,
+            changed=replay.files.changed,
+            real=[os.path.realpath(path) for path in (str(run.path), str(artifacts), *sockets)],
+            since=source.started,
+            is_python=not source.info.get("gateway") and not has_gateway_calls(source),
+        )
+        preflight.check_host(source, plan)
+    except BaseException:  # Nothing has run, so there is no run.
+        run.release()
+        run.path.unlink()
+        raise
+    replay.receipt.files, replay.receipt.files_reason = plan.files, world.reason
+    for path in world.failed:
+        replay.files.lacks(f"{path} could not start as it was")
+    stack.callback(Watcher(run, plan.cwd, plan.folder, world.view, replay.files.compare).close)
+    replay.ledger.add(Listening(0, run.watcher))
+    return world
+
+
+@contextmanager
+def allowed_writes(replay: Replay) -> Iterator[None]:
+    """The receipt learns which of the allowed paths were written to."""
+    plan, store = replay.plan, str(replay.settings.store)
+    above = {os.path.dirname(path) for path in replay.files.changed}
+    with ExitStack() as stack:
+        for given, path in zip(replay.settings.allow_writes, plan.writable, strict=True):
+            is_folder = given.endswith("/") or any(is_within(each, path) for each in above)
+            stack.enter_context(made_for_now(path, is_folder=is_folder))
+        before = {path: last_change(path, [store, plan.folder]) for path in plan.writable}
+        yield
+        changed = (p for p, time in before.items() if last_change(p, [store, plan.folder]) != time)
+        replay.receipt.written = list(changed)
+
+
 def _open_run(replay: Replay, argv: list[str], cwd: str) -> OpenRun:
     data = {"meta": replay.source.meta, **replay.header}
     run = record.open_run(replay.source.name, argv, cwd, replay.settings, data)
@@ -107,7 +178,9 @@ def _open_run(replay: Replay, argv: list[str], cwd: str) -> OpenRun:
 def _note_outside_tools(replay: Replay, run: OpenRun) -> None:
     if has_gateway_calls(replay.source):
         for name in tools_outside(Follower(run.path, {}).refresh()):
-            replay.ledger.add(RanLive(f"tool {one_line(name, 60)}, outside Python"))
+            words = f"tool {one_line(name, 60)}, outside Python"
+            is_live = replay.plan.runs_live(name)
+            replay.ledger.add(RanLive(words) if is_live else RanAgain(words))
 
 
 def _finish_run(replay: Replay, run: OpenRun, code: int) -> None:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from itertools import zip_longest
 from typing import NamedTuple
 
 from unspool.model.text import as_text, one_line
 from unspool.playback.differences import diff_lines
 from unspool.playback.matching import Matcher
+from unspool.playback.tape import Tape
 from unspool.store.reader import RunFile
 from unspool.store.records import Records
 
@@ -27,14 +29,20 @@ class Comparison(NamedTuple):
     words: str = ""
 
 
-def compare(recorded: Records, now: Records, matcher: Matcher, unseen: list[str]) -> Comparison:
-    """`unseen` names the other programs that could print, too."""
+def compare(
+    tape: Tape, now: Records, matcher: Matcher, unseen: list[str], prefix: str
+) -> Comparison:
+    """`unseen` names the other programs that could print, too. `prefix` is that of the copies."""
+    recorded = tape.records
     kept = [records.info.get("output") for records in (recorded, now)]
     if not all(kept) or "python" not in recorded.info:
         return Comparison("unchecked", "it was not recorded")
     if "unseen" in kept:
         return Comparison("unchecked", _GAPS["unseen"])
-    before, after = _lines(recorded), _lines(now)
+    # What a served command printed is its answer, and none of the program's own lines.
+    before, after = _lines(recorded, tape.is_in_served), _lines(now, lambda span: False)
+    if prefix and prefix in _squeezed(after):  # A longer path has wrapped its line elsewhere.
+        after = before if _squeezed(after).replace(prefix, "") == _squeezed(before) else after
     if "cut" in kept:
         # A cut one has its last line unfinished, and ends early.
         pairs = zip((before, after), kept, strict=True)
@@ -81,8 +89,13 @@ def compare_results(tape: str, now: Records, matcher: Matcher, scope: list[str])
     return Comparison("unchecked", "only one agent ran; its result is the same")
 
 
-def _lines(records: Records) -> list[str]:
-    notes = (line for line in records.lines if line.type == "note" and line.kind == "output")
+def _squeezed(lines: list[str]) -> str:
+    return "".join("".join(lines).split())
+
+
+def _lines(records: Records, is_left_out: Callable[[str | None], bool]) -> list[str]:
+    notes = [line for line in records.lines if line.type == "note" and line.kind == "output"]
+    notes = [note for note in notes if not is_left_out(note.span)]
     text = "".join(str(records.fields(note.data).get("text", "")) for note in notes)
     return _ESCAPES.sub("", text).replace("\r\n", "\n").split("\n")
 

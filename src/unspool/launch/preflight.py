@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from unspool.launch.unserved import named, unserved_tools
+from unspool.launch.gateway.outside_tools import tools_outside
 from unspool.model.errors import UnspoolError
-from unspool.model.runs import Run
+from unspool.model.runs import Run, Span
 from unspool.model.text import one_line
 from unspool.playback.answers import reply_from
 from unspool.playback.guard import is_allowed, remedy
@@ -15,15 +15,47 @@ from unspool.playback.places import Place
 from unspool.playback.plan import Plan
 from unspool.playback.tape import Tape
 
+_SETTABLE = ("model", "tool", "command")
 _RECORD_AGAIN = "record the program itself with `unspool run`"
 
 
-def check(run: Run, tape: Tape, plan: Plan) -> None:
-    if refusal := next(_refusals(run, tape, plan), None):
+def named(span: Span) -> str:
+    return f"{span.kind} {one_line(span.name)} (row {span.row})"
+
+
+def check(run: Run, tape: Tape) -> None:
+    """On any host."""
+    _refuse(run, _refusals(run, tape))
+
+
+def check_host(run: Run, plan: Plan) -> None:
+    """Once the plan has its guard and its rung."""
+    _refuse(run, _unsafe_here(run, plan))
+
+
+def _refuse(run: Run, refusals: Iterator[tuple[str, str]]) -> None:
+    if refusal := next(refusals, None):
         raise UnspoolError(f"run {run.short_id} cannot be replayed: {refusal[0]}", hint=refusal[1])
 
 
-def _refusals(run: Run, tape: Tape, plan: Plan) -> Iterator[tuple[str, str]]:
+def _unsafe_here(run: Run, plan: Plan) -> Iterator[tuple[str, str]]:
+    if plan.contains or plan.live_tools:
+        return
+    lets = "live_tools=True" if plan.is_block else "--live-tools"
+    if names := [name for name in dict.fromkeys(tools_outside(run)) if not plan.runs_live(name)]:
+        yield (
+            f"its tools ({one_line(', '.join(names))}) run outside Python, and nothing here can "
+            "hold them, so they would really run again",
+            f"{lets} lets them run",
+        )
+    if "python" not in run.info and not run.info.get("gateway"):
+        yield (
+            "unspool's hooks were not in its program, and nothing here can hold that",
+            f"{lets} lets it run",
+        )
+
+
+def _refusals(run: Run, tape: Tape) -> Iterator[tuple[str, str]]:
     if run.info.get("imported") or run.info.get("open_ended"):
         yield "it was imported from another tool, and holds no exact requests", _RECORD_AGAIN
     if run.info.get("content") is False:
@@ -47,7 +79,7 @@ def _refusals(run: Run, tape: Tape, plan: Plan) -> Iterator[tuple[str, str]]:
     if damaged and not tape.interrupted:
         yield damaged[0], "record it again, or use an undamaged copy"
     for entry in tape.entries:
-        if entry.kind != "output" and not entry.nested and tape.is_cut(entry):
+        if entry.kind not in ("output", "command") and not entry.nested and tape.is_cut(entry):
             yield (
                 (
                     f"a value of {one_line(entry.record.name if entry.record else entry.name)} "
@@ -55,22 +87,24 @@ def _refusals(run: Run, tape: Tape, plan: Plan) -> Iterator[tuple[str, str]]:
                 ),
                 "make that value smaller, and record again",
             )
-    if not plan.live_tools:
-        yield from unserved_tools(run, tape)
 
 
 def answers_for(run: Run, tape: Tape, given: Mapping[Any, str]) -> dict[str, str]:
     """`--set`, by span id."""
     answers, served = (
         {},
-        {e.record.id for e in tape.entries if e.record and e.kind in ("model", "tool")},
+        {
+            e.record.id
+            for e in tape.entries
+            if e.record and e.kind in _SETTABLE and not e.runs_again
+        },
     )
     for reference, value in given.items():
         span = run.span(reference)
         if span.id not in served:
             raise UnspoolError(
                 f"{named(span)} has no answer on the tape to replace",
-                hint="choose a tool, a retriever or a model call that went over HTTP",
+                hint="choose a tool, a command, a retriever or a model call that went over HTTP",
             )
         if span.kind == "model":
             try:
@@ -94,7 +128,7 @@ def start_for(run: Run, reference: str | int) -> str:
     return span.id
 
 
-def announcements(run: Run, plan: Plan) -> Iterator[str]:
+def announcements(run: Run, tape: Tape, plan: Plan) -> Iterator[str]:
     if plan.start:
         yield f"from {named(run.by_id[plan.start])} on, models and tools run live"
     for id in plan.answers:
@@ -120,11 +154,18 @@ def announcements(run: Run, plan: Plan) -> Iterator[str]:
     if "[REDACTED:" in str(run.info.get("command")):
         yield "warning: the recorded command holds a mask in place of an argument"
     connections, own = run.info.get("connections"), run.info.get("listening")
+    attrs = (e.record.attrs for e in tape.entries if e.kind == "failed http" and e.record)
+    failed = {f"{each.get('host')}{port}" for each in attrs for port in ("", ":80", ":443")}
     for seen in connections if isinstance(connections, list) else ():
         name = one_line(seen.get("host")) if isinstance(seen, dict) else ""
         place = Place.named(name)
         is_own = isinstance(own, list) and place.key in own and place.is_local
-        if name and not is_own and not is_allowed(plan.allowed_hosts, place.host, place.port):
+        is_answered = name in failed or (name and tape.is_in_served(seen.get("span")))
+        if (
+            name
+            and not (is_own or is_answered)
+            and not is_allowed(plan.allowed_hosts, place.host, place.port)
+        ):
             unless = " unless the program itself listens there"
             where = f" at {one_line(seen['where'])}" if seen.get("where") else ""
             function = seen.get("function") and one_line(seen["function"])

@@ -27,13 +27,14 @@ def run_child(
     cwd: str | None = None,
     streams: Mapping[str, Any] | None = None,
     within: Callable[[Callable[[], Any]], Any] | None = None,
+    enter: Callable[[], object] | None = None,
     meanwhile: Callable[[], object] | None = None,
     wait: Callable[[subprocess.Popen[Any]], int] | None = None,
 ) -> int:
     """Gives the exit status, or minus the number of the signal that ended it.
 
-    `within` is given the function that starts it, to call where it sees fit. With `wait`,
-    which watches over it, it leads a session of its own and is out of the terminal's reach.
+    `within` is given the function that starts it, to call where it sees fit, and the child calls
+    `enter` before its program. With `wait`, which watches over it, it leads a session of its own and is out of the terminal's reach.
     """
     early: list[int] = []
     child: subprocess.Popen[Any] | None = None
@@ -57,7 +58,7 @@ def run_child(
         cwd=cwd,
         close_fds=False,
         start_new_session=wait is not None,
-        preexec_fn=_tie(),  # It makes one system call, and takes no lock.
+        preexec_fn=partial(_first, enter, _tie()),  # They make system calls, and take no lock.
         **streams or {},
     )
     try:
@@ -65,6 +66,8 @@ def run_child(
             child = within(start) if within else start()
         except OSError as error:
             raise UnspoolError(f"cannot start {command[0]}: {error.strerror}") from None
+        except subprocess.SubprocessError:
+            raise UnspoolError(f"cannot start {command[0]} in the scratch world") from None
         for number in early:
             child.send_signal(number)
         if meanwhile:
@@ -73,6 +76,11 @@ def run_child(
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def _first(*steps: Callable[[], object] | None) -> None:
+    for step in filter(None, steps):
+        step()
 
 
 def _in_foreground() -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from unspool.analysis.timing import covered
+from unspool.model.files import change_in, changed_files
 from unspool.model.runs import SHORT_ID, Run
 from unspool.model.text import plural
 from unspool.model.wording import duration
@@ -26,6 +27,7 @@ from unspool.playback.ledger import (
     Ledger,
     Listening,
     Mismatch,
+    RanAgain,
     RanLive,
     Served,
     Tolerated,
@@ -34,6 +36,7 @@ from unspool.playback.ledger import (
 from unspool.playback.mismatches import never_made
 from unspool.playback.plan import Plan
 from unspool.playback.tape import Tape
+from unspool.store.records import Records
 
 _SHOWN = 10
 
@@ -45,6 +48,10 @@ class Receipt:
     `id` is the replay's own run, and `source` the recording. `guard` is `sealed`, or `python` with
     a `guard_reason` and the children that went `unwatched`. `reached` lists the allowed hosts that
     were used. `output` is `same`, `differs` or `unchecked`, and `output_detail` says where or why.
+
+    `files` is the rung that kept the real files whole: `scratch`, `copy` or `python`, and
+    `files_reason` says why it is no better one. `ran_again` lists what no tape could serve, and
+    `written` the allowed paths that were really written to.
     """
 
     source: str
@@ -66,6 +73,12 @@ class Receipt:
     unwatched: list[str] = field(default_factory=list)
     output: str = "unchecked"
     output_detail: str = ""
+    commands_served: int = 0
+    ran_again: list[str] = field(default_factory=list)
+    files: str = "python"
+    files_reason: str = ""
+    files_changed: int = 0
+    written: list[str] = field(default_factory=list)
 
     @property
     def faithful(self) -> bool:
@@ -84,6 +97,8 @@ class Receipt:
             plural(self.model_calls_served, "model call"),
             plural(self.tool_calls_served, "tool call"),
         ]
+        if self.commands_served:
+            served = [", ".join(served), plural(self.commands_served, "command")]
         saved = [duration(self.time_saved_s)]
         if self.cost_saved_usd:
             saved.append(
@@ -102,24 +117,47 @@ class Receipt:
         if self.guard == "python":
             sees = "sees no native library and no other program"
             lines.append(f"  guard: python, which {sees} ({self.guard_reason})")
-        live = [what + f" ({count}×)" * (count > 1) for what, count in Counter(self.live).items()]
+        lines.append(f"  files: {self._about_files()}")
         tolerated = [f"{t['recorded']} → {t['now']} ({t['where']})" for t in self.tolerated]
-        lists = {"live": live, "not watched": self.unwatched, "inexact": self.inexact}
-        lists |= {"tolerated": tolerated, "note": self.notes}
+        lists = {"live": _counted(self.live), "ran again": _counted(self.ran_again)}
+        lists |= {"really written": self.written, "not watched": self.unwatched}
+        lists |= {"inexact": self.inexact, "tolerated": tolerated, "note": self.notes}
         for label, items in lists.items():
             lines += [f"  {label}: {item}" for item in items[:_SHOWN]]
             if len(items) > _SHOWN:
                 lines.append(f"  {label}: {len(items) - _SHOWN} more, which --json lists")
         return lines
 
+    def count_files(self, run: Records) -> None:
+        """Of the replay's own run."""
+        notes = (line for line in run.lines if line.type == "note" and line.kind == "file")
+        self.files_changed = len(
+            changed_files((None, change_in(run.fields(n.data))) for n in notes)
+        )
+
+    def _about_files(self) -> str:
+        limit = ", which holds no native library and no other program" * (self.files == "python")
+        reason = f" ({self.files_reason})" if self.files_reason else ""
+        changed = f" · changed {plural(self.files_changed, 'file')} there" * bool(
+            self.files_changed
+        )
+        return f"{self.files}{limit}{reason}{changed}"
+
     def _what_was_live(self) -> str:
         counts = {
             f"{len(self.live)} live": self.live,
+            f"{len(self.ran_again)} ran again": self.ran_again,
+            f"wrote to {plural(len(self.written), 'allowed path')}": self.written,
             f"reached {plural(len(self.reached), 'allowed host')}": self.reached,
             f"{plural(len(self.unwatched), 'program')} not watched": self.unwatched,
         }
-        known = "nothing live" if self.guard == "sealed" else "no live call seen"
+        is_known = self.guard == "sealed" and self.files != "python"
+        known = "nothing live" if is_known else "no live call seen"
         return " · ".join(words for words, items in counts.items() if items) or known
+
+
+def _counted(items: list[str]) -> list[str]:
+    return [what + f" ({count}×)" * (count > 1) for what, count in Counter(items).items()]
 
 
 def other_programs(ledger: Ledger) -> list[ChildStarted]:
@@ -138,7 +176,11 @@ def settle(
     answered = [entry for entry in entries if entry.outcome == "answered" and entry.record]
     spans = {e.record.id: source.by_id[e.record.id] for e in answered if e.record}.values()
     receipt.model_calls_served = sum(span.kind == "model" for span in spans)
-    receipt.tool_calls_served = sum(span.kind not in ("model", "http") for span in spans)
+    receipt.commands_served = sum(span.kind == "command" for span in spans)
+    receipt.tool_calls_served = sum(span.kind not in ("model", "http", "command") for span in spans)
+    children = other_programs(ledger)
+    receipt.ran_again = [child.words for child in children if child.words]
+    receipt.ran_again += [again.what for again in ledger.of(RanAgain)]
     receipt.answers_set = len(ledger.of(AnswerSet))
     receipt.live = [live.what for live in ledger.of(RanLive)]
     receipt.tolerated = [msgspec.structs.asdict(change) for change in ledger.of(Tolerated)]
@@ -155,8 +197,8 @@ def settle(
         *(f"dropped a library's own connection to {each.host}" for each in ledger.of(Dropped)),
     ]
     receipt.reached = list(dict.fromkeys(each.host for each in ledger.of(Connected)))
-    if not plan.sealed:
-        receipt.unwatched = list(dict.fromkeys(child.name for child in other_programs(ledger)))
+    if not plan.contains:
+        receipt.unwatched = list(dict.fromkeys(child.name for child in children))
     served = {listening.key for listening in ledger.of(Listening) if listening.key}
     blocked = [each.message for each in ledger.of(Blocked) if each.unless not in served]
     mismatches = [*blocked, *(each.message for each in ledger.of(Mismatch))]

@@ -5,13 +5,16 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from unspool.hooks.stdlib.processes import child_environment
 from unspool.launch.commands import interpreter
+from unspool.launch.files.repository import project_of
+from unspool.launch.files.watcher import Watcher
+from unspool.launch.temporary import temporary_folder
 from unspool.model.tags import plain
 from unspool.recorder import process
 from unspool.recorder.address import Address
@@ -22,6 +25,8 @@ from unspool.settings import JOIN_VARIABLE, LIBRARIES_VARIABLE, REPLAY_VARIABLE,
 
 if TYPE_CHECKING:
     from unspool.store.records import Records
+
+HASH_SEED = "PYTHONHASHSEED"
 
 
 def open_run(
@@ -35,13 +40,13 @@ def open_run(
 def finish_opening(run: OpenRun, command: Sequence[str], cwd: str) -> None:
     """Done while the program starts, so that it does not wait for this."""
     from unspool.hooks.activate import start_services
-    from unspool.launch.signature import sign
+    from unspool.launch.signature import Signer
 
     if run.settings.content:
         with shielded("signing the run"):
             signed = process.header_data(run.settings, {"command": list(command), "cwd": cwd})
             stored, _ = run.composer.clean({"type": "info", "data": signed})
-            run.add_info({"signature": sign(run.id, plain(stored)["data"])})
+            run.add_info({"signature": Signer(run.id).of_command(plain(stored)["data"])})
     with shielded("starting a run's services"):
         start_services(run)
     with suppress(OSError, subprocess.SubprocessError):
@@ -49,7 +54,31 @@ def finish_opening(run: OpenRun, command: Sequence[str], cwd: str) -> None:
         commit = subprocess.check_output(
             asked, cwd=cwd, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=5
         )
-        run.add_info({"git": commit.decode().strip()})
+        run.add_info(
+            {"git": commit.decode().strip(), "git_prefix": cwd[len(project_of(cwd)) + 1 :]}
+        )
+
+
+@contextmanager
+def whole_program(run: OpenRun, cwd: str) -> Iterator[dict[str, str]]:
+    """Keep its files and its seeds with the run. Gives the environment with which to start it."""
+    seeds = {}
+    with ExitStack() as stack:
+        if run.settings.content:
+            seeds = {HASH_SEED: hash_seed_for(run, None)}
+            with shielded("watching the program's files"):
+                folder = stack.enter_context(temporary_folder(project_of(cwd)))
+                stack.callback(Watcher(run, cwd, folder).close)
+        yield environment_for(run) | seeds
+
+
+def hash_seed_for(run: OpenRun, recorded: Any) -> str:
+    """It decides the order of a `set`. One that the user has fixed stays."""
+    seed = os.environ.get(HASH_SEED, "")
+    if not seed.isdecimal():
+        seed = str(recorded if type(recorded) is int else int.from_bytes(os.urandom(4)) or 1)
+    run.add_info({"hash_seed": int(seed)})
+    return seed
 
 
 def read_back(run: OpenRun) -> Records:

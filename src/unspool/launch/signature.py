@@ -1,48 +1,66 @@
-"""Sign a run's command, so that a replay starts only what this user recorded."""
+"""Sign a run's command and its changes to files, so that a replay trusts only this user's own."""
 
 from __future__ import annotations
 
 import hmac
 import os
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from unspool.model.files import FileChange
+
 _SIGNED = ("command", "cwd", "endpoints", "tools")
 _KEY_BYTES = 32
 
 
-def sign(run_id: str, info: dict[str, Any]) -> str | None:
-    with suppress(OSError, RuntimeError):  # No home folder, or one that cannot be written.
-        path = _key_path()
-        if not path.exists():
-            _make_key(path)
-        return _signature(path.read_bytes(), run_id, info)
-    return None
+class Signer:
+    """Its signatures are empty where there is no key."""
+
+    def __init__(self, run_id: str, *, makes_key: bool = True) -> None:
+        self._run_id, self._makes_key = run_id, makes_key
+
+    @cached_property
+    def _key(self) -> bytes:
+        with suppress(OSError, RuntimeError):  # No home folder, or one that cannot be written.
+            path = key_folder() / "key"
+            if self._makes_key and not path.exists():
+                _make_key(path)
+            return path.read_bytes()
+        return b""
+
+    def of_command(self, info: dict[str, Any]) -> str:
+        return self._of(*map(info.get, _SIGNED))
+
+    def of_change(self, change: FileChange) -> str:
+        with suppress(UnicodeError):
+            return self._of("file", change.path, change.before, change.after, change.diff)[:32]
+        return ""
+
+    def _of(self, *parts: Any) -> str:
+        message = msgspec.json.encode([self._run_id, *parts], order="sorted")
+        has_key = len(self._key) >= _KEY_BYTES
+        return hmac.new(self._key, message, "sha256").hexdigest() if has_key else ""
+
+
+def fits(expected: str, stated: Any) -> bool:
+    return bool(expected) and hmac.compare_digest(expected.encode(), str(stated).encode())
 
 
 def is_signed(run_id: str, info: dict[str, Any]) -> bool:
-    with suppress(OSError, RuntimeError):
-        key, stated = _key_path().read_bytes(), str(info.get("signature")).encode()
-        expected = _signature(key, run_id, info).encode()
-        return len(key) >= _KEY_BYTES and hmac.compare_digest(expected, stated)
-    return False
+    return fits(Signer(run_id, makes_key=False).of_command(info), info.get("signature"))
 
 
-def _signature(key: bytes, run_id: str, info: dict[str, Any]) -> str:
-    message = msgspec.json.encode([run_id, *map(info.get, _SIGNED)], order="sorted")
-    return hmac.new(key, message, "sha256").hexdigest()
-
-
-def _key_path() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "unspool" / "key"
+def key_folder() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "unspool")
 
 
 def _make_key(path: Path) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_name(f"key.{os.getpid()}")
+    draft = path.with_name(f"key.{os.urandom(8).hex()}")
     draft.touch(0o600)
     draft.write_bytes(os.urandom(_KEY_BYTES))
     with suppress(FileExistsError):  # Another process was first, and its key stands.

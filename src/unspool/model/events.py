@@ -17,6 +17,7 @@ SpanKind = Literal[
     "retrieval",
     "custom",
     "http",
+    "command",
 ]
 NoteKind = Literal[
     "text",
@@ -33,6 +34,7 @@ NoteKind = Literal[
     "graph",
     "snapshot",
     "output",
+    "file",
 ]
 Status = Literal["running", "ok", "failed", "warning", "paused", "cancelled", "interrupted"]
 

@@ -12,7 +12,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, TypedDict, cast
 
+import msgspec
+
 from unspool.model.errors import UnspoolError
+from unspool.model.files import ChangedFile, change_in, changed_files
 from unspool.model.flaws import Flaw
 from unspool.model.lines import Event
 from unspool.model.messages import Prompt, Reply, Usage
@@ -319,6 +322,11 @@ class Run(RunSummary):
         return current(imported_scores(self.id, self.started, self.info) if log is None else log)
 
     @cached_property
+    def files(self) -> list[ChangedFile]:
+        """Those that it changed. Each change is a `file` note."""
+        return changed_files((note.span, change_in(note.data)) for note in self.all_notes("file"))
+
+    @cached_property
     def events(self) -> list[Event]:
         return self.load_events()
 
@@ -373,5 +381,6 @@ class Run(RunSummary):
             "problems": self.problems,
             "scores": [score.to_json() for score in self.scores],
             "notes": [note.to_json() for note in self.notes],
+            "files": msgspec.to_builtins(self.files),
             "spans": [span.to_json() for span in self.spans],
         }

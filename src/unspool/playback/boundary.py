@@ -8,6 +8,7 @@ from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import finalize
 
+from unspool.model.errors import ReplayMismatchError
 from unspool.playback.taping import TapedSteps, Taping, whole_error
 from unspool.recorder import process
 from unspool.recorder.current import current, inside
@@ -30,6 +31,17 @@ _WORK_TO_COME: dict[type, str] = {
 
 class Active:
     player: Player | None = None
+    refusal: str | None = None  # With no player, why no model and no tool may be called.
+
+
+def check_refusal() -> None:
+    if Active.refusal:
+        raise ReplayMismatchError(Active.refusal)
+
+
+def _served(span: OpenSpan) -> Answer | None:
+    check_refusal()
+    return Active.player.tool(span) if Active.player else None
 
 
 def replaying() -> bool:
@@ -43,7 +55,7 @@ def call(span: OpenSpan | None, perform: Callable[[], T], **options: Any) -> T:
         return perform()
     taping = Taping(span, **options)
     try:
-        served = Active.player.tool(span) if Active.player else None
+        served = _served(span)
         if served is None:
             with inside(span):
                 result = perform()
@@ -62,7 +74,7 @@ async def acall(span: OpenSpan | None, perform: Callable[[], Awaitable[T]], **op
         return await perform()
     taping = Taping(span, **options)
     try:
-        served = Active.player.tool(span) if Active.player else None
+        served = _served(span)
         if served is None:
             with inside(span):
                 result = await perform()
@@ -84,7 +96,7 @@ def iterate(
         return Steps(None), make()
     taping = Taping(span, **options)
     try:
-        served = Active.player.tool(span) if Active.player else None
+        served = _served(span)
         return TapedSteps(taping), _items(taping, served, style) if served else make()
     except BaseException as error:
         taping.end(None, error)

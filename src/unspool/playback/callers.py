@@ -38,10 +38,22 @@ def calling_line() -> dict[str, str] | None:
     code, module = frame.f_code, frame.f_globals.get("__name__")
     file = os.path.basename(code.co_filename)
     found = {"where": f"{file}:{frame.f_lineno}"}
-    if "<" not in code.co_qualname:
+    # What `exec` or `runpy` has run is no module, so `--tool` could not find it.
+    is_module = getattr(sys.modules.get(str(module)), "__file__", None) == code.co_filename
+    if is_module and "<" not in code.co_qualname:
         module = file.removesuffix(".py") if module == "__main__" else module
         found["function"] = f"{module}:{code.co_qualname}"
     return found
+
+
+def is_importing() -> bool:
+    """Whether a library does this as it is imported."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and not is_program_file(path := frame.f_code.co_filename):
+        if path.startswith("<frozen importlib"):
+            return True
+        frame = frame.f_back
+    return False
 
 
 def _in_background() -> bool:

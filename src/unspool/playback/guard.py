@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 from unspool.playback.callers import calling_line, expected, in_request
 from unspool.playback.ledger import (
     Blocked,
+    Calling,
     Connected,
     Dropped,
     Listening,
@@ -23,6 +24,7 @@ from unspool.playback.ledger import (
     LiveEnded,
     Permitted,
     RanLive,
+    Warned,
 )
 from unspool.playback.places import LOOPBACK, Place, is_address, owner_of
 from unspool.playback.state import ReplayState
@@ -65,10 +67,14 @@ class Guard:
         self._first_tried: dict[str, float] = {}
 
     def open_for(self, span: OpenSpan) -> None:
-        """This call runs live, so the seal must let it out until it ends."""
+        """This call runs live. If it is a tool, the seal must let it out until it ends."""
         if span.id not in self._live_calls:
             number = self._live_calls[span.id] = new_id()
             self._ledger.add(LiveBegan(number, os.getpid(), span.kind not in ("model", "http")))
+
+    def expect(self, url: str) -> None:
+        """A native library is about to send a live model call there, past this guard."""
+        self._ledger.add_once(Calling(urlsplit(url).netloc.rpartition("@")[2]))
 
     def close_after(self, span: OpenSpan) -> None:
         if number := self._live_calls.pop(span.id, None):
@@ -76,6 +82,12 @@ class Guard:
 
     def note_listener(self, inode: int, place: Place | None) -> None:
         self._ledger.add_once(Listening(inode, place.key if place else ""))
+
+    def note_refused_write(self, path: str) -> None:
+        """The program has got an error for it, with which it may go on."""
+        where = f" at {caller['where']}" if (caller := calling_line()) else ""
+        flag = f"--allow-write {shlex.quote(path)}"
+        self._ledger.add_once(Warned(f"blocked a write to {path}{where}; {flag} lets it through"))
 
     def check_lookup(self, host: str, port: Any) -> None:
         """Asking for a name's address is traffic too. A server looks up its own, which is none."""

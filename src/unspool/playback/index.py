@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from unspool.model.tags import comparable
 from unspool.playback.asked import Asked
 from unspool.playback.matching import Change, Matcher, as_coarse_as, canonical, outline
-from unspool.playback.tape import Entry, Tape
+from unspool.playback.tape import CALLS, Entry, Tape
 
 Buckets = dict[Any, deque[Entry]]
 Fitting = Iterator[tuple[Entry, list[Change]]]
@@ -80,7 +80,7 @@ class Index:
 
     def _equal_where_known(self, asked: Asked) -> Fitting:
         """An earlier release knew less of objects, and a shared argument is caught half changed."""
-        if asked.kind in ("model", "http"):
+        if asked.kind in ("model", "http", "command"):
             return
         typed, whole = asked.typed(), asked.kind != "output"
         for entry in self._unused(self._all.get(_key(asked))):
@@ -112,7 +112,7 @@ class Index:
         return Found(*best, is_guess) if best else None
 
     def _could_be_swapped(self, one: Entry, other: Entry) -> bool:
-        if one.kind not in ("model", "tool", "http") or other.started >= one.ended:
+        if one.kind not in CALLS or other.started >= one.ended:
             return False
         return self._tape.answer_bytes(one) != self._tape.answer_bytes(other)
 

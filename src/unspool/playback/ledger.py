@@ -40,6 +40,12 @@ class RanLive(Fact, frozen=True):
     what: str
 
 
+class RanAgain(Fact, frozen=True):
+    """It could not be served, and ran in the scratch world."""
+
+    what: str
+
+
 class Forked(Fact, frozen=True):
     """The program left the recorded path, as it was asked to."""
 
@@ -104,6 +110,12 @@ class Permitted(Fact, frozen=True):
     address: str
 
 
+class Calling(Fact, frozen=True):
+    """A live model call goes to this host from a native library, which Python's guard misses."""
+
+    host: str
+
+
 class LiveBegan(Fact, frozen=True):
     number: str
     pid: int
@@ -115,11 +127,40 @@ class LiveEnded(Fact, frozen=True):
 
 
 class ChildStarted(Fact, frozen=True):
-    """`pid` is 0 unless it is a Python, which may then say that it has `Joined`."""
+    """`pid` is 0 unless it is a Python, which may then say that it has `Joined`.
+
+    `words` say what ran and why it was not served, and are empty for a library's own child.
+    """
 
     name: str
     pid: int
     may_print: bool
+    words: str
+
+
+class Proven(Fact, frozen=True):
+    """The files whose changes on this tape the user has signed."""
+
+    tape: str
+    paths: tuple[str, ...]
+
+
+class OtherContent(Fact, frozen=True):
+    """The replay wrote to this file what the recording never did."""
+
+    path: str
+    in_project: bool
+
+
+class Seed(Fact, frozen=True):
+    """Of `random` in one process of the recording, which `program` stands for."""
+
+    program: str
+    seed: str
+
+
+class SeedTaken(Fact, frozen=True):
+    seed: str
 
 
 class Joined(Fact, frozen=True):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import time
+from collections.abc import Callable
 from itertools import count
 from typing import Any
 
@@ -70,13 +71,15 @@ class Matcher:
         self._then, self._since = (recorded_from, recorded_until, utc_offset), replayed_from
         self._given: list[Any] = []
         self._from_outside: set[str] = set()
+        self.moved: Callable[[str], str] | None = None  # Gives a text this replay's paths.
 
     def gave(self, answer: Any) -> Any:
         """The answer with this replay's UUIDs. Any other UUID in it is data, and stays."""
         self._given.append(answer)
-        if not self.fresh:
+        if not self.fresh and not self.moved:
             return answer
         text = msgspec.json.encode(answer).decode()
+        text = self.moved(text) if self.moved else text
         return msgspec.json.decode(UUID.sub(lambda id: self.fresh.get(id[0], id[0]), text))
 
     def changes(self, recorded: Any, now: Any) -> list[Change] | None:
@@ -142,9 +145,9 @@ class Matcher:
 
     def _text_fits(self, recorded: str, now: str, found: list[Change] | None) -> bool:
         """Without `found`, only masks are looked at: a served mask may come back in a request."""
-        if _masks_fit(recorded, now):
+        if masks_fit(recorded, now):
             return True
-        if found is None or not _masks_fit(VOLATILE.sub("\0", recorded), VOLATILE.sub("\0", now)):
+        if found is None or not masks_fit(VOLATILE.sub("\0", recorded), VOLATILE.sub("\0", now)):
             return False
         before, after = VOLATILE.findall(recorded), VOLATILE.findall(now)
         if len(before) != len(after):
@@ -167,7 +170,7 @@ class Matcher:
         return not paired and self._from_outside.isdisjoint((recorded, now))
 
 
-def _masks_fit(masked: str, text: str) -> bool:
+def masks_fit(masked: str, text: str) -> bool:
     first, *rest = _MASK.split(masked)
     if not rest or not text.startswith(first):
         return masked == text

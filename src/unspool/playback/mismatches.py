@@ -99,7 +99,12 @@ def _differences(
             found.append((f"the API changed from {wires[0].name} to {wires[1].name}", None, None))
         found += differences.prompt_differences(old, new, asked.agent, same)
     if not found and not same(recorded, asked.request):
-        what = {"tool": "its arguments", "output": "it", "read": "what it asks for"}
+        what = {
+            "tool": "its arguments",
+            "command": "it",
+            "output": "it",
+            "read": "what it asks for",
+        }
         found = [(f"{what.get(asked.kind, 'the request')} changed", recorded, asked.request)]
     if not found and (fields := other_fields(tape, entry, asked)):
         named = ", ".join(f"self.{name}" for name in fields)

@@ -107,4 +107,5 @@ def _note(host: str) -> None:
     found = {"host": host, **caller, **({"protocol": "http"} if in_request() else {})}
     if (key := tuple(found.values())) not in span.run.noted:
         span.run.noted.add(key)
-        span.run.add_info({"connections": [found]})
+        in_child = [above.id for above in span.upwards() if above.kind == "run" and above.id]
+        span.run.add_info({"connections": [found | {"span": in_child[0]} if in_child else found]})

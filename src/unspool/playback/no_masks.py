@@ -5,11 +5,12 @@ from __future__ import annotations
 from unspool.recorder.masking.findings import Finding
 from unspool.recorder.masking.masker import Masker
 from unspool.recorder.masking.names import Secrecy
+from unspool.recorder.state import with_real_paths
 
 
 class _NoMasks(Masker):
     def mask(self, text: str) -> str:
-        return text
+        return with_real_paths(text)
 
     def find(self, text: str) -> list[Finding]:
         return []

@@ -25,6 +25,19 @@ class Plan(msgspec.Struct, omit_defaults=True):
     recorded_s: float = 0.0  # How long the recording took.
     began: float = 0.0
     sealed: bool = False
+    files: str = "python"  # The rung: `scratch`, `copy` or `python`.
+    folder: str = ""  # The replay's temporary one, which its processes share.
+    cwd: str = ""
+    home: str = ""
+    writable: tuple[str, ...] = ()  # The real paths that the user has allowed.
+    # On the lower rungs: the folder of the copies, the other paths that stay real, and the folders
+    # that the program knows by the paths of their copies.
+    prefix: str = ""
+    real: tuple[str, ...] = ()
+    moved: tuple[str, ...] = ()
+    is_block: bool = False  # The process was there before, and stays in its real folder.
+    # Where the recording's project was and where this one is, if they are two checkouts.
+    checkouts: tuple[str, ...] = ()
     live_tool_names: tuple[str, ...] = ()
     models: dict[str, str] = {}  # The new one for each old one, and under "" for any.
     edits: dict[str, str] = {}  # For a model span, the file with its request's new fields.
@@ -36,6 +49,11 @@ class Plan(msgspec.Struct, omit_defaults=True):
     def is_fork(self) -> bool:
         changes = self.start or self.answers or self.models or self.edits
         return bool(changes or self.live_on_mismatch or self.holds_tools)
+
+    @property
+    def contains(self) -> bool:
+        """Whether the kernel keeps every program from the real files and from the network."""
+        return self.sealed and self.files != "python"
 
     @property
     def reaches_out(self) -> bool:

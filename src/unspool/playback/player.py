@@ -8,6 +8,7 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
+from unspool.model.commands import line_of
 from unspool.model.errors import ReplayMismatchError
 from unspool.model.runs import SHORT_ID
 from unspool.model.text import one_line
@@ -15,6 +16,9 @@ from unspool.model.wording import call_preview
 from unspool.playback import mismatches
 from unspool.playback.answers import HttpAnswer
 from unspool.playback.asked import Asked, asked_of
+from unspool.playback.command_choice import stands_for, why_again
+from unspool.playback.commands import CommandAnswer
+from unspool.playback.copies import Copies
 from unspool.playback.differences import place
 from unspool.playback.guard import Guard, is_allowed
 from unspool.playback.ledger import (
@@ -33,12 +37,16 @@ from unspool.playback.ledger import (
     Used,
 )
 from unspool.playback.lending import Lending
-from unspool.playback.matching import canonical, outline
+from unspool.playback.live_calls import only_counts, why_not_sent
+from unspool.playback.matching import canonical
 from unspool.playback.plan import Plan
+from unspool.playback.requests import TapedRequests
 from unspool.playback.rewriting import new_model
 from unspool.playback.state import ReplayState, TapeEnded, announce
 from unspool.playback.tape import (
     Entry,
+    command_name,
+    command_request,
     http_name,
     http_request,
     model_name,
@@ -60,6 +68,8 @@ class Player(ReplayState):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self.guard = Guard(self)
+        self.requests = TapedRequests(self)
+        self.copies = Copies(plan.prefix, (*plan.writable, *plan.real)) if plan.prefix else None
         self._lending = Lending(self)
         self._tolerated: set[tuple[str, str]] = set()
 
@@ -70,6 +80,11 @@ class Player(ReplayState):
         if self._passed_untaped(request["host"], asked):
             return None
         self._check_changes(asked, wire, request)
+        if self.plan.is_fork and (refusal := why_not_sent(self.plan, label, body)):
+            with self.ledger.locked():
+                found = self.index.find(asked)
+                if found.entry.number in self.after_the_start if found else self._may_leave(asked):
+                    raise self._hold(span, asked, refusal)
         if self.plan.asks_leave:
             self._await_leave(asked, str(body.get("model") or span.name))
         return self._http_answer(self._take(span, asked), wire, request)
@@ -105,6 +120,26 @@ class Player(ReplayState):
         self.ledger.add_once(Ended(words))
         return TapeEnded(words)
 
+    def _hold(self, span: OpenSpan, asked: Asked, words: str) -> TapeEnded:
+        """The fork ends at a call that it must not make."""
+        self.ledger.add_once(Forked(asked.label))
+        span.update(attrs={"replay": "held"})
+        return self._stop(words)
+
+    def must_judge(self, span: OpenSpan) -> bool:
+        """Whether this reply may ask for a tool that could be neither stopped nor contained."""
+        is_new = span.attrs.get("replay") in ("live", "set")
+        return is_new and self.plan.holds_tools and not self.plan.contains
+
+    def check_new_call(self, what: str, name: str) -> None:
+        """Ends a fork before the program does something new that nothing here could hold."""
+        plan = self.plan
+        self.ledger.refresh()
+        is_new = plan.holds_tools and self.ledger.has(Forked, AnswerSet)
+        if is_new and not (plan.contains or plan.runs_live(name)):
+            flag = f"--live-tool {shlex.quote(name)}"
+            raise self._stop(f"this host can neither stop nor contain {what}; {flag} lets it run")
+
     def _passed_untaped(self, host: str, asked: Asked) -> bool:
         """An older recording saw only a connection where some clients called a model.
 
@@ -121,36 +156,31 @@ class Player(ReplayState):
                 return True
         return False
 
-    def tapes(self, method: str, host: str, path: str, model_host: bool) -> bool:
-        """Whether a request that is no model call is one for `http`, rather than for the guard."""
-        on_tape = self._http_name(method, host, path, model_host) is not None
-        return on_tape or (
-            model_host and self.plan.is_fork and bool(self._http_names or self.forked)
-        )
-
     def http(self, span: OpenSpan, wire: Wire, sent: dict[str, Any]) -> HttpAnswer | None:
-        name = self._http_name(sent["method"], sent["host"], sent["path"], sent["model_host"])
+        name = self.requests.name_of(sent["method"], sent["host"], sent["path"], sent["model_host"])
         label = f"request {one_line(span.name, 80)}"
         asked = asked_of(span, "http", name or span.name, http_request(sent), label)
+        may_reach = is_allowed(self.plan.allowed_hosts, *split_host(sent["host"]))
+        with self.ledger.locked():
+            if may_reach and span.attrs.get("after_reply"):  # Nobody asked for this tape.
+                self._match(asked)
+                return None
+            is_held = self.plan.holds_tools and not (may_reach or only_counts(sent["path"]))
+            if is_held and self.index.find(asked) is None and self._may_leave(asked):
+                flag = f"--allow-host {shlex.quote(sent['host'])}"
+                raise self._hold(span, asked, f"no tape holds the {label}; {flag} lets it through")
         return self._http_answer(self._take(span, asked), wire, sent)
 
-    @cached_property
-    def _http_names(self) -> set[int]:
-        return {outline(entry.name.encode()) for entry in self.tape.entries if entry.kind == "http"}
-
-    def _http_name(self, method: str, host: str, path: str, model_host: bool) -> str | None:
-        """The recording may have known the host for a model's where this run does not yet."""
-        known = {split_host(str(each))[0] for each in self._taped_hosts}
-        for hostless in (False, True) if model_host or split_host(host)[0] in known else (False,):
-            name = http_name(method, host, path, model_host=hostless)
-            if outline(masker_for(process.settings()).mask(name).encode()) in self._http_names:
-                return name
-        return None
-
-    @cached_property
-    def _taped_hosts(self) -> set[Any]:
-        taped = (e.record for e in self.tape.entries if e.kind == "http" and e.record)
-        return {record.attrs.get("host") for record in taped}
+    def failure_of(self, span: OpenSpan, wire: Wire, sent: dict[str, Any]) -> HttpAnswer | None:
+        """For a request that is not taped: if it got no answer then, it gets that error again."""
+        if is_allowed(self.plan.allowed_hosts, *split_host(sent["host"])):
+            return None
+        name = http_name(sent["method"], sent["host"], sent["path"], model_host=False)
+        with self.ledger.locked():
+            entry = self._match(asked_of(span, "failed http", name, None, span.name))
+        if entry is not None:
+            self._mark(span, "served", entry)
+        return self._http_answer(entry, wire, sent)
 
     def _http_answer(self, entry: Entry | None, wire: Wire, sent: Any) -> HttpAnswer | None:
         if entry is None or entry.record is None:
@@ -161,7 +191,7 @@ class Player(ReplayState):
         label = f"{span.kind} {one_line(span.name, 60)}"
         asked = asked_of(span, "tool", span.name, span.input, label)
         state: ReplayState = self
-        if self.plan.holds_tools and not self.plan.runs_live(span.name):
+        if self.plan.holds_tools and not self._runs_live(span):
             state, entry = self._without_running(span, asked)
         else:
             entry = self._take(span, asked)
@@ -176,6 +206,54 @@ class Player(ReplayState):
         answer.function = span.function
         return answer
 
+    def _runs_live(self, span: OpenSpan) -> bool:
+        return any(map(self.plan.runs_live, (span.name, span.attrs.get("called_as", span.name))))
+
+    def serves_tool(self, name: str) -> bool:
+        """For a function with no mark. One that the recording did not find simply runs again."""
+        return name in self.tool_names or self.plan.is_fork or self.plan.runs_live(name)
+
+    @cached_property
+    def tool_names(self) -> set[str]:
+        return {entry.name for entry in self.tape.entries if entry.kind == "tool"}
+
+    def command(
+        self, span: OpenSpan, unfit: str | None, streams: Collection[str]
+    ) -> CommandAnswer | None:
+        """None where it runs again. `unfit` says why no recording of it could be served."""
+        if self.is_live(span):
+            return None
+        given = command_request(span.input, self.plan.cwd)
+        line = one_line(masker_for(process.settings()).mask(line_of(span.input["command"])), 60)
+        asked = asked_of(span, "command", command_name(span.name), given, f"command {line}")
+        with self.ledger.locked():
+            if self.plan.holds_tools and self.ledger.has(Ended):
+                raise TapeEnded(self.ledger.of(Ended)[0].words)
+            entry = self._match(asked)
+            why = why_again(self, entry, asked, streams) if entry else self._why_new(span, asked)
+            if entry is not None and entry.record is not None and not (why := why or unfit or ""):
+                is_set = entry.record.id in self.plan.answers
+                self.ledger.add((AnswerSet if is_set else Served)(entry.number))
+                self._mark(span, "set" if is_set else "served", entry)
+                return CommandAnswer(self, entry, self.plan.answers.get(entry.record.id))
+            if entry is not None and entry.number in self.after_the_start:
+                self.ledger.add_once(Forked(asked.label))
+        span.update(attrs={"ran_again": why})
+        return None
+
+    def _why_new(self, span: OpenSpan, asked: Asked) -> str:
+        """Why a command that the tape lacks may run. It raises where it may not."""
+        if other := stands_for(self, asked):
+            self.ledger.add(Used(other.number))
+            return other.runs_again or "it works in a temporary folder"
+        is_untaped = "commands" not in self.tape.records.info or span.attrs.get("background")
+        if not is_untaped:
+            if not self._may_leave(asked):
+                raise self._not_on_the_tape(asked)
+            self.ledger.add_once(Forked(asked.label))
+        self.check_new_call(f"the {asked.label}", span.name)
+        return "the tape does not hold it"
+
     def _without_running(self, span: OpenSpan, asked: Asked) -> tuple[ReplayState, Entry | None]:
         with self.ledger.locked():
             found = self.index.find(asked)
@@ -185,9 +263,9 @@ class Player(ReplayState):
                 raise self._not_on_the_tape(asked)
             self.ledger.add_once(Forked(asked.label))
             if (loan := self._lending.find(asked)) is None:
-                span.update(attrs={"replay": "held"})
-                call, flag = call_preview(span.name, asked.request), shlex.quote(span.name)
-                raise self._stop(f"no tape holds {call}; --live-tool {flag} lets it run")
+                name = span.attrs.get("called_as", span.name)
+                call, flag = call_preview(name, asked.request), f"--live-tool {shlex.quote(name)}"
+                raise self._hold(span, asked, f"no tape holds {call}; {flag} lets it run")
             if loan.state is self:
                 self.ledger.add_once(Used(loan.entry.number))
             else:
@@ -243,7 +321,8 @@ class Player(ReplayState):
             )
             if (
                 asked.kind == "tool"
-                and plan.runs_live(asked.name)
+                and span is not None
+                and self._runs_live(span)
                 and not is_set
                 and (entry or self.is_live(span))
             ):

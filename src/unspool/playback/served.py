@@ -9,11 +9,14 @@ from typing import Any
 import msgspec
 
 from unspool.playback import waiting
+from unspool.playback.ledger import Proven
 from unspool.playback.restore import Restorer
 from unspool.playback.stand_ins import Witness
 from unspool.playback.state import ReplayState
 from unspool.playback.tape import Entry
+from unspool.recorder.current import inside
 from unspool.recorder.expiries import Expiries
+from unspool.recorder.spans import OpenSpan
 
 # How much longer than in the recording a program may take to give up on a call.
 PATIENCE_S = 5.0
@@ -38,6 +41,20 @@ class Served(Witness):
 
     def _value(self, raw: msgspec.Raw) -> Any:
         return self._state.matcher.gave(self._state.tape.value(raw))
+
+    def _change_files(self, span: OpenSpan) -> None:
+        """As the call did. An answer that the user sets replaces only the answer."""
+        state, record = self._state, self._entry.record
+        if not (changes := state.tape.changes_below.get(record.id) if record else None):
+            return
+        from unspool.playback.files import RecordedFiles, put
+
+        proofs = (fact for fact in state.ledger.of(Proven) if fact.tape == state.tape.path)
+        proven = (path for fact in proofs for path in fact.paths)
+        with inside(span):
+            wanted = RecordedFiles(state.tape, state.plan, proven, self.lost).after(changes)
+            for path in put(list(wanted), dated=False):
+                self.lost(f"{path} could not be changed again")
 
     def _take_turn(self) -> None:
         """Follow it with `order.release`, whatever happens."""

@@ -5,10 +5,11 @@ from __future__ import annotations
 import sys
 from collections.abc import Collection
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from unspool.model.errors import ReplayMismatchError
+from unspool.playback.copies import with_copies
 from unspool.playback.differences import place
 from unspool.playback.fresh_names import FreshNames
 from unspool.playback.hints import Hints
@@ -67,8 +68,9 @@ class ReplayState:
     @cached_property
     def order(self) -> Order:
         live = self.after_the_start
-        served = (e for e in self.tape.entries if e.required and e.number not in live)
-        return Order([e for e in served if e.kind != "tool" or not self.plan.runs_live(e.name)])
+        calls = (entry for entry in self.tape.entries if entry.kind != "command")
+        served = (e for e in calls if e.required and e.number not in live)
+        return Order([e for e in served if not any(map(self.plan.runs_live, e.tool_names))])
 
     @cached_property
     def index(self) -> Index:
@@ -88,7 +90,7 @@ class ReplayState:
             and entry.record.id not in plan.answers
             and (
                 entry.record.started >= begins
-                or (entry.kind == "tool" and entry.record.id in around)
+                or (entry.kind in ("tool", "command") and entry.record.id in around)
             )
         }
 
@@ -139,7 +141,10 @@ def matcher_for(tape: Tape, plan: Plan) -> Matcher:
     earlier = 0.0 if "command" in records.info else 60.0
     stated = records.info.get("utc_offset")
     zone = stated if isinstance(stated, int) and abs(stated) <= _DAY_S else 0
-    return Matcher(records.header.time - earlier, records.last_time, plan.began - earlier, zone)
+    matcher = Matcher(records.header.time - earlier, records.last_time, plan.began - earlier, zone)
+    if plan.moved:
+        matcher.moved = partial(with_copies, prefix=plan.prefix, folders=plan.moved)
+    return matcher
 
 
 def announce(words: str) -> None:

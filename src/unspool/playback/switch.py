@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 import sys
 import threading
@@ -19,6 +20,7 @@ from unspool.playback.plan import Plan
 from unspool.playback.player import Player
 from unspool.playback.watchdog import Watchdog
 from unspool.recorder import spans
+from unspool.recorder.state import State
 
 # A child may be idle for as long as it likes, so only the first process is watched.
 _WATCHED = "_UNSPOOL_WATCHED"
@@ -34,7 +36,7 @@ def start(player: Player) -> None:
 
 def stop(player: Player) -> None:
     _until_the_end.close()
-    Active.player = None
+    Active.player, State.scratch_prefixes = None, ()
     spans.observers.remove(player.observe)
     player.ledger.close()
 
@@ -57,6 +59,9 @@ def join(plan: str) -> None:
 
 def _switch_on(player: Player) -> None:
     Active.player = player
+    if prefix := player.plan.prefix:
+        # Claude Code names a folder of its own after the working one, in this way.
+        State.scratch_prefixes = prefix, re.sub(r"[^A-Za-z0-9]", "-", prefix)
     spans.observers.append(player.observe)
 
 

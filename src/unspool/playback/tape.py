@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Collection
 from functools import cached_property
 from math import inf
@@ -9,7 +12,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from unspool.model.commands import is_python
+from unspool.model.files import FileChange, change_in
 from unspool.model.lines import Line
+from unspool.model.tags import plain
 from unspool.model.text import one_line
 from unspool.providers.bedrock_paths import operation_in
 from unspool.providers.coding_agents import steady
@@ -18,16 +24,19 @@ from unspool.store.reader import RunFile
 from unspool.store.records import Attempt, Record, Records
 
 Lane = tuple[str, ...]
-CALLS = ("model", "tool", "http")
+CALLS = ("model", "tool", "http", "command")
 # Made anew for each run by clients that talk to OpenAI itself, and without effect on the answer.
 _UNCOMPARED = "prompt_cache_key"
+_A_PYTHON = re.compile(r"(?<![^\s'\"])/[^\s'\"]*/python[\d.]*(?![^\s'\"])")
 
 
 class Entry(msgspec.Struct, eq=False):
-    """`kind` is `model`, `tool`, `http`, `read`, or `output` for a result that is only compared.
+    """`kind` is one of `CALLS`, `read`, `output` for a result that is only compared, or
+    `failed http` for a request of which only its error was kept.
 
     `outcome` is `answered`, `cancelled` (the program gave up) or `open` (the run was cut off).
     A `nested` one lies inside a tool, and is asked for only when that tool runs live.
+    Of a command that cannot be served, `runs_again` says why.
     """
 
     kind: str
@@ -41,17 +50,27 @@ class Entry(msgspec.Struct, eq=False):
     attempt: Attempt | None = None
     read: Line | None = None
     number: int = 0
+    runs_again: str = ""
 
     @property
     def required(self) -> bool:
-        return self.kind in CALLS and self.outcome == "answered" and not self.nested
+        attrs = self.record.attrs if self.record and self.kind == "command" else {}
+        # Libraries start their helpers whenever they first need them.
+        is_helper = attrs.get("background") or (attrs.get("stopped") and self.runs_again)
+        return self.kind in CALLS and self.outcome == "answered" and not (self.nested or is_helper)
+
+    @property
+    def tool_names(self) -> list[str]:
+        """Of a dispatcher, also the one that the model used."""
+        attrs = self.record.attrs if self.record else {}
+        return [self.name, str(attrs.get("called_as", self.name))] if self.kind == "tool" else []
 
     @property
     def branch(self) -> str:
         """The thread or task that made the call."""
         if self.attempt is not None:
             return self.attempt.request.branch
-        end = self.record.end if self.record and self.kind == "tool" else None
+        end = self.record.end if self.record and self.kind != "read" else None
         return end.branch if end else ""
 
     @property
@@ -91,6 +110,22 @@ def http_request(sent: dict[str, Any]) -> Any:
     return {name: sent.get(name) for name in ("path", "query", "body")}
 
 
+def command_name(program: str) -> str:
+    return "python" if is_python(program) else program
+
+
+def command_request(given: Any, cwd: Any) -> Any:
+    """As it is the same in another checkout, and with another Python."""
+    if isinstance(given, dict):
+        return {name: command_request(value, cwd) for name, value in given.items()}
+    if isinstance(given, list):
+        return [command_request(word, cwd) for word in given]
+    if not isinstance(given, str):
+        return given
+    text = _A_PYTHON.sub("python", given) if "/python" in given else given
+    return re.sub(rf"{re.escape(cwd)}(?![\w.-])", ".", text) if cwd and cwd != "/" else text
+
+
 def model_request(body: Any) -> Any:
     if not isinstance(body, dict):
         return body
@@ -126,10 +161,16 @@ class Tape:
         """What was asked, with its type tags."""
         if entry.read is not None:
             return self.value(entry.read.input)
+        if entry.kind == "failed http":
+            return None
         if entry.attempt is not None:
             sent = self.records.fields(entry.attempt.request.data)
             return http_request(sent) if entry.kind == "http" else model_request(sent.get("body"))
         assert entry.record is not None
+        if entry.kind == "command":
+            return command_request(
+                self.value(entry.record.input), str(self.records.info.get("cwd"))
+            )
         return self.value(entry.record.output if entry.kind == "output" else entry.record.input)
 
     def is_cut(self, entry: Entry) -> bool:
@@ -184,6 +225,60 @@ class Tape:
             under_way.append((entry, paths))
         return found
 
+    @cached_property
+    def _file_notes(self) -> list[tuple[Line, FileChange]]:
+        notes = (line for line in self.records.lines if line.type == "note" and line.kind == "file")
+        found = ((line, change_in(plain(self.value(line.data)))) for line in notes)
+        return [(line, change) for line, change in found if change is not None]
+
+    @property
+    def file_changes(self) -> list[FileChange]:
+        """In the order in which they were seen."""
+        return [change for _, change in self._file_notes]
+
+    @cached_property
+    def changes_below(self) -> dict[str, list[FileChange]]:
+        """By a span's id: those that were made in it, or anywhere below it."""
+        found = defaultdict(list)
+        for line, change in self._file_notes:
+            for record in self.ancestors(line.span):
+                found[record.id].append(change)
+        return found
+
+    def commands_ended_during(self, entry: Entry) -> int:
+        return bisect_left(self._ends, entry.ended) - bisect_left(self._ends, entry.started)
+
+    @cached_property
+    def _ends(self) -> list[float]:
+        return sorted(e.ended for e in self.entries if e.kind == "command" and not e.nested)
+
+    def is_in_served(self, id: str | None) -> bool:
+        """Whether a replay serves that span or one above it, and so runs none of its code."""
+        return self._place(id).nested
+
+    @cached_property
+    def _above_calls(self) -> set[str]:
+        spans = self.records.spans.values()
+        parents = {each.parent for each in spans if each.kind in ("model", "tool", "retrieval")}
+        return {above.id for id in parents for above in self.ancestors(id)}
+
+    def _why_not_served(self, command: Record) -> str:
+        if command.id in self._above_calls:
+            return "it calls a model or a tool"
+        if command.end is None or command.end.status == "interrupted":
+            return "it had not ended"
+        return "its output was cut" if command.end.cut else str(command.attrs.get("runs_again", ""))
+
+    def _is_served(self, record: Record) -> bool:
+        return not self._why_not_served(record) if record.kind == "command" else _is_served(record)
+
+    def _is_own_request(self, record: Record) -> bool:
+        """The program's own server runs again, and has to be asked again."""
+        host, port = split_host(str(record.attrs.get("host")))
+        listening = self.records.info.get("listening")
+        is_local = host in ("localhost", "0.0.0.0", "::1") or host.startswith("127.")
+        return is_local and isinstance(listening, list) and str(port) in listening
+
     def changed_context(self, tool: Record) -> bool:
         """Integrations note the state after each tool that changed the run context."""
         return any(note.kind == "state" for note in tool.notes)
@@ -216,7 +311,9 @@ class Tape:
             if record.id in self._scope and not in_scope:
                 lane, nested, in_scope = (), False, True
             lane = (*lane, record.name) if record.kind in ("agent", "step") else lane
-            place = self._places[record.id] = _Place(lane, nested or _is_served(record), in_scope)
+            place = self._places[record.id] = _Place(
+                lane, nested or self._is_served(record), in_scope
+            )
         return place
 
     def _entries(self, record: Record) -> list[Entry]:
@@ -228,8 +325,18 @@ class Tape:
         entry = Entry("tool", record.name, place.lane, nested, record.started, inf, record=record)
         if end is not None:
             entry.ended = end.time
+        if record.kind == "command":
+            entry.kind, entry.name = "command", command_name(record.name)
+            entry.runs_again = self._why_not_served(record)
+            entry.outcome = "answered" if end and end.status != "interrupted" else "open"
+            return [entry]
         if record.attempts:
-            return [self._attempt(entry, attempt) for attempt in record.attempts]
+            entries = [self._attempt(entry, attempt) for attempt in record.attempts]
+            # What nobody asked to tape is left to the guard, where it cannot be served.
+            is_unfit = record.attrs.get("after_reply") and (
+                self._is_own_request(record) or any(map(self.is_cut, entries))
+            )
+            return [] if is_unfit else entries
         if record.attrs.get("taped") and (end is not None or "raised" in record.attrs):
             return [entry]
         if _is_served(record):
@@ -249,6 +356,7 @@ class Tape:
         kind, name = "model", model_name(api, path)
         if api == "http":
             kind, name = api, http_name(method, host, path, model_host=bool(sent.get("model_host")))
+            kind = "failed http" if record.attrs.get("failure_only") else kind
         entry = msgspec.structs.replace(span_entry, kind=kind, name=name, attempt=attempt)
         entry.started = attempt.request.time
         entry.ended = max((line.time for line in attempt.responses + attempt.chunks), default=inf)

@@ -18,6 +18,9 @@ Control = Callable[[BaseException], object] | None
 # It is given the result or the exception before the span ends, and returns what to do after that.
 Ending = Callable[[Any, BaseException | None], Callable[[], None]] | None
 
+# Each is called as a tool begins, and gives what to call as it ends. That may give attributes.
+around_tools: list[Callable[[OpenSpan], Callable[[], dict[str, Any] | None]]] = []
+
 
 class Taping:
     """`context` is an object that the tool may change, and that is kept whole. Of the `watched`
@@ -43,6 +46,10 @@ class Taping:
             with shielded("watching the run context"):
                 self._context_before = self._context_now()
         self.watch()
+        self._afterwards: list[Callable[[], dict[str, Any] | None]] = []
+        if around_tools and has_content:
+            with shielded("watching what a tool changes"):
+                self._afterwards = [begin(span) for begin in around_tools]
 
     def _context_now(self) -> Encoded:
         return Encoded(self.context, self.span.run.composer.masker, Detail.SHOWN)
@@ -88,6 +95,9 @@ class Taping:
         ending, self._ending = self._ending, None
         afterwards = ending(result, error) if ending else None
         attrs |= {"taped": True, **self._context_attrs()}
+        while self._afterwards:
+            with shielded("watching what a tool changes"):
+                attrs |= self._afterwards.pop()() or {}
         try:
             if error is None:
                 self.span.end(output, status=status, attrs=attrs)

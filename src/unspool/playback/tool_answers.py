@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, Generator
 from typing import Any
 
 from unspool.model.tags import comparable
+from unspool.playback.chance import put_random_back
 from unspool.playback.context_changes import with_changes
 from unspool.playback.differences import diff_lines
 from unspool.playback.no_masks import NO_MASKS
@@ -55,7 +56,7 @@ class Answer(Served):
 
     def _result(self, taping: Taping) -> Any:
         self._change(taping, self._attrs.get("changes"))
-        self._put_context_back(taping.context)
+        self._leave_as_it_did(taping)
         self._raise_its_error()
         if self._replacement is not None:
             return self._replaced(self._replacement)
@@ -125,9 +126,15 @@ class Answer(Served):
     def _last_step(self, taping: Taping) -> Any:
         final = self._final or {}
         self._change(taping, final.get("changes"))
-        self._put_context_back(taping.context)
+        self._leave_as_it_did(taping)
         self._raise_its_error()
         return self._restorer.restore(final.get("returned"))
+
+    def _leave_as_it_did(self, taping: Taping) -> None:
+        self._put_context_back(taping.context)
+        self._change_files(taping.span)
+        if drawn := self._attrs.get("random"):
+            put_random_back(drawn)
 
     def _putter(self) -> Putter:
         return Putter(Restorer(self, when_used=True), self._state.matcher.same)

@@ -25,6 +25,8 @@ class Address(NamedTuple):
     taped: bool = False  # It lies in a tool, which a replay serves whole.
     piped: Sequence[str] = ()  # `stdin` or `stdout`, if that is not the whole program's.
     live: bool = False  # It lies in a tool that a replay runs for real.
+    watcher: str = ""  # See `OpenRun`.
+    has_reply: bool = False  # A model has answered in this run.
 
     def to_text(self) -> str:
         pairs = zip(self.settings._asdict().items(), Settings(), strict=True)

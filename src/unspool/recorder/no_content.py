@@ -9,6 +9,7 @@ _ATTRS = {"framework", "trace_id", "otel_trace_id", "group", "node", "tools", "h
 _ATTRS |= {"server", "hosted", "from", "to", "triggered", "model", "provider", "usage", "cost_usd"}
 _ATTRS |= {"first_token_s", "finish_reason", "streamed", "replay", "rerun"}
 _ATTRS |= {"method", "host", "status", "charges", "service_tier", "cache_hit", "gateway"}
+_ATTRS |= {"exit_status"}
 _ERROR = {"type", "where"}
 _HEADER = {"groups", "meta", "cwd", "git", "python", "versions", "trace_ids", "content", "imported"}
 _HEADER |= {

@@ -26,7 +26,7 @@ def header_data(chosen: Settings, extra: dict[str, Any]) -> dict[str, Any]:
     data = {"cwd": os.getcwd(), "python": sys.version.split()[0], "versions": State.versions}
     # A replay records again, and has to mask and tape the same things.
     kept = {name: getattr(chosen, name) for name in _KEPT}
-    extra = {"output": chosen.output and "kept", "stdin": "taped", **extra}
+    extra = {"output": chosen.output and "kept", "stdin": "taped", "commands": "taped", **extra}
     kept["missing_hooks"] = State.missing_hooks
     extra = {**surroundings(), **{name: list(value) for name, value in kept.items()}, **extra}
     return data | {name: value for name, value in extra.items() if value}
@@ -73,6 +73,7 @@ def span_at(address: Address) -> OpenSpan | None:
         run = OpenRun.join(address.run, Path(address.path), address.settings, address.clock_offset)
     else:
         return None
+    run.watcher, run.has_reply = address.watcher, run.has_reply or address.has_reply
     span = root_of(run, address.private)
     span.id, span.outer_lane = address.span, address.lane
     span.taped, span.live = address.taped, address.live
@@ -107,6 +108,8 @@ def address_of(span: OpenSpan | None, chosen: Settings | None = None) -> Address
         lane=lane_of(span),
         taped=any(above.taped for above in span.upwards()),
         live=any(above.live for above in span.upwards()),
+        watcher=span.run.watcher,
+        has_reply=span.run.has_reply,
     )
 
 

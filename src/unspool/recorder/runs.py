@@ -16,7 +16,7 @@ from unspool.recorder.compose import PAYLOADS, Composer
 from unspool.recorder.faults import shielded, warn_once
 from unspool.recorder.listeners import listeners, tell
 from unspool.recorder.state import State
-from unspool.settings import Settings
+from unspool.settings import Settings, stricter
 from unspool.store.locate import run_path
 from unspool.store.writer import RunWriter
 
@@ -51,7 +51,8 @@ class OpenRun:
         self.clock_offset = time() - monotonic() if clock_offset is None else clock_offset
         self.owner: int | None = None
         self.closed = self.named = False
-        self.has_private = False
+        self.has_private = self.has_reply = False
+        self.watcher = ""  # The socket of the launcher that keeps a whole program's files.
         self.noted: set[Any] = set()
         self._writer: RunWriter | None = None
         self._lock = RLock()
@@ -153,16 +154,7 @@ class OpenRun:
     def tighten(self, settings: Settings) -> None:
         """Add privacy rules that the program set after the run began. None is ever dropped."""
         own = self.settings
-        rules: dict[str, Any] = {
-            name: tuple(dict.fromkeys(getattr(own, name) + getattr(settings, name)))
-            for name in ("redact", "redact_fields", "redact_patterns")
-        }
-        self.settings = own._replace(
-            content=own.content and settings.content,
-            output=own.output and settings.output,
-            redact_function=settings.redact_function or own.redact_function,
-            **rules,
-        )
+        self.settings = stricter(own, settings)
         if self.settings != own:
             with self._lock:
                 self.composer = Composer(self.settings)

@@ -21,7 +21,17 @@ class State:
     piped: tuple[str, ...] = ()
     # Some run was opened with the `debug` setting.
     debug = False
+    # In a replay on copies of files: each way to write the folder that stands before their paths.
+    scratch_prefixes: tuple[str, ...] = ()
 
 
 def settings() -> Settings:
     return State.settings or load_settings()
+
+
+def with_real_paths(text: str) -> str:
+    """What is kept or compared names a file by its own path, and never by that of a copy."""
+    for prefix in State.scratch_prefixes:
+        if prefix in text:
+            text = text.replace(prefix, "")
+    return text

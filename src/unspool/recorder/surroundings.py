@@ -7,6 +7,7 @@ import re
 import time
 
 from unspool.recorder.masking.environment import is_secret_variable
+from unspool.recorder.runs import OpenRun
 
 PLACEHOLDER = "unspool-placeholder-key"
 # Clients shape their requests by whether these are set.
@@ -30,3 +31,10 @@ def surroundings() -> dict[str, object]:
         "utc_offset": time.localtime().tm_gmtoff,
         "key_names": sorted(filter(is_key, names)),
     }
+
+
+def note_late_keys(run: OpenRun) -> None:
+    """Those that the program has loaded since its start, as from a .env file."""
+    if run.watcher and "late keys" not in run.noted:
+        run.noted.add("late keys")
+        run.add_info({"late_key_names": sorted(filter(is_key, os.environ))})

@@ -19,6 +19,7 @@ from unspool.remote.delivery import (
     check_size,
 )
 from unspool.store.artifacts import artifact_folder
+from unspool.store.file_copies import FOLDER as COPIES
 from unspool.store.locks import is_held
 from unspool.store.reader import read_header
 
@@ -28,9 +29,13 @@ _BLOCK_BYTES = 1 << 22
 
 
 class Outgoing:
-    """Its methods raise `UnspoolError` or `OSError` if the run cannot be delivered."""
+    """Its methods raise `UnspoolError` or `OSError` if the run cannot be delivered.
 
-    def __init__(self, store: Path, path: Path) -> None:
+    The copies of the files that it changed are private, and go only `with_files`.
+    """
+
+    def __init__(self, store: Path, path: Path, *, with_files: bool = False) -> None:
+        self._with_files = with_files
         header = read_header(path)
         self.path, self.id = path, header.id or ""
         self.held = self.behind = True
@@ -97,6 +102,8 @@ class Outgoing:
         )
         for path in sorted(inside.rglob("*")) if inside else ():
             if not inside or not path.is_file() or path.resolve() != path:
+                continue
+            if path.parent == inside / COPIES and not self._with_files:
                 continue
             name, total = path.relative_to(inside).as_posix(), path.stat().st_size
             if self._artifacts.get(name) == total or name in self.left_out:

@@ -36,12 +36,19 @@ class Pusher:
     """`warn` is told of each run that cannot be delivered. `again` sends delivered ones too."""
 
     def __init__(
-        self, store: Path, server: Server, warn: Callable[[str], None], *, again: bool = False
+        self,
+        store: Path,
+        server: Server,
+        warn: Callable[[str], None],
+        *,
+        again: bool = False,
+        with_files: bool = False,
     ) -> None:
         self.server, self.pushed = server, PushedRuns(store, server.key)
         self.scores = OutgoingScores(server, self.pushed, warn)
         self._finished = self.refused = self.sent_bytes = 0
         self._store, self._warn, self._again = store, warn, again
+        self._with_files = with_files
         self._waiting: deque[Path] = deque()
         self._active: dict[Path, Outgoing] = {}
         self._known: dict[str, set[str]] = {}
@@ -143,7 +150,9 @@ class Pusher:
         while self._waiting:
             path, opened = self._waiting.popleft(), None
             with self._tolerating(path):
-                opened = self._active[path] = Outgoing(self._store, path)
+                opened = self._active[path] = Outgoing(
+                    self._store, path, with_files=self._with_files
+                )
             if opened:
                 yield opened
 

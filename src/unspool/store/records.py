@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +10,9 @@ import msgspec
 
 from unspool.model.lines import ABSENT, Line
 from unspool.store.unpacking import Unpacker
+
+FILE_CLOCK_S = 0.01  # A file's time may be this much too early.
+MOST_AT_ONCE = 50
 
 
 class Attempt(msgspec.Struct):
@@ -48,6 +52,7 @@ class Records:
         self.lines: list[Line] = []
         self.touched: dict[str, None] = {}
         self.startless: set[str] = set()
+        self._tools: list[Record] = []
 
     def fields(self, raw: msgspec.Raw) -> dict[str, Any]:
         """A payload that should be an object; empty if it is anything else."""
@@ -59,6 +64,8 @@ class Records:
             if line.type == "value":
                 self.unpacker.values.setdefault(line.id or "", line.data)
                 continue
+            if line.kind == "file" and not line.span:
+                line.span = self._tool_at(line)
             self.lines.append(line)
             self.last_time = max(self.last_time, line.time)
             if line.type == "read":
@@ -73,6 +80,14 @@ class Records:
                 self.header = line if line.type == "run" else self.header
                 self.info = _merged(self.info, self.fields(line.data))
 
+    def _tool_at(self, note: Line) -> str | None:
+        """A native library's change is found late, and the file's own time tells who made it."""
+        if not self._tools or not self.unpacker.read_fields(note.data, ("by_time",)).get("by_time"):
+            return None
+        begun = bisect_right(self._tools, note.time + FILE_CLOCK_S, key=lambda tool: tool.started)
+        latest = self._tools[max(0, begun - MOST_AT_ONCE) : begun]
+        return next((t.id for t in latest if t.end is None or t.end.time >= note.time), None)
+
     def _add_to_span(self, id: str, line: Line) -> None:
         type_, record = line.type, self.spans.get(id)
         if record is None:
@@ -86,6 +101,8 @@ class Records:
             self.startless.remove(id)
             record.parent, record.started, record.name = line.parent, line.time, ""
             record.kind = line.kind or "custom"
+            if record.kind == "tool":
+                self._tools.append(record)
         self.touched[id] = None
         if type_ in ("start", "update", "end"):
             record.name, record.kind = line.name or record.name, line.kind or record.kind

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from unspool.model.errors import FormatError, UnspoolError
 from unspool.model.scores import current, unseen
 from unspool.store.artifacts import artifact_folder, artifact_path
+from unspool.store.file_copies import FOLDER as COPIES
 from unspool.store.locate import SUFFIX, run_files, run_path
 from unspool.store.reader import RunFile, is_held, read_header
 from unspool.store.scores import edit_log, log_path, read_log
@@ -97,7 +98,7 @@ def is_running(path: Path) -> bool:
 
 
 def remove_run(store: Path, path: Path) -> None:
-    remove_artifacts(store, path)
+    remove_artifacts(store, path, with_copies=True)
     if not path.is_symlink():
         log_path(path).unlink(missing_ok=True)
     path.unlink(missing_ok=True)
@@ -107,10 +108,11 @@ def remove_run(store: Path, path: Path) -> None:
             path.parent.rmdir()
 
 
-def remove_artifacts(store: Path, path: Path) -> None:
+def remove_artifacts(store: Path, path: Path, *, with_copies: bool = False) -> None:
     """Remove the files that the run at `path` says it kept. Its log stays as it is."""
     for file in _artifacts(store, path):
-        file.unlink(missing_ok=True)
+        if with_copies or file.parent.name != COPIES:
+            file.unlink(missing_ok=True)
     for folder, _, _ in os.walk(artifact_folder(store, _id_of(path)), topdown=False):
         with suppress(OSError):
             os.rmdir(folder)
@@ -133,6 +135,7 @@ def _artifacts(store: Path, path: Path) -> list[Path]:
     notes = [unpacker.read(x.data) for x in lines if x.type == "note" and x.kind == "artifact"]
     names = [note.get("name") for note in notes if isinstance(note, dict)]
     files = {artifact_path(store, _id_of(path), name) for name in names if isinstance(name, str)}
+    files.update((folder / COPIES).glob("*"))
     inside = folder.parent.resolve() / folder.name
     return [file for file in files if file.is_file() and file.resolve().is_relative_to(inside)]
 

@@ -18,6 +18,7 @@ from unspool.model.text import json_text, one_line
 from unspool.opening import open_run
 from unspool.views.terminal import labels, layouts, lines
 from unspool.views.terminal.detail import span_lines
+from unspool.views.terminal.files import file_list_lines
 from unspool.views.terminal.scores import score_lines
 from unspool.views.terminal.tree import tree_lines
 
@@ -110,6 +111,7 @@ def _run_lines(run: Run, layout: str, stream: TextIO, verbose: bool) -> Iterator
         yield from _LAYOUTS[layout](run, lines.width_of(stream), verbose)
     else:
         yield lines.line("no model call, tool call or span was recorded", "dim")
+    yield from file_list_lines(run, full=verbose)
     yield from labels.summary(run)
 
 

@@ -14,6 +14,7 @@ from unspool.analysis.build.exchanges import received_in, sent_in
 from unspool.analysis.build.inferred import Inference
 from unspool.analysis.build.inferred_agents import AgentInference
 from unspool.analysis.build.logged import with_logged_messages
+from unspool.analysis.build.placing import Placing
 from unspool.analysis.build.state_changes import changes
 from unspool.analysis.build.status import settle
 from unspool.analysis.build.totals import add_up
@@ -44,6 +45,7 @@ class Builder:
         self._spans: dict[str, Span] = {}
         self._own: dict[str, tuple[str | None, ErrorInfo | None]] = {}
         self._notes: dict[int, Note] = {}
+        self._with_files: set[str] = set()
         self._last_state: dict[str, Line] = {}
         self._earlier_state: dict[int, Line] = {}
         self._shown: dict[str, tuple[Any, ...]] = {}
@@ -51,6 +53,8 @@ class Builder:
     def feed(self, lines: list[Line]) -> None:
         self._records.feed(lines)
         for line in lines:
+            if line.kind == "file" and line.type == "note" and line.span:
+                self._with_files.add(line.span)
             if line.kind == "state" and line.type == "note":
                 scope = str(self._records.unpacker.read_fields(line.data, ("scope",)).get("scope"))
                 if scope in self._last_state:
@@ -74,6 +78,7 @@ class Builder:
         spans = sorted([*agents, *spans, *tools], key=lambda span: span.started)
 
         run, stated = self._run(spans, held)
+        self._place(run)
         run.flaws += flaws
         rows = arrange(run)
         run.flaws += unseen_in(run)
@@ -85,12 +90,22 @@ class Builder:
         self._shown = shown
         return run
 
+    def _place(self, run: Run) -> None:
+        placing = Placing(run.spans)
+        placing.move_spans(run.spans)
+        run.notes = placing.without_moved(run.notes)
+        for id in self._with_files:
+            if (span := self._spans[id]).kind not in ("tool", "command"):
+                notes = [self._note(line) for line in self._records.spans[id].notes]
+                span.notes = placing.without_moved(notes)
+
     def _span(self, record: Record) -> Span:
         records, end = self._records, record.end
         if records.info.get("open_ended") and record.kind == "model":
             record = with_logged_messages(record, records)
         kind = record.kind if record.kind in SPAN_KINDS else "custom"
-        span = Span(record.id, record.parent, kind, record.name, record.started, attrs=record.attrs)
+        name = str(record.attrs.get("called_as", record.name))
+        span = Span(record.id, record.parent, kind, name, record.started, attrs=record.attrs)
         span.timed = False not in (records.info.get("timed"), record.attrs.get("timed"))
         span.notes = [self._note(line) for line in record.notes]
         span.load_input = partial(records.unpacker.read, record.input)

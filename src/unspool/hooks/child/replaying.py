@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import sys
 
+from unspool.playback.boundary import Active
 from unspool.settings import REPLAY_VARIABLE
 
 
 def start_replay() -> None:
-    if not (plan := os.environ.get(REPLAY_VARIABLE)):
+    if Active.player is not None or not (plan := os.environ.get(REPLAY_VARIABLE)):
         return
     try:
         from unspool.playback.switch import join
@@ -22,12 +23,32 @@ def start_replay() -> None:
 
 
 def tighten_guard() -> None:
-    """Hooks that only a replay has. With no seal behind it, Python's guard needs more."""
-    from unspool.hooks.stdlib import sockets
-    from unspool.playback.boundary import Active
+    """Hooks that only a replay has. With no kernel behind it, Python's guard needs more."""
+    from unspool.hooks import engine, registry
+    from unspool.hooks.stdlib import copied_files, sockets
     from unspool.playback.ledger import Joined
 
     assert Active.player is not None
+    plan = Active.player.plan
     Active.player.ledger.add_once(Joined(os.getpid()))
-    if not Active.player.plan.sealed:
+    for integration in (*registry.STANDARD, *registry.FILES, *registry.COPIES * bool(plan.prefix)):
+        engine.watch(integration)
+    if plan.checkouts:
+        _import_from(*plan.checkouts)
+    if not plan.sealed:
         sockets.audit_connections()
+    if plan.files == "python":
+        sys.dont_write_bytecode = True
+        copied_files.audit_writes()
+
+
+def _import_from(recorded: str, own: str) -> None:
+    """An editable install names the other checkout's folders."""
+    for at, path in enumerate(sys.path):
+        moved = own + path[len(recorded) :]
+        if (
+            f"{path}/".startswith(f"{recorded}/")
+            and "-packages" not in path
+            and os.path.isdir(moved)
+        ):
+            sys.path[at] = moved

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import h11
 import msgspec
 
+from unspool.calls import files
 from unspool.hooks.gateway.link import Link
 from unspool.hooks.gateway.peer import Headers, Peer
 from unspool.hooks.gateway.routes import ANTHROPIC
@@ -17,6 +19,7 @@ from unspool.hooks.gateway.upstreams import Upstreams
 from unspool.hooks.http import bodies, transport, unseen
 from unspool.hooks.http.changed_calls import changed
 from unspool.hooks.http.exchanges import Exchange
+from unspool.hooks.http.model_calls import ModelExchange
 from unspool.hooks.http.request import UNREAD, Request, lowered
 from unspool.hooks.http.routing import begin
 from unspool.model.errors import ReplayMismatchError
@@ -94,13 +97,17 @@ class Relay:
         )
 
     async def _record(self, request: Request, sent: asyncio.Future[Any] | None) -> None:
-        request.at_gateway = True
+        request.at_gateway, asked_at = True, time.time()
         exchange = None if _is_incidental(request) else begin(request, model_host=True)
         if exchange is None:
             if sent is None:
                 raise ConnectionRefusedError("a replay does not send this request")
             upstream, head = await sent
             return await self._pass_back(upstream, head, None)
+
+        if isinstance(exchange, ModelExchange) and exchange.wire.tool_results(request.value):
+            # The program's tools have been at work. It waits for this reply before it goes on.
+            await asyncio.to_thread(files.look, exchange.span.parent, since=asked_at)
         if self._is_websocket:
             unseen.note_host(f"{request.host} over a websocket")
         upstream, head = await transport.asend(
@@ -156,8 +163,10 @@ class Relay:
             async for piece in pieces:
                 await self._client.writer.drain()
                 if piece:
+                    if exchange and Active.player:  # It may hold this piece back.
+                        exchange.feed(piece)
                     self._client.send(h11.Data(piece))
-                    if exchange:
+                    if exchange and not Active.player:
                         exchange.feed(piece)
         self._client.send(h11.EndOfMessage())
 

@@ -26,7 +26,7 @@ _open: WeakSet[Exchange] = WeakSet()
 
 class Exchange:
     """Call `answer`. If that gives none, send the request inside `sending()`. Either way, call
-    `respond`, then `feed` with each piece of the body, then `close`. Only `answer` ever raises.
+    `respond`, then `feed` with each piece of the body, then `close`. Only a replay's ever raise.
 
     Where `keeps_body` is false, the exchange is over with `respond`.
     """

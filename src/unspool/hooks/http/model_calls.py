@@ -6,14 +6,19 @@ from typing import Any
 
 import msgspec
 
-from unspool.hooks.http import attempts
+from unspool.calls import files
+from unspool.hooks.http import attempts, bodies
 from unspool.hooks.http.exchanges import Failure, TapedExchange, http_failure
 from unspool.hooks.http.request import Request
-from unspool.playback.boundary import Active
+from unspool.hooks.offered_tools import can_stop, offered
+from unspool.model.text import one_line
+from unspool.playback.boundary import Active, check_refusal
 from unspool.providers.framings import SSE, Framing, framing_of
 from unspool.providers.hosts import provider_of
 from unspool.providers.wire import Frame, Wire
+from unspool.recorder.faults import shielded
 from unspool.recorder.spans import OpenSpan
+from unspool.recorder.surroundings import note_late_keys
 
 _KEPT_HEADERS = {"content-type", "retry-after", "retry-after-ms", "x-should-retry", "location"}
 _KEPT_HEADERS |= {"x-request-id", "request-id", "x-amzn-requestid", "x-amzn-errortype"}
@@ -35,16 +40,35 @@ class ModelExchange(TapedExchange):
         self._frames: list[Frame] = []
         if self._hidden and isinstance(body.get("model"), str):
             span.update(name=body["model"])
+        self._is_judged = False
+        _before_a_call(span, request, wire, body)
 
     def answer(self) -> Any:
         sent, self._sent = self._sent, {}
-        return Active.player.model(self.span, self.wire, sent) if Active.player else None
+        check_refusal()
+        if (player := Active.player) is None:
+            return None
+        answer = player.model(self.span, self.wire, sent)
+        self._is_judged = player.must_judge(self.span)
+        return answer
 
     def feed(self, data: bytes) -> None:
         super().feed(data)
+        if self._is_judged:
+            self._judge()
         # Nothing follows Anthropic's last event, and some clients neither read on nor close.
         if self._complete and self.wire.provider == "anthropic":
             self.close()
+
+    def _judge(self) -> None:
+        """Before the program gets this piece. It raises to end the replay."""
+        if self._stream is None:
+            reply = self.wire.read_response(bodies.value_of(b"".join(self._pieces)))
+        else:
+            reply = self.wire.read_stream(self._frames)
+        for name in filter(None, (call.name for call in reply.tool_calls)):
+            if Active.player and not can_stop(self.span, name, self.request, self.wire):
+                Active.player.check_new_call(f"the tool {one_line(name, 60)}", name)
 
     def _keeps_header(self, name: str) -> bool:
         return name in _KEPT_HEADERS or name.startswith(_BEDROCK_HEADERS)
@@ -55,10 +79,14 @@ class ModelExchange(TapedExchange):
 
     def _add(self, frames: list[Frame]) -> None:
         super()._add(frames)
-        if self._hidden:
+        if self._hidden or self._is_judged:
             self._frames += frames
         for frame in frames if self._in_background and self._job is None else ():
             self._job = self._job or self.wire.job(frame.data)
+
+    def respond(self, status: int, headers: Any, *, decoded: bool = False) -> None:
+        self.span.run.has_reply = True
+        super().respond(status, headers, decoded=decoded)
 
     def _failure(self, body: Any) -> Failure | None:
         code = self._response.get("status", 0)
@@ -97,3 +125,12 @@ class ModelExchange(TapedExchange):
             "first_token_s": stream and stream.first_token_s,
         }
         self.span.update(attrs={name: value for name, value in figures.items() if value})
+
+
+def _before_a_call(span: OpenSpan, request: Request, wire: Wire, body: dict[str, Any]) -> None:
+    if request.at_gateway:
+        return
+    files.look(span.parent)
+    with shielded("finding the tools of a request"):
+        note_late_keys(span.run)
+        offered(span, wire, body, request.path)

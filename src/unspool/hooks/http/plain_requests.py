@@ -11,9 +11,10 @@ from unspool.hooks.http.exchanges import Exchange, Failure, TapedExchange, http_
 from unspool.hooks.http.request import Request
 from unspool.playback import network
 from unspool.playback.boundary import Active
-from unspool.providers import wire_named
+from unspool.providers import unknown
 from unspool.providers.framings import SSE, Framing, framing_of
-from unspool.recorder.exceptions import status_of
+from unspool.recorder.exceptions import describe, status_of
+from unspool.recorder.faults import shielded
 from unspool.recorder.spans import OpenSpan
 from unspool.recorder.start import start
 
@@ -25,9 +26,10 @@ _DROPPED_HEADERS = re.compile(
 )
 
 
-def row_for(request: Request, parent: OpenSpan) -> OpenSpan | None:
+def row_for(request: Request, parent: OpenSpan, *, after_reply: bool) -> OpenSpan | None:
     hidden = parent.private or not parent.run.settings.content
-    attrs = {"method": request.method, "host": request.host, "path": request.path}
+    attrs: dict[str, Any] = {"method": request.method, "host": request.host, "path": request.path}
+    attrs |= {"after_reply": True} if after_reply else {}
     name = f"{request.method} {request.host}{'' if hidden else request.path}"
     return start("http", name, attrs=attrs, parent=parent)
 
@@ -46,6 +48,10 @@ class NotedExchange(Exchange):
 
     _status = 0
 
+    def answer(self) -> Any:
+        player = Active.player
+        return player and player.failure_of(self.span, unknown.WIRE, _place_of(self.request))
+
     def sending(self) -> AbstractContextManager[None]:
         return _guarded(self.request)
 
@@ -59,32 +65,35 @@ class NotedExchange(Exchange):
             failed = error is not None and status_of(error) == "failed"
             # The text of a client's error repeats the address, with its query.
             stated = {"type": type(error).__name__} if failed else None
+            if isinstance(error, Exception) and not self.request.has_query:
+                self._keep_failure(error)
             return self.span.end(error=stated, status=status_of(error) if error else "cancelled")
         failure = http_failure(code, "") if code >= _FIRST_ERROR else None
         self.span.end(error=failure, attrs={"status": code})
 
+    def _keep_failure(self, error: Exception) -> None:
+        """A program that did without this host then can do so again."""
+        with shielded("recording a request"):
+            self.span.update(attrs={"failure_only": True})
+            self.span.write("request", data=_place_of(self.request))
+            self.span.write("response", data={"error": describe(error)})
+
+
+def _place_of(request: Request) -> dict[str, Any]:
+    return {"api": "http", "method": request.method, "host": request.host, "path": request.path}
+
 
 class PlainExchange(TapedExchange):
     def __init__(self, span: OpenSpan, request: Request, to_model_host: bool) -> None:
-        wire = wire_named("unknown")
-        assert wire is not None
-        sent = {
-            "api": "http",
-            "method": request.method,
-            "host": request.host,
-            "path": request.path,
-            "model_host": to_model_host,
-            "query": request.query,
-            "body": request.value,
-        }
-        super().__init__(span, request, wire, sent)
+        sent = {"model_host": to_model_host, "query": request.query, "body": request.value}
+        super().__init__(span, request, unknown.WIRE, _place_of(request) | sent)
 
     def answer(self) -> Any:
         return Active.player.http(self.span, self.wire, self._sent) if Active.player else None
 
     def sending(self) -> AbstractContextManager[None]:
         # A fork may call the model's host. Any other needs leave, as if it were not taped.
-        if Active.player is None or self._sent["model_host"]:
+        if Active.player is None or (self._sent["model_host"] and Active.player.forked):
             return network.accounted_for()
         return _guarded(self.request)
 

@@ -46,6 +46,7 @@ class Request:
         self._gateway, url = link if upstream else None, upstream or url
         self._url, self._headers, self._body = urlsplit(url), headers, body
         self.path = unquote(self._url.path) or "/"
+        self.has_query = bool(self._url.query or self._url.password)
         self.hostname = self._url.hostname or ""
         self.port = self._url.port or _DEFAULT_PORTS.get(self._url.scheme)
         name = f"[{self.hostname}]" if ":" in self.hostname else self.hostname

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from unspool.calls.credentials import is_credential_request
 from unspool.hooks.http import attempts, unseen
 from unspool.hooks.http.exchanges import Exchange
 from unspool.hooks.http.model_calls import ModelExchange
@@ -19,7 +20,7 @@ from unspool.providers.wire import Wire
 from unspool.recorder import process
 from unspool.recorder.current import current
 from unspool.recorder.faults import shielded
-from unspool.recorder.spans import in_tool
+from unspool.recorder.spans import OpenSpan, in_tool
 
 _MODEL_CLIENTS = (
     *(
@@ -111,13 +112,22 @@ def _plain_request(request: Request, model_host: bool) -> Exchange | None:
     parent = current() or process.inherited()
     if parent is None or parent.run.closed or in_tool(parent):
         return None
+    chosen = parent.run.settings.tape_hosts
+    is_chosen = model_host or is_allowed(chosen, request.hostname, request.port)
     if "upgrade" in request.headers:  # What follows on a websocket is not seen.
         taped = False
     elif Active.player is not None:
-        taped = Active.player.tapes(request.method, request.host, request.path, model_host)
+        taped = Active.player.requests.has(request.method, request.host, request.path, model_host)
+        is_chosen = is_chosen or not Active.player.requests.followed_a_reply(request.host)
     else:
-        chosen = parent.run.settings.tape_hosts
-        taped = model_host or is_allowed(chosen, request.hostname, request.port)
-    if (span := row_for(request, parent)) is None:
+        taped = is_chosen or _may_act_for_the_model(request, parent)
+    if (span := row_for(request, parent, after_reply=taped and not is_chosen)) is None:
         return None
     return PlainExchange(span, request, model_host) if taped else NotedExchange(span, request)
+
+
+def _may_act_for_the_model(request: Request, parent: OpenSpan) -> bool:
+    """What a program fetches before any reply is its own set-up, which is often private."""
+    if not (parent.run.has_reply and request.connects) or parent.private:
+        return False
+    return not is_credential_request(request.host, request.path, request.headers, request.value)

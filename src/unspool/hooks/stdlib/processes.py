@@ -18,7 +18,6 @@ from unspool.recorder.state import State
 from unspool.settings import JOIN_VARIABLE
 
 BOOT_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "child", "boot")
-_ENV_POSITION = 10  # Of `env` among the positional arguments of `Popen`.
 
 
 def child_environment(base: Mapping[str, str], address: Address) -> dict[str, str]:
@@ -31,21 +30,23 @@ def child_environment(base: Mapping[str, str], address: Address) -> dict[str, st
     }
 
 
-def _popen(original: Any) -> Any:
-    def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
-        piped = State.piped
-        with shielded("passing the run to a child process"):
-            env, span = kwargs.get("env"), current()
-            piped = (*piped, *_piped(kwargs))
-            # An environment that the program made from scratch stays as it made it.
-            if span and len(args) <= _ENV_POSITION and (env is None or JOIN_VARIABLE in env):
-                base = os.environ if env is None else env
-                address = process.address_of(span)._replace(piped=piped)
-                kwargs["env"] = child_environment(base, address) | placed(base, address)
-        with children.starting(self, kwargs.get("env"), may_print="stdout" not in piped):
-            original(self, *args, **kwargs)
+def pass_the_run(
+    options: dict[str, Any], given: Mapping[str, Any], *, hides_output: bool
+) -> tuple[str, ...]:
+    """Put the current span into the `options` of `Popen`, which the program has `given`.
 
-    return __init__
+    Gives the standard streams that are not the whole program's in that child.
+    """
+    piped = State.piped
+    with shielded("passing the run to a child process"):
+        env, span = options.get("env"), current()
+        piped = (*piped, *_piped(given), *["stdout"] * hides_output)
+        # An environment that the program made from scratch stays as it made it.
+        if span and (env is None or JOIN_VARIABLE in env):
+            base = os.environ if env is None else env
+            address = process.address_of(span)._replace(piped=piped)
+            options["env"] = child_environment(base, address) | placed(base, address)
+    return piped
 
 
 def _piped(options: Mapping[str, Any]) -> list[str]:
@@ -120,7 +121,6 @@ def _submit(original: Any) -> Any:
     return submit
 
 
-SUBPROCESS = [Custom("subprocess:Popen.__init__", _popen)]
 PROCESS = [Custom("multiprocessing.process:BaseProcess.start", _start)]
 POOL = [Custom("multiprocessing.pool:Pool.apply_async,_map_async,imap,imap_unordered", _submit)]
 EXECUTOR = [Custom("concurrent.futures.process:ProcessPoolExecutor.submit", _submit)]

@@ -24,9 +24,24 @@ def _connect(original: Any) -> Any:
     def connect(self: Any, *args: Any, **kwargs: Any) -> Any:
         if args:
             _reaching(self, args[-1])
-        return original(self, *args, **kwargs)
+        return _undisturbed(original, self, *args, **kwargs)
 
     return connect
+
+
+def _undisturbed(method: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """A signal ends a call that waits for the seal with EINTR, which Python does not expect here."""
+    if Active.player is None or not Active.player.plan.sealed:
+        return method(*args, **kwargs)
+    import _signal as signal  # type: ignore[import-not-found]  # It makes no enums.
+
+    held = signal.valid_signals() - {signal.SIGINT, signal.SIGTERM}
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, ())
+    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, held)
+        return method(*args, **kwargs)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _reaching(sock: Any, address: Any) -> None:
@@ -42,7 +57,7 @@ def _reaching(sock: Any, address: Any) -> None:
 
 def _listen(original: Any) -> Any:
     def listen(self: Any, *args: Any, **kwargs: Any) -> Any:
-        result = original(self, *args, **kwargs)
+        result = _undisturbed(original, self, *args, **kwargs)
         if original.__name__ == "listen" or self.type == _DATAGRAM:
             with shielded("noting a server"):
                 network.listening(_inode_of(self), Place.of(self.getsockname()))

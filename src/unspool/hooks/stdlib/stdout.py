@@ -14,7 +14,7 @@ from typing import Any
 from unspool.model.interrupts import ignored
 from unspool.recorder import printed, runs
 from unspool.recorder.faults import shielded
-from unspool.recorder.state import State
+from unspool.recorder.state import State, with_real_paths
 
 _MARK = "_unspool_watched"
 # The threads whose write has been seen already. Text passes through the buffer too.
@@ -49,7 +49,11 @@ def _tapped(original: Callable[..., Any], as_text: Callable[[Any], str] | None) 
             return original(*args, **kwargs)
         seen.add(thread)
         try:
-            result = original(*args, **kwargs)
+            if as_text is str and State.scratch_prefixes and args and type(args[0]) is str:
+                original(with_real_paths(args[0]))
+                result = len(args[0])
+            else:
+                result = original(*args, **kwargs)
             if as_text and args:
                 with shielded("recording what the program printed"):
                     printed.keep(as_text(args[0] if as_text is str else bytes(args[0])))

@@ -17,9 +17,11 @@ from unspool.hooks.http.request import Request
 from unspool.hooks.http.routing import begin
 from unspool.hooks.kinds import Watch
 from unspool.integrations.litellm.completions import as_json
+from unspool.playback.boundary import Active
 from unspool.recorder.faults import shielded
 
 _PATHS = {"messages": "/v1/messages", "ocr": "/v1/ocr"}
+_VENDORS = {"anthropic": "https://api.anthropic.com", "mistral": "https://api.mistral.ai"}
 # The arguments that make up the request. Keys, addresses and callbacks are left out.
 _FIELDS = (
     *("model", "messages", "system", "tools", "tool_choice", "max_tokens", "stream", "thinking"),
@@ -35,10 +37,21 @@ def _begin(dispatch: Any, request: Any) -> Exchange | None:
         provider = dispatch.context(request).provider or "litellm"
         if provider == "anthropic" and _goes_to_the_gateway(given):
             return None
+        if Active.player and Active.player.plan.is_fork:
+            for address in _addresses_of(provider, given):
+                Active.player.guard.expect(address)
         url = f"//{provider}{_PATHS[dispatch.route.value]}"
         content = msgspec.json.encode(body, enc_hook=as_json)
         return begin(Request("POST", url, body=content), model_host=True)
     return None
+
+
+def _addresses_of(provider: str, given: Any) -> list[str]:
+    """Where a live call of it may connect."""
+    names = [f"{provider.upper()}_{ending}" for ending in ("API_BASE", "BASE_URL")]
+    stated = filter(None, [given.get("api_base"), *map(os.environ.get, names)])
+    proxies = filter(None, map(os.environ.get, ("https_proxy", "HTTPS_PROXY")))
+    return [next(stated, _VENDORS.get(provider, "")), *proxies]
 
 
 def _goes_to_the_gateway(given: Any) -> bool:

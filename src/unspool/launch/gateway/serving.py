@@ -15,7 +15,7 @@ import msgspec
 
 from unspool.hooks.gateway.routes import VARIABLES, open_entrance, past_the_proxy, upstreams_in
 from unspool.hooks.stdlib.processes import BOOT_FOLDER
-from unspool.launch.dotenv import not_in_dotenv
+from unspool.launch.dotenv import defined_in, dotenv_files
 from unspool.launch.gateway.codex import Codex
 from unspool.recorder.runs import OpenRun
 from unspool.settings import GATEWAY_VARIABLE
@@ -32,15 +32,19 @@ def gateway_for(
     *,
     announce: Callable[[str], object],
     let_reach: Callable[[socket.socket], object] | None = None,
+    folder: str | None = None,
 ) -> Iterator[tuple[list[str], dict[str, str]]]:
-    """Gives the command and the environment with which to start the program."""
+    """Gives the command and the environment with which to start the program.
+
+    `folder` is one that the program can write to.
+    """
     codex, upstreams = Codex(argv, env), upstreams_in(env)
     # A variable that is set would hide the file's, and the key would then go to another host.
-    unset = {name: "" for name in VARIABLES if not env.get(name)}
-    for name in sorted(unset.keys() - not_in_dotenv(unset, Path(cwd)).keys()):
+    unset = {name for name in VARIABLES if not env.get(name)}
+    for name in sorted(unset & defined_in(dotenv_files(Path(cwd)))):
         upstreams.pop(name, None)
         announce(f"warning: {name} is in a .env file; export it, or its calls pass the gateway by")
-    with tempfile.TemporaryDirectory(prefix="unspool-gateway-") as claims:
+    with tempfile.TemporaryDirectory(prefix="unspool-gateway-", dir=folder) as claims:
         listener, link, urls = open_entrance(upstreams | codex.upstreams, env, claims)
         env = {**env, GATEWAY_VARIABLE: msgspec.json.encode(link).decode()}
         with listener:

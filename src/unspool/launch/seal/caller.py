@@ -57,6 +57,10 @@ class Caller:
         """Such as `TCP`, `UDPv6`, `UNIX-STREAM` or `NETLINK`."""
         return os.getxattr(self._socket, "system.sockprotoname")
 
+    def sees(self, path: str) -> bool:
+        """Among its own files, which in the scratch world are not ours."""
+        return os.path.exists(f"{self._folder}/root{path}")
+
     def messages(self) -> Iterator[Message]:
         name, arguments = self._call.name, self._call.arguments
         if name in ("connect", "bind"):

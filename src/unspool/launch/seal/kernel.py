@@ -24,14 +24,17 @@ class NoSealError(Exception):
 class _Machine(NamedTuple):
     audit_arch: int
     seccomp: int
+    prctl: int
     calls: dict[str, int]
 
 
 _CALLS = ("connect", "bind", "listen", "sendto", "sendmsg", "sendmmsg")
 _MACHINES = {
-    "x86_64": _Machine(0xC000003E, 317, dict(zip(_CALLS, (42, 49, 50, 44, 46, 307), strict=True))),
+    "x86_64": _Machine(
+        0xC000003E, 317, 157, dict(zip(_CALLS, (42, 49, 50, 44, 46, 307), strict=True))
+    ),
     "aarch64": _Machine(
-        0xC00000B7, 277, dict(zip(_CALLS, (203, 200, 201, 206, 211, 269), strict=True))
+        0xC00000B7, 277, 167, dict(zip(_CALLS, (203, 200, 201, 206, 211, 269), strict=True))
     ),
 }
 _OLDEST_KERNEL = (5, 5)  # The first that can let a stopped call go on.
@@ -39,7 +42,7 @@ _IO_URING_SETUP = 425
 _FIRST_X32_CALL = 0x40000000
 _MSG_NOSIGNAL = 0x4000
 
-_PR_SET_NO_NEW_PRIVS = 38
+_PR_SET_DUMPABLE, _PR_SET_NO_NEW_PRIVS = 4, 38
 _SET_MODE_FILTER = 1
 _SPEC_ALLOW, _NEW_LISTENER, _WAIT_KILLABLE_RECV = 1 << 2, 1 << 3, 1 << 5
 _ALLOW, _ASK, _FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000
@@ -137,7 +140,15 @@ def _filter(machine: _Machine) -> bytes:
         (_IF_AT_LEAST, _FIRST_X32_CALL, "fail", ""),
         (_IF_EQUAL, _IO_URING_SETUP, "fail", ""),
         *((_IF_EQUAL, number, "ask", "") for number in always),
-        (_IF_EQUAL, machine.calls["sendto"], "", "allow"),
+        (_IF_EQUAL, machine.calls["sendto"], "sendto", ""),
+        # A process that hid its memory could not be judged, so it only seems to.
+        (_IF_EQUAL, machine.prctl, "", "allow"),
+        (_LOAD, _ARGUMENTS_AT, "", ""),
+        (_IF_EQUAL, _PR_SET_DUMPABLE, "", "allow"),
+        (_LOAD, _ARGUMENTS_AT + 8, "", ""),
+        (_IF_EQUAL, 0, "pretend", "allow"),
+    ]
+    sendto = [
         # A plain `send` has no address, and is left alone unless it looks like a resolver's.
         (_LOAD, flags, "", ""),
         (_IF_ANY_BIT, _MSG_NOSIGNAL, "ask", ""),
@@ -146,8 +157,10 @@ def _filter(machine: _Machine) -> bytes:
         (_LOAD, address + 4, "", ""),
         (_IF_EQUAL, 0, "allow", "ask"),
     ]
-    ends = {"allow": _ALLOW, "ask": _ASK, "fail": _FAIL | errno.ENOSYS}
-    places = {name: len(steps) + index for index, name in enumerate(ends)}
+    ends = {"allow": _ALLOW, "ask": _ASK, "fail": _FAIL | errno.ENOSYS, "pretend": _FAIL}
+    places = {"sendto": len(steps)}
+    steps += sendto
+    places |= {name: len(steps) + index for index, name in enumerate(ends)}
     steps += [(_RETURN, verdict, "", "") for verdict in ends.values()]
     code = b""
     for index, (operation, operand, *targets) in enumerate(steps):

@@ -17,6 +17,7 @@ from unspool.model.text import one_line
 from unspool.playback.guard import is_allowed, remedy
 from unspool.playback.ledger import (
     Blocked,
+    Calling,
     Connected,
     Ledger,
     Listening,
@@ -75,7 +76,7 @@ class Rules:
     def _note_listener(self, caller: Caller) -> None:
         place = next((message.to for message in caller.messages()), None)
         if place and place.port is None:
-            if not os.path.exists(place.host):  # Or else it is somebody's, and `bind` fails.
+            if not caller.sees(place.host):  # Or else it is somebody's, and `bind` fails.
                 self._ledger.add_once(Listening(0, place.key))
         elif caller.protocol.startswith((b"TCP", b"UDP", b"MPTCP")):
             self._ledger.add_once(Listening(caller.inode))
@@ -85,14 +86,15 @@ class Rules:
         if place is None:
             asks = sends and self._resolving and caller.inode in self._resolving
             return self._lookup(caller, message) if asks else _MAKE
-        if place.host.startswith(_USER_DATABASES) or self._is_live(caller):
+        if place.host.startswith(_USER_DATABASES) or self._has_live_tool():
             return _MAKE
         if place.host.startswith(_RESOLVERS):
             return _MAKE if self._may_resolve else _REFUSE
         owner = owner_of(place, self._ledger)
         # The C library sorts a name's addresses by connecting a datagram socket to each.
         goes_nowhere = place.datagram and (not place.port or owner == "nobody")
-        if owner == "own" or goes_nowhere or self._ledger.knows(Permitted(place.name)):
+        is_permitted = self._ledger.knows(Permitted(place.name)) or self._is_called(place)
+        if owner == "own" or goes_nowhere or is_permitted:
             if place.datagram:  # The answer comes back to this socket.
                 self._ledger.add_once(Listening(caller.inode))
             return _MAKE
@@ -104,14 +106,19 @@ class Rules:
         self._block(caller, place.name, place.key if owner == "nobody" else "")
         return errno.ENOENT if owner == "nobody" and place.port is None else _REFUSE
 
-    def _is_live(self, caller: Caller) -> bool:
-        """A live model call opens the seal to its process, and a live tool to all of them."""
+    def _has_live_tool(self) -> bool:
+        """A live tool opens the seal to every process. A model call opens only its own address."""
         ended = {fact.number for fact in self._ledger.of(LiveEnded)}
         running = (call for call in self._ledger.of(LiveBegan) if call.number not in ended)
-        return any(
-            call.pid == caller.pid or (call.is_tool and os.path.exists(f"/proc/{call.pid}"))
-            for call in running
+        return any(call.is_tool and os.path.exists(f"/proc/{call.pid}") for call in running)
+
+    def _is_called(self, place: Place) -> bool:
+        """By a live model call that a native library makes."""
+        named = (Place.named(fact.host) for fact in self._ledger.of(Calling) if fact.host)
+        hosts = (
+            each.host for each in named if place.port in ((each.port,) if each.port else (80, 443))
         )
+        return any(place.host in self._resolve(host) for host in hosts)
 
     @property
     def _may_resolve(self) -> bool:

@@ -17,6 +17,7 @@ from unspool.recorder.masking.environment import (
 from unspool.recorder.masking.findings import UNQUOTED, Finding, compiled
 from unspool.recorder.masking.names import Secrecy, normal_name, secrecy
 from unspool.recorder.masking.secrets import find_secrets
+from unspool.recorder.state import with_real_paths
 from unspool.settings import Settings
 
 MAX_REMEMBERED = 1000
@@ -118,8 +119,9 @@ class Masker:
         key = hash(text)
         if key in self.clean:
             return text
-        found = self.find(text)
-        masked = replaced(text, found) if found else text
+        real = with_real_paths(text)
+        found = self.find(real)
+        masked = replaced(real, found) if found else real
         if self.function:
             masked = self._by_function(masked)
         if masked is text:

@@ -33,6 +33,7 @@ def checkup_lines(checkup: Checkup, width: int) -> Iterator[Line]:
     yield from _frameworks(checkup.frameworks, width)
     yield from ([], line("Replay", "bold"))
     yield from wrap(("  ", ""), line(f"guard: {checkup.guard} · {checkup.guard_reason}"), width)
+    yield from wrap(("  ", ""), line(f"files: {checkup.files} · {checkup.files_reason}"), width)
 
 
 def _frameworks(frameworks: list[Found], width: int) -> Iterator[Line]:

@@ -7,12 +7,15 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from unspool.analysis.context_window import Window, window_of
+from unspool.model.commands import command_in
 from unspool.model.messages import Message, Part
 from unspool.model.runs import ModelCall, Run, Span
 from unspool.model.text import one_line, plural
 from unspool.model.wording import call_preview, media_preview, preview, without_blobs
+from unspool.providers.loose import obj
 from unspool.views.printed import with_output_joined
 from unspool.views.terminal import labels, words
+from unspool.views.terminal.files import change_lines, shown_changes
 from unspool.views.terminal.lines import Line, line
 from unspool.views.terminal.notes import note_lines
 
@@ -64,13 +67,26 @@ def span_lines(run: Run, span: Span) -> Iterator[Line]:
         yield from _section("error", [*_text("\n".join(story), "red"), *_text(error.traceback)])
     if span.call:
         yield from _model_sections(span, span.call)
+    elif span.kind == "command":
+        yield from _command_sections(span)
     else:
         yield from _section("input", _text(span.input))
         yield from _section("output", _text(span.output))
-    yield from _section(
-        "notes", (x for note in with_output_joined(span.notes) for x in note_lines(note, full=True))
-    )
+    notes = with_output_joined([note for note in span.notes if note.kind != "file"])
+    yield from _section("notes", (x for note in notes for x in note_lines(note, full=True)))
+    below = sorted((note for each in span.walk() for note in each.notes), key=lambda n: n.time)
+    changes = shown_changes(below, full=True)
+    yield from _section("files", (x for each in changes for x in change_lines(each, full=True)))
     yield from _section("attributes", _text(span.attrs or None))
+
+
+def _command_sections(span: Span) -> Iterator[Line]:
+    given, output = obj(span.input), obj(span.output)
+    yield from _section("command", _text(command_in(span.input) or None))
+    yield from _section("folder", _text(given.get("cwd")))
+    yield from _section("input", _text(given.get("input")))
+    for name in ("stdout", "stderr"):
+        yield from _section(name, _text(output.get(name) or None))
 
 
 def _facts(run: Run, span: Span) -> Iterator[tuple[str, str]]:

@@ -11,9 +11,11 @@ from unspool.analysis.replays import replay_status
 from unspool.analysis.signals import apply_rules
 from unspool.analysis.timing import cut_off_at
 from unspool.analysis.tool_results import error_in
+from unspool.model.commands import command_in
 from unspool.model.runs import ErrorInfo, Run, Span
 from unspool.model.text import one_line, plural
 from unspool.model.wording import arguments_preview, preview
+from unspool.providers.loose import obj
 from unspool.views.terminal import words
 from unspool.views.terminal.lines import Line, glyph, line
 from unspool.views.terminal.notes import is_trouble, note_lines
@@ -52,7 +54,7 @@ def label(run: Run, span: Span) -> Line:
 def _name(span: Span) -> str:
     if span.kind == "handoff" and span.attrs.get("from") and span.attrs.get("to"):
         return f"{preview(span.attrs['from'], 60)} → {preview(span.attrs['to'], 60)}"
-    return one_line(span.name, 120)
+    return one_line((span.kind == "command" and command_in(span.input)) or span.name, 120)
 
 
 def _remarks(run: Run, span: Span) -> Iterator[str]:
@@ -81,6 +83,8 @@ def _remarks(run: Run, span: Span) -> Iterator[str]:
         yield f"on {preview(server, 40)}"
     if how := span.attrs.get("replay"):
         yield preview(how, 12)
+    if span.attrs.get("ran_again"):
+        yield "ran again"
 
 
 def _stopped_in(span: Span) -> Span:
@@ -103,6 +107,9 @@ def _outcome(span: Span) -> str:
         return f' "{preview(query)}"' if query else ""
     if span.kind == "http" and span.error is None and span.attrs.get("status"):
         return f" → {preview(span.attrs['status'], 12)}"
+    if span.kind == "command":
+        printed = obj(span.output).get("stdout") or obj(span.output).get("stderr")
+        return f" → {preview(printed)}" if printed else ""
     if span.kind == "tool" and span.error is None and span.output is not None:
         return f" → {preview(span.output)}"
     return ""

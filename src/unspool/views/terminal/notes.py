@@ -9,6 +9,7 @@ from unspool.model.runs import Note
 from unspool.model.text import plural
 from unspool.model.wording import call_preview, json_preview, preview, size
 from unspool.providers.loose import Json, array, count, objects
+from unspool.views.terminal.files import change_lines, shown_changes
 from unspool.views.terminal.lines import Line, line
 
 _ITEMS_IN_BRIEF = 3
@@ -23,6 +24,10 @@ def note_lines(note: Note, *, full: bool) -> Iterator[Line]:
         return
     if note.kind == "output":
         yield from _output(str(note.data.get("text", "")), full=full)
+        return
+    if note.kind == "file":
+        for change in shown_changes([note], full=full):
+            yield from change_lines(change, full=full)
         return
     data, limit = note.data, 300 if full else 100
     headline = _HEADLINES.get(note.kind, preview)(data, limit)

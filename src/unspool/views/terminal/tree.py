@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from unspool.model.runs import Run, Span
+from unspool.model.runs import Note, Run, Span
 from unspool.model.text import plural
 from unspool.views.printed import with_output_joined
 from unspool.views.terminal import folding, labels
 from unspool.views.terminal.detail import brief_lines
+from unspool.views.terminal.files import shown_changes
 from unspool.views.terminal.lines import Line, columns, line, wrap
 from unspool.views.terminal.notes import note_lines
 
@@ -59,9 +60,8 @@ def tree_lines(run: Run, width: int, verbose: bool) -> Iterator[Line]:
         yield pieces
         for detail in details(row.item, verbose) if isinstance(row.item, Span) else ():
             yield from wrap((margin + row.guide + " ", "dim"), detail, width)
-    for note in with_output_joined(run.notes):
-        for detail in note_lines(note, full=verbose):
-            yield from wrap((margin, ""), detail, width)
+    for detail in _note_lines(run.notes, verbose, most=None):
+        yield from wrap((margin, ""), detail, width)
     if hidden := len(run.spans) - len(shown):
         yield line(f"{plural(hidden, 'row')} hidden; -v or --format table shows all", "dim")
 
@@ -80,9 +80,16 @@ def details(span: Span, verbose: bool) -> Iterator[Line]:
         yield line(labels.error_text(span.error), labels.mark(span)[1])
     if verbose:
         yield from brief_lines(span)
-    every = with_output_joined(span.notes)
-    notes = every if verbose else every[:_NOTES_IN_BRIEF]
-    for note in notes:
+    yield from _note_lines(span.notes, verbose, most=_NOTES_IN_BRIEF)
+
+
+def _note_lines(notes: list[Note], verbose: bool, most: int | None) -> Iterator[Line]:
+    """In brief, files past the first few are left to the run's list of them."""
+    files = [note for note in notes if note.kind == "file" and shown_changes([note], full=verbose)]
+    kept = set(files if verbose else files[:_NOTES_IN_BRIEF])
+    every = with_output_joined([note for note in notes if note.kind != "file" or note in kept])
+    shown = every if verbose else every[:most]
+    for note in shown:
         yield from note_lines(note, full=verbose)
-    if more := len(every) - len(notes):
+    if more := len(every) - len(shown) + len(files) - len(kept):
         yield line(f"… {plural(more, 'more note')}", "dim")

@@ -1,14 +1,10 @@
-"""`@pytest.mark.unspool`: record a test's model and tool calls once, and replay them from then on.
-
-Pytest loads this for every suite, so the rest of unspool is imported only for a marked test.
-"""
+"""A marked test: its recording, its replay, and how a mismatch fails it."""
 
 from __future__ import annotations
 
 import os
 import re
 import sys
-import zlib
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from math import inf
@@ -17,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from unspool.pytest_plugin.recordings import recording_of, recording_to
+
 if TYPE_CHECKING:
     from unspool.launch.replay import Replay
     from unspool.recorder.runs import OpenRun
 
-_FOLDER = "recordings"
-_MAX_NAME = 100
 _BODY_ENDED = "test_body_ended"
 _SECTION = "unspool receipt"
 _REFUSAL = "unspool refusal"
@@ -53,7 +49,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "unspool(run=None, live_tools=False, allow_hosts=()): replay the test's recording, "
+        "unspool(run=None, live_tools=False, allow_hosts=(), allow_writes=()): replay the test's recording, "
         "or the given run file",
     )
 
@@ -65,46 +61,6 @@ def pytest_itemcollected(item: pytest.Item) -> None:
         names = [name for name in item.fixturenames if name != "unspool_run"]
         shared = sum(name in scopes and scopes[name][-1].scope != "function" for name in names)
         item.fixturenames = [*names[:shared], "unspool_run", *names[shared:]]
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, Any]:
-    """A module may make its client as it is imported, which takes a key."""
-    with ExitStack() as stack:
-        if isinstance(collector, pytest.Module) and not collector.config.getoption(
-            "unspool_record"
-        ):
-            for path in sorted(_folder_for(collector.path).glob("*.jsonl"))[:1]:
-                stack.enter_context(_placeholders(path))
-        return (yield)
-
-
-def _placeholders(path: Path) -> Any:
-    from unspool.launch.block import environment_with
-    from unspool.launch.dotenv import not_in_dotenv
-    from unspool.launch.replay import missing_variables
-    from unspool.model.errors import UnspoolError
-    from unspool.store.reader import read_header
-    from unspool.store.records import Records
-
-    try:
-        info = Records().fields(read_header(path).data)
-    except UnspoolError:
-        info = {}
-    return environment_with(not_in_dotenv(missing_variables(info, True), path.parent))
-
-
-def _folder_for(module: Path) -> Path:
-    return module.parent / _FOLDER / module.stem
-
-
-def _recording_of(item: pytest.Item) -> Path:
-    name = item.nodeid.partition("::")[2].replace("::", ".")
-    safe = re.sub(r"[^\w.\[\]-]", "_", name, flags=re.ASCII)[:_MAX_NAME]
-    # Two names must not share a file, even where the file system ignores case.
-    if safe != name or name.partition("[")[2] != name.partition("[")[2].lower():
-        safe += f"-{zlib.crc32(name.encode()):08x}"
-    return _folder_for(item.path) / f"{safe}.jsonl"
 
 
 class _RunSoFar:
@@ -136,7 +92,8 @@ def unspool_run(request: pytest.FixtureRequest) -> Iterator[Any]:
         pytest.fail("the unspool_run fixture needs @pytest.mark.unspool", pytrace=False)
     options = dict(mark.kwargs)
     given = mark.args[0] if mark.args else options.pop("run", None)
-    test = _Marked(item.path.parent / given if given else _recording_of(item))
+    name = item.nodeid.partition("::")[2].replace("::", ".")
+    test = _Marked(item.path.parent / given if given else recording_of(item.path, name))
     try:
         if request.config.getoption("unspool_record") and not given:
             _record(test, item)
@@ -155,18 +112,11 @@ def unspool_run(request: pytest.FixtureRequest) -> Iterator[Any]:
 
 
 def _record(test: _Marked, item: pytest.Item) -> None:
-    from unspool.hooks.activate import activate
-    from unspool.launch.block import whole_process_in
-    from unspool.recorder.blocks import RunBlock, current_run
-    from unspool.settings import load_settings
+    from unspool.recorder.blocks import current_run
 
-    # Pytest prints its own progress meanwhile, and a test has assertions instead.
-    settings = load_settings(disable=False, output=False)
     test.path.parent.mkdir(parents=True, exist_ok=True)
-    activate(settings)
     item.config.add_cleanup(lambda: test.draft.unlink(missing_ok=True))
-    block = RunBlock(item.name, settings, {}, apart=True, path=test.draft)
-    test.stack.enter_context(whole_process_in(block))
+    test.stack.enter_context(recording_to(test.draft, item.name))
     test.recording = current_run()
 
 
@@ -193,13 +143,13 @@ def _close(test: _Marked, item: pytest.Item) -> None:
         test.stack.__exit__(type(failure) if failure else None, failure, None)
     except ReplayMismatchError as error:
         if not test.has_failed:  # Or else it has been reported.
-            raise _failure_for(item, str(error)) from None
+            raise failure_for(item, str(error)) from None
     finally:
         if test.replay is not None:
             item.add_report_section("teardown", _SECTION, "\n".join(test.replay.receipt.lines()))
 
 
-def _failure_for(item: pytest.Item, mismatch: str) -> BaseException:
+def failure_for(item: pytest.Item, mismatch: str) -> BaseException:
     words, _, fix = mismatch.rpartition("\ntry: ")
     mark = item.get_closest_marker("unspool")
     if words.startswith("blocked"):
@@ -230,7 +180,7 @@ def _mismatch_fails(item: pytest.Item) -> Iterator[None]:
             raise
         if not isinstance(error, TapeEnded):
             item.stash[_MARKED].has_failed = True
-            raise _failure_for(item, str(error)) from None
+            raise failure_for(item, str(error)) from None
 
 
 @pytest.hookimpl(wrapper=True)
@@ -254,7 +204,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
             test.recording.add_info({_BODY_ENDED: test.recording.now()})
         stopped = isinstance(sys.exception(), KeyboardInterrupt)
         if test.replay and not stopped and (mismatches := test.replay.mismatches_until(until)):
-            raise _failure_for(item, mismatches[0]) from None
+            raise failure_for(item, mismatches[0]) from None
     return None
 
 
@@ -285,14 +235,15 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
 def _refusal_of(path: Path, item: pytest.Item) -> str | None:
     """Why the next run would not replay this recording."""
     from unspool.analysis.load import Follower
-    from unspool.launch.preflight import check
+    from unspool.launch.preflight import check, check_host
     from unspool.model.errors import UnspoolError
     from unspool.playback.plan import Plan
     from unspool.playback.tape import Tape
 
     live_tools = next(item.iter_markers("unspool")).kwargs.get("live_tools", False)
     try:
-        check(Follower(path).refresh(), Tape(str(path)), Plan(str(path), live_tools=live_tools))
+        check(run := Follower(path).refresh(), Tape(str(path)))
+        check_host(run, Plan(str(path), live_tools=live_tools, is_block=True))
     except UnspoolError as error:
         return str(error)
     return None

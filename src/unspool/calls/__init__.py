@@ -1,0 +1,1 @@
+"""What a program does to the world outside it: commands, files and chance."""

@@ -1,0 +1,1 @@
+"""Keep the files that a whole program changes: how each was, and how it became."""

@@ -1,0 +1,70 @@
+"""How a replay's files are to start, and which of them it then writes otherwise."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from unspool.launch.signature import Signer, fits
+from unspool.model.errors import UnspoolError
+from unspool.model.files import FileChange, absolute
+from unspool.model.text import one_line
+from unspool.playback.files import RecordedFiles, Wanted
+from unspool.playback.ledger import Inexact, Ledger, OtherContent, Proven
+from unspool.playback.plan import Plan
+from unspool.playback.tape import Tape
+from unspool.recorder.masking.masker import Masker
+from unspool.store.locate import find_run, store_of
+
+_MOST_FORKS = 20
+
+
+class StartingFiles:
+    """`wanted` are those that differ from today's, and `changed` all that the recording changed."""
+
+    def __init__(self, tape: Tape, plan: Plan, ledger: Ledger, masker: Masker) -> None:
+        self._ledger = ledger
+        self._written = {
+            (absolute(change.path, plan.cwd, plan.home), _content_in(change))
+            for change in tape.file_changes
+        }
+        self.changed = sorted({path for path, _ in self._written})
+        wanted: dict[str, Wanted] = {}
+        for each in _with_its_sources(tape):
+            ledger.add(proven := Proven(each.path, _proven_in(each)))
+            files = RecordedFiles(each, plan, proven.paths, self.lacks)
+            wanted |= {file.path: file for file in files.at_the_start(masker.mask)}
+        self.wanted = list(wanted.values())
+        gaps = tape.records.info.get("file_gaps")
+        for gap in gaps if isinstance(gaps, list) else ():
+            self.lacks(f"some files may not start as they were, since {one_line(gap, 200)}")
+
+    def lacks(self, words: str) -> None:
+        self._ledger.add_once(Inexact(words))
+
+    def compare(self, path: str, change: FileChange) -> None:
+        """Call it with each change that the replay makes."""
+        if not change.is_folder and (path, _content_in(change)) not in self._written:
+            self._ledger.add_once(OtherContent(path, change.in_project))
+
+
+def _content_in(change: FileChange) -> str | None:
+    return change.after.digest if change.after else None
+
+
+def _proven_in(tape: Tape) -> tuple[str, ...]:
+    signer, changes = Signer(tape.id, makes_key=False), tape.file_changes
+    others = {each.path for each in changes if not fits(signer.of_change(each), each.proof)}
+    return tuple({change.path for change in changes} - others)
+
+
+def _with_its_sources(tape: Tape) -> Iterator[Tape]:
+    """A fork began with its recording's files, also with those that it never changed itself."""
+    store = store_of(Path(tape.path))
+    with suppress(UnspoolError):
+        for _ in range(_MOST_FORKS):
+            yield tape
+            if not (store and isinstance(source := tape.records.info.get("replay_of"), str)):
+                return
+            tape = Tape(str(find_run(source, store)))
