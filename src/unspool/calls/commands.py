@@ -1,4 +1,4 @@
-"""One command of the program: its span, what passed through Python, and whether it can be served."""
+"""One command of the program: its span, what passed through Python, and if it can be served."""
 
 from __future__ import annotations
 

@@ -39,7 +39,7 @@ class _Search:
     sought: set[str] = set()  # noqa: RUF012
     # Those of functions inside functions, which are made anew on each call of the outer one.
     local: set[str] = set()  # noqa: RUF012
-    done: WeakSet[FunctionType] = WeakSet()
+    done: WeakSet[FunctionType] = WeakSet()  # noqa: RUF012
 
 
 def offered(span: OpenSpan, wire: Wire, body: dict[str, Any], path: str) -> None:

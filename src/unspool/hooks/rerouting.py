@@ -101,9 +101,10 @@ def _compiled(code: CodeType, style: str) -> CodeType:
         line.replace("ROUTE", "_unspool_route").replace("CALL", call) for line in _BODIES[style]
     ]
     free = ", ".join(code.co_freevars)
+    keyword = "async def" if style in ("coroutine", "async generator") else "def"
     lines = [
         f"def outer({free}):",
-        f"  {'async ' * (style in ('coroutine', 'async generator'))}def new({', '.join(declared)}):",
+        f"  {keyword} new({', '.join(declared)}):",
         *[f"    nonlocal {free}"] * bool(free),
         f"    _unspool_route = {_ROUTE!r}",
         "    try:",

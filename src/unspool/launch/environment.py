@@ -1,4 +1,4 @@
-"""What a replay adds to the program's environment. It guesses nothing that a live call would use."""
+"""What a replay adds to the program's environment. It guesses nothing that a live call uses."""
 
 from __future__ import annotations
 
@@ -38,7 +38,10 @@ def warnings_about(info: Mapping[str, Any], variables: Mapping[str, str]) -> Ite
     ]:
         yield f"warning: {', '.join(keys)} is not set, so live calls carry a placeholder"
     if unset := [name for name in _endpoints(info) if not os.environ.get(name)]:
-        yield f"warning: {', '.join(unset)} is not set, as it was in the recording; live calls go where the program sends them without it"
+        yield (
+            f"warning: the recording had {', '.join(unset)}, which is not set; "
+            "live calls go where the program sends them without it"
+        )
 
 
 def _endpoints(info: Mapping[str, Any]) -> dict[str, str]:

@@ -44,8 +44,10 @@ def _unsafe_here(run: Run, plan: Plan) -> Iterator[tuple[str, str]]:
     lets = "live_tools=True" if plan.is_block else "--live-tools"
     if names := [name for name in dict.fromkeys(tools_outside(run)) if not plan.runs_live(name)]:
         yield (
-            f"its tools ({one_line(', '.join(names))}) run outside Python, and nothing here can "
-            "hold them, so they would really run again",
+            (
+                f"its tools ({one_line(', '.join(names))}) run outside Python, and nothing here "
+                "can hold them, so they would really run again"
+            ),
             f"{lets} lets them run",
         )
     if "python" not in run.info and not run.info.get("gateway"):

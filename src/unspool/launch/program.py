@@ -34,7 +34,8 @@ def run_child(
     """Gives the exit status, or minus the number of the signal that ended it.
 
     `within` is given the function that starts it, to call where it sees fit, and the child calls
-    `enter` before its program. With `wait`, which watches over it, it leads a session of its own and is out of the terminal's reach.
+    `enter` before its program. With `wait`, which watches over it, it leads a session of its own
+    and is out of the terminal's reach.
     """
     early: list[int] = []
     child: subprocess.Popen[Any] | None = None

@@ -35,7 +35,7 @@ class Copies:
         return is_within(name, self._own) or any(is_within(name, real) for real in self.real)
 
     def name_of(self, path: str, *, follow: bool) -> tuple[str, bool]:
-        """The real path that an absolute one means, with no link in it; and whether a copy counts."""
+        """The real path, with no link in it, that an absolute one means; and if a copy counts."""
         for _ in range(_MOST_LINKS):
             path = path[len(self.prefix) :] if is_within(path, self.prefix) else path
             parts = [part for part in path.split("/") if part not in ("", ".")]

@@ -49,8 +49,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "unspool(run=None, live_tools=False, allow_hosts=(), allow_writes=()): replay the test's recording, "
-        "or the given run file",
+        "unspool(run=None, live_tools=False, allow_hosts=(), allow_writes=()): "
+        "replay the test's recording, or the given run file",
     )
 
 

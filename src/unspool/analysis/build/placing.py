@@ -1,4 +1,4 @@
-"""Put commands, requests and changed files below the inferred tool that was at work at their time."""
+"""Put commands, requests and changed files below the inferred tool that was then at work."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Placing:
                     span.parent = tool.id
 
     def without_moved(self, notes: list[Note]) -> list[Note]:
-        """Of a span that is no call itself. Where several tools may have changed a file, it stays."""
+        """Of a span that is no call. Where several tools may have changed a file, it stays."""
         staying = []
         for note in notes:
             tools = self._at(note.time, FILE_CLOCK_S) if note.kind == "file" else []

@@ -30,7 +30,7 @@ def _connect(original: Any) -> Any:
 
 
 def _undisturbed(method: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """A signal ends a call that waits for the seal with EINTR, which Python does not expect here."""
+    """A signal ends a call that waits for the seal with EINTR, which Python does not expect."""
     if Active.player is None or not Active.player.plan.sealed:
         return method(*args, **kwargs)
     import _signal as signal  # type: ignore[import-not-found]  # It makes no enums.

@@ -1,4 +1,4 @@
-"""Ask git what has changed in a project, against a copy of its index. The repository is only read."""
+"""Ask git what has changed, against a copy of its index. The repository is only read."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def project_of(folder: str) -> str:
 
 
 class Repository:
-    """Making one raises `OSError` where git does not track `cwd`, as do its methods if git fails."""
+    """It raises `OSError` where git does not track `cwd`, and whenever git fails."""
 
     def __init__(self, cwd: str, view: View, folder: str) -> None:
         self.top, self._view, self._folder = project_of(cwd), view, folder
@@ -90,7 +90,7 @@ class Repository:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            preexec_fn=self._view.enter,
+            preexec_fn=self._view.enter,  # noqa: PLW1509 - it makes system calls, and takes no lock
             start_new_session=True,  # Ctrl-C is the program's.
         )
 

@@ -1,4 +1,4 @@
-"""The launcher's side of `calls/files.py`: it reads the files, and writes the run's `file` notes."""
+"""The launcher's side of `calls/files.py`: it reads the files, and writes the `file` notes."""
 
 from __future__ import annotations
 
@@ -78,10 +78,9 @@ class Watcher:
             link, _ = self._server.accept()
             with link, link.makefile("rb") as lines, shielded("noting changed files"):
                 link.settimeout(_PATIENCE_S)
-                with suppress(
-                    TimeoutError, ConnectionError, json.JSONDecodeError
-                ):  # It was killed.
-                    request = None
+                request = None
+                # Its process may have been killed.
+                with suppress(TimeoutError, ConnectionError, json.JSONDecodeError):
                     request = json.loads(lines.readline())
                 if request:
                     self._answer(link, request)

@@ -21,7 +21,7 @@ _NOT_MOVED = ("PATH", "PYTHON", "VIRTUAL_ENV", "CONDA", "LD_", "DYLD_", "NODE_PA
 
 
 def copy_project(copies: Copies, project: str, most: int = MAX_COPIED) -> None:
-    """Nearest first. Past the limits, and for large files and installed packages, there are links."""
+    """Nearest first. Large files, installed packages and all past the limits become links."""
     copies.to_write(os.path.dirname(project))
     top = copies.prefix + project
     if not os.path.islink(top):

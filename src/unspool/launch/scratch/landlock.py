@@ -1,4 +1,4 @@
-"""Landlock, with which a process gives up the right to write outside a few paths. See landlock(7)."""
+"""With Landlock a process gives up the right to write outside a few paths. See landlock(7)."""
 
 from __future__ import annotations
 
