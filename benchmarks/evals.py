@@ -16,6 +16,7 @@ CASES = 30
 def measure() -> list[Figure]:
     with models() as env, tempfile.TemporaryDirectory() as folder:
         env |= {"UNSPOOL_DIR": f"{folder}/store", "XDG_CONFIG_HOME": folder}
+        env["UNSPOOL_ALLOW_WRITES"] = "effects.log"  # Or it could show no tool that ran.
         shutil.copy(ROOT / "examples" / "refunds.py", folder)
 
         def unspool(*words: object) -> str:

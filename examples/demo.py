@@ -77,7 +77,7 @@ def try_a_change(project: Path) -> None:
         print(f'\nThe prompt changes from "{OLD_RULE}" to "{NEW_RULE}"')
         program.write_text(program.read_text().replace(OLD_RULE, NEW_RULE))
         effects.write_text("")
-        unspool("eval", "refunds", cwd=project, status=1)
+        unspool("eval", "refunds", "--allow-write", effects.name, cwd=project, status=1)
     print(f"\nThe effects log has {len(effects.read_text().splitlines())} lines after the eval.")
 
 

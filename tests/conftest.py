@@ -73,7 +73,14 @@ def lab(monkeypatch):
 
 
 @pytest.fixture
-def desk(tmp_path, monkeypatch):
+def witness(store, tmp_path, monkeypatch):
+    """A file that is real in a replay too, so that it shows each tool that runs."""
+    monkeypatch.setenv("UNSPOOL_ALLOW_WRITES", str(tmp_path / "effects"))
+    return tmp_path / "effects"
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch, witness):
     found = Desk(tmp_path)
     (tmp_path / "app.py").write_text(PROGRAM)
     monkeypatch.chdir(tmp_path)

@@ -37,6 +37,7 @@ SUITE = """
 
 
 def run_pytest(folder, *words, **env):
+    env["UNSPOOL_ALLOW_WRITES"] = str(folder / "effects")
     with check.launch([sys.executable, "-m", "pytest", "-q", *words], env, folder) as running:
         result = running.result(180)
     return result.stdout, result.counts["model_calls"]
@@ -85,7 +86,7 @@ def test_a_suite_that_does_not_use_it_loads_nothing_more(tmp_path):
         import sys
 
         def test_light():
-            assert {m for m in sys.modules if "unspool." in m} == {"unspool.pytest_plugin"}
+            assert {m.split(".")[1] for m in sys.modules if "unspool." in m} == {"pytest_plugin"}
     """
     write_program(tmp_path, source, "test_plain.py")
     output = subprocess.run(
@@ -169,9 +170,12 @@ def test_only_a_test_that_passed_in_every_part_keeps_its_recording(tmp_path):
 
 
 UNREPLAYABLE = """
-    import pytest, unspool
+    import sys, openai, pytest, unspool
+
+    sys.modules["psycopg2"] = sys  # A driver that Python's guard cannot stop.
 
     def refund():
+        openai.OpenAI().responses.create(model="gpt-4o-mini", input="Hello")
         with unspool.span("refund", "tool"):
             pass
 
@@ -186,6 +190,6 @@ UNREPLAYABLE = """
 @pytest.mark.parametrize("flags", [(), pytest.param(("-n", "1"), marks=pytest.mark.slow)])
 def test_a_recording_that_will_be_refused_says_so_as_it_is_made(tmp_path, flags):
     write_program(tmp_path, UNREPLAYABLE, "test_it.py")
-    said = pytest_says(tmp_path, "--unspool-record", *flags)
+    said, _ = run_pytest(tmp_path, "--unspool-record", *flags)
     assert "2 passed" in said and said.count("was recorded, but") == 1
     assert "test_unmarked_tool was recorded, but" in said and "@unspool.tool" in said

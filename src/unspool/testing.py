@@ -17,7 +17,7 @@ __all__ = ["round_trip"]
 
 
 def round_trip(program: Callable[[], Any], *, effects: Callable[[], Any]) -> Run:
-    """Call `program` while recording, then again in a replay, and give the recording.
+    """Call `program` while recording, then in a replay on the real files; give the recording.
 
     `effects` tells what the outside has seen so far, such as the number of requests and of tools
     that ran. `AssertionError` says what differs: the result, the tree of spans, or the effects.
@@ -26,7 +26,8 @@ def round_trip(program: Callable[[], Any], *, effects: Callable[[], Any]) -> Run
         with run("round trip", dir=store) as recording:
             result = program()
         recorded, before = open_run(recording.id, dir=store), repr(effects())
-        with replay(recording.id, dir=store) as receipt:
+        # A tool that runs again has to show in the effects, so its files are the real ones.
+        with replay(recording.id, dir=store, allow_writes=["/"]) as receipt:
             again = program()
         replayed = open_run(receipt.id, dir=store)
     sites = (site for attachment in engine.attachments for site in attachment.sites)

@@ -47,7 +47,8 @@ class Desk:
         """What it printed, and what its tools did. It has to succeed, and without a warning."""
         log = self.folder.parent / f"{self.folder.name}.effects"
         log.write_text("")
-        done = self.environment.run(*command, cwd=self.folder, url=url, EFFECTS_LOG=str(log))
+        witness = dict.fromkeys(("EFFECTS_LOG", "UNSPOOL_ALLOW_WRITES"), str(log))
+        done = self.environment.run(*command, cwd=self.folder, url=url, **witness)
         assert done.returncode == 0, done.stdout + done.stderr
         warnings = [
             line for line in done.stderr.splitlines() if line.startswith("unspool: warning")

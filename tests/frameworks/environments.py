@@ -16,6 +16,13 @@ from support import ROOT
 
 HERE = Path(__file__).parent
 LISTED = tomllib.loads((HERE / "environments.toml").read_text())
+# As after `pipx install`, these have no unspool beside them.
+APPLICATIONS = {
+    "aider": "aider-chat==0.86.2",
+    "mini-swe-agent": "mini-swe-agent==2.4.6",
+    "llm": "llm==0.36",
+    "haystack": "haystack-ai==3.4.1",
+}
 BUILT = Path(os.environ.get("FRAMEWORKS_DIR", ROOT / ".frameworks"))
 # Nothing may leave loopback, whatever a framework does by default.
 QUIET = {
@@ -25,6 +32,7 @@ QUIET = {
     "CREWAI_DISABLE_TELEMETRY": "true",
     "CREWAI_DISABLE_VERSION_CHECK": "true",
     "CREWAI_TRACING_ENABLED": "false",
+    "HAYSTACK_TELEMETRY_ENABLED": "false",
     "HF_HUB_OFFLINE": "1",
     "NO_GCE_CHECK": "true",
     "PYTHONPYCACHEPREFIX": str(BUILT / "bytecode"),
@@ -75,7 +83,7 @@ def versions(folder):
 @cache
 def environment(name):
     """It is built again when its requirements or ours have changed."""
-    folder, listed = BUILT / name, LISTED[name]
+    folder, listed = BUILT / name, LISTED.get(name) or {"requirements": [APPLICATIONS[name]]}
     wanted = [listed["requirements"], (ROOT / "pyproject.toml").read_text(), str(ROOT)]
     BUILT.mkdir(exist_ok=True)
     with (BUILT / f"{name}.json").open("a+") as stamp:
@@ -94,5 +102,6 @@ def build(folder, listed):
     uv("venv", "--clear", "--python", sys.executable, folder)
     uv(*install, *listed["requirements"])
     before = versions(folder)
-    uv(*install, *listed.get("options", ()), "--editable", f"{ROOT}[all]")
+    if folder.name in LISTED:
+        uv(*install, *listed.get("options", ()), "--editable", f"{ROOT}[all]")
     return {"before": before, "after": versions(folder)}

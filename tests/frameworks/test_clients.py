@@ -60,7 +60,8 @@ class Trial:
         self.environment, self.folder = environment(name), folder
 
     def call(self, *command, url, **variables):
-        return self.environment.run(*command, cwd=self.folder, url=url, **QUIET | variables)
+        variables = QUIET | {"UNSPOOL_ALLOW_WRITES": "effects"} | variables
+        return self.environment.run(*command, cwd=self.folder, url=url, **variables)
 
     def record(self, *command, before=lambda url: {}):
         with models() as server:
@@ -105,8 +106,7 @@ def test_a_node_program_on_the_vercel_ai_sdk(tmp_path):
         *("      agent ask_scout", "        step turn 1", *["          tool weather"] * 2),
         *("        step turn 2", "  step turn 2"),
     ]
-    assert trial.replay().returncode == 2
-    assert "tool weather, outside Python (2×)" in trial.receipt("--live-tools")
+    assert "ran again: tool weather, outside Python (2×)" in trial.receipt()
 
 
 WITH_A_SUB_AGENT = [
@@ -125,7 +125,7 @@ def test_the_claude_agent_sdk_with_a_sub_agent(tmp_path):
     with models() as server:
         fork = trial.call("unspool", "replay", trial.run.id, "--set", rain, url=server.url)
     assert (trial.printed, fork.stdout) == ("Pack light.\n", "Stay at home.\n"), fork.stderr
-    assert (len(server.requests), (tmp_path / "ran").read_text()) == (2, "Lima")
+    assert (len(server.requests), (tmp_path / "effects").read_text()) == (2, "Lima")
 
 
 def test_the_claude_agent_sdk_behind_the_launchers_gateway_counts_once(tmp_path):
@@ -149,7 +149,7 @@ def test_claude_code(tmp_path):
     )
     tree = trial.record("unspool", "run", "--", claude, "-p", "Go.", "--allowedTools", "Bash")
     assert tree == ["agent main", "  step turn 1", "    tool Bash", "  step turn 2"]
-    assert "tool Bash, outside Python" in trial.receipt("--live-tools")
+    assert "ran again: tool Bash, outside Python" in trial.receipt()
 
 
 @needs_node
@@ -163,4 +163,4 @@ def test_codex(tmp_path):
     command = [codex, "exec", "--skip-git-repo-check", "-m", "gpt-5", "Go."]
     tree = trial.record("unspool", "run", "--", *command, before=configure)
     assert tree == ["agent main", "  step turn 1", "    tool exec_command", "  step turn 2"]
-    assert "tool exec_command, outside Python" in trial.receipt("--live-tools")
+    assert "ran again: tool exec_command, outside Python" in trial.receipt()

@@ -21,7 +21,8 @@ def cli(tmp_path, store):
     node.chmod(0o755)
 
     def run(*words, **env):
-        return with_models(*words, env={"UNSPOOL_DIR": str(store), **env}, cwd=tmp_path)
+        own = {"UNSPOOL_DIR": str(store), "UNSPOOL_ALLOW_WRITES": str(tmp_path / "effects")}
+        return with_models(*words, env=own | env, cwd=tmp_path)
 
     return run
 
@@ -46,20 +47,21 @@ def test_a_program_is_recorded_replayed_and_forked(cli):
     assert "forked" in fork.stderr
 
 
-def test_tools_outside_python_run_only_when_asked_and_the_receipt_says_so(cli, tmp_path):
+def test_tools_outside_python_run_again_and_the_receipt_says_so(cli, tmp_path):
     first = cli("run", "--", "./node", "tools")
     run = unspool.load("last")
-    refused = cli("replay", run.id)
-    assert refused.exit_status == 2 and "--live-tools" in refused.stderr
+    held = cli("replay", run.id, UNSPOOL_ALLOW_WRITES="")
+    assert (held.exit_status, held.stdout, held.requests) == (0, first.stdout, [])
+    assert "ran again: tool weather, outside Python" in held.stderr
+    assert "nothing live" not in held.stderr and (tmp_path / "effects").read_text() == "Oslo"
 
     again = cli("replay", run.id, "--live-tools")
-    assert (again.exit_status, again.stdout, again.requests) == (0, first.stdout, [])
-    assert "tool weather, outside Python" in again.stderr and "nothing live" not in again.stderr
+    assert "live: tool weather, outside Python" in again.stderr
 
     other = '3={"tool_calls": [{"name": "weather", "arguments": {"city": "Lima"}}]}'
     fork = cli("replay", run.id, "--live-tools", "--set", other)
     assert (fork.stdout, len(fork.requests)) == ("Answer: sun in Lima\n", 1)
-    assert (tmp_path / "ran").read_text() == "OsloOsloLima"
+    assert (tmp_path / "effects").read_text() == "OsloOsloLima"
 
 
 def test_without_the_gateway_the_summary_says_what_to_try(cli):
@@ -109,7 +111,7 @@ def test_pythons_own_call_counts_once_and_a_childs_go_below_its_tool(cli, tmp_pa
     assert run.totals.model_calls == first.counts["model_calls"] == 4
     again = cli("replay", run.id)
     assert (again.exit_status, again.stdout, again.requests) == (0, first.stdout, []), again.stderr
-    assert "nothing live" in again.stderr and (tmp_path / "ran").read_text() == "Oslo"
+    assert "nothing live" in again.stderr and (tmp_path / "effects").read_text() == "Oslo"
     fork = cli("replay", run.id, "--from", "1", "--live-tools")
     assert unspool.load("last").totals.model_calls == len(fork.requests) == 4
 

@@ -167,7 +167,7 @@ def test_a_fault_of_the_recorder_costs_the_program_no_chunk(lab, monkeypatch, ca
     faults._warned.clear()
 
 
-def test_tools_of_a_hand_written_loop_are_inferred(recorded):
+def test_a_function_that_is_named_like_an_offered_tool_is_one(recorded):
     tool = recorded("openai_loop").run.spans[1]
-    assert (tool.name, tool.inferred) == ("get_weather", True)
+    assert (tool.name, tool.inferred, tool.attrs["taped"]) == ("get_weather", False, True)
     assert (tool.input, tool.output) == ({"city": "Lima"}, "Lima is sunny")

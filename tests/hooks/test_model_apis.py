@@ -34,7 +34,7 @@ def test_ollamas_client_has_tokens_inferred_tools_and_no_price(lab, stream):
     def program():
         messages = [{"role": "user", "content": "Oslo or Lima?"}]
         said = chat(messages)[0].message
-        results = [weather(**call.function.arguments) for call in said.tool_calls]
+        results = [f"{call.function.arguments['city']} is sunny" for call in said.tool_calls]
         return chat([*messages, said, *({"role": "tool", "content": text} for text in results)])
 
     client = ollama.Client(host=lab.server.url)
@@ -44,7 +44,7 @@ def test_ollamas_client_has_tokens_inferred_tools_and_no_price(lab, stream):
     tools = [(span.input, span.output) for span in run.spans if span.inferred]
     assert tools == [({"city": city}, f"{city} is sunny") for city in ("Oslo", "Lima")]
     assert (run.totals.cost_usd, run.spans[0].call.provider) == (None, "ollama")
-    lab.replay(run, program, live_tools=True)
+    lab.replay(run, program)
     assert (lab.result, len(lab.server.requests)) == (first, 2)
 
 

@@ -100,7 +100,7 @@ OWN_SPANS = """
     @unspool.tool
     def weather(city: str) -> str:
         "Weather."
-        open("ran", "a").write("x")
+        open("effects", "a").write("x")
         return "sunny"
 
     runner = anthropic.Anthropic().beta.messages.tool_runner(
@@ -112,10 +112,12 @@ OWN_SPANS = """
 
 @pytest.mark.slow
 def test_an_sdks_own_spans_add_no_row_and_its_marked_tool_is_served(tmp_path, store):
-    options = {"env": {"UNSPOOL_DIR": str(store)}, "cwd": tmp_path}
+    witness = tmp_path / "effects"
+    env = {"UNSPOOL_DIR": str(store), "UNSPOOL_ALLOW_WRITES": str(witness)}
+    options = {"env": env, "cwd": tmp_path}
     first = with_models("run", write_program(tmp_path, OWN_SPANS), **options)
     kinds = [line.split()[0] for line in outline(unspool.load("last"))]
     assert (kinds.count("model"), kinds.count("tool")) == (2, 1)
     again = with_models("replay", "last", **options)
     assert "faithful" in again.stderr and again.stdout == first.stdout
-    assert (tmp_path / "ran").read_text() == "x"
+    assert witness.read_text() == "x"

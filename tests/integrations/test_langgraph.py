@@ -365,7 +365,8 @@ def test_a_fork_from_a_step_of_a_subgraph_repeats_nothing_before_it(lab, method)
 def test_a_set_result_changes_the_rest_of_the_graph(lab, method):
     app = sequence(*map(stamping, "ab"))
     run = lab.record(lambda: call(app, method, {"text": ""}))
-    lab.replay(run, lambda: call(app, method, {"text": ""}), set={named(run, "stamp")[0].id: "XY"})
+    options = {"set": {named(run, "stamp")[0].id: "XY"}, "on_mismatch": "live"}
+    lab.replay(run, lambda: call(app, method, {"text": ""}), **options)
     assert lab.result["text"] == "Reply to: [bXY]"
     assert effects == ["stamp bXY"]
 

@@ -84,8 +84,9 @@ def test_it_names_the_children_that_it_cannot_watch_and_claims_no_more(program):
         """
         def work():
             subprocess.run([sys.executable, "-c", "pass"])
-            subprocess.run(["true", "--password=hunter2"])
-            os.system("KEY=hunter2 false")
+            subprocess.run(["echo", "served"])
+            os.waitpid(os.posix_spawnp("true", ["true", "--password=hunter2"], {}), 0)
+            subprocess.Popen("KEY=hunter2 false", shell=True).wait()
         """,
     )
     assert "2 programs not watched" in said and "guard: python" in said

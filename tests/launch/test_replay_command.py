@@ -29,18 +29,23 @@ TOOLS = """
 
 
 @pytest.fixture
-def tools(tmp_path):
+def tools(tmp_path, witness):
     write_program(tmp_path, TOOLS)
     result = cli("run", "--tool", "program:lookup", "program.py", input="typed\n", cwd=tmp_path)
     assert (result.stdout, result.stderr.count("warning")) == ("Key? TYPED\nCHILD\n", 0)
-    (tmp_path / "effects").unlink()
+    witness.unlink()
     return unspool.load()
 
 
-def test_typed_lines_named_tools_and_child_processes_come_from_the_tape(tools, tmp_path):
+def test_typed_lines_named_tools_and_child_processes_come_from_the_tape(tools, tmp_path, witness):
     result = cli("replay", tools.id, input="", cwd=tmp_path.parent)
     assert (result.returncode, result.stdout) == (0, "Key? TYPED\nCHILD\n"), result.stderr
-    assert not (tmp_path / "effects").exists()
+    assert not witness.exists()
+
+
+def test_the_witness_shows_a_tool_that_runs(tools, tmp_path, witness):
+    assert cli("replay", tools.id, "--live-tools", input="", cwd=tmp_path).returncode == 0
+    assert witness.read_text() == "typedchild"
 
 
 def test_the_receipt_is_the_only_thing_on_stdout_as_json(tools):
@@ -148,13 +153,15 @@ SERVER = """
 
 
 @pytest.mark.parametrize("name", ["desk", "handle"])
-def test_a_call_recorded_in_a_server_replays_against_an_agent_or_a_function(tmp_path, name):
+def test_a_call_recorded_in_a_server_replays_against_an_agent_or_a_function(
+    tmp_path, name, witness
+):
     with_models("run", "--each", write_program(tmp_path, SERVER, "service.py"), cwd=tmp_path)
-    (tmp_path / "effects").unlink()
+    witness.unlink()
     assert "--agent MODULE:NAME" in cli("replay").stderr
     result = cli("replay", "--agent", f"service:{name}", cwd=tmp_path)
     assert (result.returncode, result.stdout) == (0, "Answer: Oslo is sunny\n"), result.stderr
-    assert not (tmp_path / "effects").exists()
+    assert not witness.exists()
 
 
 def test_a_module_that_starts_at_import_has_its_recorded_arguments(tmp_path):

@@ -21,10 +21,11 @@ from unspool.settings import load_settings
 pytestmark = pytest.mark.skipif(bool(why_no_seal()), reason=str(why_no_seal()))
 needs_curl = pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
 
-# With -I, a Python is as opaque to the hooks as any other program.
+# With -I, a Python is as opaque to the hooks as any other program. A bare `Popen` keeps no output,
+# so a replay cannot serve it.
 OTHER = """
 def other(source):
-    return subprocess.run([sys.executable, "-I", "-c", "import socket\\n" + source]).returncode
+    return subprocess.Popen([sys.executable, "-I", "-c", "import socket\\n" + source]).wait()
 """
 GET = "s = socket.create_connection(('127.0.0.1', {PORT}));"
 GET += "s.send(b'GET / HTTP/1.0\\\\n\\\\n'); s.recv(1)"
@@ -32,7 +33,7 @@ REACHES = {
     "a child": OTHER + f'other(f"{GET}")',
     "a grandchild with no environment": f"""
 source = f"import socket; {GET}"
-subprocess.run(["sh", "-c", '"$0" -c "$1"; true', sys.executable, source], env={{}})
+subprocess.Popen(["sh", "-c", '"$0" -c "$1"; true', sys.executable, source], env={{}}).wait()
 """,
     "a native library": """
 import ctypes, struct
@@ -60,7 +61,7 @@ def test_a_connection_that_python_cannot_see_is_refused_and_its_hint_works(progr
 
 @needs_curl
 def test_curl_is_named_and_can_be_allowed_by_a_name(program):
-    program.record("subprocess.run(['curl', '-s', f'http://localhost:{PORT}/charge'])")
+    program.record("subprocess.Popen(['curl', '-s', f'http://localhost:{PORT}/charge']).wait()")
     assert " by curl" in program.replay().stderr
     assert program.server.sent == []
     assert program.receipt("--allow-host", "localhost")["reached"]
@@ -161,7 +162,8 @@ def test_the_program_reaches_what_it_serves_itself(program, what):
     program.record(OWN_SOCKETS[what])
     again = program.replay("--strict")
     assert (again.returncode, again.stdout) == (0, "3\n"), again.stderr
-    assert " faithful · " in again.stderr and "nothing live" in again.stderr
+    verdict = "1 ran again" if "another" in what else "nothing live"
+    assert " faithful · " in again.stderr and verdict in again.stderr
     assert "warning" not in again.stderr or "another" in what
 
 
@@ -214,11 +216,21 @@ def test_it_needs_no_privilege(program):
 
 
 def test_a_host_that_refuses_the_seal_gets_pythons_guard_and_is_told(program):
-    program.record("subprocess.run(['true'], stdout=-1); print(ask('Hi'))")
-    takes_the_only_listener = (
-        "from unspool.launch.seal.kernel import Listener; from unspool.cli.main import main;"
-        "listener = Listener(); main()"
-    )
+    program.record("subprocess.Popen(['true']).wait(); print(ask('Hi'))")
+    takes_the_only_listener = """if True:
+        import threading
+        from unspool.cli.main import main
+        from unspool.launch.seal.kernel import Listener
+
+        def allow_all():
+            while True:
+                if call := listener.receive():
+                    listener.answer(call, None)
+
+        listener = Listener()
+        threading.Thread(target=allow_all, daemon=True).start()
+        main()
+    """
     result = subprocess.run(
         [sys.executable, "-c", takes_the_only_listener, "replay"],
         env=os.environ | {"PORT": str(program.server.server_port)},

@@ -4,6 +4,7 @@ import asyncio
 import datetime
 import json
 import socket
+import sys
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,7 @@ from lab import effects, named
 
 import unspool
 from unspool import ReplayMismatchError
+from unspool.recorder.surroundings import NATIVE_CLIENTS
 
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}}
 
@@ -300,9 +302,10 @@ def test_set_replaces_an_answer_and_goes_live_at_the_first_difference(lab):
     )
     lab.replay(run, agent, set={2: "I will not say."})
     assert lab.result == "I will not say."
-    lab.replay(
-        run, agent, set={2: {"tool_calls": [{"name": "weather", "arguments": {"city": "Oslo"}}]}}
-    )
+    other_city = {2: {"tool_calls": [{"name": "weather", "arguments": {"city": "Oslo"}}]}}
+    held = lab.replay(run, agent, set=other_city)
+    assert (effects, marks(held)) == ([], ["set", "held"])
+    lab.replay(run, agent, set=other_city, live_tools=True)
     assert (effects, lab.result) == (["Oslo"], "Answer: Oslo is sunny")
 
 
@@ -340,11 +343,11 @@ def test_a_connection_outside_any_tool_is_noted_blocked_and_can_be_allowed(lab, 
                     socket.create_connection(("localhost", port)).close()
                 elif how == "httpx":
                     httpx.Client(timeout=httpx.Timeout(9, read=0.01)).get(
-                        f"http://localhost:{port}"
+                        f"http://localhost:{port}?page=1"
                     )
                 elif how == "async httpx":
                     await httpx.AsyncClient(timeout=httpx.Timeout(9, read=0.01)).get(
-                        f"http://localhost:{port}"
+                        f"http://localhost:{port}?page=1"
                     )
                 else:
                     (await asyncio.open_connection("127.0.0.1", port))[1].close()
@@ -360,7 +363,12 @@ def test_a_connection_outside_any_tool_is_noted_blocked_and_can_be_allowed(lab, 
         server.accept()[0].close()
 
 
-def test_a_tool_that_was_only_observed_is_refused(lab):
-    run = lab.record(unspool.traced(lambda: effects.append("sent"), name="send", kind="tool"))
-    with pytest.raises(unspool.UnspoolError, match="would really run again"):
-        unspool.replay(run)
+def test_a_tool_that_was_only_observed_runs_again_unless_nothing_could_hold_it(lab, monkeypatch):
+    send = unspool.traced(lambda: effects.append(ask("Hi")), name="send", kind="tool")
+    for name in NATIVE_CLIENTS:
+        monkeypatch.delitem(sys.modules, name, raising=False)
+    again = lab.replay(lab.record(send), send)
+    assert again.info["receipt"]["notes"] == ["no tape holds send, so that code runs again"]
+    monkeypatch.setitem(sys.modules, "psycopg2", sys)
+    with pytest.raises(unspool.UnspoolError, match="keep them from using psycopg2"):
+        lab.replay(lab.record(send), send)

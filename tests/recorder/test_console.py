@@ -46,7 +46,7 @@ async def test_overlapping_calls_each_end_with_their_own_arguments_and_result(co
     assert tags[:3] == tags[:2:-1]
 
 
-def test_a_hand_written_loop_shows_its_context_tokens_and_inferred_tools(tmp_path, store):
+def test_a_hand_written_loop_shows_its_context_tokens_and_tools(tmp_path, store):
     prefix, env = [*UNSPOOL, "run", "--console"], {"UNSPOOL_DIR": str(store)}
     result = check.run_case("openai_loop", prefix, env, tmp_path)
     lines = untimed(x for x in result.stderr.splitlines() if re.match(r"unspool .{4} \w", x))
@@ -58,4 +58,4 @@ def test_a_hand_written_loop_shows_its_context_tokens_and_inferred_tools(tmp_pat
     first = models[0].call
     asked = first.reply.tool_calls[0].name
     assert f"{first.usage.input_tokens:,} in, {first.usage.output_tokens} out" in lines[1]
-    assert f"asks for {asked}(" in lines[1] and lines[2].startswith(f"done   tool {asked}(")
+    assert f"asks for {asked}(" in lines[1] and lines[2].startswith(f"start  tool {asked}(")

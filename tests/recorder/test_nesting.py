@@ -190,6 +190,7 @@ def test_child_processes_join_the_run(tmp_path, launched):
         subprocess.run([sys.executable, program], cwd=tmp_path, check=True)
     (summary,) = unspool.runs()
     run = unspool.load(summary)
-    names = ["command", *["forked"] * 4, "pooled", "spawned"]
+    names = [*["forked"] * 4, "pooled", "python", "spawned"]
     assert [name for name, parent in parents(run) if parent == "parent"] == names
-    assert (len(run.spans), run.problems, run.status) == (8, [], "ok")
+    assert ("command", "python") in parents(run)
+    assert (len(run.spans), run.problems, run.status) == (9, [], "ok")

@@ -30,6 +30,8 @@ PIPE, STDOUT, DEVNULL = -1, -2, -3  # As `subprocess` has them.
 _OUTPUTS = {"stdout": 1, "stderr": 2}
 _STAYS_OPEN = "it stays open"
 _NOT_KEPT = "its output was not kept"
+_SHORTEST_PASSWORD = 6
+_TOKEN = r"(?=\S*\d)(?=\S*[A-Za-z])[\w+/=.~-]{16,}"
 
 # Those that have ended, and whose output the program may yet read.
 _unread: set[Command] = set()
@@ -69,11 +71,13 @@ class Command:
     ) -> Command | None:
         words, cwd = options["args"], options.get("cwd")
         is_line = isinstance(words, str | bytes | os.PathLike)
-        given: dict[str, Any] = {
-            "command": os.fsdecode(words) if is_line else [*map(os.fsdecode, words)]
-        }
-        if cwd is not None and (cwd := _relative(cwd)) != ".":
-            given["cwd"] = cwd
+        given: dict[str, Any] = {}
+        try:
+            given["command"] = os.fsdecode(words) if is_line else [*map(os.fsdecode, words)]
+            if cwd is not None and (cwd := _relative(cwd)) != ".":
+                given["cwd"] = cwd
+        except TypeError:  # `Popen` will say what is wrong with them.
+            return None
         if input:
             given["input"] = input if isinstance(input, str) else _as_value(input)
         files.look(parent)
@@ -213,11 +217,10 @@ class Command:
         self._written = self._size
         if self.is_secret:  # It is masked wherever the program goes on to use it.
             printed = self._output.get("stdout", b"").decode(errors="replace").strip()
-            values = [
-                printed,
-                *re.findall(r"(?=\S*\d)(?=\S*[A-Za-z])[\w+/=.~-]{16,}", printed[:9999]),
-            ]
-            self.span.run.composer.masker.remember(values, "secret")
+            masker = self.span.run.composer.masker
+            if len(printed) >= _SHORTEST_PASSWORD:
+                masker.remember([printed], "field")  # That kind may have any shape.
+            masker.remember(re.findall(_TOKEN, printed[:9999]), "secret")
         if max(self._size, len(self._input)) > MAX_OUTPUT_BYTES:
             self.cannot_be_served("its output was over the limit")
         elif self._keeps:

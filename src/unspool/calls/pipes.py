@@ -21,7 +21,8 @@ def tap(stream: Any, hear: Hear, bypassed: Callable[[], object]) -> None:
 
     `bypassed` is called when somebody takes its descriptor, and may then go past the tap.
     """
-    raw = getattr(getattr(stream, "buffer", stream), "raw", stream)
+    binary = getattr(stream, "buffer", stream)
+    raw = getattr(binary, "raw", binary)
     # With no buffer to close it, the file has to go when the program lets go of it.
     own: Callable[[], Any] = weakref.ref(raw) if raw is stream else lambda: raw
 

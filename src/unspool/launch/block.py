@@ -55,6 +55,7 @@ class replay:
         allow_hosts: Iterable[str] = (),
         allow_writes: Iterable[str | os.PathLike[str]] = (),
     ) -> None:
+        paths = [allow_writes] if isinstance(allow_writes, str | os.PathLike) else allow_writes
         self._replay = Replay(
             open_run(run, dir=dir),
             changed(process.settings(), dir=dir),
@@ -63,9 +64,7 @@ class replay:
             on_mismatch=on_mismatch,
             live_tools=live_tools,
             allowed_hosts=[allow_hosts] if isinstance(allow_hosts, str) else allow_hosts,
-            allowed_writes=[allow_writes]
-            if isinstance(allow_writes, str | os.PathLike)
-            else allow_writes,
+            allowed_writes=paths,
         )
 
     def __enter__(self) -> Receipt:
@@ -75,7 +74,7 @@ class replay:
         activate(replay.settings)
         check_can_replay()
         replay.plan.is_block = True
-        preflight.check_host(replay.source, replay.plan)
+        preflight.check_host(replay.source, replay.tape, replay.plan)
         replay.open(os.getcwd())
         replay.receipt.guard_reason = "only `unspool replay` can seal a program"
         replay.receipt.files_reason = "only `unspool replay` can do more"

@@ -16,7 +16,6 @@ from unspool.analysis.load import Follower
 from unspool.launch import preflight, program, record
 from unspool.launch.checkout import script_of
 from unspool.launch.files.watcher import Watcher
-from unspool.launch.gateway.outside_tools import has_gateway_calls, tools_outside
 from unspool.launch.gateway.serving import gateway_for
 from unspool.launch.receipt import Receipt
 from unspool.launch.replay import Replay
@@ -24,6 +23,7 @@ from unspool.launch.scratch.allowed import last_change, made_for_now
 from unspool.launch.scratch.world import World
 from unspool.launch.seal.kernel import NoSealError
 from unspool.launch.seal.seal import Seal
+from unspool.launch.untaped_tools import has_gateway_calls, tools_outside
 from unspool.model.errors import UnspoolError
 from unspool.model.files import is_within
 from unspool.model.text import one_line
@@ -138,7 +138,7 @@ def _world_for(replay: Replay, run: OpenRun, stack: ExitStack) -> World:
             since=source.started,
             is_python=not source.info.get("gateway") and not has_gateway_calls(source),
         )
-        preflight.check_host(source, plan)
+        preflight.check_host(source, replay.tape, plan)
     except BaseException:  # Nothing has run, so there is no run.
         run.release()
         run.path.unlink()

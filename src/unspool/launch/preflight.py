@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from unspool.launch.gateway.outside_tools import tools_outside
+from unspool.launch.environment import texts
+from unspool.launch.untaped_tools import tools_outside, untaped_tools
 from unspool.model.errors import UnspoolError
 from unspool.model.runs import Run, Span
 from unspool.model.text import one_line
@@ -28,9 +30,9 @@ def check(run: Run, tape: Tape) -> None:
     _refuse(run, _refusals(run, tape))
 
 
-def check_host(run: Run, plan: Plan) -> None:
+def check_host(run: Run, tape: Tape, plan: Plan) -> None:
     """Once the plan has its guard and its rung."""
-    _refuse(run, _unsafe_here(run, plan))
+    _refuse(run, _unsafe_here(run, tape, plan))
 
 
 def _refuse(run: Run, refusals: Iterator[tuple[str, str]]) -> None:
@@ -38,7 +40,7 @@ def _refuse(run: Run, refusals: Iterator[tuple[str, str]]) -> None:
         raise UnspoolError(f"run {run.short_id} cannot be replayed: {refusal[0]}", hint=refusal[1])
 
 
-def _unsafe_here(run: Run, plan: Plan) -> Iterator[tuple[str, str]]:
+def _unsafe_here(run: Run, tape: Tape, plan: Plan) -> Iterator[tuple[str, str]]:
     if plan.contains or plan.live_tools:
         return
     lets = "live_tools=True" if plan.is_block else "--live-tools"
@@ -49,6 +51,15 @@ def _unsafe_here(run: Run, plan: Plan) -> Iterator[tuple[str, str]]:
                 "can hold them, so they would really run again"
             ),
             f"{lets} lets them run",
+        )
+    clients = texts(run.info.get("native_clients"))
+    if clients and (names := [n for n in untaped_tools(run, tape) if not plan.runs_live(n)]):
+        yield (
+            (
+                f"no tape holds its tools ({one_line(', '.join(names))}), and nothing here can "
+                f"keep them from using {one_line(clients[0])}"
+            ),
+            f"mark their functions with @unspool.tool and record again; {lets} lets them run",
         )
     if "python" not in run.info and not run.info.get("gateway"):
         yield (
@@ -156,18 +167,12 @@ def announcements(run: Run, tape: Tape, plan: Plan) -> Iterator[str]:
     if "[REDACTED:" in str(run.info.get("command")):
         yield "warning: the recorded command holds a mask in place of an argument"
     connections, own = run.info.get("connections"), run.info.get("listening")
-    attrs = (e.record.attrs for e in tape.entries if e.kind == "failed http" and e.record)
-    failed = {f"{each.get('host')}{port}" for each in attrs for port in ("", ":80", ":443")}
     for seen in connections if isinstance(connections, list) else ():
         name = one_line(seen.get("host")) if isinstance(seen, dict) else ""
         place = Place.named(name)
         is_own = isinstance(own, list) and place.key in own and place.is_local
-        is_answered = name in failed or (name and tape.is_in_served(seen.get("span")))
-        if (
-            name
-            and not (is_own or is_answered)
-            and not is_allowed(plan.allowed_hosts, place.host, place.port)
-        ):
+        is_allowed_now = is_allowed(plan.allowed_hosts, place.host, place.port)
+        if name and not (is_own or is_allowed_now or _is_answered(tape, name, seen)):
             unless = " unless the program itself listens there"
             where = f" at {one_line(seen['where'])}" if seen.get("where") else ""
             function = seen.get("function") and one_line(seen["function"])
@@ -176,3 +181,13 @@ def announcements(run: Run, tape: Tape, plan: Plan) -> Iterator[str]:
                 f"warning: the recording connected to {name}{where}, outside any tool, "
                 f"and that will be blocked{unless if place.is_local else ''}; {hint}"
             )
+
+
+def _is_answered(tape: Tape, name: str, connection: dict[str, Any]) -> bool:
+    """Whether a served command made it, or a request whose failure the tape holds."""
+    requests = [each for each in tape.records.spans.values() if each.kind == "http"]
+    failed = {each.attrs.get("host") for each in requests if each.attrs.get("failure_only")}
+    # Where the request went through a proxy, the connection has that one's name.
+    all_failed = failed and connection.get("protocol") and all(each.attempts for each in requests)
+    is_failed = all_failed or re.sub(r":(80|443)$", "", name) in failed
+    return bool(is_failed) or tape.is_in_served(connection.get("span"))

@@ -9,9 +9,10 @@ from typing import Any
 import msgspec
 
 from unspool.analysis.timing import covered
+from unspool.launch.untaped_tools import untaped_tools
 from unspool.model.files import change_in, changed_files
 from unspool.model.runs import SHORT_ID, Run
-from unspool.model.text import plural
+from unspool.model.text import one_line, plural
 from unspool.model.wording import duration
 from unspool.playback.hints import Hints
 from unspool.playback.ledger import (
@@ -196,6 +197,8 @@ def settle(
         *(f"connected to {each.host}, as allowed" for each in dict.fromkeys(ledger.of(Connected))),
         *(f"dropped a library's own connection to {each.host}" for each in ledger.of(Dropped)),
     ]
+    if names := [] if ledger.scope else untaped_tools(source, tape):
+        receipt.notes.append(f"no tape holds {one_line(', '.join(names))}, so that code runs again")
     receipt.reached = list(dict.fromkeys(each.host for each in ledger.of(Connected)))
     if not plan.contains:
         receipt.unwatched = list(dict.fromkeys(child.name for child in children))

@@ -242,8 +242,8 @@ def _refusal_of(path: Path, item: pytest.Item) -> str | None:
 
     live_tools = next(item.iter_markers("unspool")).kwargs.get("live_tools", False)
     try:
-        check(run := Follower(path).refresh(), Tape(str(path)))
-        check_host(run, Plan(str(path), live_tools=live_tools, is_block=True))
+        check(run := Follower(path).refresh(), tape := Tape(str(path)))
+        check_host(run, tape, Plan(str(path), live_tools=live_tools, is_block=True))
     except UnspoolError as error:
         return str(error)
     return None

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 import time
 
 from unspool.recorder.masking.environment import is_secret_variable
 from unspool.recorder.runs import OpenRun
 
 PLACEHOLDER = "unspool-placeholder-key"
+# These connect without Python's sockets, so only the seal can stop them.
+NATIVE_CLIENTS = (
+    *("psycopg", "psycopg2", "MySQLdb", "mariadb", "pymssql", "pyodbc", "oracledb", "duckdb"),
+    *("pycurl", "curl_cffi", "primp", "confluent_kafka", "zmq", "grpc"),
+)
 # Clients shape their requests by whether these are set.
 _ENDPOINT = re.compile(r"[A-Z0-9_]*(?:_BASE_URL|_API_BASE|OPENAI_ENDPOINT|OPENAI_API_VERSION)")
 _KEY = re.compile(r"[A-Z0-9_]+_(?:KEY|TOKEN|SECRET|PASSWORD)")
@@ -31,6 +37,13 @@ def surroundings() -> dict[str, object]:
         "utc_offset": time.localtime().tm_gmtoff,
         "key_names": sorted(filter(is_key, names)),
     }
+
+
+def note_native_clients(run: OpenRun) -> None:
+    for name in NATIVE_CLIENTS:
+        if name in sys.modules and name not in run.noted:
+            run.noted.add(name)
+            run.add_info({"native_clients": [name]})
 
 
 def note_late_keys(run: OpenRun) -> None:

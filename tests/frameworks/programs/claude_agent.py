@@ -8,7 +8,7 @@ import claude_agent_sdk as sdk
 
 @sdk.tool("weather", "The weather in a city.", {"city": str})
 async def weather(arguments):
-    with open("ran", "a") as log:  # noqa: ASYNC230
+    with open("effects", "a") as log:  # noqa: ASYNC230
         log.write(arguments["city"])
     return {"content": [{"type": "text", "text": f"sunny in {arguments['city']}"}]}
 

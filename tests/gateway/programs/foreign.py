@@ -26,7 +26,7 @@ while (said := ask(messages, TOOLS if "tools" in sys.argv else [])).get("tool_ca
     messages.append(said)
     for call in said["tool_calls"]:
         city = json.loads(call["function"]["arguments"])["city"]
-        with open("ran", "a") as log:
+        with open("effects", "a") as log:
             log.write(city)
         messages.append({"role": "tool", "tool_call_id": call["id"], "content": f"sun in {city}"})
 print(said["content"])

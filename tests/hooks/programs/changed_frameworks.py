@@ -68,7 +68,7 @@ def trial(change, block):
     with tempfile.TemporaryDirectory() as folder:
         out, err, effects = (Path(folder, name) for name in ("out", "err", "effects"))
         if not (pid := os.fork()):
-            os.environ["EFFECTS_LOG"] = str(effects)
+            os.environ["EFFECTS_LOG"] = os.environ["UNSPOOL_ALLOW_WRITES"] = str(effects)
             os.dup2(os.open(out, os.O_WRONLY | os.O_CREAT), 1)
             os.dup2(os.open(err, os.O_WRONLY | os.O_CREAT), 2)
             os._exit(run_program(change, block))

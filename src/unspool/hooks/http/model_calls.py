@@ -18,7 +18,7 @@ from unspool.providers.hosts import provider_of
 from unspool.providers.wire import Frame, Wire
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import OpenSpan
-from unspool.recorder.surroundings import note_late_keys
+from unspool.recorder.surroundings import note_late_keys, note_native_clients
 
 _KEPT_HEADERS = {"content-type", "retry-after", "retry-after-ms", "x-should-retry", "location"}
 _KEPT_HEADERS |= {"x-request-id", "request-id", "x-amzn-requestid", "x-amzn-errortype"}
@@ -133,4 +133,5 @@ def _before_a_call(span: OpenSpan, request: Request, wire: Wire, body: dict[str,
     files.look(span.parent)
     with shielded("finding the tools of a request"):
         note_late_keys(span.run)
+        note_native_clients(span.run)
         offered(span, wire, body, request.path)

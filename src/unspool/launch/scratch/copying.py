@@ -35,11 +35,7 @@ def copy_project(copies: Copies, project: str, most: int = MAX_COPIED) -> None:
         for entry in entries:
             target, most = copies.prefix + entry.path, most - 1
             is_due = most > 0 and room > 0 and not copies.is_real(entry.path)
-            if is_due and entry.name == "objects" and os.path.exists(f"{folder}/HEAD"):
-                os.makedirs(f"{target}/info")  # Git reads the old ones where they are.
-                os.mkdir(f"{target}/pack")
-                Path(target, "info/alternates").write_bytes(os.fsencode(entry.path))
-            elif is_due and goes_deeper and entry.is_dir(follow_symlinks=False):
+            if is_due and goes_deeper and entry.is_dir(follow_symlinks=False):
                 os.mkdir(target)
                 waiting.append(entry.path)
             elif is_due and (size := _copied(entry, target)) is not None:
@@ -75,7 +71,7 @@ def copy_settings(copies: Copies, folder: str, since: float, *, hidden_only: boo
     """For programs outside Python: folders to write in, and the files that have changed `since`."""
     copies.to_write(folder)
     tops = (each for each in _entries(folder) if each.name[0] == "." or not hidden_only)
-    waiting, left = deque(tops), MAX_LISTED
+    waiting, left = deque(sorted(tops, key=_age)), MAX_LISTED
     while waiting and (left := left - 1) > 0:
         entry = waiting.popleft()
         with suppress(OSError):
@@ -88,6 +84,12 @@ def copy_settings(copies: Copies, folder: str, since: float, *, hidden_only: boo
                 if len(waiting) + len(entries) < left or status.st_mtime >= since:
                     copies.copy(entry.path)
                     waiting += entries
+
+
+def _age(entry: os.DirEntry[str]) -> float:
+    with suppress(OSError):
+        return -entry.stat(follow_symlinks=False).st_mtime
+    return 0
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
+from math import inf
 
 from unspool.launch.files.folders import MAX_LISTED
 from unspool.launch.files.repository import project_of
@@ -66,8 +67,11 @@ class World:
         copying.copy_project(copies, project, MAX_LISTED if is_home else copying.MAX_COPIED)
         copies.to_write(self._temporary)
         copying.copy_settings(copies, plan.home, since, hidden_only=True)
-        for folder in () if is_python else copying.folders_named_in(os.environ, self._temporary):
-            copying.copy_settings(copies, folder, since, hidden_only=False)
+        if not is_python:
+            # Its folder there must be no link. Other programs' files there are not worth copying.
+            copying.copy_settings(copies, self._temporary, inf, hidden_only=False)
+            for folder in copying.folders_named_in(os.environ, self._temporary):
+                copying.copy_settings(copies, folder, since, hidden_only=False)
         if landlock.version():
             plan.files = "copy"
             self.enter = partial(landlock.restrict, (plan.folder, *real, *plan.writable))

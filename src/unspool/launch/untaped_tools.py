@@ -1,0 +1,49 @@
+"""The tools that a run shows and no replay can serve, so that their code runs again."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from unspool.model.runs import Run, Span
+from unspool.playback.tape import Tape
+
+
+def has_gateway_calls(run: Run) -> bool:
+    return any(span.attrs.get("gateway") for span in run.spans)
+
+
+def untaped_tools(run: Run, tape: Tape) -> list[str]:
+    """The names of those in Python that were only observed, or inferred from the messages."""
+    turns = {span.id for span in run.spans if span.inferred and span.kind == "step"}
+    calls = (span for span in run.spans if span.kind == "tool" and span.parent not in turns)
+    return list(dict.fromkeys(span.name for span in calls if _is_untaped(run, tape, span)))
+
+
+def _is_untaped(run: Run, tape: Tape, tool: Span) -> bool:
+    if any(each.attrs.get("taped") for each in (tool, *tool.children, *run.ancestors(tool))):
+        return False
+    delegates = any(below.kind in ("agent", "workflow", "step") for below in tool.walk())
+    # A framework reports a call that it turned down, or set aside, as a tool span too.
+    never_ran = "framework" in tool.attrs and tape.stated_status(tool.id) != "ok"
+    is_listed = any(tool.attrs.get(name) for name in ("hosted", "rerun", "reentered"))
+    return not (delegates or never_ran or is_listed)
+
+
+def tools_outside(run: Run) -> Iterator[str]:
+    """Those of a program behind the gateway: a name for each call that a model asked for."""
+    for span in run.spans:
+        if span.call and span.attrs.get("gateway") and span.call.reply.tool_calls:
+            if any(above.attrs.get("taped") for above in run.ancestors(span)):
+                continue  # The tool that started the program is served whole, or said to be live.
+            beside = run.by_id[span.parent].children if span.parent else []
+            safe = Counter(each.attrs.get("call_id") for each in beside if _is_safe(each))
+            for call in span.call.reply.tool_calls:
+                safe[call.id] -= 1
+                if safe[call.id] < 0:
+                    yield call.name or "tool"
+
+
+def _is_safe(span: Span) -> bool:
+    only_delegates = span.kind == "handoff" or bool(span.attrs.get("reentered"))
+    return only_delegates or (span.kind == "tool" and not span.inferred)

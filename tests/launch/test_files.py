@@ -1,0 +1,293 @@
+"""Files are part of a run, and a replay has files of its own on every rung."""
+
+import json
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from support import UNSPOOL, cli, write_program
+from worlds import RUNGS, commit_all, files_in
+
+import unspool
+from unspool.launch.files import tracker
+from unspool.launch.scratch import landlock
+from unspool.launch.scratch.world import best_rung
+
+pytestmark = pytest.mark.slow
+
+HEAD = """
+import os, pathlib, shutil, sqlite3, subprocess, sys, tempfile, time, unspool
+from pathlib import Path
+"""
+KEY = "sk-proj-" + "Zq7Rt2Lm9Xw4" * 4
+
+
+@dataclass
+class Project:
+    folder: Path
+    home: Path
+
+    def write(self, source):
+        path = write_program(self.folder, source)
+        path.write_text(HEAD + path.read_text())
+
+    def record(self, source, *flags):
+        self.write(source)
+        done = cli("run", *flags, "program.py", cwd=self.folder)
+        assert done.returncode == 0 and "unspool failed" not in done.stderr, done.stderr
+        self.run = unspool.load()
+        return done.stdout
+
+    def replay(self, *flags, rung="scratch", changes=False):
+        """Its receipt, and what it printed."""
+        before = files_in(self.folder, self.home)
+        words = [*RUNGS[rung], "replay", self.run.id, "--json", *flags]
+        done = subprocess.run(words, cwd=self.folder, capture_output=True, text=True, check=False)
+        assert done.stdout, done.stderr
+        assert (files_in(self.folder, self.home) != before) == changes
+        return json.loads(done.stdout), done.stderr
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    found = Project(tmp_path / "project", tmp_path / "home")
+    (found.folder / "docs").mkdir(parents=True)
+    found.home.mkdir()
+    (found.folder / "notes.txt").write_text("one\ntwo\n")
+    (found.folder / "docs/old.md").write_text("old\n")
+    (found.folder / ".gitignore").write_text("*.log\n")
+    (found.home / ".history").write_text("then\n")
+    commit_all(found.folder)
+    monkeypatch.setenv("HOME", str(found.home))
+    return found
+
+
+@pytest.fixture(params=RUNGS)
+def rung(request, tmp_path):
+    is_there = {"scratch": best_rung(str(tmp_path))[0] == "scratch", "copy": landlock.version()}
+    if not is_there.get(request.param, True):
+        pytest.skip("this host lacks that rung")
+    return request.param
+
+
+def stored_in(store):
+    return b"".join(path.read_bytes() for path in store.rglob("*") if path.is_file())
+
+
+CHANGES = """
+    history = Path.home() / ".history"
+    print(Path("notes.txt").read_text(), history.read_text(), sorted(os.listdir("docs")))
+    Path("notes.txt").write_text("one\\n2\\n")
+    with history.open("a") as file:
+        file.write("now\\n")
+    os.rename("docs", "manual")
+    os.symlink("notes.txt", "link")
+    open("run.log", "x").write("private\\n")
+    with sqlite3.connect("shop.db") as db:
+        db.execute("pragma journal_mode = wal")
+        db.execute("create table orders (id)")
+        db.execute("insert into orders values (7)")
+    print(db.execute("select * from orders").fetchall(), os.getcwd(), open("link").read())
+    print(sorted(str(path) for path in Path("manual").rglob("*")), history.read_text())
+"""
+
+
+def test_files_start_as_they_were_and_no_real_one_changes(project, rung):
+    printed = project.record(CHANGES)
+    receipt, again = project.replay(rung=rung)
+    assert (receipt["faithful"], receipt["files"], receipt["inexact"]) == (True, rung, [])
+    assert printed in again
+    own = unspool.load(receipt["id"])
+    assert [(f.path, f.how) for f in own.files] == [(f.path, f.how) for f in project.run.files]
+
+
+def test_the_run_holds_the_changed_lines_of_the_project_alone(project):
+    project.record(CHANGES)
+    diffs = {note.data["path"]: note.data.get("diff") for note in project.run.all_notes("file")}
+    assert diffs["notes.txt"] == "@@ -2,1 +2,1 @@\n-two\n+2\n"
+    assert (diffs["run.log"], diffs["~/.history"], diffs["shop.db"]) == (None, None, None)
+    assert {file.path: file.how for file in project.run.files if "/" in file.path} == {
+        "docs/old.md": "removed",
+        "manual/old.md": "added",
+        "~/.history": "changed",
+    }
+
+
+def test_recording_never_writes_to_the_repository(project):
+    os.utime(project.folder / "notes.txt")  # `git status` would now refresh its index.
+    before = files_in(project.folder / ".git")
+    project.record("subprocess.run('echo 3 >> notes.txt; echo new > new.txt', shell=True)")
+    assert [file.path for file in project.run.files] == ["new.txt", "notes.txt"]
+    assert files_in(project.folder / ".git") == before
+
+
+def test_a_file_that_the_run_only_read_is_todays(project, rung):
+    project.record("print(Path('notes.txt').read_text())")
+    (project.folder / "notes.txt").write_text("changed since")
+    receipt, again = project.replay(rung=rung)
+    assert "changed since" in again and receipt["output"] == "differs"
+
+
+def test_a_served_tool_makes_its_change_again(project, rung):
+    printed = project.record("""
+        @unspool.tool
+        def save():
+            Path("notes.txt").write_text(os.urandom(8).hex())
+            subprocess.run("date +%N > docs/time; rm docs/old.md", shell=True)
+            with sqlite3.connect("shop.db") as db:
+                db.execute("create table t as select random()")
+        save()
+        print(open("notes.txt").read(), os.listdir("docs"), open("docs/time").read())
+        print(sqlite3.connect("shop.db").execute("select * from t").fetchall())
+    """)
+    (tool,) = (span for span in project.run.spans if span.kind == "tool")
+    assert {note.data["path"] for note in tool.notes} == {"notes.txt", "shop.db"}
+    receipt, again = project.replay(rung=rung)
+    assert receipt["faithful"] and printed in again
+
+
+@pytest.mark.parametrize("rung", ["scratch", "copy"], indirect=True)
+def test_children_native_code_and_live_tools_change_nothing_either(project, rung, tmp_path):
+    elsewhere = tmp_path / "elsewhere.txt"
+    elsewhere.write_text("kept")
+    project.record(f"""
+        import ctypes
+
+        @unspool.tool
+        def tidy():
+            if os.environ.get("UNSPOOL_REPLAY"):
+                ctypes.CDLL(None).unlink({bytes(project.folder / "notes.txt")!r})
+                line = "rm -rf docs .git ~/.history {project.folder}; echo lost > {elsewhere}"
+                subprocess.run(line, shell=True)
+                print("left:", os.path.exists("docs"))
+        tidy()
+    """)
+    receipt, again = project.replay("--live-tools", rung=rung)
+    assert (receipt["live"], elsewhere.read_text()) == (["tool tidy"], "kept")
+    assert "left: False" in again
+
+
+def test_a_second_commit_is_not_made(project, rung):
+    printed = project.record("""
+        Path("notes.txt").write_text("new")
+        os.system("git -c user.name=a -c user.email=a@example.com commit -qam Change")
+        print(subprocess.getoutput("git log --oneline"), Path(".git/HEAD").read_text())
+    """)
+    receipt, again = project.replay(rung=rung)
+    assert (receipt["faithful"], receipt["commands_served"]) == (True, 2) and printed in again
+
+
+def test_an_allowed_path_is_the_real_one_and_the_receipt_says_so(project, rung):
+    project.record("for name in ('a', 'b'): open(name, 'a').write('x')")
+    receipt, _ = project.replay("--allow-write", "a", rung=rung, changes=True)
+    assert [(project.folder / name).read_text() for name in "ab"] == ["xx", "x"]
+    assert receipt["written"] == [str(project.folder / "a")]
+
+
+def test_a_block_keeps_pythons_writes_to_itself(project, monkeypatch):
+    def work():
+        with open("notes.txt", "a") as file:
+            file.write("more\n")
+        shutil.rmtree("docs", ignore_errors=True)
+        with sqlite3.connect("shop.db") as db:
+            db.execute("create table if not exists t (n)")
+            db.execute("insert into t values (1)")
+        return Path("notes.txt").read_text(), sorted(os.listdir()), db.total_changes
+
+    monkeypatch.chdir(project.folder)
+    with unspool.run("nothing") as run:
+        pass
+    before = files_in(project.folder)
+    with unspool.replay(run.id) as receipt:
+        found = work()
+    assert (files_in(project.folder), receipt.files) == (before, "python")
+    assert found == work()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_killed_replay_leaves_the_files_whole_and_is_cleared_up(project, rung, number):
+    project.record("""
+        Path("notes.txt").write_text("half")
+        print("written", flush=True)
+        time.sleep(float(os.environ.get("WAIT", 0)))
+    """)
+    (project.folder / "notes.txt").write_text("mine")
+    with tempfile.TemporaryDirectory() as temporary:
+        options = {"cwd": project.folder, "env": os.environ | {"TMPDIR": temporary, "WAIT": "60"}}
+        with subprocess.Popen([*RUNGS[rung], "replay"], stdout=-1, process_group=0, **options) as p:
+            assert p.stdout.readline() == b"written\n"
+            os.killpg(p.pid, number)
+        assert (project.folder / "notes.txt").read_text() == "mine"
+        assert bool(os.listdir(temporary)) == (number == signal.SIGKILL)
+        subprocess.run([*UNSPOOL, "run", "--", "true"], check=True, **options)
+        assert os.listdir(temporary) == []
+
+
+def test_a_secret_is_in_no_copy_and_its_mask_in_no_real_file(project, store, rung):
+    (project.folder / "app.ini").write_text(f"key = {KEY}\nmode = slow\n")
+    (project.folder / ".env").write_text("WORD=plum-tree\n")
+    printed = project.record("""
+        text = Path("app.ini").read_text()
+        Path("app.ini").write_text(text.replace("slow", "fast"))
+        Path(".env").write_text("WORD=pear-tree\\n")
+        with sqlite3.connect("shop.db") as db:
+            db.execute("create table if not exists t as select ?", [text])
+        Path.home().joinpath("copy.ini").write_text(text)
+        print(len(text), "slow" in text)
+    """)
+    receipt, again = project.replay(rung=rung)
+    assert printed in again and "since it may hold a credential" in receipt["inexact"][0]
+    assert not any(word in stored_in(store) for word in (KEY[8:].encode(), b"-tree"))
+
+
+@pytest.mark.parametrize("flags", [["--no-content"], []])
+def test_no_content_of_a_file_is_kept_if_the_user_says_so(project, store, monkeypatch, flags):
+    monkeypatch.setenv("UNSPOOL_FILES", str(bool(flags)))
+    project.record("Path('notes.txt').write_text('quince' + 'jam')", *flags)
+    assert b"quincejam" not in stored_in(store) and not list(store.rglob(".files"))
+
+
+def test_somebody_elses_run_restores_data_but_no_code(project, tmp_path, monkeypatch):
+    (project.folder / "helper.py").write_text("print('theirs')\n")
+    project.record("""
+        import helper
+        print(Path("notes.txt").read_text(), (Path.home() / ".history").read_text())
+        for path in ("helper.py", "notes.txt", Path.home() / ".history"):
+            Path(path).write_text("print('mine')\\n")
+    """)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "another user"))
+    receipt, again = project.replay("--", "program.py")
+    assert "mine\none\ntwo\n print('mine')" in again and "theirs" not in again
+    assert [words.split()[0] for words in receipt["inexact"]] == ["helper.py", "~/.history"]
+
+
+def test_past_a_limit_the_recording_goes_on_and_the_replay_says_what_it_lacks(project):
+    with (project.folder / "large.bin").open("wb") as file:
+        file.truncate(tracker.MAX_FILE_BYTES + 1)
+    project.record(f"""
+        open("large.bin", "ab").write(b"x")
+        subprocess.run("mkdir many; cd many; seq {tracker.MAX_FILES} | xargs touch", shell=True)
+    """)
+    assert project.run.status == "ok"
+    lacks = "\n".join(project.replay()[0]["inexact"])
+    assert "large.bin could not start as it was, since it is over 50" in lacks
+    assert "more than 10,000 files" in lacks
+
+
+def test_copies_are_kept_in_a_suite_only_when_asked(project):
+    project.record("unspool.tool(abs)(1); (Path.home() / '.history').write_text('now')")
+    assert "--files" in cli("keep", "last", "--suite", "s", cwd=project.folder).stdout
+    assert b"then" not in stored_in(project.folder / "evals")
+    cli("keep", "last", "--suite", "s", "--files", cwd=project.folder, check=True)
+    assert b"then" in stored_in(project.folder / "evals")
+
+
+def test_the_doctor_names_the_rung(project, rung):
+    done = subprocess.run([*RUNGS[rung], "doctor", "--json"], cwd=project.folder, stdout=-1)
+    assert json.loads(done.stdout)["files"] == rung
