@@ -17,6 +17,7 @@ from support import cli, outline, write_program
 from traces import read
 
 import unspool
+from unspool.analysis.file_changes import shown_change
 from unspool.dialects import protobuf
 from unspool.exporters import live_worker
 from unspool.importers.formats.otlp import spans_of
@@ -60,12 +61,20 @@ def backend(monkeypatch):
         yield server
 
 
+def shown(note):
+    return shown_change(note.data) if note.kind == "file" else note.data
+
+
 def facts(run):
     spans = [
         (s.id, s.started, s.ended, s.origin, s.error, s.input if s.kind == "tool" else None)
         for s in run.walk()
     ]
-    notes = [(note.kind, note.span, note.data) for note in run.all_notes()]
+    notes = [
+        (note.kind, note.span, data)
+        for note in run.all_notes()
+        if (data := shown(note)) is not None
+    ]
     return run.name, run.status, run.groups, run.exit_code, run.totals, outline(run), spans, notes
 
 

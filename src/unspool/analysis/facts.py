@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from unspool.analysis.commands import name_of
 from unspool.analysis.tool_results import error_in
 from unspool.model.messages import Message, Part, Prompt, Reply, ToolSpec
 from unspool.model.runs import Note, Run, Span
@@ -39,7 +40,7 @@ class Request:
 def label(span: Span) -> str:
     """A span as a sentence names it, with its row number in `show`."""
     kind = "span" if span.kind == "custom" else span.kind
-    name = one_line(span.name, 60)
+    name = one_line(name_of(span), 60)
     return f"{name if name.startswith(f'{kind} ') else f'{kind} {name}'} (#{span.row})"
 
 

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
+from unspool.analysis.file_changes import shown_change
 from unspool.catalog.base import Hit, Query
 from unspool.catalog.matching import fold, matches, plain_words, snippet, storable, terms_of
 from unspool.model.messages import Message
@@ -23,7 +24,7 @@ MAX_CHARS = 8_000_000
 CALLS = ("model", "tool", "retrieval")
 _ALWAYS_WHOLE = 2000
 _PASSAGES = re.compile(r".{1,500}\S{0,200}")
-_SEARCHED_ATTRS = ("instructions", "from", "to", "server", "call_id", "trace_id", "group")
+_SEARCHED_ATTRS = ("instructions", "from", "to", "server", "call_id", "trace_id", "group", "stdin")
 
 
 class Document(NamedTuple):
@@ -43,7 +44,7 @@ def documents(run: Run) -> Iterator[Document]:
     """In time order, so that a growing run mostly adds to the end; the run's own comes last."""
     texts = _texts_of(run)
     moments: list[tuple[float, Span | Note]] = [(span.started, span) for span in run.spans]
-    moments += [(note.time, note) for note in run.all_notes()]
+    moments += [(note.time, note) for note in run.all_notes() if note in texts]
     for time, item in sorted(moments, key=lambda moment: moment[0]):
         if isinstance(item, Span):
             yield _document(item, item.kind, False, time, texts[item])
@@ -100,6 +101,8 @@ def _texts_of(run: Run) -> dict[Span | Note, list[str]]:
         moments += [((span.started, 2 * span.row), span, texts.of_start)]
         moments += [(ends[span.id], span, texts.of_end)]
     for note in run.all_notes():
+        if note.kind == "file" and shown_change(note.data) is None:
+            continue
         # The state that a step leaves repeats its output, so it comes after that.
         follows_output = note.kind == "state" and note.span in ends
         when = ends[note.span or ""] if follows_output else (note.time, 2 * len(run.spans) + 2)
@@ -160,6 +163,8 @@ class _Texts:
 
     def of_note(self, note: Note) -> list[str]:
         data = note.data
+        if note.kind == "file" and (change := shown_change(data)):
+            return [change.how, change.path, *self._unless_repeated(_changed_lines(change.diff))]
         if note.kind == "state" and data.get("changes"):
             changes = [c for c in data["changes"] if isinstance(c, dict)]
             data = {
@@ -199,6 +204,11 @@ class _Texts:
             self._seen.update(map(hash, pieces), [hash(leaf)])
             unseen.append("".join(pieces))
         return unseen
+
+
+def _changed_lines(diff: str | None) -> str:
+    """Without their signs, so that a phrase may go on in the next line."""
+    return "\n".join(line[1:] for line in (diff or "").split("\n") if line.startswith(("+", "-")))
 
 
 def _own_error(span: Span) -> ErrorInfo | None:

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import msgspec
+
 from unspool import __version__
+from unspool.analysis.file_changes import shown_change
 from unspool.dialects import own, protobuf
 from unspool.exporters import variables
 from unspool.exporters.genai_messages import content_attributes
@@ -168,7 +171,9 @@ def _event(name: str, time: float, fields: Json) -> Any:
 
 def _events(span: ForeignSpan) -> Iterator[Any]:
     for note in span.notes:
-        yield _event(own.NOTE_EVENT + note.kind, note.time, {own.NOTE_DATA: dumped(note.data)})
+        data = msgspec.to_builtins(shown_change(note.data)) if note.kind == "file" else note.data
+        if data is not None:
+            yield _event(own.NOTE_EVENT + note.kind, note.time, {own.NOTE_DATA: dumped(data)})
     if error := span.error:
         names = {"type": "type", "message": "message", "stacktrace": "traceback"}
         fields = {f"exception.{key}": error.get(name) for key, name in names.items()}

@@ -23,6 +23,7 @@ from unspool.views.terminal import detail, labels, words
 from unspool.views.terminal.difference import diff_lines
 from unspool.views.terminal.evaluation import evaluation_lines
 from unspool.views.terminal.explanation import explanation_lines
+from unspool.views.terminal.files import file_list_lines
 from unspool.views.terminal.lines import Line
 from unspool.views.terminal.listings import match_text, scores_text
 from unspool.views.terminal.problems import problem_lines
@@ -126,7 +127,7 @@ class Tools:
         return _text(lines, page)
 
     def show_run(self, run: str = "last", page: int = 1) -> str:
-        """The tree of a run's spans, one row each."""
+        """The tree of a run's spans, one row each, and the files that it changed."""
         found = self._open(run)
         rows: list[Line] = [
             [(f"#{s.row} {' ' * min(s.depth, 20)}", ""), *labels.label(found, s)]
@@ -137,10 +138,10 @@ class Tools:
             )
             for s in found.walk()
         ]
-        return _text([*labels.heading(found), *rows], page)
+        return _text([*labels.heading(found), *rows, *file_list_lines(found, full=True)], page)
 
     def read_span(self, run: str, span: str | int, page: int = 1) -> str:
-        """One span in full: messages, arguments, result, error and notes."""
+        """One span in full: messages, arguments, result, error, notes and diffs of files."""
         found = self._open(run)
         return _text(detail.span_lines(found, found.span(str(span).lstrip("#"))), page)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from unspool.analysis.build.logged import with_logged_messages
 from unspool.analysis.build.placing import Placing
 from unspool.analysis.build.state_changes import changes
 from unspool.analysis.build.status import settle
+from unspool.analysis.build.streams import read_streams
 from unspool.analysis.build.totals import add_up
 from unspool.analysis.build.tree import arrange
 from unspool.analysis.build.unseen import unseen_in
@@ -29,6 +31,7 @@ from unspool.model.text import as_text
 from unspool.store.artifacts import artifact_path
 from unspool.store.locate import store_of
 from unspool.store.records import Record, Records
+from unspool.store.unpacking import Unpacker
 
 _PAYLOADS = ("input", "output", "error", "attrs", "data")
 
@@ -40,6 +43,7 @@ class Builder:
         self.changed: set[str] = set()
         self._prices, self._path = prices, path
         self._records = Records()
+        self._typed = Unpacker(self._records.unpacker.values, plain=False)
         self._inference = Inference(self._records)
         self._agents = AgentInference(self._records)
         self._spans: dict[str, Span] = {}
@@ -85,7 +89,8 @@ class Builder:
         settle(run, rows, stated)
         add_up(run, rows, set_aside)
         run.artifacts = [self._artifact(note) for note in run.all_notes("artifact")]
-        shown = {s.id: (s.status, s.origin, s.parent, s.totals) for s in spans}
+        files = _file_notes_below(rows)
+        shown = {s.id: (s.status, s.origin, s.parent, s.totals, files.get(s.id)) for s in spans}
         self.changed |= {id for id, looks in shown.items() if self._shown.get(id) != looks}
         self._shown = shown
         return run
@@ -121,6 +126,9 @@ class Builder:
         if kind == "http" and record.attempts:
             span.load_input = partial(sent_in, record, records)
             span.load_output = partial(received_in, record, records)
+        if kind == "command":
+            span.load_input = partial(read_streams, self._typed, record.input)
+            span.load_output = partial(read_streams, self._typed, record.output)
         if kind == "model":
             call = span.call = read_call(record, records, self._prices)
             if record.attempts:
@@ -220,6 +228,17 @@ class Builder:
             run_id = records.header.id or ""
             events.append(Event(line.type, line.time, line.span, label or None, data, run_id))
         return events
+
+
+def _file_notes_below(rows: list[Span]) -> Counter[str | None]:
+    """A span shows the changed files of all below it, so a new one changes it too."""
+    counts: Counter[str | None] = Counter()
+    for span in reversed(rows):
+        if span.notes:
+            counts[span.id] += sum(note.kind == "file" for note in span.notes)
+        if count := counts.get(span.id):
+            counts[span.parent] += count
+    return counts
 
 
 def _prompt(call: ModelCall) -> Any:

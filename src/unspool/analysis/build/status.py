@@ -6,8 +6,6 @@ from collections.abc import Iterable
 
 from unspool.model.runs import ErrorInfo, Note, Run, Span
 
-_TROUBLE = ("failed", "warning", "interrupted")
-
 
 def settle(run: Run, rows: list[Span], stated: str) -> None:
     """Set `status` and `origin` on all spans (given depth first) and on the run."""
@@ -20,7 +18,8 @@ def settle(run: Run, rows: list[Span], stated: str) -> None:
         if span.status == "paused" and (resumed or span.id in has_pause):
             span.status = "ok"
         if span.status == "failed":
-            span.origin = _failure_origin(span.error, span.children, run) or span.id
+            own_failure = None if _may_be_an_answer(span) else span.id
+            span.origin = _failure_origin(span.error, span.children, run) or own_failure
         else:
             own = span.status == "warning" or _has_warning(span.notes) or _tripped(span)
             span.status, span.origin = _combined(
@@ -36,12 +35,19 @@ def settle(run: Run, rows: list[Span], stated: str) -> None:
         run.status = "warning"
 
 
+def _may_be_an_answer(span: Span) -> bool:
+    """Programs ask by exit status, and try commands that may be missing. A signal is no answer."""
+    status = span.attrs.get("exit_status")
+    was_killed = isinstance(status, int) and status < 0
+    return span.kind == "command" and not (was_killed or any(c.origin for c in span.children))
+
+
 def _combined(
     status: str, children: list[Span], waits: bool, own_warning: str | None
 ) -> tuple[str, str | None]:
     if not children and not waits and not own_warning:
         return status, None
-    troubled = [child for child in children if child.status in _TROUBLE or child.origin]
+    troubled = [child for child in children if child.origin]
     if status == "interrupted":
         return status, next((c.origin for c in reversed(troubled) if c.status == status), None)
     origin = troubled[0].origin if troubled else own_warning
@@ -89,7 +95,9 @@ def _failure_origin(error: ErrorInfo | None, children: list[Span], run: Run) -> 
     """Where the error began, if below. The spans that it passed through fail too."""
     latest_first = sorted(children, key=lambda child: child.ended or float("inf"), reverse=True)
     for child in latest_first:
-        if child.status == "failed" and _related(error, child.error):
+        # A command with no origin is to blame only where the error says so.
+        if child.status == "failed" and (error or child.origin) and _related(error, child.error):
+            child.origin = child.origin or child.id
             return child.origin
         # Some frameworks end their own spans as if nothing had happened.
         path = [child]
@@ -97,6 +105,7 @@ def _failure_origin(error: ErrorInfo | None, children: list[Span], run: Run) -> 
             path.append(max(path[-1].children, key=lambda span: span.ended or 0.0))
         source = path[-1]
         if error and source.error and source.status == "failed" and _related(error, source.error):
+            source.origin = source.origin or source.id
             for span in path[:-1]:
                 span.status, span.origin, span.error = "failed", source.origin, source.error
             return source.origin

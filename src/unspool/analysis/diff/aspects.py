@@ -59,6 +59,8 @@ def aspects_of(facts: Facts, span: Span) -> Aspects:
     else:
         given["arguments" if span.kind == "tool" else "input"] = span.input
         gave["result"] = span.output
+    if span.kind == "command":
+        given["stdin"] = span.attrs.get("stdin")
     if span.kind == "http" and not gave.keys() & {"error", "status"}:
         gave["status"] = span.attrs.get("status")
     gave |= noted(span.notes)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from itertools import islice
 from typing import Any
 
+from unspool.analysis.commands import name_of
 from unspool.analysis.diff.align import align
 from unspool.analysis.diff.aspects import (
     CONTAINERS,
@@ -15,6 +17,7 @@ from unspool.analysis.diff.aspects import (
     noted,
     printed,
 )
+from unspool.analysis.diff.files import net_changes
 from unspool.analysis.diff.fresh import Freshness
 from unspool.analysis.diff.keys import MOVABLE_LEVELS, Keys, keys_of
 from unspool.analysis.diff.result import Change, Ignored, Place
@@ -51,6 +54,8 @@ class _Side:
             given, gave = self.aspects[inner.id].given, self.aspects[inner.id].gave
             if "arguments" in given:
                 return quote(f"{inner.name}({quote(given['arguments'])}) {gave.get('error', '')}")
+            if inner.kind == "command":
+                return quote(f"{name_of(inner)} {gave.get('error', '')}")
             if found := gave.get("error") or gave.get("reply") or gave.get("result"):
                 return quote(found)
         return span.status
@@ -98,6 +103,7 @@ class Comparison:
                 stack += ((pair, None) for pair in reversed(self._pairs(a.children, b.children)))
         self._compare(None, None, noted(run_a.notes), noted(run_b.notes))
         self._list_incidental(None, None, printed(run_a.notes), printed(run_b.notes))
+        self._list_files()
         self._compare(None, None, {"exit": _ending(run_a)}, {"exit": _ending(run_b)})
         return list(self._found.values())
 
@@ -107,6 +113,12 @@ class Comparison:
         for what, value in ours.items():
             if found := next(inequalities(value, theirs.get(what), self._freshness), None):
                 self._ignore("incidental", what, a, b, found)
+
+    def _list_files(self) -> None:
+        """Incidental, as logs hold timings, and a run finds the files as the last one left them."""
+        ours, theirs = map(net_changes, self._runs)
+        for found in islice(inequalities(ours, theirs, self._freshness), MOST_PER_VALUE):
+            self._ignore(found.fresh or "incidental", "files", None, None, found)
 
     def _enter(self, a: Span, b: Span) -> None:
         self.matched += 1

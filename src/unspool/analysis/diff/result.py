@@ -39,10 +39,10 @@ class Change:
 class Ignored(Change):
     """What was unequal, or not looked at, and does not count. The first of `count` is shown.
 
-    `reason` is `id` or `time` for what is new in every run, `incidental` for a model's reasoning
-    and a request's bookkeeping, `served` for the steps inside a call that a replay served,
-    `storage` for a model call of a store that a replay stood in for, and `unchecked` for whole
-    histories late in a long run.
+    `reason` is `id` or `time` for what is new in every run, `incidental` for a model's reasoning,
+    a request's bookkeeping and changed files, `served` for the steps inside a call that a replay
+    served, `storage` for a model call of a store that a replay stood in for, and `unchecked` for
+    whole histories late in a long run.
     """
 
     reason: str

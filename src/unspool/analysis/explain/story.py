@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from unspool.analysis.commands import is_handled, name_of
 from unspool.analysis.explain.result import Agent, Context, Hop, Pause, Route, ToolCall
 from unspool.analysis.facts import Facts, names, number, quote, records, reply_of
 from unspool.model.runs import Span
@@ -76,13 +77,13 @@ def _summary(facts: Facts, hop: Span) -> str:
 
 
 def _event(facts: Facts, span: Span, hop: Span) -> str | None:
-    name = one_line(span.name, 60)
+    name = one_line(name_of(span), 60)
     if span.kind == "tool":
         error = facts.tool_error(span)
         if error:
             return f"{name} failed: {one_line(error)}"
         return f"called {name}" if facts.succeeded(span) else f"{name} is {span.status}"
-    if span.status == "failed" and facts.origin(span) is span:
+    if span.status == "failed" and facts.origin(span) is span and not is_handled(span):
         return f"{'' if span is hop else name + ' '}failed: {one_line(str(span.error or ''))}"
     if span.kind == "handoff":
         return f"handed off to {span.attrs.get('to') or name}"
@@ -94,7 +95,7 @@ def _event(facts: Facts, span: Span, hop: Span) -> str | None:
         if reply.tool_calls and not ran_here:
             return f"asked for {', '.join(part.name or '?' for part in reply.tool_calls)}"
         return f'said "{one_line(reply.text)}"' if reply.text else None
-    return f"ran {name}" if span is not hop and span.kind in ("step", "agent") else None
+    return f"ran {name}" if span is not hop and span.kind in ("step", "agent", "command") else None
 
 
 def routes(facts: Facts) -> list[Route]:

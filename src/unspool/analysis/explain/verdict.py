@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from unspool.analysis.commands import is_handled, last_words
 from unspool.analysis.explain.story import pauses
 from unspool.analysis.facts import Facts, label, quote, reply_of
 from unspool.analysis.replays import eval_result
@@ -43,10 +44,22 @@ def _failed(facts: Facts, signals: list[Signal]) -> Verdict:
         text = f"The run failed because {tripped[-1].message}: {quoted}"
         return _sentence(text), facts.span(tripped[-1].span)
     if origin:
-        return _sentence(f"The run failed at {_placed(origin)}: {quoted}"), origin
-    if error is None and run.exit_code is None:
-        return "The run failed, and recorded no error.", None
-    return _sentence(f"The program failed outside any recorded call: {quoted}"), None
+        text = _sentence(f"The run failed at {_placed(origin)}: {quoted}") + _printed(origin)
+    elif error is None and run.exit_code is None:
+        text = "The run failed, and recorded no error."
+    else:
+        text = _sentence(f"The program failed outside any recorded call: {quoted}")
+    last = max(origin.walk() if origin else run.spans, key=lambda s: s.started, default=None)
+    if last is None or not is_handled(last):
+        return text, origin
+    text += _sentence(f" The last call before that, {label(last)}, failed with {last.error}")
+    # An error of the program's own says more than a command that may have nothing to do with it.
+    return text + _printed(last), origin or (None if error else last)
+
+
+def _printed(span: Span) -> str:
+    words = last_words(span) if span.kind == "command" else ""
+    return f' Its last line was "{words}".' if words else ""
 
 
 def _stopped(facts: Facts) -> Verdict:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from unspool.analysis.commands import is_handled
 from unspool.analysis.facts import Facts, inline, label, quote
 from unspool.analysis.signals.rule import Finding, Rule
 
@@ -11,7 +12,7 @@ from unspool.analysis.signals.rule import Finding, Rule
 def find(facts: Facts) -> Iterator[Finding]:
     told = {facts.origin(span).id for span in facts.spans("tool") if span.status == "failed"}
     for span in facts.run.spans:
-        if span.status != "failed" or facts.origin(span) is not span:
+        if span.status != "failed" or facts.origin(span) is not span or is_handled(span):
             continue
         if span.id not in told and span.id not in facts.fatal and not span.attrs.get("triggered"):
             error = quote(str(span.error or "Error"))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from unspool.model.files import ChangedFile, FileChange, change_in
+from unspool.analysis.file_changes import in_place_of_lines, shown_change
+from unspool.model.files import ChangedFile, FileChange
 from unspool.model.runs import Note, Run
 from unspool.model.text import one_line, plural
-from unspool.model.wording import size
 from unspool.views.terminal.lines import Line, line
 
 _LINES_IN_BRIEF = 6
@@ -17,8 +17,8 @@ _STYLES = {"+": "green", "-": "red"}
 
 def shown_changes(notes: Iterable[Note], *, full: bool) -> list[FileChange]:
     """In brief, only those in the project."""
-    changes = filter(None, (change_in(note.data) for note in notes if note.kind == "file"))
-    return [each for each in changes if each.is_worth_showing and (full or each.in_project)]
+    changes = filter(None, (shown_change(note.data) for note in notes if note.kind == "file"))
+    return [each for each in changes if full or each.in_project]
 
 
 def change_lines(change: FileChange, *, full: bool) -> Iterator[Line]:
@@ -35,11 +35,7 @@ def change_lines(change: FileChange, *, full: bool) -> Iterator[Line]:
 def _figures(change: FileChange) -> Line:
     if change.added or change.removed:
         return _counts(change)
-    known = change.after or change.before
-    if change.left_out or known is None:
-        return [(f" (no content: {one_line(change.left_out)})", "dim")]
-    what = f"a link to {one_line(known.target)}" if known.type == "link" else size(known.size)
-    return [(f" ({what})", "dim")]
+    return [(f" ({one_line(in_place_of_lines(change), 100)})", "dim")]
 
 
 def _counts(file: FileChange | ChangedFile) -> Line:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from unspool.analysis.commands import is_handled
 from unspool.model.runs import Run, Span
 
 MAX_ROWS = 200
@@ -15,7 +16,7 @@ def visible(run: Run) -> set[str]:
     if len(run.spans) <= MAX_ROWS:
         return set(run.by_id)
     shown: set[str] = set()
-    troubled = [span for span in run.walk() if span.status != "ok"]
+    troubled = [span for span in run.walk() if span.status != "ok" and not is_handled(span)]
     causes = [span for span in troubled if span.origin in (None, span.id)]
     first_cause = [run.by_id[run.origin]] if run.origin in run.by_id else []
     for span in first_cause + (causes if len(causes) <= MAX_ROWS else _ends(causes)):

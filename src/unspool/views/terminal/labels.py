@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from shlex import quote
 
+from unspool.analysis.commands import first_words, name_of
 from unspool.analysis.explain.verdict import verdict
 from unspool.analysis.facts import Facts
 from unspool.analysis.replays import replay_status
 from unspool.analysis.signals import apply_rules
 from unspool.analysis.timing import cut_off_at
 from unspool.analysis.tool_results import error_in
-from unspool.model.commands import command_in
 from unspool.model.runs import ErrorInfo, Run, Span
 from unspool.model.text import one_line, plural
 from unspool.model.wording import arguments_preview, preview
-from unspool.providers.loose import obj
 from unspool.views.terminal import words
 from unspool.views.terminal.lines import Line, glyph, line
 from unspool.views.terminal.notes import is_trouble, note_lines
@@ -36,7 +35,7 @@ def mark(span: Span) -> tuple[str, str]:
 
 
 def title(span: Span) -> str:
-    return f"{one_line(span.kind, 20)} {one_line(span.name, 120)}"
+    return f"{one_line(span.kind, 20)} {one_line(name_of(span), 120)}"
 
 
 def label(run: Run, span: Span) -> Line:
@@ -54,7 +53,7 @@ def label(run: Run, span: Span) -> Line:
 def _name(span: Span) -> str:
     if span.kind == "handoff" and span.attrs.get("from") and span.attrs.get("to"):
         return f"{preview(span.attrs['from'], 60)} → {preview(span.attrs['to'], 60)}"
-    return one_line((span.kind == "command" and command_in(span.input)) or span.name, 120)
+    return one_line(name_of(span), 120)
 
 
 def _remarks(run: Run, span: Span) -> Iterator[str]:
@@ -108,8 +107,7 @@ def _outcome(span: Span) -> str:
     if span.kind == "http" and span.error is None and span.attrs.get("status"):
         return f" → {preview(span.attrs['status'], 12)}"
     if span.kind == "command":
-        printed = obj(span.output).get("stdout") or obj(span.output).get("stderr")
-        return f" → {preview(printed)}" if printed else ""
+        return f" → {printed}" if (printed := first_words(span)) else ""
     if span.kind == "tool" and span.error is None and span.output is not None:
         return f" → {preview(span.output)}"
     return ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from unspool.analysis.commands import name_of
 from unspool.analysis.timing import cut_off_at
 from unspool.model.runs import Run, Span
 from unspool.model.text import one_line
@@ -28,7 +29,7 @@ def table_lines(run: Run, width: int, verbose: bool) -> Iterator[Line]:
                 one_line(span.id) if verbose else "",
                 line(f"{symbol} {span.status}", style),
                 one_line(span.kind, 20),
-                one_line(span.name, 120),
+                one_line(name_of(span), 120),
                 one_line(span.agent or ""),
                 preview(span.attrs.get("replay") or "", 12),
                 words.duration(max(0.0, span.started - run.started)),
