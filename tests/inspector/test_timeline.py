@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 from run_files import RunFile, refund_run
 from support import cli
 
+import unspool
+
 pytestmark = pytest.mark.slow
 
 
@@ -118,8 +120,14 @@ def test_a_request_and_printed_output_are_shown(page, store, open_run):
     )
 
 
-def test_an_inferred_span_says_that_it_is(page, visit):
-    visit("openai_loop")
+def test_an_inferred_span_says_that_it_is(page, recorded, store, open_run):
+    source = recorded("openai_loop").path
+    run, copy = unspool.load(source), store / "runs" / source.parent.name / source.name
+    tools = [span.id for span in run.spans if span.kind == "tool"]
+    lines = source.read_text().splitlines(keepends=True)
+    copy.parent.mkdir(parents=True)
+    copy.write_text("".join(line for line in lines if not any(id in line for id in tools)))
+    open_run(run)
     expect(rows(page, "get_weather").locator(".mark")).to_have_text("inferred")
     rows(page, "get_weather").locator(".name").click()
     expect(page.locator("aside")).to_contain_text("It was not seen running")

@@ -13,7 +13,7 @@ const KEYS = [
   ["/", "Search or filter"],
   ["f", "Fit the time axis to the selection"],
   ["+ - 0", "Zoom the time axis in, out, and back"],
-  ["1 2 3 4 5 6", "Switch view"],
+  ["1 2 3 4 5 6 7", "Switch view"],
   ["Esc", "Clear the filter, then the selection"],
   ["?", "This list"],
 ] as const;

@@ -146,6 +146,18 @@ def _snapshot(request: Request, opened: ViewedRun) -> Any:
     return opened.details.snapshot(which)
 
 
+def _files(request: Request, opened: ViewedRun) -> Any:
+    return opened.run.files
+
+
+def _change(request: Request, opened: ViewedRun) -> Any:
+    # As it was given: a file's name may begin or end with a space.
+    path, which = request.query_params.get("path", ""), request.path_params["number"]
+    if (found := opened.details.file_diffs.diff(path, which)) is None:
+        raise Refusal(404, f"run {opened.run.short_id} has no change {which} to `{path}`")
+    return found
+
+
 def _graph(request: Request, opened: ViewedRun) -> Any:
     from unspool.analysis.graphs import run_graph
 
@@ -190,6 +202,8 @@ ROUTES = [
     _of_run("/detail", _detail),
     _of_run("/events", _events),
     _of_run("/snapshots/{number:int}", _snapshot),
+    _of_run("/files", _files),
+    _of_run("/changes/{number:int}", _change),
     _of_run("/graph", _graph),
     _of_run("/context", _context),
     _of_run("/explain", _explain),

@@ -67,11 +67,19 @@ function download(text: string) {
   URL.revokeObjectURL(href);
 }
 
+interface LongTextProps {
+  text: string;
+  preview?: number;
+  /** Whether a text that is an embedded picture shows as one. */
+  pictures?: boolean;
+}
+
 /** Plain text; of a long one the start, as laying out megabytes would freeze the page. */
-export function LongText({ text, preview = PREVIEW }: { text: string; preview?: number }) {
+export function LongText({ text, preview = PREVIEW, pictures = true }: LongTextProps) {
   const [asked, setShown] = useState(preview);
   const shown = useContext(Expanded) ? MOST_SHOWN : asked;
-  if (isInlineImage(text)) return <img class="picture" src={text} alt="Recorded image" />;
+  if (pictures && isInlineImage(text))
+    return <img class="picture" src={text} alt="Recorded image" />;
   if (text.length <= shown) return <span class="long-text">{text}</span>;
   return (
     <span class="long-text">

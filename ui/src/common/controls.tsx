@@ -58,11 +58,13 @@ interface SearchBoxProps {
   value: string;
   onChange: (value: string) => void;
   onEnter?: () => void;
+  /** Only one box of a page can take the `/` key. */
+  hasKey?: boolean;
 }
 
-export function SearchBox({ label, value, onChange, onEnter }: SearchBoxProps) {
+export function SearchBox({ label, value, onChange, onEnter, hasKey = true }: SearchBoxProps) {
   const input = useRef<HTMLInputElement>(null);
-  useKeys({ "/": () => input.current?.select() });
+  useKeys(hasKey ? { "/": () => input.current?.select() } : {});
   return (
     <label class="search-box">
       <Icon name="search" />
@@ -78,7 +80,7 @@ export function SearchBox({ label, value, onChange, onEnter }: SearchBoxProps) {
           if (event.key === "Enter" || event.key === "ArrowDown") onEnter?.();
         }}
       />
-      {!value && <kbd aria-hidden="true">/</kbd>}
+      {hasKey && !value && <kbd aria-hidden="true">/</kbd>}
     </label>
   );
 }

@@ -58,5 +58,8 @@ export function* lineage(branch: Branch | null | undefined): Generator<Branch> {
 /** Whether trouble began in this span, rather than passing through it, or it was the last at work. */
 export function isCause({ row: { id, status, origin }, children }: Branch): boolean {
   if (status === "interrupted") return !children.some(({ row }) => row.status === "interrupted");
-  return (status === "failed" || status === "warning") && (origin ?? id) === id;
+  return (status === "failed" || status === "warning") && origin === id;
 }
+
+/** A command that failed and troubled nothing, as `grep` does when it finds no match. */
+export const isHandled = ({ status, origin }: Row) => status === "failed" && !origin;

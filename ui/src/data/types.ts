@@ -63,6 +63,8 @@ export interface RunHead {
   problems: string[];
   timed: boolean;
   has_snapshot: boolean;
+  changed_files: number;
+  file_notes: number;
   texts: [number, string][];
 }
 
@@ -136,6 +138,17 @@ export interface StoreChanges {
   removed: SnapshotNode[];
   added_edges: SnapshotEdge[];
   removed_edges: SnapshotEdge[];
+}
+
+export interface CommandFacts {
+  line: string;
+  folder: string | null;
+  input: string | null;
+  stdout: string | null;
+  stderr: string | null;
+  exit_status: number | null;
+  runs_again: string | null;
+  ran_again: string | null;
 }
 
 export interface ModelFacts {
@@ -215,6 +228,9 @@ export interface Detail {
   context: Note | null;
   contexts: Note[];
   commands: Record<string, string>;
+  changes: [string, number][];
+  command?: CommandFacts;
+  receipt?: string[];
   input?: unknown;
   output?: unknown;
   model?: ModelFacts;
@@ -228,6 +244,25 @@ export interface Detail {
 export interface Snapshot {
   nodes: SnapshotNode[];
   edges: SnapshotEdge[];
+}
+
+export interface FileDiff {
+  path: string;
+  span: string | null;
+  how: string;
+  added: number;
+  removed: number;
+  lines: ([string, number | null, string])[];
+  remark: string | null;
+}
+
+export interface ChangedFile {
+  path: string;
+  how: string;
+  in_project: boolean;
+  added: number;
+  removed: number;
+  spans: string[];
 }
 
 export interface Turn {

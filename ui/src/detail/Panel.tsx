@@ -160,7 +160,7 @@ export function Panel({ run, selected, select }: Props) {
       )}
       {/* The key drops what was unfolded, and the scroll position, once the next span is here. */}
       <div
-        key={data?.span}
+        key={`${data?.span} ${route.value.params.file}`}
         class="panel-body"
         tabIndex={0}
         role="group"

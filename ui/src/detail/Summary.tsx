@@ -6,9 +6,13 @@ import { LongText } from "../common/Text";
 import { Value } from "../common/Value";
 import { exact } from "../data/json";
 import { offlineRun, runPath } from "../data/source";
+import { isHandled } from "../data/tree";
 import type { Artifact, Detail, ErrorInfo, ModelFacts, Row } from "../data/types";
 import type { LiveRun } from "../data/useRun";
+import { FileChanges } from "../files/FileChanges";
 import { asText, cost, count, duration, plural, size } from "../format";
+import { route } from "../route";
+import { CommandParts } from "./CommandParts";
 import { ContextWindow } from "./ContextWindow";
 import { Conversation, OfferedTools } from "./Conversation";
 import { NoteSection, Printed } from "./notes";
@@ -130,6 +134,17 @@ function Artifacts({ run, artifacts }: { run: string; artifacts: Artifact[] }) {
   );
 }
 
+function Receipt({ lines: [headline, ...rest] }: { lines: string[] }) {
+  return (
+    <Section title="Receipt" copy={[headline, ...rest].join("\n")}>
+      <p class="sentence">{headline}</p>
+      <div class="value">
+        <LongText text={rest.map((line) => line.replace(/^ {2}/, "")).join("\n")} />
+      </div>
+    </Section>
+  );
+}
+
 interface Props {
   run: LiveRun;
   row: Row | undefined;
@@ -143,8 +158,16 @@ export function Summary({ run, row, detail, select }: Props) {
   const { origin: originId, status } = row ?? run.head;
   const origin = originId !== row?.id ? run.tree.byId.get(originId ?? "") : undefined;
   const running = status === "running";
+  const { file } = route.value.params;
+  const files = (title: string, chosen: boolean) => {
+    const changes = detail.changes.filter(([path]) => (path === file) === chosen);
+    return <FileChanges {...{ title, changes, run, detail, select }} />;
+  };
+  // The exit status says all that such an error would.
+  const isAnswer = row && isHandled(row) && detail.command?.exit_status != null;
   return (
     <>
+      {files("Chosen file", true)}
       {origin && (
         <button class="began" onClick={() => select(origin.row.id)}>
           <Icon name="warning" />
@@ -154,7 +177,8 @@ export function Summary({ run, row, detail, select }: Props) {
           <Icon name="right" />
         </button>
       )}
-      {detail.error && <Failure error={detail.error} />}
+      {detail.error && !isAnswer && <Failure error={detail.error} />}
+      {!!detail.receipt?.length && <Receipt lines={detail.receipt} />}
       {row?.cut_off !== undefined && (
         <p class="section muted">It had not ended when the program stopped.</p>
       )}
@@ -169,6 +193,7 @@ export function Summary({ run, row, detail, select }: Props) {
         {(note) => <NoteSection note={note} inStore={run.head.has_snapshot} />}
       </Paged>
       {row?.kind === "http" && <Request attrs={detail.attrs} taped={(input ?? output) != null} />}
+      {detail.command && <CommandParts command={detail.command} />}
       {conversation && <Conversation talk={conversation} running={running} />}
       {typeof detail.attrs.instructions === "string" && (
         <Section title="Instructions" copy={detail.attrs.instructions}>
@@ -191,6 +216,7 @@ export function Summary({ run, row, detail, select }: Props) {
         </Section>
       )}
       <Printed notes={detail.notes} />
+      {files("Changed files", false)}
       {detail.tool && (
         <Section title="Definition" copy={detail.tool}>
           {detail.tool.description && (

@@ -97,6 +97,9 @@ export function Header({ run }: { run: LiveRun }) {
           {waited && <Stat name="Before first span" value={duration(wait)} />}
           <Stat name="Model calls" value={count(totals.model_calls)} />
           <Stat name="Tool calls" value={count(totals.tool_calls) + errors} />
+          {run.head.changed_files > 0 && (
+            <Stat name="Changed files" value={count(run.head.changed_files)} />
+          )}
           <Stat
             name="Tokens in"
             value={count(totals.input_tokens)}

@@ -10,6 +10,7 @@ import { isCause } from "../data/tree";
 import { type LiveRun, useRun } from "../data/useRun";
 import { Panel } from "../detail/Panel";
 import { holdsEval } from "../evals/verdicts";
+import { FilesView } from "../files/FilesView";
 import { clip } from "../format";
 import { GraphView } from "../graph/GraphView";
 import { GrowthView } from "../graph/GrowthView";
@@ -22,12 +23,13 @@ import { Timeline } from "../timeline/Timeline";
 import { Header } from "./Header";
 import { Stepper } from "./Stepper";
 
-const select: Select = (span, replace) => setParams({ span }, replace);
+const select: Select = (span, replace) => setParams({ span, file: null }, replace);
 
 const DRAWINGS: Record<string, typeof GraphView> = {
   Graph: GraphView,
   Store: StoreView,
   Context: GrowthView,
+  Files: FilesView,
 };
 
 function OpenRun({ run }: { run: LiveRun }) {
@@ -41,6 +43,7 @@ function OpenRun({ run }: { run: LiveRun }) {
     "Explain",
     !offlineRun && "Compare",
     head.totals.model_calls > 0 && "Context",
+    head.changed_files > 0 && "Files",
   ];
   const names = views.filter((name) => typeof name === "string");
   const view = names.find((name) => name.toLowerCase() === params.view) ?? "Timeline";
@@ -56,7 +59,7 @@ function OpenRun({ run }: { run: LiveRun }) {
     const pause = tree.order.findLast(({ row }) => row.status === "paused")?.row.id;
     const hung = causes.find(({ row }) => row.status === "interrupted");
     const first = (head.status === "paused" && pause) || hung?.row.id || head.origin;
-    if (!params.span && head.status !== "running" && first) select(first, true);
+    if (!params.span && !params.file && head.status !== "running" && first) select(first, true);
   }, []);
 
   const nextProblem = () => {
@@ -66,7 +69,8 @@ function OpenRun({ run }: { run: LiveRun }) {
   const filtered = params.q || params.only || params.node;
   useKeys({
     e: nextProblem,
-    Escape: () => setParams(filtered ? { q: null, only: null, node: null } : { span: null }),
+    Escape: () =>
+      setParams(filtered ? { q: null, only: null, node: null } : { span: null, file: null }),
     ...Object.fromEntries(
       names.map((name, i) => [i + 1, () => setParams({ view: i ? name.toLowerCase() : null })]),
     ),

@@ -107,7 +107,7 @@ export function SpanRow(props: SpanRowProps) {
         <span class="twisty" onClick={foldable ? only(() => props.onFold(row.id)) : undefined}>
           {foldable && <Icon name={folded ? "right" : "down"} />}
         </span>
-        <span class={`kind ${row.kind}`} title={row.kind}>
+        <span class="kind" title={row.kind}>
           <Icon name={row.kind} />
           <span class="word">{row.kind}</span>
         </span>

@@ -20,6 +20,7 @@ const ONLY = [
   ["problems", "Problems"],
   ["model", "Model calls"],
   ["tool", "Tools"],
+  ["command", "Commands"],
   ["http", "HTTP calls"],
   ["agent", "Agents"],
   ["step", "Steps"],

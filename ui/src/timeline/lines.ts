@@ -1,6 +1,6 @@
 /** Which lines the timeline shows, given the filter and what is folded. */
 
-import { type Branch, lineage } from "../data/tree";
+import { type Branch, isHandled, lineage } from "../data/tree";
 import type { LiveRun } from "../data/useRun";
 
 /** A span, or a text that was emitted inside `branch` (null: outside every span). */
@@ -14,7 +14,7 @@ export function matcher(words: string, only: string, found: Set<string>): Matche
   const wanted = words.toLowerCase().split(/\s+/).filter(Boolean);
   if (!wanted.length && !only) return null;
   return ({ row }) => {
-    const troubled = row.status !== "ok" && row.status !== "running";
+    const troubled = row.status !== "ok" && row.status !== "running" && !isHandled(row);
     if (only && (only === "problems" ? !troubled : row.kind !== only)) return false;
     if (!wanted.length || found.has(row.id)) return true;
     const text = [row.kind, row.name, row.status, row.preview, row.error, row.texts, row.marks];

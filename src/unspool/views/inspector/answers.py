@@ -60,8 +60,40 @@ class StoreChanges(TypedDict):
     removed_edges: list[SnapshotEdge]
 
 
+class CommandFacts(TypedDict):
+    """A stream is None where it was not kept."""
+
+    line: str
+    folder: str | None
+    input: str | None
+    stdout: str | None
+    stderr: str | None
+    exit_status: int | None
+    runs_again: str | None
+    ran_again: str | None
+
+
+# The sign, the number in its own version of the file, and the text. A hunk begins with `@`.
+DiffLine = tuple[str, int | None, str]
+
+
+class FileDiff(TypedDict):
+    """One change to a file. `remark` says why it has no lines."""
+
+    path: str
+    span: str | None
+    how: str
+    added: int
+    removed: int
+    lines: list[DiffLine]
+    remark: str | None
+
+
 class Detail(TypedDict):
-    """What the panel shows of a span or the run. `tool` is as it was described to the model."""
+    """What the panel shows of a span or the run. `tool` is as it was described to the model.
+
+    `changes` has the path and the number of each change to a file. `receipt` is a replay's.
+    """
 
     span: str | None
     error: ErrorInfo | None
@@ -75,6 +107,9 @@ class Detail(TypedDict):
     context: Annotated[dict[str, Any], Note] | None
     contexts: list[Annotated[dict[str, Any], Note]]
     commands: dict[str, str]
+    changes: list[tuple[str, int]]
+    command: NotRequired[CommandFacts]
+    receipt: NotRequired[list[str]]
     input: NotRequired[Any]
     output: NotRequired[Any]
     model: NotRequired[ModelJson]

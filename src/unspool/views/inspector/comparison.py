@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
+from unspool.analysis.commands import name_of
 from unspool.analysis.diff import describe, diff_of
 from unspool.analysis.diff.compare import Comparison as Aligned
 from unspool.analysis.diff.result import Change, Diff
@@ -61,7 +62,7 @@ def _step(span: Span | None) -> Step | None:
         "row": span.row,
         "depth": span.depth,
         "kind": span.kind,
-        "name": span.name[:300],
+        "name": name_of(span)[:300],
         "status": span.status,
         "duration_s": span.duration_s,
         "preview": preview_of(span),

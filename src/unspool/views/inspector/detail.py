@@ -7,6 +7,8 @@ from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
+import msgspec
+
 from unspool.analysis.context_window import Tally, window_of
 from unspool.analysis.conversations import Conversations
 from unspool.analysis.facts import Facts
@@ -15,10 +17,12 @@ from unspool.model.lines import Event
 from unspool.model.messages import Prompt
 from unspool.model.runs import Note, Run, Span
 from unspool.views.inspector.answers import Conversation, Detail, Snapshot
+from unspool.views.inspector.commands import can_be_served, command_facts
+from unspool.views.inspector.files import FileDiffs
 from unspool.views.inspector.stores import Stores
 from unspool.views.printed import with_output_joined
 
-_SHOWN_ELSEWHERE = ("graph", "snapshot", "artifact")
+_SHOWN_ELSEWHERE = ("graph", "snapshot", "artifact", "file")
 _FORKABLE = ("workflow", "agent", "step", "model", "tool", "retrieval")
 
 
@@ -58,9 +62,12 @@ class Details:
             "context": contexts[-1].to_json() if contexts else None,
             "contexts": [note.to_json() for note in contexts],
             "commands": self._commands(span),
+            "changes": self.file_diffs.under(span),
         }
         if span is None:
-            return found | {"model_s": run.model_s, "tool_s": run.tool_s}
+            return found | {"model_s": run.model_s, "tool_s": run.tool_s, "receipt": _receipt(run)}
+        if span.kind == "command":
+            return found | {"command": command_facts(span)}
         if span.call:
             prompt = span.call.prompt
             found["model"], found["window"] = (
@@ -74,6 +81,10 @@ class Details:
             found["tool"] = self._facts.offered(asker).get(span.name)
         found["input"], found["output"] = span.input, span.output
         return found
+
+    @cached_property
+    def file_diffs(self) -> FileDiffs:
+        return FileDiffs(self._run)
 
     @cached_property
     def _tally(self) -> Tally:
@@ -108,7 +119,8 @@ class Details:
             return {"Explain in a terminal": f"unspool explain {reference}", **replay}
         id = span.row if run.status != "running" else shlex.quote(span.id)  # Rows still shift.
         commands = {"Show in a terminal": f"unspool show {reference} --span {id}"}
-        if replayable and span.kind in _FORKABLE and not span.inferred:
+        is_forkable = can_be_served(span) if span.kind == "command" else span.kind in _FORKABLE
+        if replayable and is_forkable and not span.inferred:
             commands["Fork the run from here"] = f"unspool replay {reference} --from {id}"
         return commands
 
@@ -135,6 +147,18 @@ class Details:
         for event in self._run.events:
             found[event.span or None].append(event)
         return found
+
+
+def _receipt(run: Run) -> list[str]:
+    """The very lines that the terminal printed, so that neither claims more than the other."""
+    if not (run.replay_of and "receipt" in run.info):
+        return []
+    from unspool.launch.receipt import Receipt
+
+    try:
+        return msgspec.convert(run.info["receipt"], Receipt).lines()
+    except (msgspec.ValidationError, KeyError):
+        return []
 
 
 def _note(note: Note) -> dict[str, Any]:

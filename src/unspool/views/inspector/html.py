@@ -53,6 +53,7 @@ def _packed(run: Run) -> dict[str, Any]:
     table, details, base = Table(), Details(run), f"runs/{run.id}"
     answers = {
         base: table.add_whole(outline(run, cursor="saved")),
+        f"{base}/files": table.add_whole(run.files),
         f"{base}/graph": table.add_whole(run_graph(run)),
         f"{base}/context": table.add_whole(growth(run)),
         f"{base}/explain": table.add_whole(explain(run)),
@@ -60,6 +61,9 @@ def _packed(run: Run) -> dict[str, Any]:
     }
     for number in range(details.snapshot_count):
         answers[f"{base}/snapshots/{number}"] = table.add(details.snapshot(number))
+    for path, number in details.file_diffs.under(None):
+        diff = details.file_diffs.diff(path, number)
+        answers[f"{base}/changes/{number}?path={path}"] = table.add_whole(diff)
     for span in (None, *run.spans):
         which = f"?span={span.id}" if span else ""
         answers[f"{base}/detail{which}"] = table.add(details.of(span))

@@ -8,6 +8,8 @@ from typing import TypedDict
 
 import msgspec
 
+from unspool.analysis.commands import first_words, name_of
+from unspool.analysis.file_changes import shown_change
 from unspool.analysis.replays import replay_doubt, replay_status
 from unspool.analysis.states import changed_keys
 from unspool.analysis.timing import cut_off_at
@@ -47,7 +49,10 @@ class Row(msgspec.Struct, omit_defaults=True, gc=False):
 
 
 class RunHead(SummaryJson):
-    """`timed` is False where the source gave only an order, such as a transcript."""
+    """`timed` is False where the source gave only an order, such as a transcript.
+
+    `file_notes` grows with every change to a file, and so tells when to ask for the list again.
+    """
 
     replay_status: str | None
     replay_doubt: str | None
@@ -57,6 +62,8 @@ class RunHead(SummaryJson):
     problems: list[str]
     timed: bool
     has_snapshot: bool
+    changed_files: int
+    file_notes: int
     texts: list[tuple[float, str]]
 
 
@@ -86,6 +93,8 @@ def outline(
         "problems": run.problems,
         "timed": run.info.get("timed") is not False,
         "has_snapshot": bool(run.all_notes("snapshot")),
+        "changed_files": len(run.files),
+        "file_notes": len(run.all_notes("file")),
         "texts": _texts(run.notes),
     }
     rows = [_row(run, span, at < most or span.ended is None) for at, span in enumerate(spans)]
@@ -98,7 +107,7 @@ def _row(run: Run, span: Span, with_preview: bool) -> Row:
     return Row(
         span.id,
         span.kind,
-        span.name[:300],
+        name_of(span)[:300],
         span.status,
         span.started,
         span.ended,
@@ -125,6 +134,9 @@ def _marks(span: Span) -> Iterator[str]:
             yield note.kind
         elif note.kind == "output":
             yield "printed"
+    changes = (shown_change(note.data) for note in span.notes if note.kind == "file")
+    if any(change and change.in_project for change in changes):
+        yield "files"
     if span.inferred:
         yield "inferred"
     if attrs := span.attrs:
@@ -133,6 +145,8 @@ def _marks(span: Span) -> Iterator[str]:
                 yield mark
         if how := attrs.get("replay"):
             yield preview(how, 12)
+        if attrs.get("ran_again"):
+            yield "ran again"
 
 
 def _texts(notes: list[Note]) -> list[tuple[float, str]]:
@@ -152,6 +166,10 @@ def preview_of(span: Span) -> str:
         return one_line(said[-PREVIEW_LENGTH:], PREVIEW_LENGTH) if said else _question(span)
     if span.kind == "handoff":
         return ""
+    if span.kind == "command":
+        status, printed = span.attrs.get("exit_status"), first_words(span)
+        ending = f"exit {preview(status, 12)}" if status else span.error.type if span.error else ""
+        return " ".join(filter(None, [ending, printed and f"→ {printed}"]))
     if span.kind == "http":
         return f"→ {preview(span.attrs['status'], 12)}" if span.attrs.get("status") else ""
     if span.kind == "retrieval" and isinstance(span.input, dict) and "query" in span.input:
