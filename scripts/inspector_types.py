@@ -20,6 +20,7 @@ from unspool.catalog.stats import Stats
 from unspool.catalog.suggestions import Suggestion
 from unspool.evals.result import Evaluation
 from unspool.model.events import Status
+from unspool.model.files import ChangedFile
 from unspool.model.runs import ModelJson, SummaryJson
 from unspool.model.scores import ScoreJson
 from unspool.server.answers import Matches, ProblemPage, RunPage, Session, StatsPage, StoreFacts
@@ -39,6 +40,8 @@ ANSWERS = [
     Outline,
     answers.Detail,
     answers.Snapshot,
+    answers.FileDiff,
+    ChangedFile,
     answers.Turn,
     Growth,
     Comparison,

@@ -8,7 +8,7 @@ from support import cli, with_models
 
 pytestmark = pytest.mark.slow
 
-REFUSED = {"agents_sensitive": "was not recorded", "openai_loop": "--tool openai_loop:get_weather"}
+REFUSED = {"agents_sensitive": "was not recorded"}
 every_case = pytest.mark.parametrize("case", check.CASES)
 
 

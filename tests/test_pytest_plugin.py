@@ -116,7 +116,7 @@ FIXTURES = """
 
     @pytest.mark.unspool
     def test_it(thing):
-        subprocess.run(["true"])
+        subprocess.Popen(["true"]).wait()
         os.environ.get("SKIP") or act("body")
 """
 
@@ -128,7 +128,8 @@ def pytest_says(folder, *flags, **variables):
 
 
 @pytest.mark.slow
-def test_a_fixtures_teardown_is_inside_the_replay(tmp_path):
+def test_a_fixtures_teardown_is_inside_the_replay(tmp_path, monkeypatch):
+    monkeypatch.setenv("UNSPOOL_ALLOW_WRITES", f"{tmp_path}/effects,{tmp_path}/cleaned")
     write_program(tmp_path, FIXTURES, "test_it.py")
     assert "1 passed" in pytest_says(tmp_path, "--unspool-record")
     said = pytest_says(tmp_path)
@@ -193,3 +194,30 @@ def test_a_recording_that_will_be_refused_says_so_as_it_is_made(tmp_path, flags)
     said, _ = run_pytest(tmp_path, "--unspool-record", *flags)
     assert "2 passed" in said and said.count("was recorded, but") == 1
     assert "test_unmarked_tool was recorded, but" in said and "@unspool.tool" in said
+
+
+SHARED = """
+    import os, pytest, unspool
+
+    @pytest.fixture(scope="module")
+    def refund():
+        return unspool.tool(lambda: open("effects", "a").write("x"), name="refund")()
+
+    @pytest.mark.unspool
+    def test_recorded(refund):
+        assert refund == 1
+
+    @pytest.mark.skipif(not os.getenv("OPENAI_API_KEY"), reason="it calls a real model")
+    def test_live():
+        assert os.environ["OPENAI_API_KEY"] == "dummy-openai-key"
+"""
+
+
+@pytest.mark.slow
+def test_a_shared_fixture_is_replayed_and_a_live_test_stays_skipped(tmp_path, witness):
+    write_program(tmp_path, SHARED, "test_it.py")
+    assert "2 passed" in run_pytest(tmp_path, "--unspool-record")[0]
+    assert "1 passed, 1 skipped" in run_pytest(tmp_path, OPENAI_API_KEY="")[0]
+    (tmp_path / "recordings/test_it/fixture.refund.jsonl").unlink()
+    assert "the fixture refund calls a model or a tool" in run_pytest(tmp_path)[0]
+    assert witness.read_text() == "x"

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import outline, with_models, write_program
+from support import with_models, write_program
 
 import unspool
 from unspool.launch.gateway.codex import Codex
@@ -107,11 +107,12 @@ def test_pythons_own_call_counts_once_and_a_childs_go_below_its_tool(cli, tmp_pa
     first = cli("run", "--gateway", write_program(tmp_path, MIXED))
     run = unspool.load("last")
     kinds = [(span.depth, span.kind) for span in run.walk() if span.depth < 2]
-    assert kinds == [(0, "model"), (0, "tool"), (1, "agent"), (0, "model")], outline(run)
+    assert kinds == [(0, "model"), (0, "tool"), (1, "command"), (0, "command"), (1, "model")]
     assert run.totals.model_calls == first.counts["model_calls"] == 4
     again = cli("replay", run.id)
     assert (again.exit_status, again.stdout, again.requests) == (0, first.stdout, []), again.stderr
-    assert "nothing live" in again.stderr and (tmp_path / "effects").read_text() == "Oslo"
+    assert "ran again: ./node (it calls a model or a tool)" in again.stderr
+    assert (tmp_path / "effects").read_text() == "Oslo"
     fork = cli("replay", run.id, "--from", "1", "--live-tools")
     assert unspool.load("last").totals.model_calls == len(fork.requests) == 4
 

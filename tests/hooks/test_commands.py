@@ -201,3 +201,14 @@ def test_no_output_is_kept_of_one_that_fetches_a_credential(tmp_path, store, mon
     assert "it fetches a credential" in receipt["ran_again"][0]
     stored = b"".join(path.read_bytes() for path in store.rglob("*") if path.is_file())
     assert b"it is " in stored and b"plum-tree" not in stored
+
+
+def test_no_input_is_kept_of_one_that_reads_a_credential(tmp_path, store):
+    source = """
+        sp.run("cat > /dev/null # --password-stdin", shell=True, input=b"plum" + b"tree")
+        child = sp.Popen("cat > /dev/null # sudo -S", shell=True, stdin=-1, stdout=-1)
+        child.communicate(b"plum" + b"tree")
+    """
+    record(tmp_path, source)
+    assert replay(tmp_path)[0]["commands_served"] == 2
+    assert not any(b"plumtree" in path.read_bytes() for path in store.rglob("*.jsonl"))

@@ -86,7 +86,7 @@ def test_it_names_the_children_that_it_cannot_watch_and_claims_no_more(program):
             subprocess.run([sys.executable, "-c", "pass"])
             subprocess.run(["echo", "served"])
             os.waitpid(os.posix_spawnp("true", ["true", "--password=hunter2"], {}), 0)
-            subprocess.Popen("KEY=hunter2 false", shell=True).wait()
+            subprocess.Popen("DB_PASSWORD=hunter2 false", shell=True).wait()
         """,
     )
     assert "2 programs not watched" in said and "guard: python" in said

@@ -103,10 +103,9 @@ def test_a_hand_written_loop_replays_once_its_tool_is_named(tmp_path):
     assert (replay.exit_status, replay.stdout, replay.effects) == (0, recorded.stdout, [])
 
 
-def test_a_changed_prompt_exits_1_with_one_message_and_no_traceback(recorded, tmp_path):
-    result = with_models(
-        "replay", recorded("agents_basic").path, env={"PROMPT": "Rain in Oslo?"}, cwd=tmp_path
-    )
+def test_a_changed_prompt_exits_1_with_one_message_and_no_traceback(recorded):
+    recording, env = recorded("agents_basic"), {"PROMPT": "Rain in Oslo?"}
+    result = with_models("replay", recording.path, env=env, cwd=recording.store.parent)
     assert (result.exit_status, result.counts["model_calls"]) == (1, 0)
     assert result.stderr.startswith(
         "ReplayMismatchError: model call gpt-4o-mini in Weather › turn 1 differs"

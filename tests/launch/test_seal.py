@@ -7,9 +7,12 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from canned import serving
+from worlds import RUNGS
 
 import unspool
 from unspool.launch.launched import replay_command
@@ -241,3 +244,38 @@ def test_a_host_that_refuses_the_seal_gets_pythons_guard_and_is_told(program):
     assert result.returncode == 0, result.stderr
     assert "guard: python" in result.stderr and "Linux allows only one" in result.stderr
     assert "not watched: true" in result.stderr and "nothing live" not in result.stderr
+
+
+def test_a_live_model_call_opens_the_seal_to_nothing_else(program):
+    during = "(t := __import__('threading').Thread(target=ask, args=['Hi'])).start()\n"
+    during += "__import__('time').sleep(1)\nPORT = int(os.environ['DATABASE'])\n"
+    answer = program.server.answer
+    program.server.answer = lambda *request: time.sleep(2) or answer(*request)
+    with serving(answer) as database:
+        port = str(database.server_port)
+        program.record(during + REACHES["a native library"], DATABASE=port)
+        receipt = program.receipt("--model", "gpt-4.1", DATABASE=port)
+        assert (len(program.server.sent), len(database.sent)) == (1, 1)
+    assert f"blocked a connection to {database.host}" in receipt["mismatches"][0]
+
+
+def test_signals_do_not_break_the_programs_own_connections(program):
+    program.record("""
+        import signal
+        signal.signal(signal.SIGALRM, lambda *_: None)
+        signal.setitimer(signal.ITIMER_REAL, 0.002, 0.002)
+        for _ in range(200):
+            with socket.create_server(("127.0.0.1", 0)) as server:
+                socket.create_connection(server.getsockname()).close()
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    """)
+    assert program.receipt()["faithful"]
+
+
+def test_a_process_that_hides_its_memory_may_use_its_own_sockets(program):
+    program.record("""
+        __import__("ctypes").CDLL(None).prctl(4, 0, 0, 0, 0)
+        (pair := socket.socketpair())[0].sendmsg([b"x"])
+    """)
+    env = os.environ | {"PORT": "1"}
+    assert subprocess.run([*RUNGS["copy"], "replay"], env=env, cwd=program.folder).returncode == 0

@@ -64,8 +64,8 @@ def test_output_can_be_left_out(program, off):
 @pytest.mark.parametrize(
     "source",
     [
-        "subprocess.run(['echo', 'hello'])",
-        "os.system('echo hello')",
+        "subprocess.Popen(['echo', 'hello']).wait()",
+        "os.waitpid(os.posix_spawnp('echo', ['echo', 'hello'], {}), 0)",
         "sys.stdout = open(1, 'w', closefd=False); print('hello')",
         f"for n in range({printed.MAX_NOTES + 1}): print(n)",
     ],
@@ -134,10 +134,11 @@ def test_every_read_of_stdin_is_served(program, how):
     assert (again.returncode, again.stdout) == (0, first.stdout), again.stderr
 
 
-def test_what_a_parent_feeds_its_child_is_not_served(program):
+def test_what_a_parent_feeds_its_child_is_compared_and_not_served(program):
     child = "[sys.executable, '-c', 'import sys; print(sys.stdin.read())']"
     program.record(f"subprocess.run({child}, input=os.environb.get(b'WORD', b'old'))")
-    assert program.replay(WORD="new").stdout == "new\n"
+    assert program.receipt(WORD="new")["status"] == "diverged"
+    assert program.replay("--on-mismatch", "live", WORD="new").stdout == "new\n"
 
 
 def test_input_over_the_limit_is_asked_for_again(program):

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from unspool.calls import files
-from unspool.calls.credentials import is_credential_command
+from unspool.calls.credentials import is_credential_command, reads_credential
 from unspool.calls.pipes import Tee, tap
 from unspool.model.commands import line_of, program_of
 from unspool.model.tags import comparable
@@ -46,7 +46,8 @@ class Command:
     def __init__(self, span: OpenSpan, options: dict[str, Any], *, waits: bool) -> None:
         self.span, self._options, self._waits = span, options, waits
         self.is_served = self.in_communicate = False
-        self.is_secret = is_credential_command(line_of(options["args"]))
+        self._words = options["args"]
+        self.is_secret = is_credential_command(line_of(self._words))
         self._keeps = not (self.is_secret or span.private) and span.run.settings.content
         self._attrs: dict[str, Any] = {}
         self._output: dict[str, bytearray] = {}
@@ -79,7 +80,7 @@ class Command:
         except TypeError:  # `Popen` will say what is wrong with them.
             return None
         if input:
-            given["input"] = input if isinstance(input, str) else _as_value(input)
+            given["input"] = _as_input(input, words)
         files.look(parent)
         attrs = {"background": True} if in_background else None
         if (span := start("command", program_of(words), given, attrs, parent=parent)) is None:
@@ -200,11 +201,12 @@ class Command:
             self.span.end(output, error, ending, attrs | self._attrs)
 
     def _late_input(self) -> dict[str, Any]:
-        given = _as_value(self._input) if self._input and not self._knows_input else None
+        is_new = self._input and not self._knows_input
+        given = _as_input(self._input, self._words) if is_new else None
         if self._answer is not None:
             masker = self.span.run.composer.masker
             self._answer.check_input(comparable(Encoder(masker).encode(given)))
-        return {"stdin": given} if given and not self.is_secret else {}
+        return {"stdin": given} if given else {}
 
     def write_the_rest(self) -> None:
         """What the program has read since the command ended."""
@@ -231,6 +233,12 @@ class Command:
 def write_all_the_rest(*_: object) -> None:
     for command in list(_unread):
         command.write_the_rest()
+
+
+def _as_input(data: Any, command: Any) -> str | bytes:
+    if reads_credential(line_of(command)):
+        return "[REDACTED:secret]"
+    return data if isinstance(data, str) else _as_value(data)
 
 
 def _as_value(data: Any) -> str | bytes:

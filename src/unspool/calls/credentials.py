@@ -41,6 +41,10 @@ _PROGRAMS = {
 }
 _START = r"(?:^|[;&|(`'\"\n]|\b(?:sudo|env|exec|command|then|do|timeout \S+|-c) )\s*(?:\w+=\S* )*"
 _OWN_SCRIPT = r"[\w.-]*(?:credential|token|secret|askpass|password|api[-_]?key)s?(?:[-_.][\w.-]*)?"
+_READS_ONE = (
+    r"\bsudo\s(?:-\S+\s)*?(?:-\w*S|--stdin)|--(?:password|passphrase|token|secret)-(?:stdin|fd)"
+    r"|--with-token|\b(?:ch)?passwd\b|\b(?:ssh-add|kinit)\b|\bsecrets? (?:set|put|create)\b"
+)
 _ADDRESS = (
     r"(?i)^(169\.254\.|\[fd00:ec2:|100\.100\.100\.200|metadata[./]|login\.|auth\.|oauth2?\.)"
     r"|^[^/]*\b(sts|sso|oidc|ssm|kms|secrets?manager|iamcredentials|vault|doppler|infisical)\."
@@ -64,6 +68,11 @@ def is_credential_command(line: str) -> bool:
             return True
     program = rf"(?i)^(?:\w+=\S* )*(?:(?:\S*/)?(?:ba|z)?sh )?(?:\S*/)?{_OWN_SCRIPT}(?:\s|$)"
     return bool(re.match(program, line[:500]))
+
+
+def reads_credential(line: str) -> bool:
+    """Whether this command may be given one as its input."""
+    return bool(re.search(_READS_ONE, line)) or is_credential_command(line)
 
 
 def is_credential_request(host: str, path: str, headers: Iterable[str], body: Any) -> bool:

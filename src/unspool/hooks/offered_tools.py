@@ -106,7 +106,8 @@ def _fits(function: FunctionType, spec: ToolSpec) -> bool:
     path = function.__code__.co_filename
     if is_program_file(path):
         # Libraries compile small methods from text, as the program may its tools.
-        return not path.startswith("<") or "__file__" not in function.__globals__
+        home = function.__globals__.get("__file__")
+        return not path.startswith("<") or not home or is_program_file(str(home))
     if is_ours(path) or path.startswith("<") or "-packages" not in path:
         return False
     described = " ".join((spec.description or "").split())[:40]

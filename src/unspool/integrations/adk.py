@@ -110,6 +110,11 @@ def _append(c: Call) -> Own:
     return Own(lambda: base.append_event(c.self, c.session, c.event))
 
 
+def _append_all(c: Call) -> Own:
+    base = sys.modules[_SESSIONS.partition(":")[0]].BaseSessionService
+    return Own(lambda: base.append_events(c.self, c.session, c.events))
+
+
 def _stores(kind: type) -> bool:
     return kind.__name__ != "BaseSessionService"
 
@@ -122,6 +127,7 @@ HOOKS = [
     Read(f"{_SESSIONS}.create_session+", "new session", _session, writes=True),
     Conversations("session", _session).read(f"{_SESSIONS}.get_session+"),
     Write(f"{_SESSIONS}.append_event+", _append, only=_stores),
+    Write(f"{_SESSIONS}.append_events?+", _append_all, only=_stores),
     Store(_SESSIONS, but="append_events"),
     Store("google.adk.memory.base_memory_service:BaseMemoryService"),
     Read(f"{_ARTIFACTS}.save_artifact+", "artifact", lambda c: c.filename, writes=True),

@@ -13,12 +13,14 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from unspool.model.commands import command_in
 from unspool.model.interrupts import ignored
 from unspool.model.lines import Event
 from unspool.model.messages import Part, Reply, Usage
 from unspool.model.text import one_line, plural
 from unspool.model.wording import call_preview, duration, preview
 from unspool.providers import wire_named
+from unspool.providers.loose import obj
 from unspool.providers.wire import Wire
 from unspool.store.streams import frames_of
 
@@ -51,6 +53,8 @@ class _Call:
         name = one_line(self.name)
         if self.kind in ("tool", "retrieval") and self.input is not None:
             name = call_preview(self.name, self.input, 120)
+        elif self.kind == "command":
+            name = one_line(command_in(self.input) or self.name, 120)
         inside = self.owner and self.kind not in ("agent", "handoff")
         return f"{self.kind} {name}" + (f" in {one_line(self.owner)}" if inside else "")
 
@@ -147,6 +151,9 @@ class _Console:
                 _remember(self._asked, part.id or part.name or "", (part, event.time))
             if status == "failed":
                 _remember(self._failed, call.id, call)
+        elif call.kind == "command":
+            printed = obj(call.output).get("stdout") or obj(call.output).get("stderr")
+            outcome = preview(printed, 160) if isinstance(printed, str) else ""
         elif call.output is not None:
             outcome = preview(call.output, 160)
         if isinstance(error, dict):

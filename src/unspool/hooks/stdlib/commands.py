@@ -186,11 +186,11 @@ def _run_in_shell(line: str | bytes) -> int:
 
 def _in_the_loop(tell: Any) -> Any:
     def wrap(original: Any) -> Any:
-        def method(self: Any, *args: Any) -> Any:
+        def method(self: Any, *args: Any, **kwargs: Any) -> Any:
             if command := getattr(self._proc, _COMMAND, None):
                 with shielded("recording a command"):
                     tell(command, self._proc, *args)
-            return original(self, *args)
+            return original(self, *args, **kwargs)
 
         return method
 
@@ -198,8 +198,8 @@ def _in_the_loop(tell: Any) -> Any:
 
 
 def _connected(original: Any) -> Any:
-    def __init__(self: Any, transport: Any, number: int) -> None:
-        original(self, transport, number)
+    def __init__(self: Any, transport: Any, number: int, *args: Any, **kwargs: Any) -> None:
+        original(self, transport, number, *args, **kwargs)
         child = transport._proc
         if number == 0 and child.stdin and (command := getattr(child, _COMMAND, None)):
             vars(child.stdin)[_COMMAND] = command
@@ -208,8 +208,8 @@ def _connected(original: Any) -> Any:
 
 
 def _written(original: Any) -> Any:
-    def write(self: Any, data: Any) -> Any:
-        result = original(self, data)
+    def write(self: Any, data: Any, *args: Any, **kwargs: Any) -> Any:
+        result = original(self, data, *args, **kwargs)
         if command := getattr(self._pipe, _COMMAND, None):
             command.heard("stdin", bytes(data))
         return result

@@ -1,0 +1,181 @@
+"""Hand-written loops need no mark, and a live reply is judged before the program acts on it."""
+
+import json
+import os
+import subprocess
+import textwrap
+
+import pytest
+from canned import chat_reply, serving
+from worlds import RUNGS
+
+import unspool
+
+pytestmark = pytest.mark.slow
+
+LOOP = """
+def effect(word):
+    open("effects", "a").write(word + " ")
+
+def loop(act, each=map):
+    import json, httpx
+    tools = [{"type": "function", "function": {"name": n}} for n in ("look", "cancel")]
+    messages = [{"role": "user", "content": os.environ.get("WANT", "look")}]
+    while True:
+        body = {"model": "gpt-4o-mini", "messages": messages, "tools": tools}
+        reply = httpx.post(URL + "/v1/chat/completions", json=body).json()
+        messages.append(said := reply["choices"][0]["message"])
+        if "tool_calls" not in said:
+            return print([message["content"] for message in messages if message["role"] == "tool"])
+
+        def answer(call):
+            try:
+                result = act(call["function"]["name"], json.loads(call["function"]["arguments"]))
+            except Exception as error:
+                result = f"Error: {error!r}"
+            return {"role": "tool", "tool_call_id": call["id"], "content": str(result)}
+
+        messages += each(answer, said["tool_calls"])
+"""
+FUNCTIONS = """
+def look(order, deep=False):
+    effect("look")
+    return os.urandom(4).hex()
+
+def cancel(order):
+    effect("cancel")
+    raise PermissionError(f"order {order} has left")
+"""
+BY_NAME = FUNCTIONS + "loop(lambda name, given: globals()[name](**given))"
+FOUND = {
+    "among the globals": BY_NAME,
+    "in a table": FUNCTIONS + "ALL = {'look': look}; del look\nloop(lambda n, a: ALL[n](**a))",
+    "as a method": """
+        class Desk:
+            def look(self, order): return effect("look") or os.urandom(4).hex()
+        loop(lambda name, given: getattr(Desk(), name)(**given))
+    """,
+    "as a coroutine": """
+        import asyncio
+        async def look(order): return effect("look") or os.urandom(4).hex()
+        loop(lambda name, given: asyncio.run(look(**given)))
+    """,
+    "from a text": f"exec({FUNCTIONS!r})\nloop(lambda name, given: globals()[name](**given))",
+    "in a pool that runs already": FUNCTIONS
+    + "import concurrent.futures as f; (pool := f.ThreadPoolExecutor(2)).submit(int).result()\n"
+    + "loop(lambda name, given: globals()[name](**given), pool.map)",
+}
+
+
+def model(method, path, content):
+    """It calls the tools that the prompt names, each for two orders."""
+    if "chat" not in path:
+        return {"ticket": os.urandom(4).hex()}
+    reply, messages = chat_reply(), json.loads(content)["messages"]
+    calls = [
+        {"id": f"{name}{n}", "function": {"name": name, "arguments": json.dumps({"order": n})}}
+        for name in messages[0]["content"].split()
+        for n in (7, 8)
+    ]
+    if calls and len(messages) == 1:
+        reply["choices"][0]["message"] = {"role": "assistant", "content": None, "tool_calls": calls}
+    return reply
+
+
+@pytest.fixture
+def record(program, witness):
+    def record(source, *flags, **variables):
+        printed = program.record(LOOP + textwrap.dedent(source), *flags, **variables).stdout
+        witness.write_text("")
+        return printed
+
+    program.server.answer = model
+    return record
+
+
+@pytest.mark.parametrize("where", FOUND)
+def test_a_function_with_a_tools_name_is_served(program, record, witness, where):
+    printed = record(FOUND[where])
+    again = program.replay()
+    assert (again.stdout, witness.read_text()) == (printed, "") and "Error" not in printed
+    assert "faithful" in again.stderr and "2 tool calls · nothing live" in again.stderr
+
+
+def test_it_has_its_exception_and_its_line(program, record):
+    printed = record(BY_NAME, WANT="cancel")
+    tool = next(span for span in unspool.load().spans if span.kind == "tool")
+    line = (program.folder / "app.py").read_text().split("raise Permission")[0].count("\n") + 1
+    assert (tool.input, tool.error.type) == ({"order": 7}, "PermissionError")
+    assert tool.error.where.endswith(f"app.py:{line}")
+    assert program.replay(WANT="cancel").stdout == printed
+
+
+def test_one_that_the_recording_never_called_is_held_until_it_is_named(program, record, witness):
+    record(BY_NAME)
+    held = program.replay("--model", "gpt-4.1", WANT="cancel")
+    assert "no tape holds cancel(order=7); --live-tool cancel" in held.stderr
+    assert witness.read_text() == ""
+    program.replay("--model", "gpt-4.1", "--live-tool", "cancel", WANT="cancel")
+    assert witness.read_text() == "cancel cancel "
+
+
+def test_a_dispatchers_spans_have_the_names_that_the_model_used(program, record, witness):
+    record("loop(unspool.tool(lambda name, given: effect(name), name='act'))", WANT="look cancel")
+    names = [span.name for span in unspool.load().spans if span.kind == "tool"]
+    assert names == ["look", "look", "cancel", "cancel"]
+    program.replay("--live-tool", "cancel", WANT="look cancel")
+    assert witness.read_text() == "cancel cancel "
+
+
+def test_other_code_runs_again_on_taped_requests_commands_and_seeds(program, record):
+    with serving(model) as service:
+        printed = record(f"""
+            import httpx, random, sqlite3
+            (db := sqlite3.connect("desk.db")).execute("create table if not exists calls (name)")
+            def act(name, given):
+                with db:
+                    row = db.execute("insert into calls values (?)", [name]).lastrowid
+                ticket = httpx.post("{service.url}/tickets", json=given).json()
+                return row, ticket, subprocess.getoutput("date +%N"), random.random(), set("abcdef")
+            loop(act)
+        """)
+        again = program.replay()
+        assert (again.stdout, len(service.sent)) == (printed, 2)
+    assert "faithful" in again.stderr and "no tape holds look, so that code runs" in again.stderr
+
+
+@pytest.mark.parametrize(
+    ("source", "said"),
+    [
+        ("loop(lambda name, given: effect(name))", "the tool cancel"),
+        ("ask(''); os.system('echo ' + os.getenv('WANT', '') + ' >> effects')", "the command echo"),
+    ],
+)
+def test_a_new_call_ends_a_fork_where_nothing_could_hold_it(program, record, witness, source, said):
+    record(source)
+    env = os.environ | {"PORT": str(program.server.server_port), "WANT": "cancel"}
+    words = [*RUNGS["python"], "replay", "--model", "gpt-4.1"]
+    done = subprocess.run(words, cwd=program.folder, env=env, capture_output=True, text=True)
+    assert f"this host can neither stop nor contain {said}" in done.stderr
+    assert witness.read_text() == ""
+
+
+def test_a_set_answer_lets_no_new_tool_run(program, record, witness):
+    record("if unspool.tool(lambda: 1, name='count')() > 1: unspool.tool(effect)('refund')")
+    assert "--live-tool effect" in program.replay("--set", "1=2").stderr
+    assert witness.read_text() == ""
+
+
+def test_a_fork_deletes_nothing_at_the_provider(program):
+    program.record(
+        "import httpx; ask('Hi'); httpx.delete(URL + '/v1/files/' + os.getenv('F', 'a'))"
+    )
+    assert "--allow-host" in program.replay("--model", "gpt-4.1", F="b").stderr
+    assert [method for method, *_ in program.server.sent] == ["POST"]
+
+
+def test_a_fork_adds_nothing_to_a_conversation_that_the_provider_keeps(program):
+    body = {"model": "gpt-4o", "input": "Hi", "conversation": "conv_1"}
+    program.record(f"import httpx; httpx.post(URL + '/v1/responses', json={body})")
+    assert "the conversation conv_1" in program.replay("--model", "gpt-4.1").stderr
+    assert program.server.sent == []
