@@ -101,18 +101,22 @@ def _session(c: Call) -> dict[str, Any]:
     return {name: given(c, name) for name in ("app_name", "user_id", "session_id")}
 
 
-def _append(c: Call) -> Own:
+def _append(c: Call, event: Any) -> Own:
     """The base class adds an event to the session in hand, and stores nothing."""
-    if c.event.long_running_tool_ids:
-        calls = [call.id for call in c.event.get_function_calls()]
-        made_up("waiting calls", [c.event.invocation_id, *calls])
+    if event.long_running_tool_ids:
+        calls = [call.id for call in event.get_function_calls()]
+        made_up("waiting calls", [event.invocation_id, *calls])
     base = sys.modules[_SESSIONS.partition(":")[0]].BaseSessionService
-    return Own(lambda: base.append_event(c.self, c.session, c.event))
+    return Own(lambda: base.append_event(c.self, c.session, event))
 
 
 def _append_all(c: Call) -> Own:
-    base = sys.modules[_SESSIONS.partition(":")[0]].BaseSessionService
-    return Own(lambda: base.append_events(c.self, c.session, c.events))
+    steps = [_append(c, event) for event in c.events]
+
+    async def append() -> list[Any]:
+        return [await step.answer() for step in steps]
+
+    return Own(append)
 
 
 def _stores(kind: type) -> bool:
@@ -126,7 +130,7 @@ HOOKS = [
     Tool("google.adk.tools.base_tool:BaseTool.run_async+", _tool),
     Read(f"{_SESSIONS}.create_session+", "new session", _session, writes=True),
     Conversations("session", _session).read(f"{_SESSIONS}.get_session+"),
-    Write(f"{_SESSIONS}.append_event+", _append, only=_stores),
+    Write(f"{_SESSIONS}.append_event+", lambda c: _append(c, c.event), only=_stores),
     Write(f"{_SESSIONS}.append_events?+", _append_all, only=_stores),
     Store(_SESSIONS, but="append_events"),
     Store("google.adk.memory.base_memory_service:BaseMemoryService"),
