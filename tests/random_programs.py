@@ -1,6 +1,7 @@
 """Programs put together at random from tools, types, threads, timeouts, files and commands.
 
-`python tests/random_programs.py 500` records and replays that many, and prints the tally.
+`PYTHONPATH=tests/scenarios python tests/random_programs.py 500` records and replays that many, and
+prints the tally.
 """
 
 # ruff: noqa: ISC004
