@@ -96,6 +96,8 @@ JOBS = {
             ("Edit", {"file_path": f"{project}/calc.py", "old_string": "-", "new_string": "+"}),
             ("Write", {"file_path": f"{project}/NOTES.md", "content": "Mended.\n"}),
             ("Bash", {"command": "sh check.sh"}),
+            ("Bash", {"command": "git commit -am Mend && sleep 1"}),
+            ("Bash", {"command": "git add -A && git commit -qm Notes && git log"}),
         ),
     ),
 }

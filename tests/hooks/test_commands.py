@@ -54,6 +54,10 @@ SERVED = {
             time.sleep(0.01)
         show(child.returncode, child.stderr.read(), child.stdout.read())
     """,
+    "no wait at all": """
+        for _ in range(20):
+            show(sp.Popen(LINE, shell=True, stdout=-1, stderr=-3).stdout.read())
+    """,
     "the helpers": """
         attempt(lambda: sp.check_output(LINE, shell=True, stderr=-3))
         attempt(lambda: sp.check_call(LINE, shell=True, stdout=-3, stderr=-3))

@@ -7,7 +7,7 @@ import textwrap
 
 import pytest
 from canned import chat_reply, serving
-from worlds import RUNGS
+from worlds import RUNGS, commit_all
 
 import unspool
 
@@ -179,3 +179,21 @@ def test_a_fork_adds_nothing_to_a_conversation_that_the_provider_keeps(program):
     program.record(f"import httpx; httpx.post(URL + '/v1/responses', json={body})")
     assert "the conversation conv_1" in program.replay("--model", "gpt-4.1").stderr
     assert program.server.sent == []
+
+
+def test_a_commit_that_an_open_shell_makes_again_may_have_another_hash(program):
+    commit_all(program.folder)
+    first = program.record("""
+        import time
+        shell = subprocess.Popen("sh", 0, stdin=-1, stdout=-1)
+        for word in ("one", os.environ.get("WORD", "two")):
+            line = f"git -c user.name=a -c user.email=a@example.com commit -qm {word} --allow-empty"
+            shell.stdin.write(f"{line}; git log -1 --format='%h %H %ad'\\n".encode())
+            print(said := shell.stdout.readline().decode(), ask(said))
+        shell.communicate()
+        time.sleep(1)
+    """)
+    again = program.replay("--strict")
+    assert again.returncode == 0 and again.stdout[:7] != first.stdout[:7], again.stderr
+    assert again.stderr.count("a commit that was made again") == 2
+    assert program.receipt(WORD="other")["status"] == "diverged"

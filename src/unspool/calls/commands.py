@@ -31,6 +31,7 @@ _OUTPUTS = {"stdout": 1, "stderr": 2}
 _STAYS_OPEN = "it stays open"
 _NOT_KEPT = "its output was not kept"
 _SHORTEST_PASSWORD = 6
+_EXIT_S = 0.1  # From the end of its output.
 _TOKEN = r"(?=\S*\d)(?=\S*[A-Za-z])[\w+/=.~-]{16,}"
 
 # Those that have ended, and whose output the program may yet read.
@@ -59,6 +60,8 @@ class Command:
         self._answer: Any = None
         self._began, self._pid = time.time(), os.getpid()
         self._knows_input = False
+        self._child = 0
+        self.status: int | None = None  # Once `subprocess` has collected it, in whatever way.
 
     @classmethod
     def begin(
@@ -126,6 +129,7 @@ class Command:
 
     def started(self, child: Any, *, taps: bool) -> None:
         """Without `taps`, whoever reads and writes for it calls `heard`."""
+        self._child = child.pid if taps else 0
         self._stdin = child.stdin and weakref.ref(child.stdin)
         for name in ("stdin", *_OUTPUTS):
             if (stream := getattr(child, name)) is not None:
@@ -150,6 +154,19 @@ class Command:
             self._open.discard(name)
             if not self._open and self in _unread:
                 self.write_the_rest()
+            elif not (self._open or self.in_communicate or self.span.ended) and self._child:
+                self._end_if_it_has()
+
+    def _end_if_it_has(self) -> None:
+        """A program may read all of its output, and never wait for it."""
+        patience = time.monotonic() + _EXIT_S
+        with suppress(ChildProcessError, AttributeError):  # macOS has `waitid` from Python 3.13.
+            while self.status is None and time.monotonic() < patience:
+                if end := os.waitid(os.P_PID, self._child, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                    self.status = end.si_status * (1 if end.si_code == os.CLD_EXITED else -1)
+                time.sleep(0.0005)
+        if self.status is not None:
+            self.ended(self.status)
 
     def _is_still_fed(self) -> bool:
         stream = self._stdin and self._stdin()

@@ -41,6 +41,7 @@ def compare(
         return Comparison("unchecked", _GAPS["unseen"])
     # What a served command printed is its answer, and none of the program's own lines.
     before, after = _lines(recorded, tape.is_in_served), _lines(now, lambda span: False)
+    after = matcher.as_recorded(after)
     if prefix and prefix in _squeezed(after):  # A longer path has wrapped its line elsewhere.
         after = before if _squeezed(after).replace(prefix, "") == _squeezed(before) else after
     if "cut" in kept:

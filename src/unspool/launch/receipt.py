@@ -30,6 +30,7 @@ from unspool.playback.ledger import (
     Mismatch,
     RanAgain,
     RanLive,
+    SameCommit,
     Served,
     Tolerated,
     Warned,
@@ -185,6 +186,10 @@ def settle(
     receipt.answers_set = len(ledger.of(AnswerSet))
     receipt.live = [live.what for live in ledger.of(RanLive)]
     receipt.tolerated = [msgspec.structs.asdict(change) for change in ledger.of(Tolerated)]
+    receipt.tolerated += [
+        {"where": "a commit that was made again", "recorded": c.recorded[:7], "now": c.now[:7]}
+        for c in ledger.of(SameCommit)
+    ]
     receipt.inexact = [inexact.words for inexact in ledger.of(Inexact)]
     receipt.time_saved_s = covered(spans)
     costs = [span.totals.cost_usd for span in spans if span.totals.cost_usd is not None]

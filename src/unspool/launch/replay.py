@@ -24,7 +24,7 @@ from unspool.launch.starting_files import StartingFiles
 from unspool.launch.temporary import temporary_folder
 from unspool.model.errors import UnspoolError
 from unspool.model.runs import Run
-from unspool.playback.ledger import Ledger, Lenders, Listening, Rows, Seed
+from unspool.playback.ledger import Ledger, Lenders, Listening, Rows, SameCommit, Seed
 from unspool.playback.plan import Plan
 from unspool.playback.state import matcher_for
 from unspool.playback.tape import Tape
@@ -181,6 +181,7 @@ class Replay:
             receipt.output_detail = "this is not the command or the block that was recorded"
         elif receipt.status != "forked" and not self.tape.interrupted:
             matcher = matcher_for(self.tape, self.plan)
+            matcher.commits = {each.recorded: each.now for each in self.ledger.of(SameCommit)}
             if comparable:
                 unseen = dict.fromkeys(c.name for c in other_programs(self.ledger) if c.may_print)
                 found = output.compare(self.tape, run, matcher, list(unseen), self.plan.prefix)

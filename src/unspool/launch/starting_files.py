@@ -6,15 +6,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from unspool.launch.files.tracker import Change
 from unspool.launch.signature import Signer, fits
 from unspool.model.errors import UnspoolError
 from unspool.model.files import FileChange, absolute
 from unspool.model.text import one_line
+from unspool.playback.commits import GITS_LOG, same_commits
 from unspool.playback.files import RecordedFiles, Wanted
-from unspool.playback.ledger import Inexact, Ledger, OtherContent, Proven
+from unspool.playback.ledger import Inexact, Ledger, OtherContent, Proven, SameCommit
 from unspool.playback.plan import Plan
 from unspool.playback.tape import Tape
 from unspool.recorder.masking.masker import Masker
+from unspool.store.file_copies import copies_folder, read_copy
 from unspool.store.locate import find_run, store_of
 
 _MOST_FORKS = 20
@@ -30,6 +33,8 @@ class StartingFiles:
             for change in tape.file_changes
         }
         self.changed = sorted({path for path, _ in self._written})
+        self._gits_logs = _gits_logs(tape)
+        plan.commits = bool(self._gits_logs)
         wanted: dict[str, Wanted] = {}
         for each in _with_its_sources(tape):
             ledger.add(proven := Proven(each.path, _proven_in(each)))
@@ -43,10 +48,23 @@ class StartingFiles:
     def lacks(self, words: str) -> None:
         self._ledger.add_once(Inexact(words))
 
-    def compare(self, path: str, change: FileChange) -> None:
+    def compare(self, change: Change, note: FileChange) -> None:
         """Call it with each change that the replay makes."""
-        if not change.is_folder and (path, _content_in(change)) not in self._written:
-            self._ledger.add_once(OtherContent(path, change.in_project))
+        if not note.is_folder and (change.path, _content_in(note)) not in self._written:
+            self._ledger.add_once(OtherContent(change.path, note.in_project))
+            if self._gits_logs and GITS_LOG.search(change.path):
+                for pair in same_commits(*self._gits_logs, change.after.content or b""):
+                    self._ledger.add_once(SameCommit(*pair))
+
+
+def _gits_logs(tape: Tape) -> tuple[bytes, bytes] | None:
+    """That of HEAD, at the recording's start and at its end."""
+    if not (changes := [each for each in tape.file_changes if GITS_LOG.search(each.path)]):
+        return None
+    folder = copies_folder(Path(tape.path), tape.id)
+    versions = changes[0].before, changes[-1].after
+    start, end = ((each and read_copy(folder, each.digest)) or b"" for each in versions)
+    return start, end
 
 
 def _content_in(change: FileChange) -> str | None:

@@ -152,6 +152,13 @@ class OtherContent(Fact, frozen=True):
     in_project: bool
 
 
+class SameCommit(Fact, frozen=True):
+    """The replay has made this commit again, with another hash."""
+
+    recorded: str
+    now: str
+
+
 class Seed(Fact, frozen=True):
     """Of `random` in one process of the recording, which `program` stands for."""
 

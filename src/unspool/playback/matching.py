@@ -13,6 +13,7 @@ import msgspec
 from unspool.model.events import TAG
 from unspool.model.tags import MASK_PATTERN
 from unspool.playback import tracebacks
+from unspool.playback.commits import with_hashes
 from unspool.playback.volatile import UUID, VOLATILE, is_now, is_uuid
 
 # (recorded, now)
@@ -67,6 +68,7 @@ class Matcher:
         utc_offset: float = 0,
     ) -> None:
         self.fresh: dict[str, str] = {}
+        self.commits: dict[str, str] = {}  # The same, for the hashes of commits.
         self._taken: set[str] = set()
         self._then, self._since = (recorded_from, recorded_until, utc_offset), replayed_from
         self._given: list[Any] = []
@@ -76,11 +78,18 @@ class Matcher:
     def gave(self, answer: Any) -> Any:
         """The answer with this replay's UUIDs. Any other UUID in it is data, and stays."""
         self._given.append(answer)
-        if not self.fresh and not self.moved:
+        if not (self.fresh or self.moved or self.commits):
             return answer
-        text = msgspec.json.encode(answer).decode()
+        text = with_hashes(msgspec.json.encode(answer).decode(), self.commits)
         text = self.moved(text) if self.moved else text
         return msgspec.json.decode(UUID.sub(lambda id: self.fresh.get(id[0], id[0]), text))
+
+    def as_recorded(self, request: Any) -> Any:
+        """With the recording's hashes for the commits that were made again."""
+        if not self.commits:
+            return request
+        back = {now: recorded for recorded, now in self.commits.items()}
+        return msgspec.json.decode(with_hashes(msgspec.json.encode(request).decode(), back))
 
     def changes(self, recorded: Any, now: Any) -> list[Change] | None:
         """None if they are not the same call."""

@@ -38,6 +38,7 @@ class Plan(msgspec.Struct, omit_defaults=True):
     is_block: bool = False  # The process was there before, and stays in its real folder.
     # Where the recording's project was and where this one is, if they are two checkouts.
     checkouts: tuple[str, ...] = ()
+    commits: bool = False  # The recording has moved git's HEAD.
     live_tool_names: tuple[str, ...] = ()
     models: dict[str, str] = {}  # The new one for each old one, and under "" for any.
     edits: dict[str, str] = {}  # For a model span, the file with its request's new fields.

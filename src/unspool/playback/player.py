@@ -1,4 +1,4 @@
-"""Decide for each call of a replayed program: serve it, let it go live, or stop."""
+"""Answer a replayed program's model calls, requests, tools, commands and reads."""
 
 from __future__ import annotations
 
@@ -9,18 +9,17 @@ from functools import cached_property
 from typing import Any
 
 from unspool.model.commands import line_of
-from unspool.model.errors import ReplayMismatchError
 from unspool.model.runs import SHORT_ID
 from unspool.model.text import one_line
 from unspool.model.wording import call_preview
-from unspool.playback import mismatches
 from unspool.playback.answers import HttpAnswer
 from unspool.playback.asked import Asked, asked_of
+from unspool.playback.choices import Choices
 from unspool.playback.command_choice import stands_for, why_again
 from unspool.playback.commands import CommandAnswer
 from unspool.playback.copies import Copies
 from unspool.playback.differences import place
-from unspool.playback.guard import Guard, is_allowed
+from unspool.playback.guard import is_allowed
 from unspool.playback.ledger import (
     AnswerSet,
     AsksLeave,
@@ -28,21 +27,19 @@ from unspool.playback.ledger import (
     Connected,
     Ended,
     Forked,
-    Inexact,
     Leave,
     Mismatch,
     RanLive,
+    SameCommit,
     Served,
-    Tolerated,
     Used,
 )
 from unspool.playback.lending import Lending
 from unspool.playback.live_calls import only_counts, why_not_sent
-from unspool.playback.matching import canonical
 from unspool.playback.plan import Plan
 from unspool.playback.requests import TapedRequests
 from unspool.playback.rewriting import new_model
-from unspool.playback.state import ReplayState, TapeEnded, announce
+from unspool.playback.state import ReplayState, TapeEnded
 from unspool.playback.tape import (
     Entry,
     command_name,
@@ -64,19 +61,17 @@ _POLL_S = 0.01
 _RETOLD = ("server", "reported_error")
 
 
-class Player(ReplayState):
+class Player(Choices):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
-        self.guard = Guard(self)
         self.requests = TapedRequests(self)
         self.copies = Copies(plan.prefix, (*plan.writable, *plan.real)) if plan.prefix else None
         self._lending = Lending(self)
-        self._tolerated: set[tuple[str, str]] = set()
 
     def model(self, span: OpenSpan, wire: Wire, request: dict[str, Any]) -> HttpAnswer | None:
         name, body = model_name(wire.name, request["path"]), request["body"]
         label = f"model call {one_line(body.get('model') or span.name, 60)}"
-        asked = asked_of(span, "model", name, model_request(body), label)
+        asked = asked_of(span, "model", name, self._as_recorded(model_request(body)), label)
         if self._passed_untaped(request["host"], asked):
             return None
         self._check_changes(asked, wire, request)
@@ -88,6 +83,12 @@ class Player(ReplayState):
         if self.plan.asks_leave:
             self._await_leave(asked, str(body.get("model") or span.name))
         return self._http_answer(self._take(span, asked), wire, request)
+
+    def _as_recorded(self, request: Any) -> Any:
+        if self.plan.commits:
+            self.ledger.refresh()
+            self.matcher.commits |= {c.recorded: c.now for c in self.ledger.of(SameCommit)}
+        return self.matcher.as_recorded(request)
 
     def _check_changes(self, asked: Asked, wire: Wire, request: dict[str, Any]) -> None:
         """A call that should have been changed on its way here must not pass for one that was."""
@@ -115,16 +116,6 @@ class Player(ReplayState):
             self.ledger.refresh()
         if refusal := answers[0].refusal:
             raise self._stop(refusal)
-
-    def _stop(self, words: str) -> TapeEnded:
-        self.ledger.add_once(Ended(words))
-        return TapeEnded(words)
-
-    def _hold(self, span: OpenSpan, asked: Asked, words: str) -> TapeEnded:
-        """The fork ends at a call that it must not make."""
-        self.ledger.add_once(Forked(asked.label))
-        span.update(attrs={"replay": "held"})
-        return self._stop(words)
 
     def must_judge(self, span: OpenSpan) -> bool:
         """Whether this reply may ask for a tool that could be neither stopped nor contained."""
@@ -206,9 +197,6 @@ class Player(ReplayState):
         answer.function = span.function
         return answer
 
-    def _runs_live(self, span: OpenSpan) -> bool:
-        return any(map(self.plan.runs_live, (span.name, span.attrs.get("called_as", span.name))))
-
     def serves_tool(self, name: str) -> bool:
         """For a function with no mark. One that the recording did not find simply runs again."""
         return name in self.tool_names or self.plan.is_fork or self.plan.runs_live(name)
@@ -223,7 +211,7 @@ class Player(ReplayState):
         """None where it runs again. `unfit` says why no recording of it could be served."""
         if self.is_live(span):
             return None
-        given = command_request(span.input, self.plan.cwd)
+        given = self._as_recorded(command_request(span.input, self.plan.cwd))
         line = one_line(masker_for(process.settings()).mask(line_of(span.input["command"])), 60)
         asked = asked_of(span, "command", command_name(span.name), given, f"command {line}")
         with self.ledger.locked():
@@ -273,16 +261,6 @@ class Player(ReplayState):
         self._mark(span, "served", loan.entry)
         return loan
 
-    def _mark(self, span: OpenSpan, how: str, entry: Entry) -> None:
-        attrs: dict[str, Any] = {"replay": how}
-        record = entry.record
-        # A fork is compared with its recording, and may take that one's place.
-        if self.plan.is_fork and record and record.end:
-            was_served = record.attrs.get("replay") in ("served", "set")
-            took_s = round(record.end.time - record.started, 6)
-            attrs["took_s"] = record.attrs.get("took_s") if was_served else took_s
-        span.update(attrs=attrs)
-
     def read(self, span: OpenSpan | None, name: str, key: Any) -> Answer | None:
         if self.is_live(span):
             return None
@@ -294,107 +272,6 @@ class Player(ReplayState):
         with self.ledger.locked():
             entry = self._match(asked_of(span, "read", name, key, f"{name}, in storage"))
         return Answer(self, entry, None) if entry else None
-
-    def _match(self, asked: Asked) -> Entry | None:
-        if (found := self.index.find(asked)) is None:
-            return None
-        entry, changes, is_guess = found
-        if is_guess and not self.plan.is_fork:
-            self.inexact(entry, "the answer to one of several equal calls that were made at once")
-        self.ledger.add(Used(entry.number))
-        self.matcher.accept(changes)
-        for change in changes:
-            if change not in self._tolerated:
-                self._tolerated.add(change)
-                self.ledger.add(Tolerated(f"{asked.label}{place(asked.lane)}", *change))
-        return entry
-
-    def _take(self, span: OpenSpan | None, asked: Asked) -> Entry | None:
-        """The entry to serve. None means live."""
-        plan = self.plan
-        with self.ledger.locked():
-            if plan.holds_tools and self.ledger.has(Ended):  # The program has caught that.
-                raise TapeEnded(self.ledger.of(Ended)[0].words)
-            entry = self._match(asked)
-            is_set = (
-                entry is not None and entry.record is not None and entry.record.id in plan.answers
-            )
-            if (
-                asked.kind == "tool"
-                and span is not None
-                and self._runs_live(span)
-                and not is_set
-                and (entry or self.is_live(span))
-            ):
-                self._go_live(span, asked, forks=False)
-                return None
-            if entry is None:
-                if not self._may_leave(asked):
-                    raise self._not_on_the_tape(asked)
-                self._go_live(span, asked, forks=True)
-                return None
-            cut_off = entry.outcome == "open" and plan.is_fork and not is_set
-            if cut_off or entry.number in self.after_the_start:
-                self._go_live(span, asked, forks=True)
-                return None
-            if span is not None:
-                how = "set" if is_set else "served"
-                self.ledger.add((AnswerSet if is_set else Served)(entry.number))
-                self._mark(span, how, entry)
-                if is_set:
-                    self._skip_other_attempts(entry)
-        return entry
-
-    def _skip_other_attempts(self, entry: Entry) -> None:
-        for other in self.unused():
-            if other.record is entry.record and other.kind == "model":
-                self.ledger.add(Used(other.number))
-
-    def _may_leave(self, asked: Asked) -> bool:
-        plan = self.plan
-        is_open = plan.holds_tools and not (plan.edits or plan.start or plan.answers)
-        if is_open or plan.live_on_mismatch or plan.models or self.ledger.has(Forked, AnswerSet):
-            return True
-        return bool(self.plan.start) and not self._due(asked, self.after_the_start)
-
-    def _due(self, asked: Asked, but: Collection[int] = ()) -> bool:
-        """Whether this agent or node still has a recorded call to make."""
-        return any(
-            entry.required and entry.number not in but and entry.lane[:-1] == asked.lane[:-1]
-            for entry in self.unused()
-        )
-
-    def _go_live(self, span: OpenSpan | None, asked: Asked, forks: bool) -> None:
-        if forks and not self.forked:
-            self.ledger.add(Forked(asked.label))
-        if span is None:
-            return
-        what = f"{asked.label}{place(asked.lane)}"
-        self.ledger.add(RanLive(what))
-        self.guard.open_for(span)
-        span.update(attrs={"replay": "live"})
-        announce(f"live: {what}")
-        if b"[REDACTED:" in canonical(asked.unmasked()):
-            self.warn(f"{what} is given a mask in place of a value that was never recorded")
-
-    def _not_on_the_tape(self, asked: Asked) -> ReplayMismatchError:
-        if (
-            self.tape.interrupted
-            and not self._due(asked)
-            and not any(
-                entry.outcome == "open" and (entry.kind, entry.lane) == (asked.kind, asked.lane)
-                for entry in self.unused()
-            )
-        ):
-            return self.ended(f"before {asked.label}{place(asked.lane)}")
-        return self.mismatch(self._explain(asked))
-
-    def _explain(self, asked: Asked) -> str:
-        inexact = [fact.words for fact in self.ledger.of(Inexact)]
-        stood_in = [words for words in inexact if "only a description" in words]
-        return mismatches.changed_or_extra(
-            self.tape, asked, self.unused(), self.matcher, self.hints, stood_in
-        )
 
     def observe(self, span: OpenSpan, output: Any, error: dict[str, Any] | None) -> None:
         """Compare what the program itself produced: a workflow's output, a local model's answer."""

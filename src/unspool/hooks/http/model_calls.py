@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from typing import Any
 
 import msgspec
@@ -130,7 +131,9 @@ class ModelExchange(TapedExchange):
 def _before_a_call(span: OpenSpan, request: Request, wire: Wire, body: dict[str, Any]) -> None:
     if request.at_gateway:
         return
-    files.look(span.parent)
+    # A shell that stays open may have made a commit, whose hash this request then holds.
+    may_commit = Active.player and Active.player.plan.commits
+    files.look(span.parent, since=time.time() if may_commit else None)
     with shielded("finding the tools of a request"):
         note_late_keys(span.run)
         note_native_clients(span.run)

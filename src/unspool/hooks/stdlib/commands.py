@@ -106,6 +106,17 @@ def _waiting(original: Any) -> Any:
     return wait
 
 
+def _collected(original: Any) -> Any:
+    """The collector of garbage gets here too, so this only takes note."""
+
+    def handle(self: Any, *args: Any, **kwargs: Any) -> None:
+        original(self, *args, **kwargs)
+        if command := vars(self).get(_COMMAND):
+            command.status = self.returncode
+
+    return handle
+
+
 def _communicate(original: Any) -> Any:
     """With more than one pipe, or a timeout, it reads and writes past their taps."""
 
@@ -224,6 +235,7 @@ OS = [Custom("os:system", _system), *children.HOOKS]
 SUBPROCESS = [
     Custom("subprocess:Popen.__init__", _popen),
     Custom("subprocess:Popen.wait,poll", _waiting),
+    Custom("subprocess:Popen._handle_exitstatus?", _collected),
     Custom("subprocess:Popen.communicate", _communicate),
     Custom("subprocess:Popen.send_signal", _signalling),
 ]

@@ -49,7 +49,7 @@ class Watcher:
         cwd: str,
         folder: str,
         view: View | None = None,
-        on_change: Callable[[str, FileChange], object] | None = None,
+        on_change: Callable[[Change, FileChange], object] | None = None,
     ) -> None:
         self._run, self._on_change, view = run, on_change, view or View()
         own = (os.path.realpath(path) for path in (folder, *ours_in(str(run.settings.store), cwd)))
@@ -130,7 +130,7 @@ class Watcher:
                 {"type": "note", "time": at, "span": span or None, "kind": "file", "data": data}
             )
             if self._on_change:
-                self._on_change(change.path, note)
+                self._on_change(change, note)
 
 
 def ours_in(store: str, cwd: str) -> list[str]:
