@@ -291,3 +291,16 @@ def test_copies_are_kept_in_a_suite_only_when_asked(project):
 def test_the_doctor_names_the_rung(project, rung):
     done = subprocess.run([*RUNGS[rung], "doctor", "--json"], cwd=project.folder, stdout=-1)
     assert json.loads(done.stdout)["files"] == rung
+
+
+def test_an_open_database_stays_watched_among_many_other_writes(project):
+    project.record("""
+        (db := sqlite3.connect("shop.db", isolation_level=None)).execute("create table t (n)")
+        for number in range(300):
+            Path(f"{number}.log").touch()
+        insert = unspool.tool(lambda n: db.execute("insert into t values (?)", [n]).rowcount)
+        insert(1), insert(2)
+    """)
+    assert [[note.data["path"] for note in span.notes] for span in project.run.spans] == [
+        ["shop.db"]
+    ] * 2

@@ -88,11 +88,12 @@ def look(span: OpenSpan | None, *, since: float | None = None, always: bool = Fa
 
 def _take_changed(span: OpenSpan) -> Iterator[tuple[str, float, str, bool]]:
     """Each path, the time of its change, its span, and whether a replay may serve that."""
+    room = _MOST_OPEN
     for path in list(_Files.written):
         if (write := _Files.written.pop(path, None)) is None:
             continue
         writer, stamp = write.span or span, None
-        if write.is_open and write.is_open() and len(_Files.written) < _MOST_OPEN:
+        if write.is_open and write.is_open() and (room := room - 1) >= 0:
             # A tool that is still at work keeps its open files, whoever looks in between.
             keeps = writer.taped and not writer.ended and writer is not span
             stamp = stamp_of(_status_of(path))

@@ -27,7 +27,7 @@ def copies_folder(run_file: Path, run_id: str) -> Path:
     return artifact_folder(store_of(run_file) or run_file.parent, run_id) / FOLDER
 
 
-def save_copy(folder: Path, content: bytes) -> int:
+def save_copy(folder: Path, content: bytes, digest: str) -> int:
     """Gives the number of bytes that were new."""
     folder.parent.parent.mkdir(mode=0o700, exist_ok=True)
     folder.mkdir(parents=True, exist_ok=True)
@@ -35,7 +35,7 @@ def save_copy(folder: Path, content: bytes) -> int:
     names = [digest_of(piece) for piece in pieces]
     files = dict(zip(names, pieces, strict=True))
     if len(pieces) > 1:
-        files[f"{digest_of(content)}.pieces"] = "\n".join(names).encode()
+        files[f"{digest}.pieces"] = "\n".join(names).encode()
     new = {name: data for name, data in files.items() if not (folder / name).exists()}
     return sum((folder / name).write_bytes(data) for name, data in new.items())
 

@@ -90,12 +90,13 @@ class Notes:
             return seen.version
         if seen.kept is None:
             seen.kept = self._masked(seen.content, earlier, masker) if masker else seen.content
+            is_masked = seen.kept != self._without_prefix(seen.content)
+            seen.version = replace(seen.version, digest=digest_of(seen.kept), masked=is_masked)
         if stores and self._stored + len(seen.kept) > MAX_STORED_BYTES:
             note.left_out = "the run's files were over the limit"
         elif stores:
-            self._stored += save_copy(self._folder, seen.kept)
-        is_masked = seen.kept != self._without_prefix(seen.content)
-        return replace(seen.version, digest=digest_of(seen.kept), masked=is_masked)
+            self._stored += save_copy(self._folder, seen.kept, seen.version.digest)
+        return seen.version
 
     def _masked(self, content: bytes, earlier: Seen | None, masker: Masker) -> bytes:
         if _text_of(content) is None:

@@ -35,6 +35,7 @@ class Repository:
             raise OSError("no repository")
         self._env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_")}
         self._env |= {"GIT_LFS_SKIP_SMUDGE": "1", "GIT_NO_LAZY_FETCH": "1"}
+        self._is_ignored: dict[str, bool] = {}
         found = self._git("rev-parse", "--git-dir", "--git-common-dir").splitlines()
         own = (os.path.join(self.top, path.removeprefix(view.prefix)) for path in found)
         self.git_folders = list(dict.fromkeys(map(os.path.normpath, own)))
@@ -72,7 +73,13 @@ class Repository:
             yield View(folder)
 
     def ignored(self, paths: list[str]) -> set[str]:
-        return set(self._paths(_names(self._git("check-ignore", "-z", "--stdin", paths=paths))))
+        """Git is asked once about each, until a `.gitignore` is among them."""
+        if any(path.endswith("/.gitignore") for path in paths):
+            self._is_ignored.clear()
+        if new := [path for path in paths if path not in self._is_ignored]:
+            found = set(self._paths(_names(self._git("check-ignore", "-z", "--stdin", paths=new))))
+            self._is_ignored |= {path: path in found for path in new}
+        return {path for path in paths if self._is_ignored[path]}
 
     def _paths(self, names: Iterable[str]) -> list[str]:
         return sorted({os.path.join(self.top, name.rstrip("/")) for name in names})
