@@ -127,6 +127,10 @@ NOT_SERVED = {
             sp.run("echo one >> log; cat log", shell=True, stdout=file)
             show(file.seek(0), file.read())
     """,
+    "a Python with its output in a file": """
+        with tempfile.TemporaryFile() as file:
+            sp.run([sys.executable, "-c", "open('log', 'a').write('one')"], stdout=file)
+    """,
     "a signal that ends it": """
         attempt(lambda: sp.run("echo one >> log; kill -9 $$", shell=True, capture_output=True))
     """,

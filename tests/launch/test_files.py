@@ -304,3 +304,29 @@ def test_an_open_database_stays_watched_among_many_other_writes(project):
     assert [[note.data["path"] for note in span.notes] for span in project.run.spans] == [
         ["shop.db"]
     ] * 2
+
+
+OUTSIDE = {
+    "a temporary folder that stays": "work(tempfile.mkdtemp())",
+    "one that is removed": "with tempfile.TemporaryDirectory() as folder: work(folder)",
+    "a folder that was there": "work(Path.home() / 'work')",
+    "one that git ignores": "os.chdir('old.log'); work('.')",
+}
+
+
+@pytest.mark.parametrize("where", OUTSIDE)
+def test_a_command_may_work_outside_the_project(project, rung, where):
+    for folder in (project.home / "work", project.folder / "old.log"):
+        folder.mkdir()
+        (folder / "a").write_text("then\n")
+    printed = project.record(f"""
+        def work(folder):
+            line = "date +%N >> a; mkdir -p b __pycache__; date +%N > b/c"
+            subprocess.run(line, shell=True, cwd=folder, capture_output=True)
+            print([Path(folder, name).read_text() for name in ("a", "b/c")])
+            print(os.path.abspath(folder).ljust(200))
+        {OUTSIDE[where]}
+    """)
+    receipt, again = project.replay(rung=rung)
+    assert (receipt["faithful"], receipt["output"], receipt["inexact"]) == (True, "same", [])
+    assert printed.splitlines()[0] in again

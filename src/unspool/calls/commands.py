@@ -85,6 +85,7 @@ class Command:
         if input:
             given["input"] = _as_input(input, words)
         files.look(parent)
+        files.working_in(parent, os.path.abspath(os.fsdecode(options.get("cwd") or ".")))
         attrs = {"background": True} if in_background else None
         if (span := start("command", program_of(words), given, attrs, parent=parent)) is None:
             return None

@@ -17,6 +17,7 @@ from unspool.recorder import process
 from unspool.recorder.current import current
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import OpenSpan
+from unspool.recorder.state import with_real_paths
 
 # A file that changed this recently may change again within one tick of the file system's clock.
 UNSURE_S = 0.02
@@ -39,6 +40,7 @@ class _Write(NamedTuple):
 
 class _Files:
     told: set[str] = set()  # noqa: RUF012
+    folders: set[str] = set()  # noqa: RUF012
     written: dict[str, _Write] = {}  # noqa: RUF012
     has_enough = False  # The launcher is past its limit, or gone.
 
@@ -67,6 +69,13 @@ def changed(paths: list[str], is_open: Callable[[], bool] | None = None) -> None
             earlier = _Files.written.get(path)
             still = earlier.is_open if earlier and earlier.is_open and earlier.is_open() else None
             _Files.written[path] = _Write(current(), still or is_open, time.time())
+
+
+def working_in(span: OpenSpan, folder: str) -> None:
+    """A command is about to start there, which may be outside the project."""
+    if span.run.watcher and folder not in _Files.folders:
+        _Files.folders.add(folder)
+        _tell(span, {"folder": with_real_paths(os.path.realpath(folder))})
 
 
 def _counts(path: str) -> bool:

@@ -125,6 +125,7 @@ def _world_for(replay: Replay, run: OpenRun, stack: ExitStack) -> World:
     plan, source = replay.plan, replay.source
     artifacts = artifact_folder(run.settings.store, run.id)
     artifacts.parent.mkdir(mode=0o700, exist_ok=True)
+    uses_gateway = source.info.get("gateway") or has_gateway_calls(source)
     sockets = (host for host in plan.allowed_hosts if "/" in host and os.path.exists(host))
     try:
         stack.enter_context(made_for_now(str(artifacts), is_folder=True))
@@ -136,7 +137,7 @@ def _world_for(replay: Replay, run: OpenRun, stack: ExitStack) -> World:
             changed=replay.files.changed,
             real=[os.path.realpath(path) for path in (str(run.path), str(artifacts), *sockets)],
             since=source.started,
-            is_python=not source.info.get("gateway") and not has_gateway_calls(source),
+            is_python="python" in source.info and not uses_gateway,
         )
         preflight.check_host(source, replay.tape, plan)
     except BaseException:  # Nothing has run, so there is no run.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import tempfile
 from collections.abc import Callable
 from itertools import zip_longest
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from unspool.model.text import as_text, one_line
 from unspool.playback.differences import diff_lines
 from unspool.playback.matching import Matcher
+from unspool.playback.plan import Plan
 from unspool.playback.tape import Tape
 from unspool.store.reader import RunFile
 from unspool.store.records import Records
@@ -30,9 +32,9 @@ class Comparison(NamedTuple):
 
 
 def compare(
-    tape: Tape, now: Records, matcher: Matcher, unseen: list[str], prefix: str
+    tape: Tape, now: Records, matcher: Matcher, unseen: list[str], plan: Plan
 ) -> Comparison:
-    """`unseen` names the other programs that could print, too. `prefix` is that of the copies."""
+    """`unseen` names the other programs that could print, too."""
     recorded = tape.records
     kept = [records.info.get("output") for records in (recorded, now)]
     if not all(kept) or "python" not in recorded.info:
@@ -42,8 +44,9 @@ def compare(
     # What a served command printed is its answer, and none of the program's own lines.
     before, after = _lines(recorded, tape.is_in_served), _lines(now, lambda span: False)
     after = matcher.as_recorded(after)
-    if prefix and prefix in _squeezed(after):  # A longer path has wrapped its line elsewhere.
-        after = before if _squeezed(after).replace(prefix, "") == _squeezed(before) else after
+    if plan.moved and any(f in _squeezed(before) for f in (*plan.moved, tempfile.gettempdir())):
+        # A longer path has been padded less, or has wrapped its line elsewhere.
+        after = before if _squeezed(after).replace(plan.prefix, "") == _squeezed(before) else after
     if "cut" in kept:
         # A cut one has its last line unfinished, and ends early.
         pairs = zip((before, after), kept, strict=True)

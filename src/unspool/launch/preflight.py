@@ -155,7 +155,7 @@ def announcements(run: Run, tape: Tape, plan: Plan) -> Iterator[str]:
     for old, new in plan.models.items():
         yield f"calls to {one_line(old) or 'any model'} go live, to {one_line(new)}"
     if plan.holds_tools:
-        yield "tools are served, and a call that the tape does not hold ends the replay"
+        yield "tools are served, and a tool call that the tape does not hold ends the replay"
     if plan.live_tools:
         yield "tools run live"
     elif plan.live_tool_names:

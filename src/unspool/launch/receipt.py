@@ -37,7 +37,7 @@ from unspool.playback.ledger import (
 )
 from unspool.playback.mismatches import never_made
 from unspool.playback.plan import Plan
-from unspool.playback.tape import Tape
+from unspool.playback.tape import MAKES_CALLS, Tape
 from unspool.store.records import Records
 
 _SHOWN = 10
@@ -181,7 +181,10 @@ def settle(
     receipt.commands_served = sum(span.kind == "command" for span in spans)
     receipt.tool_calls_served = sum(span.kind not in ("model", "http", "command") for span in spans)
     children = other_programs(ledger)
-    receipt.ran_again = [child.words for child in children if child.words]
+    # A Python whose calls are served is one more process of the program.
+    workers = (child for child in ledger.of(ChildStarted) if MAKES_CALLS in child.words)
+    own = set(workers).difference(children)
+    receipt.ran_again = [c.words for c in ledger.of(ChildStarted) if c.words and c not in own]
     receipt.ran_again += [again.what for again in ledger.of(RanAgain)]
     receipt.answers_set = len(ledger.of(AnswerSet))
     receipt.live = [live.what for live in ledger.of(RanLive)]

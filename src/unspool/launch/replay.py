@@ -184,7 +184,7 @@ class Replay:
             matcher.commits = {each.recorded: each.now for each in self.ledger.of(SameCommit)}
             if comparable:
                 unseen = dict.fromkeys(c.name for c in other_programs(self.ledger) if c.may_print)
-                found = output.compare(self.tape, run, matcher, list(unseen), self.plan.prefix)
+                found = output.compare(self.tape, run, matcher, list(unseen), self.plan)
             else:
                 found = output.compare_results(self.tape.path, run, matcher, self.ledger.scope)
             receipt.output, receipt.output_detail = found

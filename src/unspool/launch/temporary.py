@@ -36,9 +36,13 @@ def temporary_folder(project: str) -> Iterator[str]:
             _remove(folder)
 
 
+def is_ours(name: str) -> bool:
+    return name.startswith(_PREFIX)
+
+
 def _clear_left_over(above: str) -> None:
     with suppress(OSError):
-        names = [name for name in os.listdir(above) if name.startswith(_PREFIX)]
+        names = [name for name in os.listdir(above) if is_ours(name)]
         for folder in (os.path.join(above, name) for name in names):
             with suppress(OSError), open(os.path.join(folder, _LOCK), "r+b") as lock:
                 if os.lstat(folder).st_uid == os.geteuid() and not os.path.islink(folder):

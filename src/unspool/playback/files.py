@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import stat
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -139,6 +140,8 @@ def _make_room(wanted: Wanted, place: Callable[[str], str]) -> None:
     path = place(wanted.path)
     present = _type_of(path)
     if present == "link" or present not in (None, wanted.version and wanted.version.type):
+        if present == "folder":  # No run keeps Python's caches.
+            shutil.rmtree(place(f"{wanted.path}/__pycache__"), ignore_errors=True)
         (os.rmdir if present == "folder" else os.unlink)(path)
 
 

@@ -25,6 +25,7 @@ from unspool.store.records import Attempt, Record, Records
 
 Lane = tuple[str, ...]
 CALLS = ("model", "tool", "http", "command")
+MAKES_CALLS = "it calls a model or a tool"
 # Made anew for each run by clients that talk to OpenAI itself, and without effect on the answer.
 _UNCOMPARED = "prompt_cache_key"
 _A_PYTHON = re.compile(r"(?<![^\s'\"])/[^\s'\"]*/python[\d.]*(?![^\s'\"])")
@@ -264,7 +265,7 @@ class Tape:
 
     def _why_not_served(self, command: Record) -> str:
         if command.id in self._above_calls:
-            return "it calls a model or a tool"
+            return MAKES_CALLS
         if command.end is None or command.end.status == "interrupted":
             return "it had not ended"
         return "its output was cut" if command.end.cut else str(command.attrs.get("runs_again", ""))

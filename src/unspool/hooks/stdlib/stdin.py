@@ -15,6 +15,7 @@ from unspool.hooks.stdlib import stdout
 from unspool.playback import boundary
 from unspool.playback.boundary import Active
 from unspool.recorder.current import current
+from unspool.recorder.exceptions import drop_our_frames
 from unspool.recorder.objects import is_program_file
 from unspool.recorder.runs import OpenRun
 from unspool.recorder.spans import in_tool
@@ -149,7 +150,11 @@ def _input(original: Any) -> Any:
             if prompt and boundary.replaying():
                 sys.stdout.write(text)
                 prompt = ()
-            return boundary.read("input", None, lambda: original(*prompt, **kwargs))
+            try:
+                return boundary.read("input", None, lambda: original(*prompt, **kwargs))
+            except BaseException as error:
+                drop_our_frames(error)
+                raise
 
     return input
 

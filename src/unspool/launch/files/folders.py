@@ -38,5 +38,8 @@ class Folders:
             yield from entries
             waiting += (path for path in entries if self._view.is_folder(path) and enters(path))
 
+    def add_new(self, folder: str) -> None:
+        self._listed[folder] = None
+
     def entries(self) -> list[str]:
         return [path for folder in self._listed for path in self._view.entries(folder)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -53,6 +54,7 @@ class Tracker:
         self._view, self._own, self._folders = view, list(own), Folders(view)
         self._seen: dict[str, Seen] = {}
         self._changed: set[str] = set()
+        self._made: set[str] = set()  # The folders that were not there at the start.
         self._held, self._began = 0, time.time() - UNSURE_S
         self._streams = _files_of_our_streams()
         self.gaps: dict[str, None] = {}
@@ -70,9 +72,20 @@ class Tracker:
             found += self._folders.add(root, self._is_worth_listing)
         if not self._folders.is_whole:
             self.gaps[f"only the nearest {MAX_LISTED:,} files outside git were watched"] = None
-        for count, path in enumerate(filter(self._counts, found)):
-            room = MAX_START_BYTES - self._held if count < MAX_LISTED else 0
-            self._hold(path, self._read(path, room))
+        self._hold_as_they_are(found)
+
+    def _hold_as_they_are(self, paths: Iterable[str]) -> None:
+        most = self._held + MAX_START_BYTES
+        new = (path for path in paths if path not in self._seen and self._counts(path))
+        for count, path in enumerate(new):
+            self._hold(path, self._read(path, most - self._held if count < MAX_LISTED else 0))
+
+    def add_folder(self, folder: str) -> None:
+        """A command is about to work there. Other programs work in the shared ones too."""
+        shared = (tempfile.gettempdir(), "/tmp", os.path.expanduser("~"), self.project)
+        is_shared = any(is_within(os.path.realpath(each), folder) for each in shared)
+        if not (is_shared or self.in_project([folder]) or folder in self._made):
+            self._hold_as_they_are(self._folders.add(folder, self._is_worth_listing))
 
     @property
     def is_full(self) -> bool:
@@ -98,7 +111,11 @@ class Tracker:
             paths = [*paths, *(below for path in paths for below in self._below(path))]
         for path in filter(self._counts, paths):
             seen = self._seen.get(path)
-            if seen is None or (seen.left_out and seen.stamp == stamp_of(self._view.status(path))):
+            if seen is None and os.path.dirname(path) in self._made:
+                self._seen[path] = Seen(None)
+            elif seen is None or (
+                seen.left_out and seen.stamp == stamp_of(self._view.status(path))
+            ):
                 again = self._read(path)
                 again.is_first = seen is None or seen.is_first
                 self._hold(path, again)
@@ -166,6 +183,10 @@ class Tracker:
         if _is_same(before, after):
             before.stamp = after.stamp
             return None
+        if before.is_first and before.version is None and _is_folder(after):
+            self._made.add(path)
+            if self._is_new_work(path):
+                self._folders.add_new(path)
         after.is_first = False
         self._hold(path, after)
         self._changed.add(path)

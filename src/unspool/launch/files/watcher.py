@@ -98,6 +98,8 @@ class Watcher:
             for path, at, span, served in request.get("look", ())
             for change in tracker.look(path)
         ]
+        if folder := request.get("folder"):
+            tracker.add_folder(folder)
         if scan := request.get("scan"):
             found += self._scanned(*scan)
         if self._on_change:

@@ -11,11 +11,13 @@ from pathlib import Path
 
 from unspool.launch.files.folders import MAX_LISTED, is_installed
 from unspool.launch.files.tracker import MAX_FILE_BYTES
+from unspool.launch.temporary import is_ours
 from unspool.model.files import is_within
 from unspool.playback.copies import Copies, with_copies
 
 MAX_COPIED = 200_000
 MAX_COPIED_BYTES = 2_000_000_000
+_LARGEST_SETTING = 5_000_000
 # These name programs and their libraries, which are only read.
 _NOT_MOVED = ("PATH", "PYTHON", "VIRTUAL_ENV", "CONDA", "LD_", "DYLD_", "NODE_PATH", "UNSPOOL_")
 
@@ -77,9 +79,11 @@ def copy_settings(copies: Copies, folder: str, since: float, *, hidden_only: boo
         with suppress(OSError):
             status = entry.stat(follow_symlinks=False)
             if not entry.is_dir(follow_symlinks=False):
-                if status.st_mtime >= since and status.st_size <= MAX_FILE_BYTES:
+                if status.st_mtime >= since and status.st_size <= _LARGEST_SETTING:
                     copies.copy(entry.path)
-            elif not (copies.is_real(entry.path) or is_installed(entry.path)):
+            elif not (
+                copies.is_real(entry.path) or is_installed(entry.path) or is_ours(entry.name)
+            ):
                 entries = _entries(entry.path)
                 if len(waiting) + len(entries) < left or status.st_mtime >= since:
                     copies.copy(entry.path)

@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
-from math import inf
 
 from unspool.launch.files.folders import MAX_LISTED
 from unspool.launch.files.repository import project_of
@@ -68,9 +67,7 @@ class World:
         copies.to_write(self._temporary)
         copying.copy_settings(copies, plan.home, since, hidden_only=True)
         if not is_python:
-            # Its folder there must be no link. Other programs' files there are not worth copying.
-            copying.copy_settings(copies, self._temporary, inf, hidden_only=False)
-            for folder in copying.folders_named_in(os.environ, self._temporary):
+            for folder in (self._temporary, *copying.folders_named_in(os.environ, self._temporary)):
                 copying.copy_settings(copies, folder, since, hidden_only=False)
         if landlock.version():
             plan.files = "copy"

@@ -24,7 +24,9 @@ def shown_changes(notes: Iterable[Note], *, full: bool) -> list[FileChange]:
 def change_lines(change: FileChange, *, full: bool) -> Iterator[Line]:
     yield [(f"{change.how} ", "cyan"), (one_line(change.path, 200), ""), *_figures(change)]
     lines = (change.diff or "").removesuffix("\n").split("\n") if change.diff else []
-    lines = lines if full else [each for each in lines if each[:1] in _STYLES]
+    # A line end that came or went is all that tells two lines apart.
+    shown = "+-\\" if change.added and change.removed else "+-"
+    lines = lines if full else [each for each in lines if each[:1] in shown]
     for each in lines if full else lines[:_LINES_IN_BRIEF]:
         text = each.removesuffix("\r")
         yield line(f"  {text if full else text[:100]}", _STYLES.get(each[:1], "dim"))
