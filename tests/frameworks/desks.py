@@ -63,8 +63,8 @@ class Desk:
 
     def files(self):
         """All that the program keeps: its memory, its caches and its settings."""
-        ours = {".unspool", "unspool"}
-        found = (path for path in self.folder.rglob("*") if not ours & set(path.parts[-4:]))
+        ours, depth = {".unspool", "unspool"}, len(self.folder.parts)
+        found = (path for path in self.folder.rglob("*") if ours.isdisjoint(path.parts[depth:]))
         kept = (path for path in found if path.is_file() and path.name[-4:] not in JOURNALS)
         return {path: contents(path) for path in kept if path.stat().st_size}
 
