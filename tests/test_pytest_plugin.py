@@ -221,3 +221,18 @@ def test_a_shared_fixture_is_replayed_and_a_live_test_stays_skipped(tmp_path, wi
     (tmp_path / "recordings/test_it/fixture.refund.jsonl").unlink()
     assert "the fixture refund calls a model or a tool" in run_pytest(tmp_path)[0]
     assert witness.read_text() == "x"
+
+
+@pytest.mark.slow
+def test_a_command_in_the_tests_temporary_folder_runs_again(tmp_path):
+    source = """
+        import pytest, subprocess
+
+        @pytest.mark.unspool
+        def test_it(tmp_path):
+            subprocess.run(["touch", "made"], cwd=tmp_path, capture_output=True)
+            assert (tmp_path / "made").exists()
+    """
+    write_program(tmp_path, source, "test_it.py")
+    assert "1 passed" in pytest_says(tmp_path, "--unspool-record")
+    assert "1 passed" in pytest_says(tmp_path)

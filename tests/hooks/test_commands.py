@@ -220,3 +220,32 @@ def test_no_input_is_kept_of_one_that_reads_a_credential(tmp_path, store):
     record(tmp_path, source)
     assert replay(tmp_path)[0]["commands_served"] == 2
     assert not any(b"plumtree" in path.read_bytes() for path in store.rglob("*.jsonl"))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "sp.run(['cat', 'old.ini'], stdout=-1)",
+        "sp.run('cat .env', shell=True, stdout=-1)",
+        "sp.run('echo $DB_PASS', shell=True, stdout=-1, env={'DB_PASS': 'Plum' + 'Tree-4711'})",
+    ],
+)
+def test_a_secret_that_a_command_prints_is_not_kept(tmp_path, source):
+    (tmp_path / "old.ini").write_bytes(b"# caf\xe9\npassword = PlumTree-4711\n")
+    (tmp_path / ".env").write_text("MAILER=PlumTree-4711\n")
+    record(tmp_path, source)
+    (span,) = unspool.load().spans
+    assert span.status == "ok" and "PlumTree" not in str(span.output)
+
+
+def test_os_system_stays_a_built_in_function_and_needs_no_working_folder(tmp_path):
+    source = """
+        import pickle
+        class Shell:
+            run = pickle.loads(pickle.dumps(os.system))
+        os.chdir(folder := tempfile.mkdtemp())
+        os.rmdir(folder)
+        show(Shell().run("exit 1"), os.system)
+    """
+    record(tmp_path, source)
+    assert replay(tmp_path)[0]["commands_served"] == 1

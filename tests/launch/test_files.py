@@ -330,3 +330,54 @@ def test_a_command_may_work_outside_the_project(project, rung, where):
     receipt, again = project.replay(rung=rung)
     assert (receipt["faithful"], receipt["output"], receipt["inexact"]) == (True, "same", [])
     assert printed.splitlines()[0] in again
+
+
+@pytest.mark.parametrize("closes", ["", "db.close()"])
+def test_a_database_comes_back_whenever_its_log_was_folded_in(project, rung, closes):
+    printed = project.record(f"""
+        def connect():
+            db = sqlite3.connect("shop.db", isolation_level=None)
+            return db.execute("pragma journal_mode = wal") and db
+
+        @unspool.tool
+        def insert():
+            (db := connect()).execute("insert into t values (random(), ?)", [{KEY!r}])
+            {closes}
+
+        (own := connect()).execute("create table t (n, key)")
+        for _ in range(3):
+            insert()
+            print(own.execute("select n from t").fetchall(), flush=True)
+            if "UNSPOOL_REPLAY" not in os.environ:
+                own.execute("pragma wal_checkpoint(truncate)")
+            own.execute("insert into t values (1, 2)")
+        os._exit(0)
+    """)
+    assert [file.path for file in project.run.files] == ["shop.db"]
+    assert printed in project.replay(rung=rung)[1]
+
+
+def test_a_block_cannot_write_to_an_attached_database_but_may_write_atomically(
+    project, monkeypatch
+):
+    monkeypatch.chdir(project.folder)
+    sqlite3.connect("old.db").execute("create table t (n)")
+    with unspool.run("nothing") as run:
+        pass
+    before = files_in(project.folder)
+    with unspool.replay(run.id) as receipt:
+        (db := sqlite3.connect("new.db")).execute("attach 'old.db' as old")
+        db.execute("create table own as select * from old.t")
+        with pytest.raises(sqlite3.DatabaseError):
+            db.execute("insert into old.t values (1)")
+        with tempfile.NamedTemporaryFile("w", dir=".", delete=False) as draft:
+            draft.write("new")
+        os.replace(draft.name, "notes.txt")
+        assert Path("notes.txt").read_text() == "new"
+    assert files_in(project.folder) == before
+    assert [note.split()[4] for note in receipt.notes] == [str(project.folder / "old.db")]
+
+
+def test_a_name_that_no_run_can_hold_is_said_to_be_missing(project):
+    project.record("open(b'caf\\xe9', 'w').close()")
+    assert "whose name is not UTF-8" in project.replay()[0]["inexact"][0]

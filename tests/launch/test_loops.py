@@ -197,3 +197,33 @@ def test_a_commit_that_an_open_shell_makes_again_may_have_another_hash(program):
     assert again.returncode == 0 and again.stdout[:7] != first.stdout[:7], again.stderr
     assert again.stderr.count("a commit that was made again") == 2
     assert program.receipt(WORD="other")["status"] == "diverged"
+
+
+def test_the_programs_own_use_of_a_tools_function_is_no_call_but_a_retry_is(program, record):
+    source = """
+        def look(order):
+            return open(order).read() if order == "prompt" else os.urandom(4).hex()
+        def act(name, given):
+            return look(**given), look(**given), look("prompt")
+        loop(act)
+    """
+    (program.folder / "prompt").write_text("old")
+    printed = record(source)
+    again = program.replay()
+    assert again.stdout == printed and " 4 tool calls" in again.stderr
+    (program.folder / "prompt").write_text("new")
+    assert program.receipt()["status"] == "diverged"
+
+
+def test_a_request_with_a_token_in_its_address_is_served_and_never_shown(program):
+    token = "123456789:" + "AAHdqTcvCH1vGWJxfSeofSAs0K5PALDsaw1"
+    with serving(model) as service:
+        program.record(f"""
+            import httpx
+            ask("Hi")
+            httpx.post("{service.url}/bot{token}/sendMessage", json=os.getenv("WORD"))
+        """)
+        assert program.receipt()["faithful"]
+        said = program.replay(WORD="other").stderr
+        assert "diverged" in said and token not in said.partition("ReplayMismatchError: ")[2]
+        assert len(service.sent) == 1

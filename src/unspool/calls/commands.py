@@ -20,6 +20,7 @@ from unspool.playback.taping import whole_error
 from unspool.recorder.branches import branch_name
 from unspool.recorder.exceptions import status_of
 from unspool.recorder.faults import shielded
+from unspool.recorder.masking.environment import environment_secrets
 from unspool.recorder.spans import OpenSpan, in_tool
 from unspool.recorder.start import start
 from unspool.recorder.state import with_real_paths
@@ -80,12 +81,15 @@ class Command:
             given["command"] = os.fsdecode(words) if is_line else [*map(os.fsdecode, words)]
             if cwd is not None and (cwd := _relative(cwd)) != ".":
                 given["cwd"] = cwd
+            own = (options.get("env") or {}).items() - os.environ.items()
+            parent.run.composer.masker.remember(environment_secrets(dict(own)), "secret")
         except TypeError:  # `Popen` will say what is wrong with them.
             return None
         if input:
             given["input"] = _as_input(input, words)
         files.look(parent)
-        files.working_in(parent, os.path.abspath(os.fsdecode(options.get("cwd") or ".")))
+        with suppress(FileNotFoundError):  # The working folder is gone.
+            files.working_in(parent, os.path.abspath(os.fsdecode(options.get("cwd") or ".")))
         attrs = {"background": True} if in_background else None
         if (span := start("command", program_of(words), given, attrs, parent=parent)) is None:
             return None
@@ -266,9 +270,10 @@ def _as_value(data: Any) -> str | bytes:
 
 
 def _relative(folder: Any) -> str:
-    return os.path.relpath(
-        *(with_real_paths(os.path.abspath(os.fsdecode(f))) for f in (folder, "."))
-    )
+    with suppress(FileNotFoundError):
+        paths = (with_real_paths(os.path.abspath(os.fsdecode(each))) for each in (folder, "."))
+        return os.path.relpath(*paths)
+    return os.fsdecode(folder)
 
 
 def _number_of(stream: Any, inherited: int) -> int:

@@ -66,6 +66,9 @@ def is_credential_command(line: str) -> bool:
         after = rf"\s(?:[^;&|\n]*\s)?(?:{words})(?![\w-])" if words else r"\s+\S"
         if name in line and re.search(rf"{_START}(?:\S*/)?{name}{after}", line):
             return True
+    for words in re.findall(rf"{_START}(?:cat|head|tail) ([^;&|<>\n]*)", line[:2000]):
+        if any(is_credential_file(word.strip("'\"")) for word in words.split()):
+            return True
     program = rf"(?i)^(?:\w+=\S* )*(?:(?:\S*/)?(?:ba|z)?sh )?(?:\S*/)?{_OWN_SCRIPT}(?:\s|$)"
     return bool(re.match(program, line[:500]))
 

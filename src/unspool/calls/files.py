@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from unspool.model.databases import LOG
 from unspool.model.interrupts import ignored
 from unspool.recorder import process
 from unspool.recorder.current import current
@@ -26,7 +27,7 @@ _PATIENCE_S = 120
 _MOST_OPEN = 256
 _NO_FILES = ("/dev/", "/proc/", "/sys/")
 
-Stamp = tuple[int, ...]
+Stamp = tuple[tuple[int, ...], ...]
 
 
 class _Write(NamedTuple):
@@ -45,13 +46,13 @@ class _Files:
     has_enough = False  # The launcher is past its limit, or gone.
 
 
-def stamp_of(status: os.stat_result | None) -> Stamp | None:
+def stamp_of(path: str, status_of: Callable[[str], os.stat_result | None]) -> Stamp | None:
     """It is equal later only if the file is. None where that cannot be promised."""
-    if status is None:
-        return ()
-    if time.time() - status.st_ctime < UNSURE_S:
+    statuses = [status, status_of(path + LOG)] if (status := status_of(path)) else []
+    found = list(filter(None, statuses))
+    if any(time.time() - each.st_ctime < UNSURE_S for each in found):
         return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return tuple((each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in found)
 
 
 def changing(paths: list[str], *, whole_folders: bool = False) -> None:
@@ -105,7 +106,7 @@ def _take_changed(span: OpenSpan) -> Iterator[tuple[str, float, str, bool]]:
         if write.is_open and write.is_open() and (room := room - 1) >= 0:
             # A tool that is still at work keeps its open files, whoever looks in between.
             keeps = writer.taped and not writer.ended and writer is not span
-            stamp = stamp_of(_status_of(path))
+            stamp = stamp_of(path, _status_of)
             _Files.written.setdefault(
                 path, _Write(writer if keeps else None, write.is_open, 0, stamp)
             )

@@ -94,6 +94,8 @@ def run_trial(case: Case, kept: Run, setup: Setup) -> tuple[Trial, Outcome]:
         Checked() if stop and stop.verdict == "error" else setup.checks.of(case, before, after)
     )
     checked.findings += [*filter(None, [stop]), *_loans(replay)]
+    if checked.verdict != "same":  # It may be the replay's doing, and not the program's.
+        checked.findings += [Finding("same", words) for words in replay.receipt.inexact[:3]]
     spending = spending_in(run)
     if setup.models and after.complete and not spending.calls:
         checked.findings.append(Finding("same", "--model changed none of its calls"))

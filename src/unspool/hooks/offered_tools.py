@@ -1,7 +1,7 @@
 """A function that is named like a tool which a request offers is that tool, with no mark.
 
-Only its name counts. Guessing from arguments and results picks the wrong function too often, and
-whatever is not found runs again in the scratch world.
+It is found by its name alone. Guessing from arguments and results picks the wrong function too
+often, and whatever is not found runs again in the scratch world.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from types import FunctionType
 from typing import Any
 from weakref import WeakSet
 
+from unspool.hooks.asked_calls import forget_calls, was_asked_for
 from unspool.hooks.http.request import Request
 from unspool.hooks.rerouting import parameters_of, reroute
 from unspool.hooks.tool import Offered, tool
@@ -55,6 +56,7 @@ def offered(span: OpenSpan, wire: Wire, body: dict[str, Any], path: str) -> None
     if run != _Search.run or len(_Search.sought) > _MOST_NAMES:
         _Search.run, _Search.sought = run, set()
         Offered.names = set()
+        forget_calls()
     tools = _Search.tools
     Offered.names.update(tools)
     is_new = not _Search.sought.issuperset(tools)
@@ -119,11 +121,12 @@ def _fits(function: FunctionType, spec: ToolSpec) -> bool:
 def _make_tool(function: FunctionType) -> None:
     name = function.__code__.co_name
 
-    def is_a_call() -> bool:
+    def is_a_call(arguments: list[Any]) -> bool:
         here = current()
         if here is None or name not in Offered.names or in_tool(here) or here.attrs.get("rerun"):
             return False
-        return Active.player is None or Active.player.serves_tool(name)
+        is_taped = Active.player is None or Active.player.serves_tool(name)
+        return is_taped and was_asked_for(name, arguments)
 
     _Search.done.update((function, reroute(function, tool, is_a_call)))
     Offered.found.add(name)

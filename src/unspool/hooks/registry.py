@@ -48,7 +48,7 @@ def _standard(table: dict[str, str]) -> list[Integration]:
 STANDARD = _standard(_STANDARD_HOOKS)
 # Watched only in a whole program, whose files and seeds are part of its run.
 SEEDS = _standard({"random": "chance:RANDOM", "tempfile": "chance:TEMPFILE"})
-FILES = _standard({"os": "files:WRITES", "sqlite3": "files:SQLITE"})
+FILES = _standard({"os": "files:WRITES", "sqlite3": "databases:HOOKS"})
 # Watched only in a replay that works on copies of files.
 COPIES = _standard({"os": "copied_files:HOOKS"})
 

@@ -35,9 +35,11 @@ def parameters_of(function: FunctionType) -> set[str]:
 
 
 def reroute(
-    function: FunctionType, wrap: Callable[[Any], Any], when: Callable[[], bool]
+    function: FunctionType, wrap: Callable[[Any], Any], when: Callable[[Any], bool]
 ) -> FunctionType:
-    """Gives the twin that has the original code. Calls go through `wrap(twin)` while `when()`."""
+    """Gives the twin that has the original code. A call goes through `wrap(twin)` if
+    `when(arguments)`.
+    """
     code = function.__code__
     twin = FunctionType(
         code, function.__globals__, function.__name__, function.__defaults__, function.__closure__
@@ -60,11 +62,11 @@ class _Route:
     Ended, Error = StopAsyncIteration, Exception
     hide = staticmethod(drop_our_frames)
 
-    def __init__(self, twin: FunctionType, wrapped: Any, when: Callable[[], bool]) -> None:
+    def __init__(self, twin: FunctionType, wrapped: Any, when: Callable[[Any], bool]) -> None:
         self._twin, self._wrapped, self._when = twin, wrapped, when
 
     def call(self, /, *args: Any, **kwargs: Any) -> Any:
-        if not self._when():
+        if not self._when([*args, *kwargs.values()]):
             return self._twin(*args, **kwargs)
         # The call is recorded without the defaults that Python has filled in.
         twin = self._twin

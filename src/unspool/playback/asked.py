@@ -35,6 +35,10 @@ class Asked:
     branch: str = ""
 
 
+def masked(text: str) -> str:
+    return masker_for(process.settings()).mask(text)
+
+
 def asked_of(span: OpenSpan | None, kind: str, name: str, value: Any, label: str) -> Asked:
     masker = span.run.composer.masker if span else masker_for(process.settings())
     value = None if value is UNSET else value

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import tempfile
 from collections.abc import Collection
+from typing import Any
 
 from unspool.model.text import as_text
 from unspool.playback.asked import Asked
 from unspool.playback.ledger import AnswerSet, Forked, OtherContent
 from unspool.playback.state import ReplayState
 from unspool.playback.tape import Entry
+from unspool.providers.loose import obj
 
 
 def why_again(state: ReplayState, entry: Entry, asked: Asked, streams: Collection[str]) -> str:
@@ -44,11 +46,17 @@ def stands_for(state: ReplayState, asked: Asked) -> Entry | None:
 
     A server has another port each time, and a test another temporary folder.
     """
-    temporary = tempfile.gettempdir()
-    is_temporary = "seeds" not in state.tape.records.info and temporary in as_text(asked.request)
+    info = state.tape.records.info
+    is_temporary = "seeds" not in info and _is_temporary(asked.request, state.plan.cwd)
     for entry in state.unused():
         if (entry.kind, entry.name) == ("command", asked.name) and entry.nested <= asked.nested:
-            was_temporary = temporary in as_text(state.tape.request(entry))
+            was_temporary = _is_temporary(state.tape.request(entry), str(info.get("cwd")))
             if (entry.runs_again and not entry.required) or (is_temporary and was_temporary):
                 return entry
     return None
+
+
+def _is_temporary(request: Any, cwd: str) -> bool:
+    folder = str(obj(request).get("cwd", ""))
+    outside = os.path.normpath(os.path.join(cwd, folder)) if folder.startswith("..") else ""
+    return tempfile.gettempdir() in as_text(request) + outside

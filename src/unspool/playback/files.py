@@ -8,10 +8,11 @@ import shutil
 import stat
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from unspool.model.databases import BESIDE, LOG, MAGIC
 from unspool.model.files import FileChange, Version, absolute, is_within
 from unspool.model.text import one_line
 from unspool.model.text_diffs import applied, lines_of
@@ -22,7 +23,7 @@ from unspool.store.file_copies import copies_folder, digest_of, read_copy
 
 _MASK = b"[REDACTED:"
 # What somebody else's run may put back. Anything else may be code, or say what is to be run.
-_DATA = r"(?i).*\.(txt|md|rst|csv|tsv|log|jsonl?|ndjson|(db|sqlite3?)(-wal|-shm|-journal)?)"
+_DATA = r"(?i).*\.(txt|md|rst|csv|tsv|log|jsonl?|ndjson|db|sqlite3?)"
 _NOT_DATA = r"(?i)(^|/)(\.|package|composer|deno|requirements|constraints|CMakeLists|[^/]*mcp)"
 
 
@@ -119,6 +120,8 @@ def put(files: list[Wanted], place: Callable[[str], str] = str, *, dated: bool) 
     failed = []
     ordered = sorted(files, key=lambda wanted: wanted.path)
     for wanted in reversed(ordered):
+        if dated or wanted.version is None:
+            _remove_logs(wanted.path, place)
         with suppress(OSError):
             _make_room(wanted, place)
     for wanted in ordered:
@@ -134,6 +137,33 @@ def _type_of(path: str) -> str | None:
         mode = os.lstat(path).st_mode
         return "folder" if stat.S_ISDIR(mode) else "link" if stat.S_ISLNK(mode) else "file"
     return None
+
+
+def _has_log(path: str) -> bool:
+    return os.path.lexists(path + LOG) and (_content_of(path) or b"").startswith(MAGIC)
+
+
+def _remove_logs(path: str, place: Callable[[str], str]) -> None:
+    """Today's would be read as part of the database of then."""
+    for ending in BESIDE if _has_log(path) else ():
+        with suppress(OSError):
+            os.unlink(place(path + ending))
+
+
+def _fill_database(path: str, content: bytes) -> None:
+    """Through SQLite, since connections that are open share an index of its log in memory."""
+    import sqlite3
+
+    def give_up_if_locked(status: int, *_: int) -> None:
+        if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            raise OSError("the database is locked")
+
+    try:
+        with closing(sqlite3.connect(":memory:")) as source, closing(sqlite3.connect(path)) as own:
+            source.deserialize(content[:18] + b"\1\1" + content[20:])  # One in memory has no log.
+            source.backup(own, progress=give_up_if_locked)
+    except sqlite3.Error as error:
+        raise OSError(error) from None
 
 
 def _make_room(wanted: Wanted, place: Callable[[str], str]) -> None:
@@ -152,10 +182,12 @@ def _make(wanted: Wanted, place: Callable[[str], str], dated: bool) -> None:
     os.makedirs(path if version.type == "folder" else os.path.dirname(path), exist_ok=True)
     if version.type == "link":
         os.symlink(version.target, path)
+    elif wanted.content.startswith(MAGIC) and not dated and _has_log(path):
+        _fill_database(path, wanted.content)
     elif version.type == "file":
         if os.path.exists(path):
             os.chmod(path, 0o600)
-        # In place and never empty in between, since SQLite may have it mapped into memory.
+        # In place and never empty in between, since the program may have it open.
         with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
             file.write(wanted.content)
             file.truncate()
@@ -170,7 +202,8 @@ def _is_there(wanted: Wanted, present: bytes | None) -> bool:
         return _type_of(path) == (version and version.type)
     if version.type == "link":
         return _type_of(path) == "link" and os.readlink(path) == version.target
-    return content == present and not (os.stat(path).st_mode ^ version.mode) & stat.S_IXUSR
+    is_same = content == present and not _has_log(path)
+    return is_same and not (os.stat(path).st_mode ^ version.mode) & stat.S_IXUSR
 
 
 def _content_of(path: str) -> bytes | None:

@@ -13,7 +13,7 @@ from unspool.model.runs import SHORT_ID
 from unspool.model.text import one_line
 from unspool.model.wording import call_preview
 from unspool.playback.answers import HttpAnswer
-from unspool.playback.asked import Asked, asked_of
+from unspool.playback.asked import Asked, asked_of, masked
 from unspool.playback.choices import Choices
 from unspool.playback.command_choice import stands_for, why_again
 from unspool.playback.commands import CommandAnswer
@@ -53,7 +53,6 @@ from unspool.playback.tool_answers import Answer
 from unspool.providers.hosts import split_host
 from unspool.providers.wire import Wire
 from unspool.recorder import process
-from unspool.recorder.masking.masker import masker_for
 from unspool.recorder.runs import new_id
 from unspool.recorder.spans import OpenSpan
 
@@ -149,8 +148,8 @@ class Player(Choices):
 
     def http(self, span: OpenSpan, wire: Wire, sent: dict[str, Any]) -> HttpAnswer | None:
         name = self.requests.name_of(sent["method"], sent["host"], sent["path"], sent["model_host"])
-        label = f"request {one_line(span.name, 80)}"
-        asked = asked_of(span, "http", name or span.name, http_request(sent), label)
+        label = f"request {one_line(masked(span.name), 80)}"
+        asked = asked_of(span, "http", name or masked(span.name), http_request(sent), label)
         may_reach = is_allowed(self.plan.allowed_hosts, *split_host(sent["host"]))
         with self.ledger.locked():
             if may_reach and span.attrs.get("after_reply"):  # Nobody asked for this tape.
@@ -166,9 +165,9 @@ class Player(Choices):
         """For a request that is not taped: if it got no answer then, it gets that error again."""
         if is_allowed(self.plan.allowed_hosts, *split_host(sent["host"])):
             return None
-        name = http_name(sent["method"], sent["host"], sent["path"], model_host=False)
+        name = masked(http_name(sent["method"], sent["host"], sent["path"], model_host=False))
         with self.ledger.locked():
-            entry = self._match(asked_of(span, "failed http", name, None, span.name))
+            entry = self._match(asked_of(span, "failed http", name, None, name))
         if entry is not None:
             self._mark(span, "served", entry)
         return self._http_answer(entry, wire, sent)
@@ -212,7 +211,7 @@ class Player(Choices):
         if self.is_live(span):
             return None
         given = self._as_recorded(command_request(span.input, self.plan.cwd))
-        line = one_line(masker_for(process.settings()).mask(line_of(span.input["command"])), 60)
+        line = one_line(masked(line_of(span.input["command"])), 60)
         asked = asked_of(span, "command", command_name(span.name), given, f"command {line}")
         with self.ledger.locked():
             if self.plan.holds_tools and self.ledger.has(Ended):

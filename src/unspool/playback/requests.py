@@ -5,12 +5,11 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
+from unspool.playback.asked import masked
 from unspool.playback.matching import outline
 from unspool.playback.state import ReplayState
 from unspool.playback.tape import http_name
 from unspool.providers.hosts import split_host
-from unspool.recorder import process
-from unspool.recorder.masking.masker import masker_for
 
 
 class TapedRequests:
@@ -27,8 +26,8 @@ class TapedRequests:
         """The recording may have known the host for a model's where this run does not yet."""
         known = {split_host(str(each))[0] for each in self._hosts}
         for hostless in (False, True) if model_host or split_host(host)[0] in known else (False,):
-            name = http_name(method, host, path, model_host=hostless)
-            if outline(masker_for(process.settings()).mask(name).encode()) in self._names:
+            name = masked(http_name(method, host, path, model_host=hostless))
+            if outline(name.encode()) in self._names:
                 return name
         return None
 

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import time
 from typing import Any
+from weakref import WeakMethod
 
 import msgspec
 
 from unspool.calls import files
+from unspool.hooks import asked_calls
 from unspool.hooks.http import attempts, bodies
 from unspool.hooks.http.exchanges import Failure, TapedExchange, http_failure
 from unspool.hooks.http.request import Request
 from unspool.hooks.offered_tools import can_stop, offered
+from unspool.hooks.tool import Offered
+from unspool.model.messages import Part
 from unspool.model.text import one_line
 from unspool.playback.boundary import Active, check_refusal
 from unspool.providers.framings import SSE, Framing, framing_of
@@ -43,6 +47,9 @@ class ModelExchange(TapedExchange):
             span.update(name=body["model"])
         self._is_judged = False
         _before_a_call(span, request, wire, body)
+        self._may_ask = bool(Offered.found) and not request.at_gateway
+        if self._may_ask:
+            asked_calls.under_way[id(self)] = WeakMethod(self._calls_so_far)
 
     def answer(self) -> Any:
         sent, self._sent = self._sent, {}
@@ -63,13 +70,14 @@ class ModelExchange(TapedExchange):
 
     def _judge(self) -> None:
         """Before the program gets this piece. It raises to end the replay."""
-        if self._stream is None:
-            reply = self.wire.read_response(bodies.value_of(b"".join(self._pieces)))
-        else:
-            reply = self.wire.read_stream(self._frames)
-        for name in filter(None, (call.name for call in reply.tool_calls)):
+        for name in filter(None, (call.name for call in self._calls_so_far())):
             if Active.player and not can_stop(self.span, name, self.request, self.wire):
                 Active.player.check_new_call(f"the tool {one_line(name, 60)}", name)
+
+    def _calls_so_far(self, body: Any = None) -> list[Part]:
+        if self._stream is not None:
+            return self.wire.read_stream(self._frames).tool_calls
+        return self.wire.read_response(body or bodies.value_of(b"".join(self._pieces))).tool_calls
 
     def _keeps_header(self, name: str) -> bool:
         return name in _KEPT_HEADERS or name.startswith(_BEDROCK_HEADERS)
@@ -80,7 +88,7 @@ class ModelExchange(TapedExchange):
 
     def _add(self, frames: list[Frame]) -> None:
         super()._add(frames)
-        if self._hidden or self._is_judged:
+        if self._hidden or self._is_judged or self._may_ask:
             self._frames += frames
         for frame in frames if self._in_background and self._job is None else ():
             self._job = self._job or self.wire.job(frame.data)
@@ -96,6 +104,8 @@ class ModelExchange(TapedExchange):
         return http_failure(code, self.wire.read_response(body).error or body)
 
     def _ended_with(self, body: Any) -> None:
+        if asked_calls.under_way.pop(id(self), None):
+            asked_calls.note(self._calls_so_far(body))
         if self._hidden:
             self._keep_figures(body)
         address = self.request.host + self.request.path.rstrip("/")

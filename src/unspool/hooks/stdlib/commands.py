@@ -164,16 +164,13 @@ def _signalling(original: Any) -> Any:
     return send_signal
 
 
-def _system(original: Any) -> Any:
+def _system(original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """The C library's `system` has no way to give the shell a pipe, or another environment."""
-
-    def system(command: Any) -> Any:
-        if current() is None or not isinstance(command, str | bytes | os.PathLike):
-            return original(command)
-        sys.audit("os.system", os.fsencode(command))
-        return _run_in_shell(os.fspath(command))
-
-    return system
+    command = files.Use(original, args, kwargs).argument(0, "command")
+    if current() is None or not isinstance(command, str | bytes | os.PathLike):
+        return original(*args, **kwargs)
+    sys.audit("os.system", os.fsencode(command))
+    return _run_in_shell(os.fspath(command))
 
 
 def _run_in_shell(line: str | bytes) -> int:
@@ -231,7 +228,7 @@ def _written(original: Any) -> Any:
 _STREAMS = ("stdin", "stdout", "stderr")
 _TRANSPORT = "asyncio.base_subprocess:BaseSubprocessTransport"
 
-OS = [Custom("os:system", _system), *children.HOOKS]
+OS = [files.OnBuiltin("os:system", _system), *children.HOOKS]
 SUBPROCESS = [
     Custom("subprocess:Popen.__init__", _popen),
     Custom("subprocess:Popen.wait,poll", _waiting),

@@ -12,11 +12,12 @@ from typing import Any, Self
 
 from unspool.hooks.stdlib.files import (
     WRITING,
-    OnFiles,
+    OnBuiltin,
     Place,
     Use,
     absolute,
     folder_for_child,
+    has_opener,
     path_of,
     with_paths,
 )
@@ -123,11 +124,15 @@ def audit_writes() -> None:
     """With no kernel behind it, Python's guard stops what has got past the wrappers."""
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _CHANGING and Active.player and (event != "open" or arguments[2] & WRITING):
+        if event in _CHANGING and Active.player and (event != "open" or _writes(*arguments)):
             for position in _CHANGING[event]:
                 _check(event, arguments[position])
 
     sys.addaudithook(audit)
+
+
+def _writes(path: Any, mode: str | None, flags: int) -> bool:
+    return bool(flags & WRITING) and not (mode and has_opener.get())
 
 
 def _check(event: str, given: Any) -> None:
@@ -145,10 +150,10 @@ def _check(event: str, given: Any) -> None:
 
 
 HOOKS = [
-    OnFiles("os:stat,access,statvfs,getxattr?,listxattr?", with_paths(_READ)),
-    OnFiles("os:lstat,readlink", with_paths(Place(writes=False))),
-    OnFiles("os:utime,chown,setxattr?", with_paths(Place(follows=True))),
-    OnFiles("os:listdir", _listdir),
-    OnFiles("os:scandir", _scandir),
-    OnFiles("os:chdir", _chdir),
+    OnBuiltin("os:stat,access,statvfs,getxattr?,listxattr?", with_paths(_READ)),
+    OnBuiltin("os:lstat,readlink", with_paths(Place(writes=False))),
+    OnBuiltin("os:utime,chown,setxattr?", with_paths(Place(follows=True))),
+    OnBuiltin("os:listdir", _listdir),
+    OnBuiltin("os:scandir", _scandir),
+    OnBuiltin("os:chdir", _chdir),
 ]

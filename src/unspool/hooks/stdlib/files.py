@@ -10,6 +10,7 @@ import os
 import sys
 import weakref
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import partial
 from types import BuiltinFunctionType
 from typing import Any, NamedTuple
@@ -25,8 +26,9 @@ from unspool.recorder.faults import shielded
 from unspool.recorder.state import with_real_paths
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
-_BESIDE_A_DATABASE = ("-wal", "-shm", "-journal")
 _F_GETPATH = 50  # On macOS.
+# The path of such an `open` says nothing: its opener chooses the file, through `os.open`.
+has_opener: ContextVar[bool] = ContextVar("unspool_has_opener", default=False)
 
 
 class Place(NamedTuple):
@@ -127,7 +129,7 @@ def folder_for_child(folder: Any) -> Any:
     return player.copies.to_read(absolute(os.fsdecode(folder)))
 
 
-def _is_wanted(places: tuple[Place, ...]) -> bool:
+def is_wanted(places: tuple[Place, ...]) -> bool:
     if Active.player and Active.player.copies:
         return True
     return any(place.writes for place in places) and bool((span := current()) and span.run.watcher)
@@ -135,7 +137,7 @@ def _is_wanted(places: tuple[Place, ...]) -> bool:
 
 def with_paths(*places: Place) -> Callable[..., Any]:
     def call(original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if not _is_wanted(places):
+        if not is_wanted(places):
             return original(*args, **kwargs)
         use = Use(original, args, kwargs)
         for place in places:
@@ -148,7 +150,7 @@ def with_paths(*places: Place) -> Callable[..., Any]:
 
 
 def _opened(use: Use, place: Place, is_open: Callable[[Any], Callable[[], bool]]) -> Any:
-    if not _is_wanted((place,)):
+    if not is_wanted((place,)):
         return use.perform()
     use.prepare(place)
     result = use.perform()
@@ -161,8 +163,14 @@ def _open(original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     writes = isinstance(mode, str) and bool(mode.strip("rbt"))
     if not writes:
         _note_env_file(args[0] if args else None)
-    if kwargs.get("opener") or not (writes or Active.player):
+    if not (writes or Active.player):
         return original(*args, **kwargs)
+    if kwargs.get("opener"):
+        token = has_opener.set(True)
+        try:
+            return original(*args, **kwargs)
+        finally:
+            has_opener.reset(token)
     file = _opened(
         use := Use(original, args, kwargs), Place(0, "file", writes, True), _file_is_open
     )
@@ -249,28 +257,6 @@ def _rename(original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any
     return None
 
 
-def _connect(original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    use, place = Use(original, args, kwargs), Place(0, "database", follows=True)
-    given = use.argument(0, "database")
-    if not _is_wanted((place,)) or not isinstance(given, str | bytes | os.PathLike):
-        return use.perform()
-    from urllib.parse import quote, unquote
-
-    path, query = os.fsdecode(given), None
-    if path.startswith("file:"):
-        path, _, query = path.removeprefix("file:").removeprefix("//localhost").partition("?")
-        path = unquote(path)
-    if path in ("", ":memory:") or "mode=memory" in (query or ""):
-        return use.perform()
-    for ending in _BESIDE_A_DATABASE:
-        use.locate(absolute(path) + ending, place)
-    if (found := use.locate(absolute(path), place)) is not None:
-        use.replace(place, found if query is None else f"file:{quote(found)}?{query}")
-    connection = use.perform()
-    files.changed(use.written, lambda: True)
-    return connection
-
-
 class _Function:
     """Like a built-in function, and unlike one of Python's, it does not become a method."""
 
@@ -302,7 +288,7 @@ class _Function:
         return resolve_name, (f"{module}:{self.__name__}",)
 
 
-class OnFiles(Hook):
+class OnBuiltin(Hook):
     """`call(original, args, kwargs)` takes the function's place, in every module that has it."""
 
     def __init__(self, target: str, call: Callable[..., Any]) -> None:
@@ -332,13 +318,12 @@ _KEEP_THE_ORIGINALS = ("posix", "_io", "_sqlite3")
 _ALIASES = ("_builtin_open", "bltn_open")
 
 WRITES = [
-    OnFiles("builtins:open", _open),
-    OnFiles("os:open", _os_open),
-    OnFiles("os:mkdir", _mkdir),
-    OnFiles("os:rename,replace", _rename),
-    OnFiles("os:remove,unlink,rmdir,mkfifo", with_paths(Place())),
-    OnFiles("os:chmod,truncate", with_paths(Place(follows=True))),
-    OnFiles("os:symlink", with_paths(Place(1, "dst"))),
-    OnFiles("os:link", with_paths(_RENAMED[0]._replace(whole=False), _RENAMED[1])),
+    OnBuiltin("builtins:open", _open),
+    OnBuiltin("os:open", _os_open),
+    OnBuiltin("os:mkdir", _mkdir),
+    OnBuiltin("os:rename,replace", _rename),
+    OnBuiltin("os:remove,unlink,rmdir,mkfifo", with_paths(Place())),
+    OnBuiltin("os:chmod,truncate", with_paths(Place(follows=True))),
+    OnBuiltin("os:symlink", with_paths(Place(1, "dst"))),
+    OnBuiltin("os:link", with_paths(_RENAMED[0]._replace(whole=False), _RENAMED[1])),
 ]
-SQLITE = [OnFiles("sqlite3:connect", _connect)]

@@ -11,10 +11,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from unspool.calls.files import UNSURE_S, Stamp, stamp_of
 from unspool.launch.files.folders import MAX_LISTED, Folders, is_installed
 from unspool.launch.files.repository import Repository
 from unspool.launch.files.view import View
+from unspool.model.databases import BESIDE, LOG, MAGIC, uses_log, with_log
 from unspool.model.files import Version, is_within
 from unspool.model.wording import size
 
@@ -76,7 +79,7 @@ class Tracker:
 
     def _hold_as_they_are(self, paths: Iterable[str]) -> None:
         most = self._held + MAX_START_BYTES
-        new = (path for path in paths if path not in self._seen and self._counts(path))
+        new = (path for path in self._whole(paths) if path not in self._seen and self._counts(path))
         for count, path in enumerate(new):
             self._hold(path, self._read(path, most - self._held if count < MAX_LISTED else 0))
 
@@ -114,7 +117,7 @@ class Tracker:
             if seen is None and os.path.dirname(path) in self._made:
                 self._seen[path] = Seen(None)
             elif seen is None or (
-                seen.left_out and seen.stamp == stamp_of(self._view.status(path))
+                seen.left_out and seen.stamp == stamp_of(path, self._view.status)
             ):
                 again = self._read(path)
                 again.is_first = seen is None or seen.is_first
@@ -139,7 +142,8 @@ class Tracker:
             except OSError:
                 self.gaps["git could not say which files a command changed"] = None
         for path in listed:
-            if path not in self._seen and self._counts(path) and not self._is_old(path):
+            is_new = path not in self._seen and not self._database_of(path)
+            if is_new and self._counts(path) and not self._is_old(path):
                 self._seen[path] = Seen(None)
                 if self._view.is_folder(path) and self._is_new_work(path):
                     listed += self._folders.add(path, self._is_new_work, MAX_FILES)
@@ -148,6 +152,7 @@ class Tracker:
     def _ask_git(self, repository: Repository) -> list[str]:
         """Learn how tracked files were. Gives the other repositories that have appeared."""
         differing, nested = repository.differing()
+        differing = list(dict.fromkeys(self._whole(differing)))
         new = [p for p in differing if p not in self._seen and p not in nested and self._counts(p)]
         if new := new[: MAX_FILES + 1]:
             with repository.originals(new) as originals:
@@ -171,10 +176,10 @@ class Tracker:
         return filter(None, map(self._compared, paths))
 
     def _compared(self, path: str) -> Change | None:
-        before, status = self._seen.get(path) or Seen(None), self._view.status(path)
-        if before.stamp is not None and before.stamp == stamp_of(status):
+        before = self._seen.get(path) or Seen(None)
+        if before.stamp is not None and before.stamp == stamp_of(path, self._view.status):
             return None
-        if status and (status.st_dev, status.st_ino) in self._streams:
+        if (status := self._view.status(path)) and (status.st_dev, status.st_ino) in self._streams:
             return None
         if self.is_full and path not in self._changed:
             self.gaps[f"it changed more than {MAX_FILES:,} files"] = None
@@ -182,6 +187,9 @@ class Tracker:
         after = self._read(path)
         if _is_same(before, after):
             before.stamp = after.stamp
+            return None
+        if os.fsencode(path).decode(errors="replace") != path:
+            self.gaps["it changed a file whose name is not UTF-8"] = None
             return None
         if before.is_first and before.version is None and _is_folder(after):
             self._made.add(path)
@@ -199,8 +207,8 @@ class Tracker:
 
     def _read(self, path: str, room: int = MAX_FILE_BYTES, view: View | None = None) -> Seen:
         view = view or self._view
-        status = view.status(path)
-        seen = Seen(None, stamp_of(status), changed_at=status and status.st_ctime)
+        stamp, status = stamp_of(path, view.status), view.status(path)
+        seen = Seen(None, stamp, changed_at=status and status.st_ctime)
         if status is None:
             return seen
         mode = stat.S_IMODE(status.st_mode)
@@ -220,7 +228,23 @@ class Tracker:
                     seen.content = view.read(path)
                 except OSError:
                     seen.left_out = "it could not be read"
+        if seen.version and uses_log(seen.content or b"") and (log := view.status(path + LOG)):
+            with suppress(OSError):  # The last connection has just folded it in.
+                seen.content = with_log(seen.content or b"", view.read(path + LOG))
+                seen.version = replace(seen.version, size=len(seen.content))
+                seen.changed_at = max(status.st_ctime, log.st_ctime)
         return seen
+
+    def _whole(self, paths: Iterable[str]) -> list[str]:
+        """With its database in place of each file that SQLite keeps beside one."""
+        return [self._database_of(path) or path for path in paths]
+
+    def _database_of(self, path: str) -> str | None:
+        with suppress(OSError):
+            database = path.rpartition("-")[0] if path.endswith(BESIDE) else None
+            if database and self._view.read(database, len(MAGIC)) in (MAGIC, b""):
+                return database
+        return None
 
     def _below(self, path: str) -> list[str]:
         folders = Folders(self._view)

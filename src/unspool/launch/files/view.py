@@ -28,10 +28,10 @@ class View(NamedTuple):
     def target(self, path: str) -> str:
         return os.readlink(self._entry(path))
 
-    def read(self, path: str) -> bytes:
+    def read(self, path: str, most: int = -1) -> bytes:
         # Should it have just become a pipe, this must not wait for a writer.
         with open(os.open(self.prefix + path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-            return file.read()
+            return file.read(most)
 
     def entries(self, folder: str) -> list[str]:
         with suppress(OSError):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from unspool.recorder.masking.looks import is_credential
 from unspool.recorder.masking.names import Secrecy, secrecy
@@ -29,9 +30,10 @@ def is_distinctive(secret: str) -> bool:
     return len(secret) >= _SHORTEST and is_credential(secret, Secrecy.SURE)
 
 
-def environment_secrets() -> Iterator[str]:
-    for name, value in list(os.environ.items()):
-        value = value.strip()
+def environment_secrets(variables: Mapping[Any, Any] | None = None) -> Iterator[str]:
+    """Of this process, or in those that it gives to a child."""
+    for pair in list((os.environ if variables is None else variables).items()):
+        name, value = (os.fsdecode(text).strip() for text in pair)
         is_plain = name == "PWD" or name.upper().split("_")[-1] in _PLAIN_ENDINGS
         is_secret = is_secret_variable(name) and not is_plain
         if is_secret and not _is_path(value) and is_distinctive(value):

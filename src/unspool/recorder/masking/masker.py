@@ -131,9 +131,10 @@ class Masker:
         return masked
 
     def mask_bytes(self, data: bytes) -> bytes:
-        """Text is masked by every rule; in other data only known secret values can be told."""
+        """Text in any encoding is masked by every rule, and other data by the known values."""
         try:
-            return self.mask(data.decode()).encode()
+            errors = "strict" if b"\0" in data else "surrogateescape"
+            return self.mask(data.decode(errors=errors)).encode(errors=errors)
         except UnicodeError:
             for value, kind in self.values.items():
                 if len(value) >= _WHOLE_WORD_BELOW:
