@@ -224,12 +224,20 @@ def test_a_shared_fixture_is_replayed_and_a_live_test_stays_skipped(tmp_path, wi
 
 
 @pytest.mark.slow
-def test_a_command_in_the_tests_temporary_folder_runs_again(tmp_path):
+def test_pytests_temporary_folders_are_real_and_a_command_there_runs_again(tmp_path):
     source = """
         import pytest, subprocess
 
+        @pytest.fixture(scope="session")
+        def shared(tmp_path_factory):
+            with open(tmp_path_factory.mktemp("shared") / "log", "w+") as file:
+                yield file
+
         @pytest.mark.unspool
-        def test_it(tmp_path):
+        def test_it(tmp_path, shared):
+            with open(shared.name, "a") as log:
+                log.write("x")
+            assert shared.read() == "x"
             subprocess.run(["touch", "made"], cwd=tmp_path, capture_output=True)
             assert (tmp_path / "made").exists()
     """

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from unspool.pytest_plugin.recordings import recording_of, recording_to
+from unspool.pytest_plugin.recordings import recording_of, recording_to, replay_of
 
 if TYPE_CHECKING:
     from unspool.launch.replay import Replay
@@ -98,7 +98,7 @@ def unspool_run(request: pytest.FixtureRequest) -> Iterator[Any]:
         if request.config.getoption("unspool_record") and not given:
             _record(test, item)
         else:
-            _replay(test, options)
+            _replay(test, options, request)
     except UnspoolError as error:
         problem = str(error)
     item.stash[_MARKED] = test
@@ -120,8 +120,7 @@ def _record(test: _Marked, item: pytest.Item) -> None:
     test.recording = current_run()
 
 
-def _replay(test: _Marked, options: dict[str, Any]) -> None:
-    from unspool.launch.block import replay
+def _replay(test: _Marked, options: dict[str, Any], request: pytest.FixtureRequest) -> None:
     from unspool.model.errors import UnspoolError
 
     if not test.path.is_file():
@@ -129,7 +128,7 @@ def _replay(test: _Marked, options: dict[str, Any]) -> None:
             f"this test has no recording at {os.path.relpath(test.path)}",
             hint="run it once with `pytest --unspool-record`, which makes live calls",
         )
-    block = replay(test.path, **options)
+    block = replay_of(test.path, options, request)
     test.stack.enter_context(block)
     test.replay = block._replay
 

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
 import zlib
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
+
+import pytest
 
 _FOLDER = "recordings"
 _MAX_NAME = 100
@@ -34,3 +38,14 @@ def recording_to(path: Path, name: str) -> AbstractContextManager[Any]:
     settings = load_settings(disable=False, output=False)
     activate(settings)
     return whole_process_in(RunBlock(name, settings, {}, apart=True, path=path))
+
+
+def replay_of(path: Path, options: Mapping[str, Any], request: pytest.FixtureRequest) -> Any:
+    """Pytest's temporary folders stay real: they are thrown away, and fixtures share them."""
+    from unspool.launch.block import replay
+
+    given = options.get("allow_writes", ())
+    paths = [given] if isinstance(given, str | os.PathLike) else list(given)
+    if request.config.pluginmanager.has_plugin("tmpdir"):
+        paths.append(request.config._tmp_path_factory.getbasetemp())  # type: ignore[attr-defined]
+    return replay(path, **{**options, "allow_writes": paths})

@@ -13,7 +13,7 @@ from typing import Any
 import pytest
 
 from unspool.pytest_plugin.marked import failure_for
-from unspool.pytest_plugin.recordings import recording_of, recording_to
+from unspool.pytest_plugin.recordings import recording_of, recording_to, replay_of
 
 _SETTING_UP = pytest.StashKey[pytest.Item | None]()
 
@@ -37,7 +37,6 @@ def pytest_fixture_setup(fixturedef: Any, request: Any) -> Generator[None, Any, 
     ):
         return (yield)
 
-    from unspool.launch.block import replay
     from unspool.model.errors import ReplayMismatchError
 
     options = dict(next(item.iter_markers("unspool")).kwargs)
@@ -45,10 +44,10 @@ def pytest_fixture_setup(fixturedef: Any, request: Any) -> Generator[None, Any, 
     try:
         if request.config.getoption("unspool_record"):
             block: Any = _recorded(path, fixturedef.argname)
+        elif path.is_file():
+            block = replay_of(path, options, request)
         else:
-            block = (
-                replay(path, **options) if path.is_file() else _with_no_calls(fixturedef.argname)
-            )
+            block = _with_no_calls(fixturedef.argname)
         with block:
             return (yield)
     except ReplayMismatchError as error:
