@@ -50,8 +50,9 @@ def stands_for(state: ReplayState, asked: Asked) -> Entry | None:
     is_temporary = "seeds" not in info and _is_temporary(asked.request, state.plan.cwd)
     for entry in state.unused():
         if (entry.kind, entry.name) == ("command", asked.name) and entry.nested <= asked.nested:
-            was_temporary = _is_temporary(state.tape.request(entry), str(info.get("cwd")))
-            if (entry.runs_again and not entry.required) or (is_temporary and was_temporary):
+            if entry.runs_again and not entry.required:
+                return entry
+            if is_temporary and _is_temporary(state.tape.request(entry), str(info.get("cwd"))):
                 return entry
     return None
 

@@ -15,9 +15,7 @@ from unspool.model.commands import is_python, line_of, program_of
 from unspool.model.text import one_line
 from unspool.playback.boundary import Active, replaying
 from unspool.playback.callers import expected, is_importing
-from unspool.recorder import process
 from unspool.recorder.faults import shielded
-from unspool.recorder.masking.masker import masker_for
 from unspool.recorder.state import State
 from unspool.settings import JOIN_VARIABLE
 
@@ -79,9 +77,10 @@ def _note(command: Any, pid: int, may_print: bool, why: str | None, env: Any = N
             unseen.note_program(name)
         pid = pid if is_python(name) and isinstance(command, list | tuple) else 0
         if Active.player and replaying():
+            from unspool.playback.asked import masked
             from unspool.playback.ledger import ChildStarted
 
-            line = one_line(masker_for(process.settings()).mask(line_of(command)), 80)
+            line = one_line(masked(line_of(command)), 80)
             words = f"{line} ({why})" if why else ""
             Active.player.ledger.add(ChildStarted(name, pid, may_print, words))
 
