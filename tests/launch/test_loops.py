@@ -227,3 +227,13 @@ def test_a_request_with_a_token_in_its_address_is_served_and_never_shown(program
         said = program.replay(WORD="other").stderr
         assert "diverged" in said and token not in said.partition("ReplayMismatchError: ")[2]
         assert len(service.sent) == 1
+
+
+def test_arguments_that_cannot_be_compared_do_not_break_the_programs_own_call(record):
+    source = """
+        import numpy
+        def look(order):
+            return "seen"
+        loop(lambda name, given: (look(**given), look({"order": numpy.zeros(2)})))
+    """
+    assert "Error" not in record(source)

@@ -6,6 +6,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from typing import Any
 
+from unspool.model.interrupts import ignored
 from unspool.model.messages import Part
 from unspool.providers.loose import obj
 
@@ -34,4 +35,8 @@ def was_asked_for(name: str, arguments: list[Any]) -> bool:
         return True
     plain = [each for each in arguments if type(each) in (str, int, float, list, dict)]
     asked = (obj(call.arguments) for call in (*_latest, *early) if call.name == name)
-    return any(given in plain or all(value in plain for value in given.values()) for given in asked)
+    with ignored(Exception):  # A list may hold an array, which cannot say whether it is equal.
+        return any(
+            given in plain or all(value in plain for value in given.values()) for given in asked
+        )
+    return False
