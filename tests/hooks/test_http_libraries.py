@@ -114,6 +114,18 @@ def test_another_host_gets_a_row_and_keeps_no_body(lab, send):
     assert "-text" not in run.path.read_text()
 
 
+def test_a_model_call_in_an_earlier_run_does_not_make_a_host_keep_bodies(lab, send):
+    def answer(method, path, body):
+        return {"note": "answer-text"} if path == "/orders" else chat_reply()
+
+    with serving(answer) as shop:
+        earlier = lab.record(lambda: send("POST", f"{shop.url}/v1/chat/completions", ASK))
+        run = lab.record(lambda: send("POST", f"{shop.url}/orders", ["body-text"]))
+    assert outline(earlier) == ["model gpt-4o-mini ok"]
+    assert outline(run) == [f"http POST {shop.host}/orders ok"]
+    assert "-text" not in run.path.read_text()
+
+
 def test_a_replay_blocks_another_host_and_suggests_taping_it(lab, send):
     with serving(lambda *_: {}) as shop:
         run = lab.record(program := lambda: send("POST", f"{shop.url}/charge", {}))

@@ -52,6 +52,7 @@ class OpenRun:
         self.owner: int | None = None
         self.closed = self.named = False
         self.has_private = self.has_reply = False
+        self.model_hosts: set[str] = set()  # Those that it has sent a model call to.
         self.watcher = ""  # The socket of the launcher that keeps a whole program's files.
         self.noted: set[Any] = set()
         self._writer: RunWriter | None = None

@@ -33,8 +33,6 @@ _MODEL_CLIENTS = (
     ),
     *("google-genai-sdk/", "ollama-python/"),
 )
-# The hosts that this process has sent a model call to.
-_called: set[str] = set()
 
 
 def begin(request: Request, *, model_host: bool = False) -> Exchange | None:
@@ -74,7 +72,9 @@ def begin_in_process(
 
 def _serves_models(request: Request) -> bool:
     is_from_sdk = request.headers.get("user-agent", "").startswith(_MODEL_CLIENTS)
-    return is_from_sdk or request.host in _called or serves_models(request.host)
+    span = current() or process.inherited()
+    was_called = span is not None and request.host in span.run.model_hosts
+    return is_from_sdk or was_called or serves_models(request.host)
 
 
 def _model_call(request: Request, model_host: bool) -> Exchange | None:
@@ -88,7 +88,7 @@ def _model_call(request: Request, model_host: bool) -> Exchange | None:
     attrs = {"gateway": True} if request.at_gateway else {}
     if (span := attempts.span_for(name, hash(request.content), attrs)) is None:
         return None
-    _called.add(request.host)
+    span.run.model_hosts.add(request.host)
     return ModelExchange(span, request, wire, body)
 
 
