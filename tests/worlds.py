@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+KEY = "sk-proj-" + "Zq7Rt2Lm9Xw4" * 4
+
 # Before a command, this forbids it namespaces, as Docker does. The machine's limit stays as it is.
 _FORBID = "echo 0 > /proc/sys/user/max_user_namespaces"
 _BARE = 'exec setpriv --bounding-set=-all --inh-caps=-all "$@"'
@@ -43,3 +45,7 @@ def files_in(*folders, but=".unspool"):
             content = path.read_bytes() if path.is_file() else None
             found[str(path)] = status.st_mode, status.st_mtime_ns, content
     return found
+
+
+def stored_in(store):
+    return b"".join(path.read_bytes() for path in store.rglob("*") if path.is_file())

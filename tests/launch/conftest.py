@@ -1,12 +1,18 @@
 import json
 import os
+import subprocess
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from canned import chat_reply, serving
-from support import cli
+from support import cli, write_program
+from worlds import RUNGS, commit_all, files_in
+
+import unspool
+from unspool.launch.scratch import landlock
+from unspool.launch.scratch.world import best_rung
 
 PRELUDE = """
 import os, socket, subprocess, sys
@@ -60,3 +66,57 @@ class Program:
 def program(tmp_path):
     with serving(lambda *request: chat_reply()) as server:
         yield Program(tmp_path, server)
+
+
+HEAD = """
+import os, pathlib, shutil, sqlite3, subprocess, sys, tempfile, time, unspool
+from pathlib import Path
+"""
+
+
+@dataclass
+class Project:
+    folder: Path
+    home: Path
+
+    def write(self, source):
+        path = write_program(self.folder, source)
+        path.write_text(HEAD + path.read_text())
+
+    def record(self, source, *flags):
+        self.write(source)
+        done = cli("run", *flags, "program.py", cwd=self.folder)
+        assert done.returncode == 0 and "unspool failed" not in done.stderr, done.stderr
+        self.run = unspool.load()
+        return done.stdout
+
+    def replay(self, *flags, rung="scratch", changes=False):
+        """Its receipt, and what it printed."""
+        before = files_in(self.folder, self.home)
+        words = [*RUNGS[rung], "replay", self.run.id, "--json", *flags]
+        done = subprocess.run(words, cwd=self.folder, capture_output=True, text=True, check=False)
+        assert done.stdout, done.stderr
+        assert (files_in(self.folder, self.home) != before) == changes
+        return json.loads(done.stdout), done.stderr
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    found = Project(tmp_path / "project", tmp_path / "home")
+    (found.folder / "docs").mkdir(parents=True)
+    found.home.mkdir()
+    (found.folder / "notes.txt").write_text("one\ntwo\n")
+    (found.folder / "docs/old.md").write_text("old\n")
+    (found.folder / ".gitignore").write_text("*.log\n")
+    (found.home / ".history").write_text("then\n")
+    commit_all(found.folder)
+    monkeypatch.setenv("HOME", str(found.home))
+    return found
+
+
+@pytest.fixture(params=RUNGS)
+def rung(request, tmp_path):
+    is_there = {"scratch": best_rung(str(tmp_path))[0] == "scratch", "copy": landlock.version()}
+    if not is_there.get(request.param, True):
+        pytest.skip("this host lacks that rung")
+    return request.param

@@ -7,78 +7,16 @@ import signal
 import sqlite3
 import subprocess
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from support import UNSPOOL, cli, write_program
-from worlds import RUNGS, commit_all, files_in
+from support import UNSPOOL, cli
+from worlds import KEY, RUNGS, files_in, stored_in
 
 import unspool
 from unspool.launch.files import tracker
-from unspool.launch.scratch import landlock
-from unspool.launch.scratch.world import best_rung
 
 pytestmark = pytest.mark.slow
-
-HEAD = """
-import os, pathlib, shutil, sqlite3, subprocess, sys, tempfile, time, unspool
-from pathlib import Path
-"""
-KEY = "sk-proj-" + "Zq7Rt2Lm9Xw4" * 4
-
-
-@dataclass
-class Project:
-    folder: Path
-    home: Path
-
-    def write(self, source):
-        path = write_program(self.folder, source)
-        path.write_text(HEAD + path.read_text())
-
-    def record(self, source, *flags):
-        self.write(source)
-        done = cli("run", *flags, "program.py", cwd=self.folder)
-        assert done.returncode == 0 and "unspool failed" not in done.stderr, done.stderr
-        self.run = unspool.load()
-        return done.stdout
-
-    def replay(self, *flags, rung="scratch", changes=False):
-        """Its receipt, and what it printed."""
-        before = files_in(self.folder, self.home)
-        words = [*RUNGS[rung], "replay", self.run.id, "--json", *flags]
-        done = subprocess.run(words, cwd=self.folder, capture_output=True, text=True, check=False)
-        assert done.stdout, done.stderr
-        assert (files_in(self.folder, self.home) != before) == changes
-        return json.loads(done.stdout), done.stderr
-
-
-@pytest.fixture
-def project(tmp_path, monkeypatch):
-    found = Project(tmp_path / "project", tmp_path / "home")
-    (found.folder / "docs").mkdir(parents=True)
-    found.home.mkdir()
-    (found.folder / "notes.txt").write_text("one\ntwo\n")
-    (found.folder / "docs/old.md").write_text("old\n")
-    (found.folder / ".gitignore").write_text("*.log\n")
-    (found.home / ".history").write_text("then\n")
-    commit_all(found.folder)
-    monkeypatch.setenv("HOME", str(found.home))
-    return found
-
-
-@pytest.fixture(params=RUNGS)
-def rung(request, tmp_path):
-    is_there = {"scratch": best_rung(str(tmp_path))[0] == "scratch", "copy": landlock.version()}
-    if not is_there.get(request.param, True):
-        pytest.skip("this host lacks that rung")
-    return request.param
-
-
-def stored_in(store):
-    return b"".join(path.read_bytes() for path in store.rglob("*") if path.is_file())
-
 
 CHANGES = """
     history = Path.home() / ".history"
@@ -227,30 +165,6 @@ def test_a_killed_replay_leaves_the_files_whole_and_is_cleared_up(project, rung,
         assert bool(os.listdir(temporary)) == (number == signal.SIGKILL)
         subprocess.run([*UNSPOOL, "run", "--", "true"], check=True, **options)
         assert os.listdir(temporary) == []
-
-
-def test_a_secret_is_in_no_copy_and_its_mask_in_no_real_file(project, store, rung):
-    (project.folder / "app.ini").write_text(f"key = {KEY}\nmode = slow\n")
-    (project.folder / ".env").write_text("WORD=plum-tree\n")
-    printed = project.record("""
-        text = Path("app.ini").read_text()
-        Path("app.ini").write_text(text.replace("slow", "fast"))
-        Path(".env").write_text("WORD=pear-tree\\n")
-        with sqlite3.connect("shop.db") as db:
-            db.execute("create table if not exists t as select ?", [text])
-        Path.home().joinpath("copy.ini").write_text(text)
-        print(len(text), "slow" in text)
-    """)
-    receipt, again = project.replay(rung=rung)
-    assert printed in again and "since it may hold a credential" in receipt["inexact"][0]
-    assert not any(word in stored_in(store) for word in (KEY[8:].encode(), b"-tree"))
-
-
-@pytest.mark.parametrize("flags", [["--no-content"], []])
-def test_no_content_of_a_file_is_kept_if_the_user_says_so(project, store, monkeypatch, flags):
-    monkeypatch.setenv("UNSPOOL_FILES", str(bool(flags)))
-    project.record("Path('notes.txt').write_text('quince' + 'jam')", *flags)
-    assert b"quincejam" not in stored_in(store) and not list(store.rglob(".files"))
 
 
 def test_somebody_elses_run_restores_data_but_no_code(project, tmp_path, monkeypatch):

@@ -58,6 +58,7 @@ _FILE = (
     r"|[^/]*(credential|token|secret|password|api[-_]?key)s?(\.(txt|json|ya?ml|toml|pickle))?)$"
     r"|/\.(ssh|gnupg|aws)/"
 )
+_BACKUP = r"(?i)(~|[._-](bak|backup|old|orig|save|swp|tmp))$"
 
 
 def is_credential_command(line: str) -> bool:
@@ -84,4 +85,4 @@ def is_credential_request(host: str, path: str, headers: Iterable[str], body: An
 
 
 def is_credential_file(path: str) -> bool:
-    return bool(re.search(_FILE, path))
+    return bool(re.search(_FILE, re.sub(_BACKUP, "", path)))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from unspool.launch.files.columns import masked_table
 from unspool.launch.files.tracker import Change
 from unspool.launch.signature import Signer, fits
 from unspool.model.errors import UnspoolError
@@ -36,10 +37,14 @@ class StartingFiles:
         self._gits_logs = _gits_logs(tape)
         plan.commits = bool(self._gits_logs)
         wanted: dict[str, Wanted] = {}
+
+        def mask(path: str, text: str) -> str:
+            return masker.mask(masked_table(path, text.encode(), masker).decode())
+
         for each in _with_its_sources(tape):
             ledger.add(proven := Proven(each.path, _proven_in(each)))
             files = RecordedFiles(each, plan, proven.paths, self.lacks)
-            wanted |= {file.path: file for file in files.at_the_start(masker.mask)}
+            wanted |= {file.path: file for file in files.at_the_start(mask)}
         self.wanted = list(wanted.values())
         gaps = tape.records.info.get("file_gaps")
         for gap in gaps if isinstance(gaps, list) else ():

@@ -7,6 +7,10 @@ See https://www.sqlite.org/fileformat.html.
 from __future__ import annotations
 
 import struct
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
 
 MAGIC = b"SQLite format 3\0"
 LOG = "-wal"
@@ -16,6 +20,14 @@ _LOG_HEADER, _FRAME_HEADER = struct.Struct(">8xI4x8s8x"), struct.Struct(">II8s8x
 
 def uses_log(content: bytes) -> bool:
     return content.startswith(MAGIC) and content[18:19] == b"\2"
+
+
+def in_memory(content: bytes) -> Connection:
+    import sqlite3
+
+    database = sqlite3.connect(":memory:")
+    database.deserialize(content[:18] + b"\1\1" + content[20:])  # One in memory has no log.
+    return database
 
 
 def with_log(database: bytes, log: bytes) -> bytes:

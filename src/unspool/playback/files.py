@@ -9,10 +9,11 @@ import stat
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from unspool.model.databases import BESIDE, LOG, MAGIC
+from unspool.model.databases import BESIDE, LOG, MAGIC, in_memory
 from unspool.model.files import FileChange, Version, absolute, is_within
 from unspool.model.text import one_line
 from unspool.model.text_diffs import applied, lines_of
@@ -44,14 +45,15 @@ class RecordedFiles:
         self._tape, self._plan, self._proven, self._lacks = tape, plan, set(proven), lacks
         self._copies = copies_folder(Path(tape.path), tape.id)
 
-    def at_the_start(self, mask: Callable[[str], str]) -> Iterator[Wanted]:
-        """`mask` masks a text as the recording did."""
+    def at_the_start(self, mask: Callable[[str, str], str]) -> Iterator[Wanted]:
+        """`mask(path, text)` masks a file as the recording did."""
         for path, changes in self._by_path(self._tape.file_changes):
             first, today = changes[0], _content_of(path)
             content = None
             if first.before is not None and first.before.type == "file":
                 content = read_copy(self._copies, first.before.digest)
-                content = _undone(today, changes, mask) if content is None else content
+                if content is None:
+                    content = _undone(today, changes, partial(mask, path))
             yield from self._wanted(path, first, first.before, content, today, "start as it was")
 
     def after(self, changes: Iterable[FileChange]) -> Iterator[Wanted]:
@@ -140,7 +142,7 @@ def _type_of(path: str) -> str | None:
 
 
 def _has_log(path: str) -> bool:
-    return os.path.lexists(path + LOG) and (_content_of(path) or b"").startswith(MAGIC)
+    return os.path.lexists(path + LOG) and _content_of(path, len(MAGIC)) == MAGIC
 
 
 def _remove_logs(path: str, place: Callable[[str], str]) -> None:
@@ -159,8 +161,7 @@ def _fill_database(path: str, content: bytes) -> None:
             raise OSError("the database is locked")
 
     try:
-        with closing(sqlite3.connect(":memory:")) as source, closing(sqlite3.connect(path)) as own:
-            source.deserialize(content[:18] + b"\1\1" + content[20:])  # One in memory has no log.
+        with closing(in_memory(content)) as source, closing(sqlite3.connect(path)) as own:
             source.backup(own, progress=give_up_if_locked)
     except sqlite3.Error as error:
         raise OSError(error) from None
@@ -206,11 +207,11 @@ def _is_there(wanted: Wanted, present: bytes | None) -> bool:
     return is_same and not (os.stat(path).st_mode ^ version.mode) & stat.S_IXUSR
 
 
-def _content_of(path: str) -> bytes | None:
+def _content_of(path: str, most: int = -1) -> bytes | None:
     with suppress(OSError):
-        return (
-            Path(path).read_bytes() if _type_of(path) == "file" and os.path.isfile(path) else None
-        )
+        if _type_of(path) == "file" and os.path.isfile(path):
+            with open(path, "rb") as file:
+                return file.read(most)
     return None
 
 

@@ -7,9 +7,10 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from unspool.calls.credentials import is_credential_file
+from unspool.launch.files.columns import masked_database, masked_table
 from unspool.launch.files.tracker import Change, Seen
 from unspool.launch.signature import Signer
+from unspool.model.databases import MAGIC
 from unspool.model.files import FileChange, Version, is_within
 from unspool.model.text_diffs import diff_of
 from unspool.recorder.masking.masker import Masker, masker_for
@@ -19,6 +20,7 @@ from unspool.store.file_copies import copies_folder, digest_of, save_copy
 
 MAX_DIFF_CHARS = 1_000_000
 MAX_STORED_BYTES = 500_000_000
+_CREDENTIAL = "it may hold a credential"
 _PIECE_BYTES, _OVERLAP_BYTES = 1 << 16, 1 << 12
 _AS_LINES = bytes(byte if 0x20 <= byte < 0x7F else 0x0A for byte in range(256))
 
@@ -41,7 +43,9 @@ class Notes:
         given = settings._replace(files=settings.files and can_mask, redact_function=None)
         self._settings, self._secrets = stricter(self._settings, given), self._secrets | secrets
 
-    def of(self, change: Change, *, in_project: bool, served: bool, plain: bool) -> FileChange:
+    def of(
+        self, change: Change, *, in_project: bool, served: bool, plain: bool, is_credential: bool
+    ) -> FileChange:
         """A change that may be `served` has to be made again, and so needs a copy of its result.
 
         A `plain` file holds no secret, and a mask would break it.
@@ -50,8 +54,8 @@ class Notes:
         note = FileChange(self._named(path), before.version, after.version, in_project)
         if not (self._settings.content and self._settings.files):
             note.left_out = "the run keeps no content of files"
-        elif is_credential_file(path):
-            note.left_out = "it may hold a credential"
+        elif is_credential:
+            note.left_out = _CREDENTIAL
         else:
             note.left_out = before.left_out or after.left_out
             masker = None if plain else self._masker()
@@ -89,7 +93,13 @@ class Notes:
         if seen.version is None or seen.content is None:
             return seen.version
         if seen.kept is None:
-            seen.kept = self._masked(seen.content, earlier, masker) if masker else seen.content
+            kept = (
+                self._masked(note.path, seen.content, earlier, masker) if masker else seen.content
+            )
+            if kept is None:
+                note.left_out = _CREDENTIAL
+                return seen.version
+            seen.kept = kept
             is_masked = seen.kept != self._without_prefix(seen.content)
             seen.version = replace(seen.version, digest=digest_of(seen.kept), masked=is_masked)
         if stores and self._stored + len(seen.kept) > MAX_STORED_BYTES:
@@ -98,7 +108,14 @@ class Notes:
             self._stored += save_copy(self._folder, seen.kept, seen.version.digest)
         return seen.version
 
-    def _masked(self, content: bytes, earlier: Seen | None, masker: Masker) -> bytes:
+    def _masked(
+        self, path: str, content: bytes, earlier: Seen | None, masker: Masker
+    ) -> bytes | None:
+        if content.startswith(MAGIC):
+            database = masked_database(content, masker)
+            return database and self._blanked(database, masker)
+        if (table := masked_table(path, content, masker)) is not content:
+            content, earlier = table, None
         if _text_of(content) is None:
             return self._blanked(content, masker)
         head, done = (earlier and earlier.content) or b"", (earlier and earlier.kept) or b""

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from unspool.calls.files import ENOUGH, GO_ON, UNSURE_S
+from unspool.launch.files.credential_files import CredentialFiles
 from unspool.launch.files.notes import Notes
 from unspool.launch.files.tracker import Change, Tracker
 from unspool.launch.files.view import View
@@ -55,6 +56,7 @@ class Watcher:
         own = (os.path.realpath(path) for path in (folder, *ours_in(str(run.settings.store), cwd)))
         self._tracker = Tracker(cwd, view, folder, own)
         self._notes = Notes(run, cwd, self._tracker.project, "" if view.enter else view.prefix)
+        self._credentials = CredentialFiles(view, (cwd, self._tracker.project))
         self._server = socket.create_server(os.path.join(folder, "watcher"), family=socket.AF_UNIX)
         run.watcher = self._server.getsockname()
         self._thread = threading.Thread(target=self._answer_all, daemon=True)
@@ -119,12 +121,14 @@ class Watcher:
     def _write(self, found: Iterable[_Found]) -> None:
         found, tracker, run = list(found), self._tracker, self._run
         in_project = tracker.in_project(each.change.path for each in found)
+        self._credentials.learn(each.change for each in found)
         for change, at, span, served, by_time in found:
             note = self._notes.of(
                 change,
                 in_project=change.path in in_project,
                 served=served,
                 plain=tracker.is_gits_index(change.path),
+                is_credential=self._credentials.has(change),
             )
             data = msgspec.to_builtins(note) | ({"by_time": True} if by_time else {})
             at = round(at + run.now() - time.time(), 6)
