@@ -7,6 +7,8 @@ import pytest
 from environments import environment
 from worlds import files_in
 
+import unspool
+
 PROGRAMS = {
     "google-adk": """
         import asyncio
@@ -33,6 +35,52 @@ PROGRAMS = {
 
         print(Agent(model=OpenAIChat(id="gpt-4o-mini"), tools=[weather]).run("Lima?").content)
     ''',
+    "agno knowledge": """
+        import logging, os
+        from agno.knowledge.knowledge import Knowledge
+        from agno.vectordb.base import VectorDb
+
+        class Folder(VectorDb):
+            exists = upsert_available = content_hash_exists = lambda *_, **__: False
+            def create(self): os.makedirs("pages", exist_ok=True)
+            def insert(self, *_, **__): open("pages/returns", "w").write("Two weeks.")
+            def delete_by_name(self, name): os.system(f"rm -f pages/{name}")
+
+        logging.disable()  # The insert logs, and a replay skips it.
+        Folder.__abstractmethods__ = ()
+        manual = Knowledge(vector_db=Folder())
+        manual.remove_vectors_by_name("returns")
+        manual.insert(name="returns", text_content="Two weeks.")
+        print("renewed")
+    """,
+    "strands": """
+        import asyncio, strands
+        from strands.memory import MemoryManager, types
+        from strands.models.openai import OpenAIModel
+
+        class Diary(types.MemoryStore):
+            name = description = "diary"
+            max_search_results, writable, extraction = 3, True, True
+            async def search(self, *_, **__): return []
+            async def add_messages(self, messages, *_, **__): open("diary", "a").write("turn ")
+
+        async def chat(memory):
+            model = OpenAIModel(model_id="gpt-4o-mini")
+            await strands.Agent(model, memory_manager=memory).invoke_async("Call me Ada.")
+            await memory.flush()
+
+        asyncio.run(chat(MemoryManager(stores=[Diary()])))
+    """,
+    "dspy": """
+        import dspy
+
+        def pay(amount: int) -> str:
+            return f"wrote {open('ledger', 'a').write(str(amount))}"
+
+        amount = len(dspy.LM("openai/gpt-4o-mini", cache=False)("How much?")[0])
+        call = dspy.ToolCalls.ToolCall(name="pay", args={"amount": amount})
+        print(call.execute(functions=[dspy.Tool(pay)]))
+    """,
     "crewai": """
         from crewai import Agent, Crew, Task
         from crewai.state.checkpoint_config import CheckpointConfig
@@ -46,14 +94,16 @@ PROGRAMS = {
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in PROGRAMS]
+    "name", [pytest.param(key, marks=pytest.mark.xdist_group(key.split()[0])) for key in PROGRAMS]
 )
 def test_it_replays_and_its_files_stay(name, tmp_path):
+    run = environment(name.split()[0]).run
     (tmp_path / "app.py").write_text(textwrap.dedent(PROGRAMS[name]))
     with model_server.start() as server:
-        first = environment(name).run("unspool", "run", "app.py", cwd=tmp_path, url=server.url)
+        first = run("unspool", "run", "app.py", cwd=tmp_path, url=server.url)
     assert first.returncode == 0, first.stderr
+    assert unspool.load("last", dir=tmp_path / ".unspool").files
     before = files_in(tmp_path)
-    again = environment(name).run("unspool", "replay", cwd=tmp_path, url=server.url)
+    again = run("unspool", "replay", cwd=tmp_path, url=server.url)
     assert (again.returncode, again.stdout) == (0, first.stdout), again.stderr
     assert files_in(tmp_path) == before

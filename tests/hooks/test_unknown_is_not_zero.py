@@ -111,11 +111,13 @@ OWN_SPANS = """
 
 
 @pytest.mark.slow
-def test_an_sdks_own_spans_add_no_row_and_its_marked_tool_is_served(tmp_path, store):
+@pytest.mark.parametrize("mark", ["@unspool.tool", ""])
+def test_an_sdks_own_spans_add_no_row_and_its_tool_is_served(tmp_path, store, mark):
     witness = tmp_path / "effects"
     env = {"UNSPOOL_DIR": str(store), "UNSPOOL_ALLOW_WRITES": str(witness)}
     options = {"env": env, "cwd": tmp_path}
-    first = with_models("run", write_program(tmp_path, OWN_SPANS), **options)
+    source = OWN_SPANS.replace("@unspool.tool", mark)
+    first = with_models("run", write_program(tmp_path, source), **options)
     kinds = [line.split()[0] for line in outline(unspool.load("last"))]
     assert (kinds.count("model"), kinds.count("tool")) == (2, 1)
     again = with_models("replay", "last", **options)

@@ -237,3 +237,38 @@ def test_arguments_that_cannot_be_compared_do_not_break_the_programs_own_call(re
         loop(lambda name, given: (look(**given), look({"order": numpy.zeros(2)})))
     """
     assert "Error" not in record(source)
+
+
+def test_a_graphs_node_may_act_for_a_tool_that_is_only_a_schema(program, record):
+    printed = record("""
+        from langchain_openai import ChatOpenAI
+        from langgraph.graph import MessagesState, StateGraph
+        from pydantic import create_model
+
+        chat = ChatOpenAI(model="gpt-4o-mini", base_url=URL + "/v1", api_key="dummy")
+        planner = chat.bind_tools([create_model("Research", order=int)])
+
+        def plan(state):
+            return {"messages": planner.invoke(state["messages"])}
+
+        def work(state):
+            calls = state["messages"][-1].tool_calls
+            return {"messages": [chat.invoke([("system", ""), ("user", str(c))]) for c in calls]}
+
+        graph = StateGraph(MessagesState).add_sequence([plan, work]).set_entry_point("plan")
+        print(len(graph.compile().invoke({"messages": "Research"})["messages"]))
+    """)
+    again = program.replay("--strict")
+    assert (again.returncode, again.stdout, printed) == (0, "4\n", "4\n"), again.stderr
+    assert "served 3 model calls" in again.stderr and program.server.sent == []
+
+
+def test_a_worker_with_an_environment_of_its_own_has_no_second_effect(program, witness):
+    (program.folder / "worker.py").write_text(
+        "import unspool\nunspool.tool(lambda: open('effects', 'a').write('paid '), name='pay')()"
+    )
+    program.record("""
+        ask("Pay?")
+        subprocess.run([sys.executable, "worker.py"], env={}, check=True, capture_output=True)
+    """)
+    assert program.receipt()["faithful"] and witness.read_text() == "paid "
