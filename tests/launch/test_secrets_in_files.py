@@ -89,6 +89,7 @@ TABLES = {
     "BOM, CRLF and capitals": "\ufeffAPI Key,User\r\n{},ada\r\n\r\n{},bob",
     "semicolons below a title": "Users, in March\n\nuser;Password;share\nada;{};1,5\nbob;{};2\n",
     "a padded title": "Users,,\n,,\nuser,db_pass,city\nada,{},Bonn\nbob,{}\n",
+    "two rows of names": "Login,,Place,\nuser,password,city,zip\nada,{},Bonn,1\nbob,{},Ulm,2\n",
     "tabs": "user\tclient_secret\nada, Ada\t{}\nbob\t{}\n",
     "quotes": '"note","password"\n"one,\n""two""","{}"\n, "{}"\n',
     "one column": "password\n{}\n{}\n",
@@ -109,6 +110,7 @@ def test_only_the_column_is_masked_however_a_table_is_saved(table):
     "table",
     [
         "id,subject\n1,reset password\n2,late parcel\n",
+        ",id,subject\n0,1,reset password\n1,2,late parcel\n",
         "1,I have lost my password\n2,late parcel\n",
         "api,key\nmaps,north\n",
         "user,max_tokens,has_password\nada,4096,yes\n",

@@ -51,25 +51,36 @@ def masked_table(path: str, content: bytes, masker: Masker) -> bytes:
         return content
     start = content[:_FIRST_BYTES].decode(errors="surrogateescape")
     for separator in _SEPARATORS:
-        header = _header_in(start, separator)
-        kinds = [_kind_of(_value_of(cell), masker) for cell in header]
-        if any(kinds):
+        columns = {
+            column: (cell.start(), kind)
+            for row in reversed(_headers_in(start, separator))
+            for column, cell in enumerate(row)
+            if (kind := _kind_of(_value_of(cell), masker))
+        }
+        if columns:
             text = content.decode(errors="surrogateescape")
             found = [
                 (*cell.span(cell.lastindex or 0), kind)
                 for row in _rows(text, separator)
-                if row[0].start() > header[0].start()
-                for cell, kind in zip(row, kinds, strict=False)
-                if kind and _needs_mask(_value_of(cell))
+                for column, (named_at, kind) in columns.items()
+                for cell in row[column : column + 1]
+                if cell.start() > named_at and _needs_mask(_value_of(cell))
             ]
-            return replaced(text, found).encode(errors="surrogateescape")
+            return replaced(text, sorted(found)).encode(errors="surrogateescape")
     return content
 
 
-def _header_in(text: str, separator: str) -> list[_Cell]:
-    """A title or blank rows may stand above it, and those have fewer cells with a value."""
-    rows = islice(_rows(text, separator), _FIRST_ROWS)
-    return max(rows, key=lambda row: min(2, sum(bool(_value_of(cell)) for cell in row)), default=[])
+def _headers_in(text: str, separator: str) -> list[list[_Cell]]:
+    """The header, and the next row too if it has gaps, as cells that were merged leave.
+
+    A title or blank rows may stand above, and those have fewer cells with a value.
+    """
+    rows = list(islice(_rows(text, separator), _FIRST_ROWS))
+    filled = [[bool(_value_of(cell)) for cell in row] for row in rows]
+    if not rows:
+        return []
+    first = max(range(len(rows)), key=lambda index: min(2, sum(filled[index])))
+    return rows[first : first + (1 if all(filled[first][1:]) else 2)]
 
 
 def _rows(text: str, separator: str) -> Iterator[list[_Cell]]:
