@@ -45,6 +45,34 @@ def test_files_start_as_they_were_and_no_real_one_changes(project, rung):
     assert [(f.path, f.how) for f in own.files] == [(f.path, f.how) for f in project.run.files]
 
 
+@pytest.mark.parametrize(
+    "move",
+    [
+        "os.rename(new, cache); os.chmod(cache / 'inner', 0o500)",
+        "os.replace(new, cache); open(cache / 'inner/page', 'a').write('more')",
+        "shutil.rmtree(old); os.rename(new, old); open(old / 'inner/page', 'a').write('more')",
+        "os.rename(old, cache); old.mkdir()",
+    ],
+)
+def test_a_folder_that_is_moved_and_then_changed_starts_as_it_was(project, rung, move):
+    (project.home / "old").mkdir()
+    (project.home / "old/index").write_text("then")
+    printed = project.record(f"""
+        old, new, cache = (Path.home() / name for name in ("old", "new", "cache"))
+        def show():
+            paths = sorted(Path.home().rglob("[!.]*"))
+            print([(path.parts[-2:], path.is_file() and path.read_text()) for path in paths])
+        @unspool.tool
+        def install():
+            (new / "inner").mkdir(parents=True)
+            (new / "inner/page").write_text("new")
+            {move}
+        show(), install(), show()
+    """)
+    receipt, again = project.replay(rung=rung)
+    assert printed in again and (receipt["faithful"], receipt["inexact"]) == (True, [])
+
+
 def test_the_run_holds_the_changed_lines_of_the_project_alone(project):
     project.record(CHANGES)
     diffs = {note.data["path"]: note.data.get("diff") for note in project.run.all_notes("file")}

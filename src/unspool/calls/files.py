@@ -72,6 +72,13 @@ def changed(paths: list[str], is_open: Callable[[], bool] | None = None) -> None
             _Files.written[path] = _Write(current(), still or is_open, time.time())
 
 
+def moved_to(folder: str) -> None:
+    """Call it at once: a later change inside would take what was moved for what had been there."""
+    if folder in _Files.told and not _Files.has_enough and (span := current()) is not None:
+        with shielded("noting a moved folder"):
+            _tell(span, {"moved_to": folder})
+
+
 def working_in(span: OpenSpan, folder: str) -> None:
     """A command is about to start there, which may be outside the project."""
     if span.run.watcher and folder not in _Files.folders:

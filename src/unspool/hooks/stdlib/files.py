@@ -144,6 +144,8 @@ def with_paths(*places: Place) -> Callable[..., Any]:
             use.prepare(place)
         result = use.perform()
         files.changed(use.written)
+        if places[0].whole and use.written and os.path.isdir(use.written[-1]):
+            files.moved_to(use.written[-1])
         return result
 
     return call

@@ -58,6 +58,7 @@ class Tracker:
         self._seen: dict[str, Seen] = {}
         self._changed: set[str] = set()
         self._made: set[str] = set()  # The folders that were not there at the start.
+        self._moved: set[str] = set()  # Folders that may be there before and after, but as another.
         self._held, self._began = 0, time.time() - UNSURE_S
         self._streams = _files_of_our_streams()
         self.gaps: dict[str, None] = {}
@@ -111,6 +112,7 @@ class Tracker:
     def before(self, paths: list[str], *, whole_folders: bool) -> None:
         """Python is about to change these."""
         if whole_folders:
+            self._moved.update(filter(self._view.is_folder, paths))
             paths = [*paths, *(below for path in paths for below in self._below(path))]
         for path in filter(self._counts, paths):
             seen = self._seen.get(path)
@@ -123,14 +125,22 @@ class Tracker:
                 again.is_first = seen is None or seen.is_first
                 self._hold(path, again)
 
+    def moved_to(self, folder: str) -> None:
+        """Python has just moved a folder there, so what is in it was not there before."""
+        self._moved.add(folder)
+        for path in filter(self._counts, self._below(folder)):
+            self._seen.setdefault(path, Seen(None))
+
     def look(self, path: str) -> Iterator[Change]:
         """At one that `before` was told of. A folder may have been moved there, or from there."""
-        if path not in self._seen or (change := self._compared(path)) is None:
+        if path not in self._seen:
             return
-        yield change
-        if _is_folder(change.before):
+        if change := self._compared(path):
+            yield change
+        if path in self._moved or (change and _is_folder(change.before)):
+            self._moved.discard(path)
             yield from self._compared_all([p for p in self._seen if is_within(p, path)])
-        elif _is_folder(change.after):
+        elif change and _is_folder(change.after):
             yield from self._compared_all(self._below(path))
 
     def scan(self) -> Iterator[Change]:

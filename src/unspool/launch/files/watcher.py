@@ -95,6 +95,8 @@ class Watcher:
         has_content = address.settings.files and not request["has_private"]
         self._notes.learn(address.settings._replace(files=has_content), request["secrets"])
         tracker.before(request.get("before", []), whole_folders=bool(request.get("whole_folders")))
+        if folder := request.get("moved_to"):
+            tracker.moved_to(folder)
         found = [
             _Found(change, max(at, change.after.changed_at or 0) or time.time(), span, served)
             for path, at, span, served in request.get("look", ())
