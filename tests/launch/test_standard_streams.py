@@ -2,7 +2,9 @@
 
 import os
 import pty
+import shlex
 import subprocess
+import sys
 import time
 
 import pytest
@@ -165,3 +167,12 @@ def test_today_is_judged_in_the_recordings_time_zone(program):
     program.record("import time; print(ask(time.strftime('It is %a %b %d, %Y.')))", TZ=other_day)
     receipt = program.receipt(TZ="UTC")
     assert receipt["faithful"] and len(receipt["tolerated"]) == 1
+
+
+@pytest.mark.parametrize(("feeds", "heard"), [("echo $WORD | ", "new"), ("true; ", "typed")])
+def test_a_parent_in_another_language_feeds_its_child_again(program, feeds, heard):
+    program.write("print(sys.stdin.readline().strip())")
+    line = f"{feeds}{shlex.quote(sys.executable)} app.py"
+    program.unspool("run", "--no-gateway", "--", "sh", "-c", line, input="typed", WORD="old")
+    again = program.unspool("replay", WORD="new")
+    assert (again.returncode, again.stdout) == (0, f"{heard}\n"), again.stderr

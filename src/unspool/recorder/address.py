@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
+import stat
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from unspool.settings import Settings
@@ -24,6 +27,7 @@ class Address(NamedTuple):
     tool_fields: Sequence[str] = ()
     taped: bool = False  # It lies in a tool, which a replay serves whole.
     piped: Sequence[str] = ()  # `stdin` or `stdout`, if that is not the whole program's.
+    input_pipe: int = 0  # See `input_pipe`, for the process that passed this on.
     live: bool = False  # It lies in a tool that a replay runs for real.
     watcher: str = ""  # See `OpenRun`.
     has_reply: bool = False  # A model has answered in this run.
@@ -41,3 +45,12 @@ class Address(NamedTuple):
             for name, value in fields.pop("settings").items()
         }
         return cls(Settings(**chosen), **fields)
+
+
+def input_pipe() -> int:
+    """A number for the pipe or socket that is this process's standard input, or else 0."""
+    with suppress(OSError):
+        status = os.fstat(0)
+        if stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode):
+            return status.st_ino
+    return 0

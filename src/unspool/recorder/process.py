@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from unspool.recorder.address import Address
+from unspool.recorder.address import Address, input_pipe
 from unspool.recorder.current import Fallback
 from unspool.recorder.masking.masker import tool_fields
 from unspool.recorder.runs import OpenRun, live_runs
@@ -46,7 +46,10 @@ def inherited() -> OpenSpan | None:
     if not State.joined:
         State.joined = True
         if text := os.environ.get(JOIN_VARIABLE):
-            adopt(Address.from_text(text))
+            address = Address.from_text(text)
+            if input_pipe() not in (0, address.input_pipe):  # A parent with no hooks feeds it.
+                address = address._replace(piped=(*address.piped, "stdin"))
+            adopt(address)
     return Fallback.process
 
 

@@ -11,7 +11,7 @@ from unspool.hooks.gateway.link import placed
 from unspool.hooks.hook import Custom
 from unspool.hooks.stdlib import children
 from unspool.recorder import process
-from unspool.recorder.address import Address
+from unspool.recorder.address import Address, input_pipe
 from unspool.recorder.current import current, inside
 from unspool.recorder.faults import shielded
 from unspool.recorder.state import State
@@ -26,7 +26,7 @@ def child_environment(base: Mapping[str, str], address: Address) -> dict[str, st
     return {
         **base,
         "PYTHONPATH": os.pathsep.join(paths if BOOT_FOLDER in paths else [BOOT_FOLDER, *paths]),
-        JOIN_VARIABLE: address.to_text(),
+        JOIN_VARIABLE: address._replace(input_pipe=input_pipe()).to_text(),
     }
 
 
