@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -227,3 +228,18 @@ def test_a_burst_from_8_processes_and_32_threads_drops_nothing(tmp_path):
     run = unspool.load()
     assert (run.status, run.problems) == ("ok", [])
     assert len({(span.name, span.input) for span in run.spans if span.status == "ok"}) == 100_000
+
+
+@pytest.mark.parametrize("has_pip", [True, False])
+def test_a_python_that_lacks_msgspec_is_told_a_command_that_it_has(tmp_path, has_pip):
+    venv.create(folder := tmp_path / "its own", symlinks=True)
+    python, (packages,) = str(folder / "bin/python"), folder.glob("lib/*/site-packages")
+    if has_pip:
+        (packages / "pip.py").touch()
+    # Another version of Python cannot load our build of it either.
+    line = f"UNSPOOL_LIBRARIES=nowhere {shlex.quote(python)} -c pass"
+    said = cli("run", "--no-gateway", "--", "sh", "-c", line, cwd=tmp_path).stderr
+    words = shlex.split(said.partition("to record it: ")[2].splitlines()[0])
+    start = [python, "-m", "pip", "install"] if has_pip else ["uv", "pip", "install", "--python"]
+    assert words == [*start, *[python] * (not has_pip), "msgspec>=0.19"]
+    assert "no model call can be served" in cli("replay", "--live-tools", cwd=tmp_path).stderr

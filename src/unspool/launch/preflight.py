@@ -61,11 +61,15 @@ def _unsafe_here(run: Run, tape: Tape, plan: Plan) -> Iterator[tuple[str, str]]:
             ),
             f"mark their functions with @unspool.tool and record again; {lets} lets them run",
         )
-    if "python" not in run.info and not run.info.get("gateway"):
+    if _had_no_hooks(run):
         yield (
             "unspool's hooks were not in its program, and nothing here can hold that",
             f"{lets} lets it run",
         )
+
+
+def _had_no_hooks(run: Run) -> bool:
+    return "python" not in run.info and not run.info.get("gateway")
 
 
 def _refusals(run: Run, tape: Tape) -> Iterator[tuple[str, str]]:
@@ -162,6 +166,11 @@ def announcements(run: Run, tape: Tape, plan: Plan) -> Iterator[str]:
         yield f"these tools run live: {one_line(', '.join(plan.live_tool_names), 200)}"
     if run.status == "interrupted":
         yield "the recording was interrupted, so this goes only as far as it got"
+    if _had_no_hooks(run):
+        yield (
+            "warning: unspool's hooks were not in the recorded program, so no model call can be "
+            "served; if it makes any, record it again with `unspool run --gateway`"
+        )
     if run.info.get("stdin") == "cut":
         yield "warning: its standard input was too long to tape, so give it the same again"
     if "[REDACTED:" in str(run.info.get("command")):

@@ -38,6 +38,15 @@ def _borrow(name: str, folders: "list[str]") -> None:
         raise
 
 
+def _install() -> str:
+    """An environment that uv made has no pip."""
+    from importlib.util import find_spec
+    from shlex import quote
+
+    form = "{} -m pip install" if find_spec("pip") else "uv pip install --python {}"
+    return form.format(quote(sys.executable)) + " 'msgspec>=0.19'"
+
+
 def _record() -> None:
     try:
         if sys.version_info < (3, 11):  # noqa: UP036
@@ -49,11 +58,8 @@ def _record() -> None:
         _borrow("unspool", [_HOME])
     except ImportError:
         old = sys.version_info < (3, 11)
-        install = f"{sys.executable} -m pip install 'msgspec>=0.19'"
-        sys.stderr.write(
-            f"unspool: warning: {sys.executable} runs unrecorded; "
-            + ("unspool needs Python 3.11 or later\n" if old else f"to record it: {install}\n")
-        )
+        remedy = "unspool needs Python 3.11 or later" if old else f"to record it: {_install()}"
+        sys.stderr.write(f"unspool: warning: {sys.executable} runs unrecorded; {remedy}\n")
         return
     from unspool.hooks.child.startup import start
 
