@@ -6,9 +6,9 @@ import json
 import os
 import stat
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
+from unspool.model.interrupts import ignored
 from unspool.settings import Settings
 
 
@@ -49,7 +49,7 @@ class Address(NamedTuple):
 
 def input_pipe() -> int:
     """A number for the pipe or socket that is this process's standard input, or else 0."""
-    with suppress(OSError):
+    with ignored(OSError):
         status = os.fstat(0)
         if stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode):
             return status.st_ino

@@ -76,9 +76,9 @@ def _headers_in(text: str, separator: str) -> list[list[_Cell]]:
     A title or blank rows may stand above, and those have fewer cells with a value.
     """
     rows = list(islice(_rows(text, separator), _FIRST_ROWS))
-    filled = [[bool(_value_of(cell)) for cell in row] for row in rows]
     if not rows:
         return []
+    filled = [[bool(_value_of(cell)) for cell in row] for row in rows]
     first = max(range(len(rows)), key=lambda index: min(2, sum(filled[index])))
     return rows[first : first + (1 if all(filled[first][1:]) else 2)]
 
