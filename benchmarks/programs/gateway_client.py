@@ -61,7 +61,7 @@ def gateways_peak_mb() -> float:
     """It is the other child of `unspool run`."""
     for children in Path(f"/proc/{os.getppid()}/task").glob("*/children"):
         for pid in children.read_text().split():
-            if b"unspool.hooks.gateway" in Path(f"/proc/{pid}/cmdline").read_bytes():
+            if b"unspool.child.gateway" in Path(f"/proc/{pid}/cmdline").read_bytes():
                 status = Path(f"/proc/{pid}/status").read_text()
                 return int(status.split("VmHWM:")[1].split()[0]) / 1000
     raise SystemExit("the gateway's process was not found")

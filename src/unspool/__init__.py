@@ -7,6 +7,8 @@ from importlib import import_module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from unspool.calls.tool import tool as tool
+    from unspool.calls.traced import traced as traced
     from unspool.catalog.api import problems as problems
     from unspool.catalog.api import runs as runs
     from unspool.catalog.api import search as search
@@ -18,7 +20,6 @@ if TYPE_CHECKING:
     from unspool.exporters.export import export as export
     from unspool.hooks.activate import init as init
     from unspool.hooks.activate import run as run
-    from unspool.hooks.tool import tool as tool
     from unspool.launch.block import replay as replay
     from unspool.model.errors import ReplayMismatchError as ReplayMismatchError
     from unspool.model.errors import UnspoolError as UnspoolError
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from unspool.opening import load as load
     from unspool.recorder.blocks import current_run as current_run
     from unspool.recorder.blocks import span as span
-    from unspool.recorder.decorators import traced as traced
     from unspool.recorder.listeners import add_listener as add_listener
     from unspool.recorder.notes import artifact as artifact
     from unspool.recorder.notes import context as context
@@ -81,8 +81,8 @@ _HOMES = {
     "span": "recorder.blocks",
     "state": "recorder.notes",
     "stats": "catalog.api",
-    "tool": "hooks.tool",
-    "traced": "recorder.decorators",
+    "tool": "calls.tool",
+    "traced": "calls.traced",
 }
 __all__ = list(_HOMES)
 __version__ = "0.1.0"

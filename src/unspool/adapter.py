@@ -1,6 +1,6 @@
 """What an integration for a framework is made of. docs/guides/ shows how to write one."""
 
-from unspool.hooks.arguments import Call
+from unspool.calls.arguments import Call
 from unspool.hooks.hook import Custom
 from unspool.hooks.integration import Integration
 from unspool.hooks.kinds import Model, NoWait, Scope

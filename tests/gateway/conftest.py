@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 import pytest
 
 import unspool
-from unspool.hooks.gateway.routes import open_entrance
-from unspool.hooks.gateway.server import Gateway
+from unspool.gateway.routes import open_entrance
+from unspool.gateway.server import Gateway
 from unspool.recorder.current import current
 
 

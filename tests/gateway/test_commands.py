@@ -8,7 +8,7 @@ import pytest
 from support import with_models, write_program
 
 import unspool
-from unspool.launch.gateway.codex import Codex
+from unspool.gateway.codex import Codex
 from unspool.providers.coding_agents import steady
 
 FOREIGN = [sys.executable, "-I", str(Path(__file__).parent / "programs" / "foreign.py")]

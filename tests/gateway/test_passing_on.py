@@ -16,10 +16,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from unspool.hooks.gateway import routes
-from unspool.hooks.gateway.link import Link
-from unspool.hooks.gateway.relay import _destination
-from unspool.hooks.http import bodies
+from unspool.calls.http import bodies
+from unspool.calls.http.gateway_link import Link
+from unspool.gateway import routes
+from unspool.gateway.relay import _destination
 
 CHAT = "/v1/chat/completions"
 ASK = {"model": "gpt-4o-mini", "messages": HELLO}
@@ -212,7 +212,7 @@ def test_it_goes_through_the_proxy_and_trusts_what_is_set(gateway, tmp_path, var
 
 def test_a_client_of_anthropic_that_adds_no_version_gets_it(gateway, monkeypatch):
     with serving(lambda *_: {}) as server:
-        monkeypatch.setattr("unspool.hooks.gateway.relay.ANTHROPIC", server.url)
+        monkeypatch.setattr("unspool.gateway.relay.ANTHROPIC", server.url)
         with gateway(server.url) as client:
             client.ask("/messages", messages=HELLO), client.ask("/v1/messages", messages=HELLO)
     assert [path for _, path, _ in server.sent] == ["/v1/messages"] * 2

@@ -6,7 +6,7 @@ import gc
 import pytest
 
 import unspool
-from unspool.hooks.arguments import Signature
+from unspool.calls.arguments import Signature
 from unspool.hooks.kinds import Scope
 from unspool.hooks.seen import Seen
 

@@ -16,7 +16,7 @@ from lab import Lab
 from support import outline
 
 import unspool
-from unspool.hooks.http import bodies
+from unspool.calls.http import bodies
 
 ASK = {"model": "gpt-4o-mini", "messages": HELLO}
 STREAM = {**ASK, "stream": True, "stream_options": {"include_usage": True}}

@@ -8,7 +8,7 @@ from worlds import KEY, stored_in
 
 from unspool.launch.files.columns import masked_database, masked_table
 from unspool.model.databases import in_memory
-from unspool.recorder.masking.masker import Masker
+from unspool.values.masking.masker import Masker
 
 MASK = "[REDACTED:secret]"
 HASH = "$2b$12$" + "Lm9Xw4Zq7Rt2" * 4

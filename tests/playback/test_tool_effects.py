@@ -19,7 +19,7 @@ from lab import effects
 
 import unspool
 from unspool import ReplayMismatchError
-from unspool.recorder import generators
+from unspool.calls import generators
 
 
 def exactly(lab, program, replayed=None):

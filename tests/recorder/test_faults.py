@@ -2,7 +2,7 @@ import pytest
 
 import unspool
 from unspool.recorder import faults
-from unspool.recorder.state import State
+from unspool.this_process import State
 
 
 @pytest.fixture(autouse=True)

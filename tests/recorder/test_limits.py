@@ -5,9 +5,9 @@ import socket
 import pytest
 
 import unspool
+from unspool.calls.generators import MAX_KEPT_ITEMS
 from unspool.recorder.compose import MAX_NAME_CHARS
-from unspool.recorder.generators import MAX_KEPT_ITEMS
-from unspool.recorder.masking.masker import MAX_REMEMBERED
+from unspool.values.masking.masker import MAX_REMEMBERED
 
 
 def test_a_long_generator_gives_all_its_items_and_is_not_replayed_short():

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 import unspool
 from unspool.analysis.build.histories import Histories
-from unspool.hooks.http import histories
+from unspool.calls.http import histories
 from unspool.providers import openai_chat, wire_named
-from unspool.recorder.values import Encoder
 from unspool.store.unpacking import Unpacker
+from unspool.values.encode import Encoder
 from unspool.views.inspector.html import render_html
 
 URL = "https://api.openai.com/v1/chat/completions"

@@ -10,8 +10,8 @@ from support import with_models, write_program
 
 import unspool
 from unspool.recorder import faults
-from unspool.recorder.masking.growing import GrowingText
-from unspool.recorder.masking.masker import Masker
+from unspool.values.masking.growing import GrowingText
+from unspool.values.masking.masker import Masker
 
 KEY = "sk-proj-" + "A1b2C3d4" * 5
 PERSONAL = ["ada@example.com", "+1 415-555-0132", "4111 1111 1111 1111", "078-05-1120"]

@@ -8,9 +8,9 @@ from secret_shapes import CHOSEN, HARMLESS, RANDOM, VALUES, filled, secret_texts
 from support import cli, write_program
 
 import unspool
-from unspool.recorder.masking import masker as maskers
-from unspool.recorder.masking.growing import GrowingText
-from unspool.recorder.masking.masker import Masker
+from unspool.values.masking import masker as maskers
+from unspool.values.masking.growing import GrowingText
+from unspool.values.masking.masker import Masker
 
 PROSE = "Some plain words, a line of them.\n" * 12
 

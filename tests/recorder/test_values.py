@@ -20,9 +20,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import unspool
-from unspool.playback.restore import restore
-from unspool.recorder import values
-from unspool.recorder.masking.masker import Masker
+from unspool.values import encode
+from unspool.values.masking.masker import Masker
+from unspool.values.restore import restore
 
 
 class Colour(enum.Enum):
@@ -52,7 +52,7 @@ class Struct(msgspec.Struct, frozen=True):
 
 
 def through_the_file(value):
-    return restore(json.loads(msgspec.json.encode(values.Encoder(Masker()).encode(value))))
+    return restore(json.loads(msgspec.json.encode(encode.Encoder(Masker()).encode(value))))
 
 
 def recorded_input(value):
@@ -145,7 +145,7 @@ def test_nesting_past_the_limit_is_cut():
     for _ in range(5000):
         value = [value]
     text = json.dumps(recorded_input(value))
-    assert text.startswith("[" * values.MAX_DEPTH + '"[CUT: nested too deeply]')
+    assert text.startswith("[" * encode.MAX_DEPTH + '"[CUT: nested too deeply]')
 
 
 def test_an_iterator_is_not_used_up_and_no_hook_of_the_object_runs():
@@ -170,7 +170,7 @@ def test_a_value_is_kept_as_it_was_at_the_call():
 
 
 def test_a_large_value_is_whole_and_one_over_the_limit_says_that_it_was_cut():
-    large, over = "x " * 10_000_000, "東" * (values.MAX_VALUE_SIZE + 1)
+    large, over = "x " * 10_000_000, "東" * (encode.MAX_VALUE_SIZE + 1)
     with unspool.run() as run:
         for value in ("small", large, over):
             unspool.tool(lambda value: value, name="echo")(value)

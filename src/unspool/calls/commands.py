@@ -12,19 +12,19 @@ from typing import Any
 
 from unspool.calls import files
 from unspool.calls.credentials import is_credential_command, reads_credential
+from unspool.calls.outside import Active
 from unspool.calls.pipes import Tee, tap
+from unspool.calls.taping import whole_error
 from unspool.model.commands import line_of, program_of
 from unspool.model.tags import comparable
-from unspool.playback.boundary import Active
-from unspool.playback.taping import whole_error
 from unspool.recorder.branches import branch_name
-from unspool.recorder.exceptions import status_of
 from unspool.recorder.faults import shielded
-from unspool.recorder.masking.environment import environment_secrets
 from unspool.recorder.spans import OpenSpan, in_tool
 from unspool.recorder.start import start
-from unspool.recorder.state import with_real_paths
-from unspool.recorder.values import Encoder
+from unspool.this_process import with_real_paths
+from unspool.values.encode import Encoder
+from unspool.values.exceptions import status_of
+from unspool.values.masking.environment import environment_secrets
 
 MAX_OUTPUT_BYTES = 16_000_000
 PIPE, STDOUT, DEVNULL = -1, -2, -3  # As `subprocess` has them.

@@ -18,7 +18,7 @@ from unspool.recorder import process
 from unspool.recorder.current import current
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import OpenSpan
-from unspool.recorder.state import with_real_paths
+from unspool.this_process import with_real_paths
 
 # A file that changed this recently may change again within one tick of the file system's clock.
 UNSURE_S = 0.02

@@ -9,9 +9,8 @@ import os
 import sys
 from binascii import crc32
 from collections import Counter
-from typing import Any
 
-from unspool.playback.boundary import Active
+from unspool.calls.outside import Active
 from unspool.recorder.branches import branch_name
 from unspool.recorder.current import current
 from unspool.recorder.spans import OpenSpan, in_tool
@@ -27,7 +26,8 @@ def begin(root: OpenSpan) -> None:
     """Call it once `random` has been imported."""
     names = " ".join(os.path.basename(word) for word in sys.orig_argv[1:])
     program = f"{crc32(os.fsencode(names)):08x}"
-    _Process.seed = (Active.player and _recorded(program)) or str(int.from_bytes(os.urandom(12)))
+    recorded = Active.player and Active.player.seed_of(program)
+    _Process.seed = recorded or str(int.from_bytes(os.urandom(12)))
     root.run.add_info({"seeds": [[program, _Process.seed]]})
     os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
     sys.modules["random"].seed(_Process.seed)
@@ -39,20 +39,6 @@ def next_seed(purpose: str) -> str | None:
         return None
     _Process.counts[key := f"{purpose} {branch_name(span.run)}"] += 1
     return f"{_Process.seed} {key} {_Process.counts[key]}"
-
-
-def _recorded(program: str) -> str | None:
-    """That of the same program, or the first process's where the command is another."""
-    from unspool.playback.ledger import Seed, SeedTaken
-
-    assert Active.player is not None
-    ledger: Any = Active.player.ledger
-    with ledger.locked():
-        seeds = ledger.of(Seed)
-        for each in [*(each for each in seeds if each.program == program), *seeds[:1]]:
-            if ledger.add_once(SeedTaken(each.seed)):
-                return str(each.seed)
-    return None
 
 
 def _before_fork() -> None:

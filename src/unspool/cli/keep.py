@@ -48,7 +48,7 @@ def command(
     from unspool.evals.keeping import keep
     from unspool.evals.suites import shown, suite_named
     from unspool.opening import open_run
-    from unspool.recorder.importing import split_reference
+    from unspool.values.importing import split_reference
 
     Expected.of(expected["expect_tool"], expected["expect_no_tool"], expected["expect_text"])
     if agent:

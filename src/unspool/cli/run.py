@@ -118,15 +118,15 @@ def command(
 def _with_gateway(
     wanted: bool | None, argv: list[str], env: dict[str, str], cwd: str, run: OpenRun | None
 ) -> AbstractContextManager[tuple[list[str], dict[str, str]]]:
-    from unspool.hooks.gateway.link import OFF
-    from unspool.launch.gateway.choice import needs_gateway
+    from unspool.calls.http.gateway_link import OFF
+    from unspool.gateway.choice import needs_gateway
     from unspool.settings import GATEWAY_VARIABLE
 
     if wanted is False:
         return nullcontext((argv, env | {GATEWAY_VARIABLE: OFF}))
     if not (wanted or needs_gateway(argv)) or (run is not None and not run.stored):
         return nullcontext((argv, env))
-    from unspool.launch.gateway.serving import gateway_for
+    from unspool.gateway.beside import gateway_for
 
     return gateway_for(argv, env, cwd, run, announce=lambda words: say(f"unspool: {words}"))
 
@@ -140,8 +140,8 @@ def _settings(
     tape: tuple[str, ...],
     dir_: str | None,
 ) -> Any:
-    from unspool.recorder.importing import split_reference
     from unspool.settings import changed, load_settings, unknown_variables
+    from unspool.values.importing import split_reference
 
     for variable in unknown_variables():
         say(f"unspool: warning: {variable} is no setting, and is ignored")

@@ -18,8 +18,8 @@ from unspool.model.errors import UnspoolError
 from unspool.model.text import as_text, one_line
 from unspool.providers import wire_named
 from unspool.providers.loose import parsed
-from unspool.recorder.masking.masker import masker_for
 from unspool.settings import Settings
+from unspool.values.masking.masker import masker_for
 
 TIMEOUT_S = 120
 MAX_VALUE_CHARS = 4000

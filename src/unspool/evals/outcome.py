@@ -87,8 +87,8 @@ class Outcome:
             span = self.run.by_id.get(signal.span or "")
             is_ours = any(word in signal.message for word in ("ReplayMismatchError", "TapeEnded"))
             # A busy provider says nothing of the change.
-            is_weather = signal.rule == "retry" and span is not None and span.kind == "model"
-            if (span is None or span in self.counted) and not (is_ours or is_weather):
+            is_model_retry = signal.rule == "retry" and span is not None and span.kind == "model"
+            if (span is None or span in self.counted) and not (is_ours or is_model_retry):
                 tool = span.name if span and span.kind in ("tool", "retrieval") else ""
                 found.setdefault((signal.rule, tool), one_line(signal.message, 300))
         return dict(self._ending()) | found

@@ -25,11 +25,11 @@ from unspool.model.runs import iso_time
 from unspool.model.scores import Score
 from unspool.model.text import one_line, plural
 from unspool.recorder import scores
-from unspool.recorder.importing import find_object
 from unspool.recorder.runs import OpenRun
 from unspool.settings import Settings, load_settings
 from unspool.store.locate import find_run
 from unspool.store.scores import edit_log
+from unspool.values.importing import find_object
 
 MAX_REPEAT = 100
 MAX_JOBS = 64

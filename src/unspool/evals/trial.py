@@ -31,9 +31,9 @@ from unspool.model.runs import Run
 from unspool.model.text import one_line
 from unspool.model.wording import call_preview
 from unspool.playback import ledger as facts
-from unspool.recorder.masking.masker import masker_for
 from unspool.recorder.runs import OpenRun
 from unspool.settings import Settings, changed
+from unspool.values.masking.masker import masker_for
 
 # A case hangs if it makes no call for this long, and twice as long as its recording took.
 STALL_S = 45.0
@@ -150,7 +150,7 @@ class _Keeper:
             if self._setup.budget.limit is not None:
                 self._answer_requests()
             is_busy = len(ledger.of(facts.LiveBegan)) > len(ledger.of(facts.LiveEnded))
-            if is_busy or self._answered < len(ledger.of(facts.AsksLeave)):
+            if is_busy or self._answered < len(ledger.of(facts.AsksPermission)):
                 moved = now
             ended = ended or (now if ledger.has(facts.Ended, facts.Mismatch) else None)
             self.why = self._reason_to_end(now - began, now - moved)
@@ -174,7 +174,7 @@ class _Keeper:
 
     def _answer_requests(self) -> None:
         ledger, budget = self._replay.ledger, self._setup.budget
-        waiting = ledger.of(facts.AsksLeave)[self._answered :]
+        waiting = ledger.of(facts.AsksPermission)[self._answered :]
         if self._granted:
             spending = spending_in(run := self._follower.refresh())
             made = [span for span in live_calls(run) if span.call and span.ended is not None]
@@ -185,7 +185,7 @@ class _Keeper:
                 return
             self._answered, self._granted = self._answered + 1, self._granted + leave
             self._model = request.model
-            ledger.add(facts.Leave(request.number, "" if leave else str(budget.refusal)))
+            ledger.add(facts.Permission(request.number, "" if leave else str(budget.refusal)))
 
 
 def _kill(child: subprocess.Popen[Any]) -> None:

@@ -9,12 +9,12 @@ from functools import cache, partial
 from typing import Any
 
 from unspool.calls import files
+from unspool.calls.outside import start_replay
+from unspool.calls.taping import around_tools
 from unspool.hooks import engine, registry
-from unspool.hooks.child.replaying import start_replay
 from unspool.hooks.imports import do_all
 from unspool.hooks.stdlib import stdin, stdout
 from unspool.model.errors import UnspoolError
-from unspool.playback.taping import around_tools
 from unspool.recorder import process, runs
 from unspool.recorder.blocks import RunBlock
 from unspool.recorder.faults import shielded

@@ -10,7 +10,7 @@ from typing import Any
 
 from unspool.hooks.agents import agents_of
 from unspool.model.errors import UnspoolError
-from unspool.recorder.importing import split_reference
+from unspool.values.importing import split_reference
 
 LOAD_TIMEOUT_S = 180
 
@@ -35,7 +35,7 @@ def load_declaration(reference: str, python: str, env: dict[str, str]) -> dict[s
     split_reference(reference)
     with TemporaryDirectory() as folder:
         answer = os.path.join(folder, "answer.json")
-        command = [python, "-m", "unspool.hooks.child.dry_import", reference, answer]
+        command = [python, "-m", "unspool.child.dry_import", reference, answer]
         try:
             ended = subprocess.run(
                 command,

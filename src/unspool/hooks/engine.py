@@ -8,13 +8,13 @@ from contextvars import ContextVar
 from functools import partial
 from typing import TYPE_CHECKING
 
+from unspool.calls.outside import Active
 from unspool.hooks.imports import do_all, exists, when_imported
 from unspool.hooks.integration import Integration, loaded
 from unspool.model.errors import UnspoolError
-from unspool.playback.boundary import Active
 from unspool.recorder import runs
 from unspool.recorder.faults import warn_once
-from unspool.recorder.state import State
+from unspool.this_process import State
 
 if TYPE_CHECKING:
     from unspool.hooks.hook import Hook

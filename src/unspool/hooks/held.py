@@ -7,7 +7,7 @@ from copy import copy
 from functools import update_wrapper
 from typing import Any
 
-from unspool.hooks.arguments import Call, Signature
+from unspool.calls.arguments import Call, Signature
 from unspool.hooks.kinds import Watch
 from unspool.hooks.seen import Seeing
 

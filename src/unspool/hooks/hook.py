@@ -6,10 +6,10 @@ from collections.abc import Callable
 from types import ModuleType, TracebackType
 from typing import Any
 
+from unspool.calls.arguments import Signature
+from unspool.calls.outside import Active, replaying
 from unspool.hooks import targets
-from unspool.hooks.arguments import Signature
 from unspool.hooks.targets import MakeWrapper, Target
-from unspool.playback.boundary import Active, replaying
 from unspool.recorder.faults import shielded
 
 

@@ -7,14 +7,14 @@ from contextlib import suppress
 from types import GeneratorType
 from typing import Any
 
-from unspool.hooks.arguments import Call, Signature, given
+from unspool.calls.arguments import Call, Signature, given
+from unspool.calls.outside import Active, replaying
+from unspool.calls.wrap import visiting
 from unspool.hooks.hook import Hook
 from unspool.hooks.limits import early_stop
 from unspool.hooks.run_context import note_state, watch_state
 from unspool.hooks.seen import End, See, Seeing, Seen
-from unspool.hooks.shapes import visiting
 from unspool.hooks.turns import Turns
-from unspool.playback.boundary import Active, replaying
 from unspool.recorder import process
 from unspool.recorder.current import current, inside
 from unspool.recorder.faults import shielded

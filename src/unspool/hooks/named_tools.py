@@ -13,10 +13,10 @@ from functools import cache
 from types import CodeType, FrameType
 from typing import Any
 
+from unspool.calls.tool import IS_TOOL, tool
 from unspool.hooks.imports import when_imported
-from unspool.hooks.tool import IS_TOOL, tool
 from unspool.recorder.faults import shielded, warn_once
-from unspool.recorder.importing import split_reference
+from unspool.values.importing import split_reference
 
 _watched: list[_NamedTool] = []
 

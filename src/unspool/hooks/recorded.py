@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.playback.restore import restore
-from unspool.playback.tape import Tape
 from unspool.store.records import Record
+from unspool.values.restore import restore
 
 
 class Recorded:
-    def __init__(self, span: Record, tape: Tape) -> None:
+    def __init__(self, span: Record, tape: Any) -> None:
         self.span, self.tape = span, tape
 
     @property

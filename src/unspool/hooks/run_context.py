@@ -7,7 +7,7 @@ from typing import Any
 from unspool.model.tags import plain
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import OpenSpan
-from unspool.recorder.values import Encoder
+from unspool.values.encode import Encoder
 
 
 class _Watched:

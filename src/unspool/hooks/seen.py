@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Iterable
 from typing import Any
 
-from unspool.hooks.arguments import Call
+from unspool.calls.arguments import Call
 from unspool.recorder.spans import UNSET, OpenSpan
 
 

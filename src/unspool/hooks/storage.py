@@ -11,11 +11,11 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, NamedTuple
 
-from unspool.hooks.arguments import Call, Signature, pass_on
+from unspool.calls import outside
+from unspool.calls.arguments import Call, Signature, pass_on
+from unspool.calls.traced import style_of
 from unspool.hooks.hook import Hook
-from unspool.playback import boundary
 from unspool.recorder.current import current, inside
-from unspool.recorder.decorators import style_of
 from unspool.recorder.spans import OpenSpan
 
 # What a `Write` says of a store that lives in this process, and so is written in a replay too.
@@ -57,8 +57,8 @@ def _covered() -> inside:
 
 def fork_memory(name: str) -> dict[Any, Any] | None:
     """Where a fork keeps what it would have written, so that it reads that back."""
-    player = boundary.Active.player
-    keeps = player is not None and player.plan.own_memory and boundary.replaying()
+    player = outside.Active.player
+    keeps = player is not None and player.plan.own_memory and outside.replaying()
     return player.memory.setdefault(name, {}) if player and keeps else None
 
 
@@ -122,15 +122,15 @@ class Read(_Storage):
 
     def plain(self, call: Call, perform: Callable[[], Any]) -> Any:
         if isinstance(key := self._key_of(call), Own):
-            return key.answer() if boundary.replaying() else perform()
-        guarded = partial(boundary.write, perform) if self._writes else perform
-        return self._given(call, boundary.read(self._name, key, guarded))
+            return key.answer() if outside.replaying() else perform()
+        guarded = partial(outside.write, perform) if self._writes else perform
+        return self._given(call, outside.read(self._name, key, guarded))
 
     async def awaited(self, call: Call, perform: Callable[[], Any]) -> Any:
         if isinstance(key := self._key_of(call), Own):
-            return key.answer() if boundary.replaying() else await perform()
-        guarded = partial(boundary.awrite, perform) if self._writes else perform
-        return self._given(call, await boundary.aread(self._name, key, guarded))
+            return key.answer() if outside.replaying() else await perform()
+        guarded = partial(outside.awrite, perform) if self._writes else perform
+        return self._given(call, await outside.aread(self._name, key, guarded))
 
     def _key_of(self, call: Call) -> Any:
         with self.reading():
@@ -158,14 +158,14 @@ class Write(_Storage):
     def plain(self, call: Call, perform: Callable[[], Any]) -> Any:
         instead = self._instead(call)
         if isinstance(instead, Own):
-            return instead.answer() if boundary.replaying() else perform()
-        return perform() if instead is THROUGH else boundary.write(perform, instead)
+            return instead.answer() if outside.replaying() else perform()
+        return perform() if instead is THROUGH else outside.write(perform, instead)
 
     async def awaited(self, call: Call, perform: Callable[[], Any]) -> Any:
         instead = self._instead(call)
         if isinstance(instead, Own):
-            return await (instead.answer() if boundary.replaying() else perform())
-        return await (perform() if instead is THROUGH else boundary.awrite(perform, instead))
+            return await (instead.answer() if outside.replaying() else perform())
+        return await (perform() if instead is THROUGH else outside.awrite(perform, instead))
 
     def _instead(self, call: Call) -> Any:
         if self._see is not None:
@@ -178,7 +178,7 @@ class TapedWrite(Read):
     """A write that a replay skips, and answers with the recorded result if there is one."""
 
     def plain(self, call: Call, perform: Callable[[], Any]) -> Any:
-        return boundary.taped_write(self._name, self._key_of(call), perform)
+        return outside.taped_write(self._name, self._key_of(call), perform)
 
     async def awaited(self, call: Call, perform: Callable[[], Any]) -> Any:
-        return await boundary.ataped_write(self._name, self._key_of(call), perform)
+        return await outside.ataped_write(self._name, self._key_of(call), perform)

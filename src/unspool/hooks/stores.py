@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from unspool.hooks.arguments import Call, arguments
+from unspool.calls.arguments import Call, arguments
 from unspool.hooks.hook import Hook
 from unspool.hooks.storage import Own, Read, TapedWrite, Write, fork_memory
 from unspool.hooks.targets import Target, is_replaced

@@ -6,15 +6,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from unspool.hooks.arguments import Call, Signature, pass_on
+from unspool.calls import outside
+from unspool.calls.arguments import Call, Signature, pass_on
+from unspool.calls.generators import FUNCTIONS
+from unspool.calls.traced import style_of
+from unspool.calls.wrap import visiting
 from unspool.hooks.kinds import Scope, Visit
 from unspool.hooks.seen import See
-from unspool.hooks.shapes import visiting
-from unspool.playback import boundary
-from unspool.recorder.changes import watching_owner
-from unspool.recorder.decorators import style_of
-from unspool.recorder.exceptions import drop_our_frames
-from unspool.recorder.generators import FUNCTIONS
+from unspool.values.changes import watching_owner
+from unspool.values.exceptions import drop_our_frames
 
 
 class Tool(Scope):
@@ -41,20 +41,20 @@ class Tool(Scope):
 
         def tool(*args: Any, **kwargs: Any) -> Any:
             try:
-                return taped(boundary.call, *args, **kwargs)
+                return taped(outside.call, *args, **kwargs)
             except Exception as error:
                 drop_our_frames(error)
                 raise
 
         async def async_tool(*args: Any, **kwargs: Any) -> Any:
             try:
-                return await taped(boundary.acall, *args, **kwargs)
+                return await taped(outside.acall, *args, **kwargs)
             except Exception as error:
                 drop_our_frames(error)
                 raise
 
         if style in FUNCTIONS:
-            return FUNCTIONS[style](partial(taped, partial(boundary.iterate, style=style)))
+            return FUNCTIONS[style](partial(taped, partial(outside.iterate, style=style)))
         return tool if style == "function" else async_tool
 
     def _options(self, visit: Visit) -> dict[str, Any]:

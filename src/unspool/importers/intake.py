@@ -11,12 +11,12 @@ from unspool.importers.run_bytes import body_bytes, has_grown, info_bytes, run_b
 from unspool.model.errors import RunNotFoundError, UnavailableError, UnspoolError
 from unspool.model.foreign import ForeignRun
 from unspool.model.scores import Score
-from unspool.recorder.masking.masker import masker_for
 from unspool.recorder.scores import cleaned
 from unspool.remote.delivery import MAX_PIECES, Ack, Piece, Portion
 from unspool.settings import Settings
 from unspool.store.reader import LineParser
 from unspool.store.scores import Edit
+from unspool.values.masking.masker import masker_for
 
 _RUNS_REMEMBERED = 2000
 _ATTEMPTS = 8

@@ -15,9 +15,9 @@ from unspool.importers.telemetry import KEPT_OF_HEADER
 from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan
 from unspool.model.runs import ErrorInfo, Note, Run, Span
 from unspool.recorder.compose import Composer
-from unspool.recorder.masking.masker import masker_for
 from unspool.settings import Settings
 from unspool.store.reader import LineParser
+from unspool.values.masking.masker import masker_for
 
 _MASK = b"[REDACTED:"
 _FOR_REPLAY_ONLY = ("signature", "open_ended")

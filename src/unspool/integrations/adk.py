@@ -5,8 +5,9 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from unspool.calls.arguments import Call, given
+from unspool.calls.outside import made_up
 from unspool.hooks.agents import Agents
-from unspool.hooks.arguments import Call, given
 from unspool.hooks.kinds import Scope
 from unspool.hooks.recorded import Recorded
 from unspool.hooks.seen import Seeing, Seen, described, handoff, note_pause, resuming
@@ -14,7 +15,6 @@ from unspool.hooks.storage import Own, Read, Write
 from unspool.hooks.stores import Conversations, Store
 from unspool.hooks.targets import class_names
 from unspool.hooks.tool_hook import Tool
-from unspool.playback.boundary import made_up
 from unspool.recorder.current import current
 
 # These only run other agents, or end a task.

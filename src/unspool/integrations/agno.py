@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from unspool.calls.arguments import Call, arguments, given
+from unspool.calls.outside import made_up
 from unspool.hooks.agents import Agents
-from unspool.hooks.arguments import Call, arguments, given
 from unspool.hooks.held import Held, Hooked, with_hooked
 from unspool.hooks.kinds import NoWait, Scope, Watch
 from unspool.hooks.limits import stopped_early
@@ -14,7 +15,6 @@ from unspool.hooks.seen import Seeing, Seen, described, note_pause, resuming, re
 from unspool.hooks.storage import Read, Write
 from unspool.hooks.stores import Conversations, Store
 from unspool.hooks.tool_hook import Tool
-from unspool.playback.boundary import made_up
 from unspool.recorder.current import current
 
 _OPTIONS = ("stream", "user_id", "session_id", "session_state", "dependencies", "metadata")

@@ -6,8 +6,8 @@ import re
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from unspool.calls.arguments import Call, given
 from unspool.hooks.agents import Agents
-from unspool.hooks.arguments import Call, given
 from unspool.hooks.kinds import Scope, Watch
 from unspool.hooks.limits import stopped_early
 from unspool.hooks.recorded import Recorded

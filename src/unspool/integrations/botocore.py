@@ -8,11 +8,11 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from unspool.calls import network
+from unspool.calls.outside import Active
 from unspool.hooks.hook import Custom
 from unspool.hooks.kinds import NoWait
 from unspool.integrations.model_sdks import as_one_call
-from unspool.playback import network
-from unspool.playback.boundary import Active
 
 _ANY_REGION = "us-east-1"
 

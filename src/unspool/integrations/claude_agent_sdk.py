@@ -11,13 +11,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from unspool.hooks.arguments import Call, given
-from unspool.hooks.gateway.link import OFF, launchers_link
-from unspool.hooks.gateway.routes import open_entrance, past_the_proxy, upstreams_in
+from unspool.calls import outside
+from unspool.calls.arguments import Call, given
+from unspool.calls.http.gateway_link import OFF, launchers_link
+from unspool.gateway.routes import open_entrance, past_the_proxy, upstreams_in
 from unspool.hooks.kinds import Watch
 from unspool.hooks.seen import Seeing
 from unspool.hooks.stdlib.children import part_of_the_run
-from unspool.playback import boundary
 from unspool.recorder import process
 from unspool.recorder.current import current
 from unspool.recorder.start import start
@@ -38,7 +38,7 @@ class _Session:
 
     def open(self, env: dict[str, str]) -> dict[str, str]:
         """Gives the variables that point the program at its gateway."""
-        from unspool.hooks.gateway.server import Gateway
+        from unspool.gateway.server import Gateway
 
         outer = launchers_link()
         upstreams = {
@@ -101,10 +101,10 @@ async def _handle(name: str, handler: Any, arguments: Any) -> Any:
         if span and isinstance(result, dict) and result.get("is_error"):
             parts = (part for part in result.get("content") or () if isinstance(part, dict))
             said = " ".join(str(part.get("text", "")) for part in parts)
-            boundary.report_failure(span, "ToolError", said)
+            outside.report_failure(span, "ToolError", said)
         return result
 
-    return await boundary.acall(span, perform)
+    return await outside.acall(span, perform)
 
 
 def _server(c: Call) -> None:

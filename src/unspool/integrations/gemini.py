@@ -5,15 +5,15 @@ from __future__ import annotations
 from functools import partial, wraps
 from typing import Any
 
-from unspool.hooks.arguments import Call, given
+from unspool.calls import outside
+from unspool.calls.arguments import Call, given
+from unspool.calls.traced import name_of
 from unspool.hooks.kinds import Scope, Watch
 from unspool.hooks.seen import Seen
-from unspool.playback import boundary
 from unspool.recorder import process
-from unspool.recorder.changes import watching_owner
 from unspool.recorder.current import current
-from unspool.recorder.decorators import name_of
 from unspool.recorder.start import start
+from unspool.values.changes import watching_owner
 
 FRAMEWORK = {"framework": "google_genai"}
 _CALLS = [
@@ -49,6 +49,6 @@ HOOKS = [
         Scope(f"google.genai.{call}", "custom", partial(_one_run, call.partition(".")[2]))
         for call in _CALLS
     ),
-    Watch(_INVOKE, partial(_invoke, boundary.call), required=True),
-    Watch(f"{_INVOKE}_async", partial(_invoke, boundary.acall), required=True),
+    Watch(_INVOKE, partial(_invoke, outside.call), required=True),
+    Watch(f"{_INVOKE}_async", partial(_invoke, outside.acall), required=True),
 ]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from unspool.calls.http.attempts import one_call
 from unspool.hooks.hook import Custom, Hook
-from unspool.hooks.http.attempts import one_call
 from unspool.hooks.kinds import NoWait
 
 

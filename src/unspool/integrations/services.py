@@ -10,19 +10,19 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from unspool.hooks.arguments import Call
+from unspool.calls.arguments import Call
 from unspool.hooks.hook import Custom, Setup
 from unspool.hooks.inbound import asgi, wsgi
 from unspool.hooks.kinds import Watch
 from unspool.hooks.seen import Seeing
-from unspool.recorder import served
+from unspool.recorder import request_runs
 from unspool.recorder.current import inside
 
 _WSGI_WORKERS = ("SyncWorker", "ThreadWorker", "GeventWorker", "EventletWorker")
 
 
 def _name_for(method: str, route: Any) -> None:
-    if route and (run := served.served_run()) and not run.named:
+    if route and (run := request_runs.request_run()) and not run.named:
         run.set(name=f"{method} /{str(route).lstrip('^/')}")
 
 
@@ -65,11 +65,11 @@ def _uvicorn_loaded(c: Call) -> Seeing:
         c.self.loaded_app = _AsgiApplication(c.self.loaded_app)
 
 
-_tasks: dict[str, tuple[served.ServedRun, inside]] = {}
+_tasks: dict[str, tuple[request_runs.RequestRun, inside]] = {}
 
 
 def _task_starts(task_id: str, task: Any, **others: Any) -> None:
-    if run := served.begin(task.name):
+    if run := request_runs.begin(task.name):
         _tasks[task_id] = run, inside(run.root)
         _tasks[task_id][1].__enter__()
 

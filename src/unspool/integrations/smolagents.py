@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from unspool.calls.arguments import Call, arguments, given
 from unspool.hooks.agents import Agents
-from unspool.hooks.arguments import Call, arguments, given
 from unspool.hooks.kinds import Scope, Watch, skips_waits
 from unspool.hooks.limits import stopped_early
 from unspool.hooks.recorded import Recorded

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from unspool.hooks.arguments import Call
+from unspool.calls.arguments import Call
 from unspool.hooks.kinds import Watch, skips_waits
 
 

@@ -11,10 +11,10 @@ from types import TracebackType
 from typing import Any
 
 from unspool.analysis.load import Reference
+from unspool.calls.outside import Active
 from unspool.hooks.activate import activate
-from unspool.hooks.child.replaying import tighten_guard
 from unspool.hooks.engine import check_can_replay
-from unspool.hooks.stdlib import old_connections, stdout
+from unspool.hooks.stdlib import stdout
 from unspool.launch import preflight
 from unspool.launch.files.watcher import ours_in
 from unspool.launch.receipt import Receipt
@@ -22,10 +22,10 @@ from unspool.launch.record import read_back
 from unspool.launch.replay import Replay
 from unspool.model.errors import ReplayMismatchError, UnspoolError
 from unspool.opening import open_run
-from unspool.playback import switch
-from unspool.playback.boundary import Active
+from unspool.playback import old_connections, switch
 from unspool.playback.copies import Copies
 from unspool.playback.files import put
+from unspool.playback.joining import tighten_guard
 from unspool.playback.plan import Plan
 from unspool.playback.player import Player
 from unspool.playback.state import TapeEnded

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 
 from unspool.model.commands import is_python
 from unspool.model.errors import UnspoolError
-from unspool.recorder.importing import split_reference
+from unspool.values.importing import split_reference
 
-_AGENT = "import sys; from unspool.hooks.child.entry import main; main(sys.argv[1])"
+_AGENT = "import sys; from unspool.child.entry import main; main(sys.argv[1])"
 # Flags before the program that make Python skip `sitecustomize`.
 _ISOLATING = re.compile(r"-[bBdiOPqsuvx]*[IES][a-zA-Z]*")
 

@@ -11,15 +11,15 @@ from typing import Any
 import msgspec
 
 from unspool import __version__
+from unspool.child.survey import Found
 from unspool.hooks import registry
-from unspool.hooks.child.survey import Found
 from unspool.launch.record import unrecorded_python
 from unspool.launch.scratch.world import best_rung
 from unspool.launch.seal.seal import why_no_seal
 from unspool.model.errors import UnspoolError
-from unspool.recorder.masking.masker import masker_for
 from unspool.settings import Settings, load_settings, settings_with_sources
 from unspool.store.locate import run_files
+from unspool.values.masking.masker import masker_for
 
 SURVEY_TIMEOUT_S = 300
 _RUNGS = {
@@ -108,7 +108,7 @@ def _masked(setting: Setting) -> Setting:
 def _frameworks(python: str, env: dict[str, str], settings: Settings) -> list[Found]:
     with TemporaryDirectory() as folder:
         answer = Path(folder, "answer.json")
-        command = [python, "-P", "-m", "unspool.hooks.child.survey", str(answer)]
+        command = [python, "-P", "-m", "unspool.child.survey", str(answer)]
         try:
             ended = subprocess.run(
                 [*command, *settings.integrations],

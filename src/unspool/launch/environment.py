@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from unspool.launch.dotenv import defined_in, dotenv_files
 from unspool.recorder.surroundings import PLACEHOLDER, is_endpoint, is_key
+from unspool.values.masking.dotenv import defined_in, dotenv_files
 
 
 def missing_variables(

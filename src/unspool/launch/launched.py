@@ -13,10 +13,10 @@ from subprocess import Popen
 from typing import Any
 
 from unspool.analysis.load import Follower
+from unspool.gateway.beside import gateway_for
 from unspool.launch import preflight, program, record
 from unspool.launch.checkout import script_of
 from unspool.launch.files.watcher import Watcher
-from unspool.launch.gateway.serving import gateway_for
 from unspool.launch.receipt import Receipt
 from unspool.launch.replay import Replay
 from unspool.launch.scratch.allowed import last_change, made_for_now

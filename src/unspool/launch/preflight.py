@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from unspool.calls.places import Place, is_allowed
 from unspool.launch.environment import texts
 from unspool.launch.untaped_tools import tools_outside, untaped_tools
 from unspool.model.errors import UnspoolError
 from unspool.model.runs import Run, Span
 from unspool.model.text import one_line
 from unspool.playback.answers import reply_from
-from unspool.playback.guard import is_allowed, remedy
-from unspool.playback.places import Place
+from unspool.playback.guard import remedy
 from unspool.playback.plan import Plan
 from unspool.playback.tape import Tape
 

@@ -28,10 +28,10 @@ from unspool.playback.ledger import Ledger, Lenders, Listening, Rows, SameCommit
 from unspool.playback.plan import Plan
 from unspool.playback.state import matcher_for
 from unspool.playback.tape import Tape
-from unspool.recorder.masking.masker import masker_for
 from unspool.settings import REPLAY_VARIABLE, Settings, changed, load_settings
 from unspool.store.locate import store_of
 from unspool.store.records import Records
+from unspool.values.masking.masker import masker_for
 
 
 class Replay:

@@ -17,9 +17,9 @@ from unspool.playback.files import RecordedFiles, Wanted
 from unspool.playback.ledger import Inexact, Ledger, OtherContent, Proven, SameCommit
 from unspool.playback.plan import Plan
 from unspool.playback.tape import Tape
-from unspool.recorder.masking.masker import Masker
 from unspool.store.file_copies import copies_folder, read_copy
 from unspool.store.locate import find_run, store_of
+from unspool.values.masking.masker import Masker
 
 _MOST_FORKS = 20
 

@@ -8,13 +8,13 @@ from functools import partial
 from typing import Any
 
 from unspool.model.tags import comparable
-from unspool.playback.no_masks import NO_MASKS
 from unspool.playback.tape import CALLS, Lane
 from unspool.recorder import process
 from unspool.recorder.branches import branch_name
-from unspool.recorder.masking.masker import Masker, masker_for
 from unspool.recorder.spans import UNSET, OpenSpan, in_tool
-from unspool.recorder.values import Detail, Encoder
+from unspool.values.encode import Detail, Encoder
+from unspool.values.masking.masker import Masker, masker_for
+from unspool.values.masking.no_masks import NO_MASKS
 
 
 @dataclass

@@ -9,11 +9,11 @@ import os
 import shlex
 import threading
 import time
-from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import urlsplit
 
-from unspool.playback.callers import calling_line, expected, in_request
+from unspool.calls.callers import calling_line, expected, in_request
+from unspool.calls.places import Place, is_address, is_allowed
 from unspool.playback.ledger import (
     Blocked,
     Calling,
@@ -26,7 +26,7 @@ from unspool.playback.ledger import (
     RanLive,
     Warned,
 )
-from unspool.playback.places import LOOPBACK, Place, is_address, owner_of
+from unspool.playback.own_servers import owner_of
 from unspool.playback.state import ReplayState
 from unspool.recorder.current import current
 from unspool.recorder.runs import new_id
@@ -34,16 +34,6 @@ from unspool.recorder.spans import OpenSpan
 
 # How long a program may keep trying a port on which its own server is not up yet.
 SERVER_START_S = 30
-
-
-def is_allowed(allowed: tuple[str, ...], host: str, port: Any) -> bool:
-    """An entry is a host, a pattern such as `*.example.com`, either with a port, or a URL."""
-    names = LOOPBACK if host.lower() in LOOPBACK else (host.lower(),)
-    written = [text for name in names for text in (name, f"{name}:{port}")]
-    patterns = [urlsplit(entry).netloc if "://" in entry else entry for entry in allowed]
-    if not port:
-        patterns += [pattern.rpartition(":")[0] for pattern in patterns]
-    return any(fnmatchcase(text, pattern.lower()) for text in written for pattern in patterns)
 
 
 def remedy(host: str, function: str | None, *, is_http: bool = False) -> str:

@@ -185,14 +185,14 @@ class Borrowed(Fact, frozen=True):
     tape: str
 
 
-class AsksLeave(Fact, frozen=True):
-    """To make a live call. The launcher answers with a `Leave` of the same number."""
+class AsksPermission(Fact, frozen=True):
+    """To make a live call. The launcher answers with a `Permission` of the same number."""
 
     number: str
     model: str
 
 
-class Leave(Fact, frozen=True):
+class Permission(Fact, frozen=True):
     number: str
     refusal: str
 

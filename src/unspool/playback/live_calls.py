@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator
 from typing import Any
 
 from unspool.model.text import one_line
 from unspool.playback.plan import Plan
 from unspool.providers.loose import obj, objects
 
-_CHOOSING = ("tool_choice", "toolChoice", "function_call", "toolConfig", "functionCallingConfig")
-_ANY_TOOL = ("required", "any", "ANY")
 # These only count the tokens of a prompt.
 _COUNTING = ("/count_tokens", ":countTokens", "/input_tokens", "/tokenize", "/count-tokens")
 
@@ -41,20 +38,3 @@ def why_not_sent(plan: Plan, label: str, body: dict[str, Any]) -> str | None:
                 f"--live-tool {shlex.quote(name)} allows that"
             )
     return None
-
-
-def is_forced(body: Any, name: str, offered: int) -> bool:
-    """A call that the request forces is a way to get a structured answer."""
-    choices = list(_choices(body))
-    return name in choices or (offered == 1 and any(word in choices for word in _ANY_TOOL))
-
-
-def _choices(body: Any, chosen: bool = False) -> Iterator[Any]:
-    """The words with which a request limits the model's choice of a tool."""
-    if isinstance(body, dict):
-        for key, value in body.items():
-            if key in _CHOOSING or (chosen and key != "tools"):
-                yield key
-                yield from _choices(value, True)
-    elif chosen:
-        yield from body if isinstance(body, list) and len(body) == 1 else [body]

@@ -14,7 +14,7 @@ from unspool.model.events import TAG
 from unspool.model.tags import MASK_PATTERN
 from unspool.playback import tracebacks
 from unspool.playback.commits import with_hashes
-from unspool.playback.volatile import UUID, VOLATILE, is_now, is_uuid
+from unspool.values.volatile import UUID, VOLATILE, is_now, is_uuid
 
 # (recorded, now)
 Change = tuple[str, str]

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
+from unspool.calls.places import is_allowed
 from unspool.model.commands import line_of
 from unspool.model.runs import SHORT_ID
 from unspool.model.text import one_line
@@ -19,18 +20,20 @@ from unspool.playback.command_choice import stands_for, why_again
 from unspool.playback.commands import CommandAnswer
 from unspool.playback.copies import Copies
 from unspool.playback.differences import place
-from unspool.playback.guard import is_allowed
 from unspool.playback.ledger import (
     AnswerSet,
-    AsksLeave,
+    AsksPermission,
     Borrowed,
+    ChildStarted,
     Connected,
     Ended,
     Forked,
-    Leave,
     Mismatch,
+    Permission,
     RanLive,
     SameCommit,
+    Seed,
+    SeedTaken,
     Served,
     Used,
 )
@@ -38,7 +41,7 @@ from unspool.playback.lending import Lending
 from unspool.playback.live_calls import only_counts, why_not_sent
 from unspool.playback.plan import Plan
 from unspool.playback.requests import TapedRequests
-from unspool.playback.rewriting import new_model
+from unspool.playback.rewriting import new_model, rewritten
 from unspool.playback.state import ReplayState, TapeEnded
 from unspool.playback.tape import (
     Entry,
@@ -66,6 +69,24 @@ class Player(Choices):
         self.requests = TapedRequests(self)
         self.copies = Copies(plan.prefix, (*plan.writable, *plan.real)) if plan.prefix else None
         self._lending = Lending(self)
+
+    def rewritten(self, url: str, body: bytes) -> tuple[str, bytes] | None:
+        return rewritten(self, url, body)
+
+    def seed_of(self, program: str) -> str | None:
+        """That of the same program, or the first process's where the command is another."""
+        with self.ledger.locked():
+            seeds = self.ledger.of(Seed)
+            for each in [*(each for each in seeds if each.program == program), *seeds[:1]]:
+                if self.ledger.add_once(SeedTaken(each.seed)):
+                    return each.seed
+        return None
+
+    def note_child(
+        self, command: Any, name: str, pid: int, may_print: bool, why: str | None
+    ) -> None:
+        words = f"{one_line(masked(line_of(command)), 80)} ({why})" if why else ""
+        self.ledger.add(ChildStarted(name, pid, may_print, words))
 
     def model(self, span: OpenSpan, wire: Wire, request: dict[str, Any]) -> HttpAnswer | None:
         name, body = model_name(wire.name, request["path"]), request["body"]
@@ -109,8 +130,10 @@ class Player(Choices):
         with self.ledger.locked():
             if self.index.find(asked) is not None or self.ledger.has(Ended):
                 return
-            self.ledger.add(AsksLeave(number := new_id(), model))
-        while not (answers := [each for each in self.ledger.of(Leave) if each.number == number]):
+            self.ledger.add(AsksPermission(number := new_id(), model))
+        while not (
+            answers := [each for each in self.ledger.of(Permission) if each.number == number]
+        ):
             time.sleep(_POLL_S)
             self.ledger.refresh()
         if refusal := answers[0].refusal:

@@ -9,15 +9,15 @@ from typing import Any
 
 from unspool.model.events import TAG
 from unspool.model.tags import comparable
-from unspool.playback.classes import store
 from unspool.playback.matching import canonical
-from unspool.playback.no_masks import NO_MASKS
-from unspool.playback.restore import Restorer
-from unspool.recorder.objects import all_fields_of
-from unspool.recorder.values import Detail, Encoder
+from unspool.values.classes import store
+from unspool.values.encode import Detail, Encoder
+from unspool.values.masking.no_masks import NO_MASKS
+from unspool.values.objects import all_fields_of
+from unspool.values.restore import Restorer
 
 
-class Putter:
+class Updater:
     """`same(recorded, now)` compares two values in the way of the matcher."""
 
     def __init__(self, restorer: Restorer, same: Callable[[Any, Any], bool]) -> None:

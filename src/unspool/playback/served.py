@@ -10,13 +10,13 @@ import msgspec
 
 from unspool.playback import waiting
 from unspool.playback.ledger import Proven
-from unspool.playback.restore import Restorer
-from unspool.playback.stand_ins import Witness
 from unspool.playback.state import ReplayState
 from unspool.playback.tape import Entry
 from unspool.recorder.current import inside
 from unspool.recorder.expiries import Expiries
 from unspool.recorder.spans import OpenSpan
+from unspool.values.restore import Restorer
+from unspool.values.stand_ins import Witness
 
 # How much longer than in the recording a program may take to give up on a call.
 PATIENCE_S = 5.0

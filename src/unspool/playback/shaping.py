@@ -9,7 +9,7 @@ from typing import Any, get_type_hints
 import msgspec
 
 from unspool.model.events import TAG
-from unspool.recorder.objects import is_model
+from unspool.values.objects import is_model
 
 _AS_TEXT = ("decimal", "uuid", "path", "date", "time", "datetime")
 _COLLECTIONS = ("tuple", "set", "frozenset", "deque")

@@ -13,14 +13,14 @@ from typing import Any
 
 import msgspec
 
+from unspool.calls.outside import Active
 from unspool.model.errors import ReplayMismatchError
-from unspool.playback.boundary import Active
 from unspool.playback.ledger import Ended
 from unspool.playback.plan import Plan
 from unspool.playback.player import Player
 from unspool.playback.watchdog import Watchdog
 from unspool.recorder import spans
-from unspool.recorder.state import State
+from unspool.this_process import State
 
 # A child may be idle for as long as it likes, so only the first process is watched.
 _WATCHED = "_UNSPOOL_WATCHED"

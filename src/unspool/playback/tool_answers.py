@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import AsyncGenerator, Generator
 from typing import Any
 
+from unspool.calls.random_state import put_random_back
+from unspool.calls.taping import Taping
 from unspool.model.tags import comparable
-from unspool.playback.chance import put_random_back
-from unspool.playback.context_changes import with_changes
 from unspool.playback.differences import diff_lines
-from unspool.playback.no_masks import NO_MASKS
-from unspool.playback.put_back import Putter
-from unspool.playback.restore import Restorer
+from unspool.playback.put_back import Updater
 from unspool.playback.served import Served
 from unspool.playback.shaping import as_returned_by, shaped_like
-from unspool.playback.taping import Taping
 from unspool.providers.loose import parsed
-from unspool.recorder.values import Detail, Encoder
+from unspool.values.changed_paths import with_changes
+from unspool.values.encode import Detail, Encoder
+from unspool.values.masking.no_masks import NO_MASKS
+from unspool.values.restore import Restorer
 
 
 class Answer(Served):
@@ -136,14 +136,14 @@ class Answer(Served):
         if drawn := self._attrs.get("random"):
             put_random_back(drawn)
 
-    def _putter(self) -> Putter:
-        return Putter(Restorer(self, when_used=True), self._state.matcher.same)
+    def _updater(self) -> Updater:
+        return Updater(Restorer(self, when_used=True), self._state.matcher.same)
 
     def _change(self, taping: Taping, changes: Any) -> None:
         if changes:
             watched = taping.watched
             arguments, owner = (watched.arguments, watched.owner) if watched else ({}, None)
-            self._putter().apply(self._state.matcher.gave(changes), arguments, owner)
+            self._updater().apply(self._state.matcher.gave(changes), arguments, owner)
 
     def _put_context_back(self, context: Any) -> None:
         if context is None or "context" not in self._attrs or not self._applies_its_context():
@@ -151,7 +151,7 @@ class Answer(Served):
         if paths := self._state.tape.context_paths.get(self._entry.number):
             now = Encoder(NO_MASKS, Detail.SERVED).encode(context)
             wanted = with_changes(now, self._attrs["context"], paths, self._state.matcher.gave)
-            self._putter().put(context, wanted)
+            self._updater().put(context, wanted)
 
     def _applies_its_context(self) -> bool:
         """In a fork, a tool that left the context alone must not undo what live tools did to it."""

@@ -19,7 +19,7 @@ from unspool.model.text import one_line
 from unspool.playback.ledger import Ended, Mismatch
 from unspool.playback.state import ReplayState
 from unspool.recorder.faults import shielded
-from unspool.recorder.objects import is_program_file
+from unspool.values.objects import is_program_file
 
 # A program may be idle for this long, and twice as long as its whole recording took.
 PATIENCE_S = 15.0

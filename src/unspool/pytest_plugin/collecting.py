@@ -58,10 +58,10 @@ def _placeholders(path: Path, looked_at: set[str]) -> Iterator[None]:
     from unspool.launch.block import environment_with
     from unspool.launch.environment import missing_variables
     from unspool.model.errors import UnspoolError
-    from unspool.recorder.objects import is_program_file
     from unspool.recorder.surroundings import PLACEHOLDER
     from unspool.store.reader import read_header
     from unspool.store.records import Records
+    from unspool.values.objects import is_program_file
 
     try:
         info = Records().fields(read_header(path).data)

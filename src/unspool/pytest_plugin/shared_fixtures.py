@@ -59,7 +59,7 @@ def _path_of(fixturedef: Any, request: Any) -> Path | None:
     import inspect
 
     from unspool.recorder.current import current
-    from unspool.recorder.objects import is_program_file
+    from unspool.values.objects import is_program_file
 
     code = getattr(inspect.unwrap(fixturedef.func), "__code__", None)
     if code is None or not is_program_file(code.co_filename) or current() is not None:
@@ -90,7 +90,7 @@ def _recorded(path: Path, name: str) -> Iterator[None]:
 @contextmanager
 def _with_no_calls(name: str) -> Iterator[None]:
     """Whatever else it does, such as to start a database, is left to it."""
-    from unspool.playback.boundary import Active
+    from unspool.calls.outside import Active
 
     with tempfile.TemporaryDirectory() as folder, recording_to(Path(folder, "run.jsonl"), name):
         Active.refusal = f"the fixture {name} calls a model or a tool, and has no recording\ntry: "

@@ -11,12 +11,12 @@ from unspool.model.errors import UnspoolError
 from unspool.model.events import SPAN_KINDS
 from unspool.recorder import process
 from unspool.recorder.current import current, inside
-from unspool.recorder.exceptions import describe, status_of
 from unspool.recorder.faults import shielded
 from unspool.recorder.runs import INSPECTOR_URL, OpenRun, new_id
 from unspool.recorder.spans import UNSET, OpenSpan, root_of
 from unspool.recorder.start import start
 from unspool.settings import Settings
+from unspool.values.exceptions import describe, status_of
 
 
 class Block:

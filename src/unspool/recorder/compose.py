@@ -8,13 +8,13 @@ from unspool.model.events import FORMAT_VERSION
 from unspool.model.interrupts import ignored
 from unspool.model.tags import cut
 from unspool.recorder.faults import warn_once
-from unspool.recorder.long_lists import LongLists
-from unspool.recorder.masking.masker import masker_for
 from unspool.recorder.no_content import without_content
-from unspool.recorder.values import Detail, Encoder
 from unspool.settings import Settings
 from unspool.store.encoding import json_encoder
 from unspool.store.packing import Packer
+from unspool.values.encode import Detail, Encoder
+from unspool.values.long_lists import LongLists
+from unspool.values.masking.masker import masker_for
 
 MAX_NAME_CHARS = 500
 _PACK_ABOVE = 320

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from types import TracebackType
 
 from unspool.model.interrupts import ignored, is_interrupt, pass_on_interrupt
-from unspool.recorder.state import State, settings
+from unspool.this_process import State, settings
 
 _MAX_WARNINGS = 20
 _warned: set[str] = set()

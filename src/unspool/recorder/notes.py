@@ -13,10 +13,10 @@ from unspool.model.tags import plain
 from unspool.recorder import process
 from unspool.recorder.current import current
 from unspool.recorder.faults import shielded, warn_once
-from unspool.recorder.objects import fields_of, is_data_class
 from unspool.recorder.spans import OpenSpan
-from unspool.recorder.values import Encoder
 from unspool.store.artifacts import save_artifact
+from unspool.values.encode import Encoder
+from unspool.values.objects import fields_of, is_data_class
 
 # The field that a note's one positional value stands for.
 _MAIN_FIELD = {"pause": "reason", "resume": "value", "retry": "error", "validation": "error"}

@@ -9,13 +9,13 @@ from typing import Any
 
 from unspool.recorder.address import Address, input_pipe
 from unspool.recorder.current import Fallback
-from unspool.recorder.masking.masker import tool_fields
 from unspool.recorder.runs import OpenRun, live_runs
 from unspool.recorder.spans import OpenSpan, root_of
-from unspool.recorder.state import State, settings
 from unspool.recorder.surroundings import surroundings
 from unspool.settings import JOIN_VARIABLE, Settings, load_settings
 from unspool.store.locks import is_held
+from unspool.this_process import State, settings
+from unspool.values.masking.masker import tool_fields
 
 __all__ = ["State", "settings"]
 

@@ -15,10 +15,10 @@ from unspool.model.interrupts import is_interrupt
 from unspool.recorder.compose import PAYLOADS, Composer
 from unspool.recorder.faults import shielded, warn_once
 from unspool.recorder.listeners import listeners, tell
-from unspool.recorder.state import State
 from unspool.settings import Settings, stricter
 from unspool.store.locate import run_path
 from unspool.store.writer import RunWriter
+from unspool.this_process import State
 
 INSPECTOR_URL = "http://127.0.0.1:7331"
 

@@ -14,8 +14,8 @@ from unspool.model.errors import UnspoolError
 from unspool.model.scores import Score, Value, current
 from unspool.model.tags import mask_of
 from unspool.model.text import one_line
-from unspool.recorder.masking.masker import masker_for
 from unspool.settings import Settings
+from unspool.values.masking.masker import masker_for
 
 MAX_CHARS = {"name": 100, "author": 100, "span": 100, "value": 1000, "comment": 10_000}
 MAX_NUMBER = 1e15

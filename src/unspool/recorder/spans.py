@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from unspool.recorder.branches import Branch, branch_name, new_branch
-from unspool.recorder.exceptions import describe, hide_text_of, status_of
 from unspool.recorder.expiries import Expiries, moments
 from unspool.recorder.faults import shielded
 from unspool.recorder.runs import OpenRun
+from unspool.values.exceptions import describe, hide_text_of, status_of
 
 T = TypeVar("T")
 

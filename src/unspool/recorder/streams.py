@@ -11,9 +11,9 @@ from typing import Any
 
 from unspool.providers.wire import Frame, Wire
 from unspool.recorder.faults import shielded
-from unspool.recorder.masking.growing import GrowingText
 from unspool.recorder.spans import OpenSpan
 from unspool.store.streams import IN_ORDER, SEQUENCE, placed
+from unspool.values.masking.growing import GrowingText
 
 FLUSH_S = 0.05
 _PADDING = "obfuscation"  # Random filler, as long as the text itself.

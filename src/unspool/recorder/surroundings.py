@@ -7,8 +7,8 @@ import re
 import sys
 import time
 
-from unspool.recorder.masking.environment import is_secret_variable
 from unspool.recorder.runs import OpenRun
+from unspool.values.masking.environment import is_secret_variable
 
 PLACEHOLDER = "unspool-placeholder-key"
 # These connect without Python's sockets, so only the seal can stop them.

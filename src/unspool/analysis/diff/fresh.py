@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from unspool.model.runs import Run
-from unspool.playback.volatile import REPR_OR_COMPACT, in_iso
+from unspool.values.volatile import REPR_OR_COMPACT, in_iso
 
 _ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?"
 _CANDIDATE = re.compile(

@@ -15,11 +15,11 @@ import msgspec
 from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
 
+from unspool.calls.http import transport
+from unspool.calls.http.changed_calls import changed, without_length
+from unspool.calls.http.exchanges import Exchange
+from unspool.calls.http.routing import begin_in_process
 from unspool.hooks.hook import Custom
-from unspool.hooks.http import transport
-from unspool.hooks.http.changed_calls import changed, without_length
-from unspool.hooks.http.exchanges import Exchange
-from unspool.hooks.http.routing import begin_in_process
 
 _BUFFER_BYTES = 2**16
 

@@ -12,8 +12,8 @@ from contextlib import suppress
 from http.client import HTTPResponse, IncompleteRead, responses
 from typing import Any
 
-from unspool.hooks.http.exchanges import Exchange
-from unspool.hooks.http.transport import served_pieces
+from unspool.calls.http.exchanges import Exchange
+from unspool.calls.http.transport import served_pieces
 from unspool.recorder.faults import shielded
 
 

@@ -7,14 +7,14 @@ from collections.abc import AsyncIterator, Iterator
 from functools import cache, partial
 from typing import Any
 
+from unspool.calls import network
+from unspool.calls.http import transport, unseen
+from unspool.calls.http.bodies import MAX_BODY_BYTES
+from unspool.calls.http.changed_calls import changed, without_length
+from unspool.calls.http.exchanges import Exchange
+from unspool.calls.http.routing import begin_in_process
+from unspool.calls.outside import Active
 from unspool.hooks.hook import Custom
-from unspool.hooks.http import transport, unseen
-from unspool.hooks.http.bodies import MAX_BODY_BYTES
-from unspool.hooks.http.changed_calls import changed, without_length
-from unspool.hooks.http.exchanges import Exchange
-from unspool.hooks.http.routing import begin_in_process
-from unspool.playback import network
-from unspool.playback.boundary import Active
 from unspool.providers import wire_for
 from unspool.recorder import process
 

@@ -6,10 +6,10 @@ from functools import partial
 from http.client import responses
 from typing import Any
 
+from unspool.calls.http import transport
+from unspool.calls.http.exchanges import Exchange
+from unspool.calls.http.routing import begin_in_process
 from unspool.hooks.hook import Custom
-from unspool.hooks.http import transport
-from unspool.hooks.http.exchanges import Exchange
-from unspool.hooks.http.routing import begin_in_process
 
 
 def _stream(original: Any) -> Any:

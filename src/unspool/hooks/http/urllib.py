@@ -5,10 +5,11 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+from unspool.calls.http import transport
+from unspool.calls.http.changed_calls import changed
+from unspool.calls.http.routing import begin_in_process
 from unspool.hooks.hook import Custom
-from unspool.hooks.http import http_client, transport
-from unspool.hooks.http.changed_calls import changed
-from unspool.hooks.http.routing import begin_in_process
+from unspool.hooks.http import http_client
 
 
 def _open(original: Any) -> Any:

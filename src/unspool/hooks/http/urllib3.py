@@ -7,10 +7,11 @@ from functools import partial
 from http.client import HTTPResponse
 from typing import Any
 
+from unspool.calls.http import transport
+from unspool.calls.http.changed_calls import changed, without_length
+from unspool.calls.http.routing import begin_in_process
 from unspool.hooks.hook import Custom
-from unspool.hooks.http import http_client, transport
-from unspool.hooks.http.changed_calls import changed, without_length
-from unspool.hooks.http.routing import begin_in_process
+from unspool.hooks.http import http_client
 
 
 def _urlopen(original: Any) -> Any:

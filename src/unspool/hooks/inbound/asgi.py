@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.recorder import served
+from unspool.recorder import request_runs
 from unspool.recorder.current import inside
 
 
@@ -16,7 +16,7 @@ def recording(original: Any) -> Any:
         app: Any, /, scope: Any, receive: Any, send: Any, *args: Any, **kwargs: Any
     ) -> Any:
         is_request = isinstance(scope, dict) and scope.get("type") in ("http", "websocket")
-        if not is_request or (run := served.begin(_name(scope, scope.get("path")))) is None:
+        if not is_request or (run := request_runs.begin(_name(scope, scope.get("path")))) is None:
             return await original(app, scope, receive, send, *args, **kwargs)
         run.route = lambda: _route(scope)
         try:
@@ -31,7 +31,7 @@ def recording(original: Any) -> Any:
     return call
 
 
-def _watching(send: Any, run: served.ServedRun) -> Any:
+def _watching(send: Any, run: request_runs.RequestRun) -> Any:
     async def watched(message: Any) -> Any:
         if isinstance(message, dict) and message.get("type") == "http.response.start":
             run.http_status = message.get("status", 0)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from unspool.recorder import served
+from unspool.recorder import request_runs
 from unspool.recorder.current import current, inside
 
 
@@ -23,7 +23,7 @@ def recording(original: Any) -> Any:
 
 def handle(app: Any, environ: Any, start_response: Any) -> Any:
     path = f"{environ.get('SCRIPT_NAME', '')}{environ.get('PATH_INFO', '')}"
-    if (run := served.begin(f"{environ.get('REQUEST_METHOD')} {path}")) is None:
+    if (run := request_runs.begin(f"{environ.get('REQUEST_METHOD')} {path}")) is None:
         return app(environ, start_response)
 
     def starting(status: Any, *args: Any, **kwargs: Any) -> Any:
@@ -46,7 +46,7 @@ def handle(app: Any, environ: Any, start_response: Any) -> Any:
 
 
 class _Response:
-    def __init__(self, response: Any, run: served.ServedRun) -> None:
+    def __init__(self, response: Any, run: request_runs.RequestRun) -> None:
         self._response, self._run, self._innermost = response, run, run.root
         self._chunks: Iterator[bytes] | None = None
 

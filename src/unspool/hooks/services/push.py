@@ -6,10 +6,10 @@ import os
 from functools import cache
 from pathlib import Path
 
+from unspool.calls import network
+from unspool.calls.outside import Active
 from unspool.model.errors import UnspoolError
 from unspool.model.text import one_line
-from unspool.playback import network
-from unspool.playback.boundary import Active
 from unspool.recorder.background import Chore
 from unspool.recorder.faults import warn_once
 from unspool.recorder.runs import OpenRun

@@ -6,10 +6,9 @@ import os
 import sys
 from typing import Any
 
-from unspool.calls import seeds
+from unspool.calls import random_state, seeds
+from unspool.calls.taping import around_tools
 from unspool.hooks.hook import Custom, Setup
-from unspool.playback import chance
-from unspool.playback.taping import around_tools
 from unspool.recorder import process
 
 
@@ -28,7 +27,7 @@ def _begin(shared: Any) -> None:
     vars(sys.modules["random"])["seed"] = shared.seed
     if root := process.inherited():
         seeds.begin(root)
-        around_tools.append(chance.around_tool)
+        around_tools.append(random_state.around_tool)
 
 
 def _for_names(original: Any) -> Any:

@@ -9,19 +9,26 @@ from contextvars import ContextVar
 from types import FrameType
 from typing import Any
 
+from unspool.calls.callers import expected, is_importing
+from unspool.calls.http import unseen
+from unspool.calls.outside import Active, replaying
 from unspool.hooks.hook import Custom
-from unspool.hooks.http import unseen
-from unspool.model.commands import is_python, line_of, program_of
+from unspool.model.commands import is_python, program_of
 from unspool.model.text import one_line
-from unspool.playback.boundary import Active, replaying
-from unspool.playback.callers import expected, is_importing
 from unspool.recorder.faults import shielded
-from unspool.recorder.state import State
 from unspool.settings import JOIN_VARIABLE
+from unspool.this_process import State
 
 # These only ask about the machine, as for the user agent of a model's client.
 _ASKING = {"platform", "ctypes.util", "uuid", "distro.distro", "_osx_support", "sysconfig"}
-_PASSING_ON = ("subprocess", "os", "asyncio.", "unspool.hooks.")
+_PASSING_ON = (
+    "subprocess",
+    "os",
+    "asyncio.",
+    "unspool.hooks.",
+    "unspool.calls.wrap",
+    "unspool.calls.arguments",
+)
 _NO_SPAN = "it is not started through `subprocess`"
 # True while a child starts that is accounted for. `Popen` may start one with `os.posix_spawn`.
 _accounted_for: ContextVar[bool] = ContextVar("unspool_known_child", default=False)
@@ -77,12 +84,7 @@ def _note(command: Any, pid: int, may_print: bool, why: str | None, env: Any = N
             unseen.note_program(name)
         pid = pid if is_python(name) and isinstance(command, list | tuple) else 0
         if Active.player and replaying():
-            from unspool.playback.asked import masked
-            from unspool.playback.ledger import ChildStarted
-
-            line = one_line(masked(line_of(command)), 80)
-            words = f"{line} ({why})" if why else ""
-            Active.player.ledger.add(ChildStarted(name, pid, may_print, words))
+            Active.player.note_child(command, name, pid, may_print, why)
 
 
 def _start(original: Any) -> Any:

@@ -9,14 +9,14 @@ import weakref
 from types import FrameType
 from typing import Any
 
+from unspool.calls.callers import calling_line
 from unspool.calls.commands import Command, write_all_the_rest
 from unspool.hooks.hook import Custom
 from unspool.hooks.stdlib import children, files, processes
-from unspool.playback.callers import calling_line
 from unspool.recorder import runs
 from unspool.recorder.current import current, inside
-from unspool.recorder.exceptions import drop_our_frames
 from unspool.recorder.faults import shielded
+from unspool.values.exceptions import drop_our_frames
 
 _COMMAND = "_unspool_command"
 _ARGUMENTS = (

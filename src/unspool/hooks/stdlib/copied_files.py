@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, Self
 
+from unspool.calls.outside import Active
 from unspool.hooks.stdlib.files import (
     WRITING,
     OnBuiltin,
@@ -22,7 +23,6 @@ from unspool.hooks.stdlib.files import (
     with_paths,
 )
 from unspool.model.interrupts import ignored
-from unspool.playback.boundary import Active
 
 _READ = Place(writes=False, follows=True)
 # For each audited event, the positions of the paths that it changes.

@@ -7,9 +7,9 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from unspool.calls import files
+from unspool.calls.outside import Active
 from unspool.hooks.stdlib.files import OnBuiltin, Place, Use, absolute, is_wanted
 from unspool.model.databases import BESIDE
-from unspool.playback.boundary import Active
 
 _DATABASE = Place(0, "database", follows=True)
 # See sqlite3_set_authorizer.

@@ -16,14 +16,14 @@ from types import BuiltinFunctionType
 from typing import Any, NamedTuple
 
 from unspool.calls import files
+from unspool.calls.outside import Active
 from unspool.hooks.hook import Hook
 from unspool.hooks.targets import Target
 from unspool.model.interrupts import ignored
-from unspool.playback.boundary import Active
 from unspool.recorder.current import current
-from unspool.recorder.exceptions import drop_our_frames
 from unspool.recorder.faults import shielded
-from unspool.recorder.state import with_real_paths
+from unspool.this_process import with_real_paths
+from unspool.values.exceptions import drop_our_frames
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _F_GETPATH = 50  # On macOS.

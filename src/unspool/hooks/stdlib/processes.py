@@ -7,17 +7,17 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from unspool.hooks.gateway.link import placed
+from unspool.calls.http.gateway_link import placed
 from unspool.hooks.hook import Custom
 from unspool.hooks.stdlib import children
 from unspool.recorder import process
 from unspool.recorder.address import Address, input_pipe
 from unspool.recorder.current import current, inside
 from unspool.recorder.faults import shielded
-from unspool.recorder.state import State
 from unspool.settings import JOIN_VARIABLE
+from unspool.this_process import State
 
-BOOT_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "child", "boot")
+BOOT_FOLDER = os.path.normpath(os.path.join(__file__, *[os.pardir] * 3, "child", "boot"))
 
 
 def child_environment(base: Mapping[str, str], address: Address) -> dict[str, str]:
@@ -66,8 +66,8 @@ class _Adoption:
 
 
 def adopt(address: Address) -> None:
+    from unspool.calls.outside import start_replay
     from unspool.hooks.activate import activate
-    from unspool.hooks.child.replaying import start_replay
 
     start_replay()
     with shielded("joining the parent's run"):

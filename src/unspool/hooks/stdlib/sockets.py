@@ -9,11 +9,11 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from unspool.calls import network
+from unspool.calls.http import unseen
+from unspool.calls.outside import Active
+from unspool.calls.places import Place
 from unspool.hooks.hook import Custom
-from unspool.hooks.http import unseen
-from unspool.playback import network
-from unspool.playback.boundary import Active
-from unspool.playback.places import Place
 from unspool.recorder.faults import shielded
 
 _DATAGRAM = 2

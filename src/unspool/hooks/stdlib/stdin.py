@@ -10,17 +10,17 @@ from functools import partial
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
+from unspool.calls import outside
+from unspool.calls.outside import Active
 from unspool.hooks.hook import Custom
 from unspool.hooks.stdlib import stdout
-from unspool.playback import boundary
-from unspool.playback.boundary import Active
 from unspool.recorder.current import current
-from unspool.recorder.exceptions import drop_our_frames
-from unspool.recorder.objects import is_program_file
 from unspool.recorder.runs import OpenRun
 from unspool.recorder.spans import in_tool
-from unspool.recorder.state import State
 from unspool.recorder.surroundings import PLACEHOLDER
+from unspool.this_process import State
+from unspool.values.exceptions import drop_our_frames
+from unspool.values.objects import is_program_file
 
 MAX_READS = 10_000
 MAX_CHARS = 16_000_000
@@ -107,7 +107,7 @@ def _read(method: str, original: Callable[..., Any], *args: Any) -> Any:
         return original(*args)
     key = [method, *args]
     if Active.player is not None:
-        return boundary.read(_NAME, key, partial(original, *args)) if _serves() else original(*args)
+        return outside.read(_NAME, key, partial(original, *args)) if _serves() else original(*args)
     result = original(*args)
     pieces = result if isinstance(result, list) else [result]
     size = sum(len(piece) for piece in pieces if isinstance(piece, str | bytes))
@@ -116,7 +116,7 @@ def _read(method: str, original: Callable[..., Any], *args: Any) -> Any:
         span.run.add_info({"stdin": "cut"})
         return result
     _taped[span.run] = reads + 1, chars + size
-    return boundary.read(_NAME, key, lambda: result)
+    return outside.read(_NAME, key, lambda: result)
 
 
 def _serves() -> bool:
@@ -147,11 +147,11 @@ def _input(original: Any) -> Any:
     def input(*prompt: Any, **kwargs: Any) -> Any:
         text = str(prompt[0]) if prompt else ""
         with stdout.prompting(text), _accounting():
-            if prompt and boundary.replaying():
+            if prompt and outside.replaying():
                 sys.stdout.write(text)
                 prompt = ()
             try:
-                return boundary.read("input", None, lambda: original(*prompt, **kwargs))
+                return outside.read("input", None, lambda: original(*prompt, **kwargs))
             except BaseException as error:
                 drop_our_frames(error)
                 raise

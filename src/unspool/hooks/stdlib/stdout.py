@@ -14,7 +14,7 @@ from typing import Any
 from unspool.model.interrupts import ignored
 from unspool.recorder import printed, runs
 from unspool.recorder.faults import shielded
-from unspool.recorder.state import State, with_real_paths
+from unspool.this_process import State, with_real_paths
 
 _MARK = "_unspool_watched"
 # The threads whose write has been seen already. Text passes through the buffer too.

@@ -6,13 +6,13 @@ import sys
 import threading
 from typing import Any
 
+from unspool.calls.callers import BY_PROGRAM
 from unspool.hooks.hook import Custom, Setup
 from unspool.hooks.stdlib import timeouts
-from unspool.playback.callers import BY_PROGRAM
 from unspool.recorder.branches import OF_TASK, of_thread
 from unspool.recorder.current import Fallback, current, inside
-from unspool.recorder.objects import is_program_file
 from unspool.recorder.spans import OpenSpan, branch_for
+from unspool.values.objects import is_program_file
 
 _STARTED_IN = "_unspool_span"
 

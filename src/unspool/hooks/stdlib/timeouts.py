@@ -10,8 +10,8 @@ from typing import Any
 from unspool.hooks.hook import Custom
 from unspool.recorder.current import current
 from unspool.recorder.expiries import Expiries, moments
-from unspool.recorder.objects import is_program_file
 from unspool.recorder.spans import in_tool
+from unspool.values.objects import is_program_file
 
 # The packages through which a program waits.
 _WAITING = {"unspool", "threading", "queue", "concurrent", "multiprocessing", "contextlib"}

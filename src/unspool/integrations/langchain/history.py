@@ -10,7 +10,7 @@ import inspect
 from pathlib import PurePath
 from typing import Any
 
-from unspool.hooks.arguments import Call, arguments
+from unspool.calls.arguments import Call, arguments
 from unspool.hooks.storage import Own, Read, Write, fork_memory
 from unspool.recorder.current import current
 

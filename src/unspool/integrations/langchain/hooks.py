@@ -8,7 +8,8 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables.config import var_child_runnable_config
 
-from unspool.hooks.arguments import Call, arguments, given
+from unspool.calls import outside
+from unspool.calls.arguments import Call, arguments, given
 from unspool.hooks.hook import Setup
 from unspool.hooks.kinds import NoWait, Watch
 from unspool.hooks.seen import Seeing, Seen
@@ -28,11 +29,10 @@ from unspool.integrations.langchain.calls import (
 )
 from unspool.integrations.langchain.handler import Handler
 from unspool.integrations.langchain.side_channels import SideChannels
-from unspool.playback import boundary
-from unspool.playback.volatile import UUID
 from unspool.recorder.current import add_locator
 from unspool.recorder.faults import shielded
 from unspool.recorder.notes import note
+from unspool.values.volatile import UUID
 
 CONTROL = {"GraphInterrupt": "paused", "ParentCommand": "ok", "GraphBubbleUp": "cancelled"}
 
@@ -76,8 +76,8 @@ def _pair_message_ids(passed: dict[str, Any]) -> None:
                 if isinstance(message, BaseMessage):
                     ids.append(next(iter(UUID.findall(message.id or "")), ""))
     if any(ids):
-        recorded = boundary.read("message ids", len(ids), lambda: ids)
-        if player := boundary.Active.player:
+        recorded = outside.read("message ids", len(ids), lambda: ids)
+        if player := outside.Active.player:
             pairs = zip(recorded, ids, strict=False)
             player.matcher.accept([(old, new) for old, new in pairs if new and old != new])
 

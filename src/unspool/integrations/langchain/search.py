@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.hooks.arguments import Call, arguments
+from unspool.calls.arguments import Call, arguments
 from unspool.hooks.kinds import Watch
 from unspool.hooks.seen import Seeing, Seen
 from unspool.hooks.tool_hook import Tool

@@ -11,12 +11,12 @@ from collections.abc import AsyncIterator, Hashable, Iterator
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from unspool.hooks.arguments import Call
+from unspool.calls import outside
+from unspool.calls.arguments import Call
 from unspool.hooks.hook import Custom
 from unspool.hooks.kinds import Watch
 from unspool.hooks.seen import Seeing
 from unspool.hooks.storage import Own, Read, Write, entering_storage, within_storage
-from unspool.playback import boundary
 from unspool.recorder.current import current
 
 _LIST_OPTIONS = ("filter", "before", "limit")
@@ -88,7 +88,7 @@ def _put(c: Call) -> Any:
     owned, config, checkpoint = _own(c.self), c.config, c.checkpoint
     follows_own = config["configurable"].get("checkpoint_id") and owned.holds(config)
     saved = None
-    if boundary.replaying():
+    if outside.replaying():
         # The copy keeps only the channels that changed, so it needs all of them to begin with.
         versions = c.new_versions if follows_own else checkpoint["channel_versions"]
         saved = owned.copy(c.self).put(config, checkpoint, c.metadata, versions)
@@ -97,14 +97,14 @@ def _put(c: Call) -> Any:
 
 
 def _put_writes(c: Call) -> None:
-    if boundary.replaying():
+    if outside.replaying():
         _own(c.self).copy(c.self).put_writes(c.config, c.writes, c.task_id, c.task_path)
 
 
 def _delete_thread(c: Call) -> None:
     owned, thread = _own(c.self), str(c.thread_id)
     owned.written = {key: ids for key, ids in owned.written.items() if key[0] != thread}
-    if boundary.replaying():
+    if outside.replaying():
         owned.copy(c.self).delete_thread(c.thread_id)
 
 
@@ -133,9 +133,9 @@ def _list(original: Any) -> Any:
             return _foreign(saver, found)
 
         with entering_storage():
-            foreign = boundary.read("checkpoint history", _key(config), read)
+            foreign = outside.read("checkpoint history", _key(config), read)
             return iter(
-                _with_own(saver, config, options, foreign) if boundary.replaying() else found
+                _with_own(saver, config, options, foreign) if outside.replaying() else found
             )
 
     return list_
@@ -150,8 +150,8 @@ def _list_async(original: Any) -> Any:
             return _foreign(saver, found)
 
         with entering_storage():
-            foreign = await boundary.aread("checkpoint history", _key(config), read)
-            items = _with_own(saver, config, options, foreign) if boundary.replaying() else found
+            foreign = await outside.aread("checkpoint history", _key(config), read)
+            items = _with_own(saver, config, options, foreign) if outside.replaying() else found
         for item in items:
             yield item
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.hooks.arguments import Call
+from unspool.calls.arguments import Call
 from unspool.hooks.hook import Custom
 from unspool.hooks.kinds import Watch
 from unspool.hooks.seen import Seeing, Seen

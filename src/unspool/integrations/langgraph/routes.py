@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.hooks.arguments import Call
+from unspool.calls.arguments import Call
 from unspool.hooks.kinds import Watch
 from unspool.hooks.seen import Seeing
 from unspool.integrations.langchain.calls import call_of

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from unspool.hooks.arguments import Call, arguments, given
+from unspool.calls import outside
+from unspool.calls.arguments import Call, arguments, given
 from unspool.hooks.storage import THROUGH, Read, Write, entering_storage, fork_memory
 from unspool.model.interrupts import ignored
-from unspool.playback import boundary
 from unspool.recorder.spans import OpenSpan
 
 MAX_SNAPSHOT_ITEMS = 1000
@@ -30,7 +30,7 @@ async def snapshot_async(span: OpenSpan, store: Any) -> None:
 
 
 def _may_search(span: OpenSpan) -> bool:
-    return span.run.settings.content and not span.private and not boundary.replaying()
+    return span.run.settings.content and not span.private and not outside.replaying()
 
 
 def _note(span: OpenSpan, items: list[Any]) -> None:
@@ -109,7 +109,7 @@ def _batch_key(c: Call) -> Any:
 
 
 def _keep_from_writing(c: Call) -> list[Any]:
-    if not boundary.replaying():
+    if not outside.replaying():
         return []
     asked = list(c.ops)
     c.ops = [operation for operation in asked if not _is_write(operation)]

@@ -15,11 +15,11 @@ import litellm
 import msgspec
 from litellm.types.utils import ModelResponse, ModelResponseStream
 
+from unspool.calls import network, outside
+from unspool.calls.http.exchanges import Exchange
+from unspool.calls.http.request import Request
+from unspool.calls.http.routing import begin
 from unspool.hooks.hook import Custom
-from unspool.hooks.http.exchanges import Exchange
-from unspool.hooks.http.request import Request
-from unspool.hooks.http.routing import begin
-from unspool.playback import boundary, network
 from unspool.providers import sse
 from unspool.recorder.faults import shielded
 
@@ -43,7 +43,7 @@ def _download(original: Any) -> Any:
     """LiteLLM updates a table of its own during the first call. A replay uses the bundled one."""
 
     def fetch(*args: Any, **kwargs: Any) -> Any:
-        if boundary.replaying():
+        if outside.replaying():
             config = sys.modules[_BETA_HEADERS].GetAnthropicBetaHeadersConfig
             return config.load_local_beta_headers_config()
         with network.accounted_for():

@@ -9,15 +9,15 @@ from typing import Any
 
 import msgspec
 
-from unspool.hooks.arguments import Call
-from unspool.hooks.gateway.link import launchers_link
-from unspool.hooks.http import transport, unseen
-from unspool.hooks.http.exchanges import Exchange
-from unspool.hooks.http.request import Request
-from unspool.hooks.http.routing import begin
+from unspool.calls.arguments import Call
+from unspool.calls.http import transport, unseen
+from unspool.calls.http.exchanges import Exchange
+from unspool.calls.http.gateway_link import launchers_link
+from unspool.calls.http.request import Request
+from unspool.calls.http.routing import begin
+from unspool.calls.outside import Active
 from unspool.hooks.kinds import Watch
 from unspool.integrations.litellm.completions import as_json
-from unspool.playback.boundary import Active
 from unspool.recorder.faults import shielded
 
 _PATHS = {"messages": "/v1/messages", "ocr": "/v1/ocr"}

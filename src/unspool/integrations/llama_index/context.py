@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from unspool.hooks.arguments import Call, arguments
+from unspool.calls.arguments import Call, arguments
 from unspool.hooks.kinds import Watch
 from unspool.hooks.seen import See, Seeing
 from unspool.hooks.targets import class_names

@@ -10,12 +10,12 @@ from typing import Any
 
 import anyio
 
-from unspool.hooks.arguments import Call, given
+from unspool.calls import outside
+from unspool.calls.arguments import Call, given
 from unspool.hooks.hook import Custom, Setup
 from unspool.hooks.kinds import Watch
 from unspool.integrations.mcp import transports
 from unspool.integrations.mcp.transports import accounted_for
-from unspool.playback import boundary
 from unspool.recorder.current import current, inside
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import OpenSpan
@@ -80,7 +80,7 @@ class Connection:
     async def _read(self, method: str, params: Json, perform: Send) -> Any:
         # What a client says of itself changes with its release, and `_meta` with every trace.
         asked = {} if method == "initialize" else {k: v for k, v in params.items() if k != "_meta"}
-        return await boundary.aread(f"MCP {method}", {"server": self.label, **asked}, perform)
+        return await outside.aread(f"MCP {method}", {"server": self.label, **asked}, perform)
 
     async def _list_tools(self, params: Json, perform: Send) -> Any:
         """Agents ask before every turn, so a listing is shown only when it is news."""
@@ -115,7 +115,7 @@ class Connection:
         span = start("tool", name, params.get("arguments") or {}, FRAMEWORK | {"server": self.name})
         if span is None:
             return await perform()
-        return await boundary.acall(span, lambda: self._noting_failure(span, perform))
+        return await outside.acall(span, lambda: self._noting_failure(span, perform))
 
     async def _noting_failure(self, span: OpenSpan, perform: Send) -> Any:
         self.calls.append(span)
@@ -126,7 +126,7 @@ class Connection:
         with shielded("recording an MCP result"):
             if answer.get("isError"):
                 text = "\n".join(part["text"] for part in answer["content"] if "text" in part)
-                boundary.report_failure(span, "ToolError", text)
+                outside.report_failure(span, "ToolError", text)
         return answer
 
 
@@ -179,7 +179,7 @@ def _send_request(original: Any) -> Any:
             return await _connection(self).exchange(method, params, send, parse)
         # Pings follow the clock, so they are not taped.
         with accounted_for():
-            return parse({}) if boundary.replaying() else await send()
+            return parse({}) if outside.replaying() else await send()
 
     return send_request
 
@@ -215,7 +215,7 @@ def _send_notification(original: Any) -> Any:
         if (connection := _connection(self)).owed:
             return connection.owed.append(send)
         with accounted_for():
-            return await (send() if connection.live else boundary.awrite(send))
+            return await (send() if connection.live else outside.awrite(send))
 
     return send_notification
 

@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 
 import anyio
 
-from unspool.playback import boundary, network
+from unspool.calls import network, outside
 from unspool.recorder.current import current
 from unspool.settings import JOIN_VARIABLE
 
@@ -73,7 +73,7 @@ def _transport(original: Any) -> Any:
                 )
 
             if original.__name__ in _CONNECTS_AT_ONCE:
-                await boundary.aread("MCP connection", {"server": label}, connect)
+                await outside.aread("MCP connection", {"server": label}, connect)
             else:
                 await connect()
             if streams is None:

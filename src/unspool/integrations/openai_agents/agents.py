@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from unspool.hooks.agents import Agents, has_input
 from unspool.hooks.recorded import Recorded
 from unspool.integrations.openai_agents.graph import declared_graph
-from unspool.playback.restore import restore
+from unspool.values.restore import restore
 
 
 async def _run(agent: Any, recorded: Recorded) -> Any:
@@ -15,9 +16,11 @@ async def _run(agent: Any, recorded: Recorded) -> Any:
 
     span, tape = recorded.span, recorded.tape
     workflow = next((each for each in tape.ancestors(span.id) if each.kind == "workflow"), span)
-    notes = (tape.records.fields(line.data) for line in workflow.notes if line.kind == "state")
+    notes: Iterator[Any] = (
+        tape.records.fields(line.data) for line in workflow.notes if line.kind == "state"
+    )
     options = {
-        "context": restore(next(notes, {}).get("value")),
+        "context": restore(dict(next(notes, {})).get("value")),
         "run_config": RunConfig(workflow_name=workflow.name if workflow is span else agent.name),
     }
     within = {id for id in tape.records.spans if workflow in tape.ancestors(id)}

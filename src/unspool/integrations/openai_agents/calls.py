@@ -12,12 +12,12 @@ from unspool.integrations.openai_agents.graph import declared_graph
 from unspool.model.tags import plain
 from unspool.providers.loose import parsed
 from unspool.recorder.current import current
-from unspool.recorder.exceptions import hide_text_of
 from unspool.recorder.faults import shielded
 from unspool.recorder.runs import OpenRun
 from unspool.recorder.spans import UNSET, OpenSpan
 from unspool.recorder.start import start
-from unspool.recorder.values import Encoder
+from unspool.values.encode import Encoder
+from unspool.values.exceptions import hide_text_of
 
 FRAMEWORK = {"framework": "openai-agents"}
 

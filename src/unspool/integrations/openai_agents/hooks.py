@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import Any
 
-from unspool.hooks.arguments import Call, given
+from unspool.calls.arguments import Call, given
 from unspool.hooks.hook import Setup
 from unspool.hooks.kinds import Scope, Watch
 from unspool.hooks.seen import Seeing, Seen

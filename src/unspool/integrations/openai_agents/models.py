@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from unspool.hooks.arguments import Call, given
+from unspool.calls.arguments import Call, given
 from unspool.hooks.kinds import Model, NoWait
 from unspool.hooks.seen import Seeing, Seen
 from unspool.integrations.openai_agents.calls import active_call

@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any
 from weakref import WeakSet
 
-from unspool.hooks.arguments import Call, arguments, given
+from unspool.calls import outside
+from unspool.calls.arguments import Call, arguments, given
 from unspool.hooks.kinds import Watch
 from unspool.hooks.storage import Own, Read, Write, fork_memory
-from unspool.playback import boundary
-from unspool.recorder.served import served_run
+from unspool.recorder.request_runs import request_run
 
 _watched: WeakSet[type] = WeakSet()
 
@@ -20,7 +20,7 @@ def watch_session(c: Call) -> None:
     from agents.memory import SessionABC
 
     kind = type(session := given(c, "session"))
-    if (id := getattr(session, "__dict__", {}).get("session_id")) and (run := served_run()):
+    if (id := getattr(session, "__dict__", {}).get("session_id")) and (run := request_run()):
         run.set(group=id)
     if session is not None and SessionABC not in kind.__mro__ and kind not in _watched:
         _watched.add(kind)
@@ -30,14 +30,14 @@ def watch_session(c: Call) -> None:
 
 def _in_memory(c: Call) -> None:
     """Merely opening a database makes its file and tables."""
-    if boundary.replaying():
+    if outside.replaying():
         c.db_path = ":memory:"
 
 
 def _id(c: Call) -> str | None:
     # Not the attribute itself, which may be a property that asks a server.
     id = getattr(c.self, "__dict__", {}).get("session_id")
-    player = boundary.Active.player
+    player = outside.Active.player
     return player.fresh_names.recorded("session", id) if player and isinstance(id, str) else id
 
 
@@ -76,7 +76,7 @@ def _question(method: str, c: Call) -> Any:
 
 def _on_branch(c: Call, created: Any) -> Any:
     """The session keeps the name of its branch, and a fork's copy is of the one before."""
-    if boundary.replaying():
+    if outside.replaying():
         c.self._branch_state = (created or given(c, "branch_id") or "main", 0)
         _copies().pop(_id(c), None)
     return created

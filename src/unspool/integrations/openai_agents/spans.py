@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from unspool.hooks.arguments import Call, arguments, given
+from unspool.calls.arguments import Call, arguments, given
 from unspool.hooks.kinds import Watch
 from unspool.hooks.seen import Seeing
 from unspool.integrations.openai_agents.calls import FRAMEWORK, RunnerCall, Traced, active_call

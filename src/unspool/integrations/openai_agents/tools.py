@@ -11,18 +11,18 @@ from functools import partial, wraps
 from types import FunctionType
 from typing import Any
 
-from unspool.hooks.arguments import Call, Signature, given
+from unspool.calls import outside
+from unspool.calls.arguments import Call, Signature, given
 from unspool.hooks.hook import Custom
 from unspool.hooks.kinds import Scope, Watch
 from unspool.hooks.seen import Seeing, Seen
 from unspool.integrations.openai_agents.calls import FRAMEWORK, Traced, active_call
-from unspool.playback import boundary
 from unspool.providers.loose import parsed
-from unspool.recorder.changes import watching_owner
 from unspool.recorder.current import current, inside
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import UNSET, OpenSpan
 from unspool.recorder.start import start
+from unspool.values.changes import watching_owner
 
 # For each action: the field of its call that holds the tool, and the tool's field that runs.
 _LOCAL_TOOLS = {
@@ -58,7 +58,7 @@ async def _taped(span: OpenSpan | None, function: Callable[..., Any], *args: Any
     with shielded("watching a tool's object"):
         watched = watching_owner(_programs_function(function))
     try:
-        return await boundary.acall(span, perform, context=context, watched=watched)
+        return await outside.acall(span, perform, context=context, watched=watched)
     finally:
         with shielded("recording the run context"):
             if call and span:

@@ -9,9 +9,9 @@ from typing import Any
 from opentelemetry import trace
 from opentelemetry.sdk import trace as sdk
 
+from unspool.calls.arguments import Call
 from unspool.dialects import TelemetryEvent, TelemetrySpan, interpret
 from unspool.hooks.activate import activate
-from unspool.hooks.arguments import Call
 from unspool.hooks.engine import records_scope
 from unspool.hooks.hook import Setup
 from unspool.hooks.kinds import Watch

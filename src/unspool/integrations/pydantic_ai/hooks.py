@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
-from unspool.hooks.arguments import Call, arguments
+from unspool.calls.arguments import Call, arguments
 from unspool.hooks.hook import Custom
 from unspool.hooks.kinds import Model, Watch
 from unspool.hooks.seen import Seeing, Seen

@@ -12,9 +12,9 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from unspool.model.databases import in_memory
-from unspool.recorder.masking.looks import is_placeholder
-from unspool.recorder.masking.masker import Masker, replaced
-from unspool.recorder.masking.names import Secrecy
+from unspool.values.masking.looks import is_placeholder
+from unspool.values.masking.masker import Masker, replaced
+from unspool.values.masking.names import Secrecy
 
 if TYPE_CHECKING:
     from sqlite3 import Connection

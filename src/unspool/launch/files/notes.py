@@ -13,10 +13,10 @@ from unspool.launch.signature import Signer
 from unspool.model.databases import MAGIC
 from unspool.model.files import FileChange, Version, is_within
 from unspool.model.text_diffs import diff_of
-from unspool.recorder.masking.masker import Masker, masker_for
 from unspool.recorder.runs import OpenRun
 from unspool.settings import Settings, stricter
 from unspool.store.file_copies import copies_folder, digest_of, save_copy
+from unspool.values.masking.masker import Masker, masker_for
 
 MAX_DIFF_CHARS = 1_000_000
 MAX_STORED_BYTES = 500_000_000

@@ -22,8 +22,8 @@ from unspool.launch.signature import key_folder
 from unspool.model.files import FileChange
 from unspool.recorder.address import Address
 from unspool.recorder.faults import shielded
-from unspool.recorder.masking.masker import tool_fields
 from unspool.recorder.runs import OpenRun
+from unspool.values.masking.masker import tool_fields
 
 _PATIENCE_S = 5
 

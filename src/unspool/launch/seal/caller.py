@@ -11,8 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from unspool.calls.places import Place
 from unspool.launch.seal.kernel import Stopped
-from unspool.playback.places import Place
 
 _MESSAGE = struct.Struct("=QI4xQQ")  # The start of `msghdr`: its address, and its pieces.
 _MMSGHDR_BYTES = 64

@@ -11,10 +11,11 @@ import os
 import socket
 from contextlib import suppress
 
+from unspool.calls.places import Place, is_address, is_allowed
 from unspool.launch.seal.caller import Caller, Message
 from unspool.launch.seal.kernel import Stopped
 from unspool.model.text import one_line
-from unspool.playback.guard import is_allowed, remedy
+from unspool.playback.guard import remedy
 from unspool.playback.ledger import (
     Blocked,
     Calling,
@@ -26,7 +27,7 @@ from unspool.playback.ledger import (
     Permitted,
     RanLive,
 )
-from unspool.playback.places import Place, is_address, owner_of
+from unspool.playback.own_servers import owner_of
 from unspool.playback.plan import Plan
 
 DNS_PORT = 53

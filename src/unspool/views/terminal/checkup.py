@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from unspool.hooks.child.survey import Found
+from unspool.child.survey import Found
 from unspool.launch.doctor import Checkup
 from unspool.model.text import one_line, plural
 from unspool.views.terminal.lines import Line, columns, glyph, line, wrap

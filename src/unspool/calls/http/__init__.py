@@ -1,0 +1,1 @@
+"""An HTTP exchange, whichever library or gateway carries it."""

@@ -1,0 +1,148 @@
+"""An HTTP request in no library's terms, and its body as a value that can be kept and compared."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from unspool.calls.http import bodies
+from unspool.calls.http.gateway_link import launchers_link
+from unspool.calls.http.histories import parsed_body
+from unspool.providers.loose import parsed
+from unspool.recorder.faults import shielded
+
+Body = bytes | Callable[[], bytes | None] | None
+
+UNREAD = {"unread": True}
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+# What signs a request differs each time, or in a replay, and does not change the answer.
+_SIGNING = re.compile(r"(?i)x-(amz|goog)-.*|(api[-_]?)?key|sig(nature)?|(access_)?token")
+
+
+class Request:
+    """`body` is the bytes that are sent, None for a stream that only the client may read, or a
+    function that gives either. It is called only for a request whose body may be kept.
+    `connects` is false where the answer comes from this process, as a mock's does.
+    An address at the gateway is read as the one behind it.
+    """
+
+    at_gateway = False  # The gateway records it, and not a hook in the program.
+
+    def __init__(
+        self,
+        method: str,
+        url: str,
+        headers: Any = (),
+        body: Body = b"",
+        *,
+        connects: bool = True,
+    ) -> None:
+        self.method, self.connects, self.is_cut = method.upper(), connects, False
+        link = launchers_link()
+        upstream = link.upstream_of(url) if link else None
+        self._gateway, url = link if upstream else None, upstream or url
+        self._url, self._headers, self._body = urlsplit(url), headers, body
+        self.path = unquote(self._url.path) or "/"
+        self.has_query = bool(self._url.query or self._url.password)
+        self.hostname = self._url.hostname or ""
+        self.port = self._url.port or _DEFAULT_PORTS.get(self._url.scheme)
+        name = f"[{self.hostname}]" if ":" in self.hostname else self.hostname
+        usual = self.port == _DEFAULT_PORTS.get(self._url.scheme)
+        self.host = name if usual else f"{name}:{self.port}"
+
+    def claim(self) -> None:
+        """Call it before the request is sent, so that no gateway records it a second time."""
+        if self._gateway is not None:
+            with shielded("telling the gateway of a request"):
+                self._gateway.claim(self.method, self.path, self.value)
+
+    @cached_property
+    def headers(self) -> dict[str, str]:
+        return lowered(self._headers)
+
+    @cached_property
+    def query(self) -> dict[str, Any]:
+        pairs = parse_qsl(self._url.query, keep_blank_values=True)
+        return _fields((name, value) for name, value in pairs if not _SIGNING.fullmatch(name))
+
+    @cached_property
+    def content(self) -> bytes | None:
+        content = self._body() if callable(self._body) else self._body
+        self.is_cut = content is not None and len(content) > bodies.MAX_BODY_BYTES
+        return None if self.is_cut else content
+
+    @property
+    def json_content(self) -> bytes:
+        """Empty for a form, so that no upload is read into memory for nothing."""
+        is_form = self.headers.get("content-type", "").lower().startswith("multipart/")
+        return b"" if is_form else self.content or b""
+
+    @cached_property
+    def value(self) -> Any:
+        """JSON, the fields of a form, or text. A file is told by its size and digest."""
+        if (content := self.content) is None:
+            return dict(UNREAD)
+        kind = self.headers.get("content-type", "")
+        if encoding := self.headers.get("content-encoding"):
+            try:
+                content = bodies.decompressor_for(encoding)(content)
+            except Exception:
+                return _described(content)
+        if kind.lower().startswith("multipart/"):
+            return _form(kind, content) or _described(content)
+        if (body := parsed_body(content)) is not None:
+            return body
+        try:
+            text = content.decode("utf-8-sig")
+        except UnicodeError:
+            return _described(content)
+        # urllib gives this type to any body whose program states none.
+        if "x-www-form-urlencoded" in kind and text[:1] not in "{[":
+            return _fields(parse_qsl(text, keep_blank_values=True))
+        return parsed(text)
+
+
+def lowered(headers: Any) -> dict[str, str]:
+    """Any library's headers, or a list of pairs, by their names in lower case."""
+    pairs = headers.items() if hasattr(headers, "items") else headers or ()
+    return {_text(name).lower(): _text(value) for name, value in pairs}
+
+
+def _text(value: Any) -> str:
+    return value.decode("latin-1") if isinstance(value, bytes) else str(value)
+
+
+def _fields(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    values: dict[str, list[Any]] = {}
+    for name, value in pairs:
+        values.setdefault(name, []).append(value)
+    return {name: given[0] if len(given) == 1 else given for name, given in values.items()}
+
+
+def _form(content_type: str, content: bytes) -> dict[str, Any]:
+    """Without its boundary, which is random."""
+    from email.message import Message
+    from email.parser import BytesHeaderParser
+    from email.policy import HTTP
+
+    whole = Message()
+    whole["content-type"] = content_type
+    fields: list[tuple[str, Any]] = []
+    for part in (b"\r\n" + content).split(f"\r\n--{whole.get_boundary()}".encode())[1:-1]:
+        head, _, data = part.partition(b"\r\n\r\n")
+        headers = BytesHeaderParser(policy=HTTP).parsebytes(head.lstrip())
+        name = str(headers.get_param("name", "", "content-disposition"))
+        if headers.get_filename() is None:
+            fields.append((name, data.decode(errors="replace")))
+        else:  # Its name is often that of a temporary file.
+            fields.append((name, {"media_type": headers.get_content_type(), **_described(data)}))
+    return _fields(fields)
+
+
+def _described(data: bytes) -> dict[str, Any]:
+    from hashlib import sha256
+
+    return {"bytes": len(data), "sha256": sha256(data).hexdigest()}

@@ -1,0 +1,132 @@
+"""`@tool`: record a plain function as a tool, and serve its result in a replay."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import partial, wraps
+from typing import Any, TypeVar, overload
+
+from unspool.calls import outside
+from unspool.calls.generators import FUNCTIONS
+from unspool.calls.outside import start_replay
+from unspool.calls.traced import ArgumentNamer, name_of, recording, style_of
+from unspool.model.errors import UnspoolError
+from unspool.recorder.current import current
+from unspool.recorder.faults import shielded
+from unspool.recorder.spans import OpenSpan
+from unspool.recorder.start import start
+from unspool.values.changes import Watched
+from unspool.values.exceptions import drop_our_frames
+from unspool.values.masking.masker import tool_fields
+from unspool.values.objects import fields_of
+
+F = TypeVar("F", bound=Callable[..., Any])
+IS_TOOL = "__unspool_tool__"
+_NAMING_FIELDS = ("name", "tool_name", "tool", "function")
+
+
+class Offered:
+    """The tools that this run's requests have offered, and those that have a function."""
+
+    names: set[str] = set()  # noqa: RUF012
+    found: set[str] = set()  # noqa: RUF012
+
+
+@overload
+def tool(function: F, /) -> F: ...
+@overload
+def tool(
+    function: str | None = None,
+    /,
+    *,
+    name: str | None = None,
+    redact: Iterable[str] = (),
+    replay: str = "tape",
+) -> Callable[[F], F]: ...
+def tool(
+    function: Any = None,
+    /,
+    *,
+    name: str | None = None,
+    redact: Iterable[str] = (),
+    replay: str = "tape",
+) -> Any:
+    """Record each call as a tool. A replay serves its result, unless `replay="run"`.
+
+    Fields named in `redact` are masked at any depth, and so are their values where they come back.
+    """
+    if replay not in ("tape", "run"):
+        raise UnspoolError(f"`{replay}` is no way to replay a tool", hint='use "tape" or "run"')
+    tool_fields.update([redact] if isinstance(redact, str) else redact)
+    start_replay()  # A program that has replaced PYTHONPATH has not been told yet.
+    if not callable(function):
+        return partial(tool, name=name or function, replay=replay)
+    label, arguments = name or name_of(function), ArgumentNamer(function)
+    style = style_of(function)
+
+    def begin(given: dict[str, Any], attrs: dict[str, Any] | None) -> OpenSpan | None:
+        here = current()
+        if here and here.kind == "tool" and here.name == label and _may_stand_for_it(here):
+            # A framework's own span already stands for this call. A tracer's only looks on.
+            if here.taped or here.function is not None:
+                return None
+            here.update(input=given, attrs=attrs)
+            here.function = function
+            return here
+        if span := start("tool", label, given, attrs):
+            span.function = function
+        return span
+
+    def taped(through: Any, /, *args: Any, **kwargs: Any) -> Any:
+        given, attrs = arguments(args, kwargs), None
+        if Offered.names and label not in Offered.names:
+            with shielded("naming a tool"):
+                name = _offered_name([*given.values(), arguments.owner(args)])
+                attrs = {"called_as": name} if name else None
+        span, watched = begin(given, attrs), None
+        if span is not None:
+            with shielded("watching a tool's arguments"):
+                watched = Watched(given, arguments.owner(args), function)
+                if watched.owner is not None and not span.private:
+                    span.update(attrs={"self": watched.identity(span.run.composer.masker)})
+        return through(span, partial(function, *args, **kwargs), watched=watched)
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return taped(outside.call, *args, **kwargs)
+        except Exception as error:
+            drop_our_frames(error)
+            raise
+
+    async def acall(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return await taped(outside.acall, *args, **kwargs)
+        except Exception as error:
+            drop_our_frames(error)
+            raise
+
+    if replay == "run":
+        wrapper = recording(function, lambda *call: begin(arguments(*call), {"rerun": True}))
+    elif style in FUNCTIONS:
+        opener = partial(taped, partial(outside.iterate, style=style))
+        wrapper = wraps(function)(FUNCTIONS[style](opener))
+    else:
+        wrapper = wraps(function)(call if style == "function" else acall)
+    setattr(wrapper, IS_TOOL, replay)
+    return wrapper
+
+
+def _may_stand_for_it(span: OpenSpan) -> bool:
+    return "framework" in span.attrs or not (span.taped or span.function)
+
+
+def _offered_name(values: list[Any]) -> str | None:
+    """The tool that a dispatcher is to run: an argument names it, or a call, or its own object."""
+    for _ in range(3):
+        if names := {value for value in values if type(value) is str and value in Offered.names}:
+            return names.pop() if len(names) == 1 else None
+        records = (value if type(value) is dict else fields_of(value) for value in values)
+        values = [
+            record[field] for record in records for field in _NAMING_FIELDS if field in record
+        ]
+    return None

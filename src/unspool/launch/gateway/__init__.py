@@ -1,1 +1,0 @@
-"""Give a program a gateway: decide, start it, and point the program at it."""

@@ -1,0 +1,1 @@
+"""Values: encode and restore them, mask them, and compare them."""

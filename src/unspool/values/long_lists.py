@@ -1,0 +1,91 @@
+"""Remember long lists, so that each message of a growing history is encoded and masked once.
+
+A program may change an earlier item in place, so the items are compared by their content. That
+is done on their bytes, at a small part of the cost of encoding them.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+from unspool.model.interrupts import pass_on_interrupt
+from unspool.model.sequences import shared_start
+from unspool.values.objects import is_model
+
+_REMEMBERED = 16
+_HEADER_BYTES = {0xDC: 3, 0xDD: 5}  # Of an array in MessagePack; a short one's is 1.
+
+
+class Known(NamedTuple):
+    """A list but for its first item, since a system prompt may change on every turn.
+
+    `ends` says where each item ends in `content`, and `sizes` adds up their encoded sizes.
+    """
+
+    content: Sequence[Any]
+    ends: list[int]
+    encoded: list[Any]
+    sizes: list[int]
+
+
+class Sighting(NamedTuple):
+    """`known` has the items that this list shares with an earlier one, and the content of all."""
+
+    key: Hashable
+    known: Known
+
+
+def _fields(value: Any) -> Any:
+    kind = type(value)
+    if kind not in _models:
+        if not is_model(kind):
+            raise TypeError(kind)
+        _models.add(kind)
+    return id(kind), value.__dict__, value.__pydantic_extra__, value.__pydantic_private__
+
+
+_models: set[type] = set()
+
+
+class LongLists:
+    """With `fixed`, nobody changes the lists that it is given, as with a request that we parsed."""
+
+    def __init__(self, *, fixed: bool) -> None:
+        self._fixed = fixed
+        self._known: dict[Hashable, Known] = {}
+        self._pack: Any = None
+
+    def look_up(self, items: tuple[Any, ...], rules: Hashable) -> Sighting | None:
+        """None where the list holds what cannot be compared in this way."""
+        if self._pack is None:
+            from msgspec.msgpack import Encoder
+
+            self._pack = Encoder(enc_hook=_fields).encode
+        try:
+            key = rules, hash(self._pack(items[1]))
+            content = items[1:] if self._fixed else _without_header(self._pack(items[1:]))
+        except Exception as error:
+            pass_on_interrupt(error)
+            return None
+        earlier = self._known.get(key) or Known(content[:0], [], [], [])
+        shared = bisect_right(earlier.ends, shared_start(earlier.content, content))
+        parts = (part[:shared] for part in (earlier.ends, earlier.encoded, earlier.sizes))
+        return Sighting(key, Known(content, *parts))
+
+    def remember(self, sighting: Sighting, items: tuple[Any, ...]) -> None:
+        """Call it once `encoded` and `sizes` have been filled up."""
+        key, known = sighting
+        for item in items[1 + len(known.ends) :]:
+            length = 1 if self._fixed else len(self._pack(item))
+            known.ends.append(length + (known.ends[-1] if known.ends else 0))
+        if known.ends[-1] == len(known.content):  # Or another thread has changed an item.
+            self._known.pop(key, None)
+            self._known[key] = known
+            for oldest in list(self._known)[:-_REMEMBERED]:
+                self._known.pop(oldest, None)
+
+
+def _without_header(packed: bytes) -> bytes:
+    return packed[_HEADER_BYTES.get(packed[0], 1) :]

@@ -1,0 +1,219 @@
+"""Mask one text by all the rules that are on. A mask names only its kind."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import Any
+
+from unspool.model.tags import MASK_PATTERN, mask_of
+from unspool.settings import Settings
+from unspool.this_process import with_real_paths
+from unspool.values.masking.environment import (
+    argument_secrets,
+    environment_secrets,
+    is_distinctive,
+)
+from unspool.values.masking.findings import UNQUOTED, Finding, compiled
+from unspool.values.masking.names import Secrecy, normal_name, secrecy
+from unspool.values.masking.secrets import find_secrets
+
+MAX_REMEMBERED = 1000
+_MIN_REMEMBERED_CHARS = 3
+_WHOLE_WORD_BELOW = 8
+_MAX_CLEAN = 20_000
+_CLEAN_BETWEEN_RUNS = 1000
+_DATA_URL = r"data:[\w/+.;=-]{0,100};base64,[A-Za-z0-9+/]*+=*"
+# The keys under which a record holds what another of its fields names.
+RECORD_VALUES = ("value", "Value", "ParameterValue")
+
+# Named by `@tool(redact=...)`. They hold everywhere, as a model states them before the tool runs.
+tool_fields: set[str] = set()
+
+
+class Masker:
+    """`clean` holds the hashes of texts that need no mask; `version` counts changes of rules."""
+
+    def __init__(
+        self,
+        pii: bool = False,
+        fields: tuple[str, ...] = (),
+        patterns: tuple[str, ...] = (),
+        function: Callable[[str], str] | str | None = None,
+        kept: tuple[str, ...] = (),
+    ) -> None:
+        self.pii = pii
+        self.patterns = [re.compile(pattern) for pattern in patterns]
+        self.function = function
+        self.clean: set[int] = set()
+        self.version = 0
+        self.values: dict[str, str] = {}
+        self.fields: frozenset[str] = frozenset()
+        self.field_kinds: dict[str, str] = {}
+        self._own_fields = frozenset(map(normal_name, fields))
+        self._kept = frozenset(map(normal_name, kept))
+        self._field_pattern: re.Pattern[str] | None = None
+        self._tool_field_count = -1
+        self._environment: dict[Any, Any] = {}
+        self._from_environment = dict.fromkeys(argument_secrets(), "secret")
+        self._learned: dict[str, str] = {}
+
+    def refresh(self) -> None:
+        """Take in variables that were set late, as by `.env`, and tools that were just defined."""
+        # Comparing the raw table takes a microsecond; going through `os.environ` takes a hundred.
+        environment = getattr(os.environ, "_data", os.environ)
+        if environment != self._environment:
+            self._environment = dict(environment)
+            self._from_environment |= dict.fromkeys(environment_secrets(), "secret")
+            self._rules_changed()
+        if len(tool_fields) != self._tool_field_count:
+            self._tool_field_count = len(tool_fields)
+            self.fields = self._own_fields | {normal_name(name) for name in tuple(tool_fields)}
+            if self.fields:
+                from unspool.values.masking.fields import field_pattern
+
+                self._field_pattern = field_pattern(self.fields)
+            self.field_kinds = {}
+            self._rules_changed()
+
+    def _rules_changed(self) -> None:
+        self.values = self._learned | self._from_environment
+        self.clean.clear()
+        self.version += 1
+
+    def rest(self) -> None:
+        """No run is open, so most of the texts that were seen will not come back."""
+        if len(self.clean) > _CLEAN_BETWEEN_RUNS:
+            self.clean.clear()
+
+    def secrecy(self, name: str) -> Secrecy:
+        found = secrecy(name)
+        return Secrecy.NONE if found and normal_name(name) in self._kept else found
+
+    def field_kind(self, name: str) -> str:
+        """`field` if the user named it, `secret` if its value has to be looked at, else empty."""
+        is_suspect = self.secrecy(name) or name in RECORD_VALUES
+        kind = "field" if normal_name(name) in self.fields else "secret" if is_suspect else ""
+        if len(self.field_kinds) > _MAX_CLEAN:
+            self.field_kinds.clear()
+        self.field_kinds[name] = kind
+        return kind
+
+    def remember(self, values: Iterable[str], kind: str) -> None:
+        """Mask these wherever they come back."""
+        new = [
+            value
+            for value in values
+            if (len(value) >= _MIN_REMEMBERED_CHARS if kind == "field" else is_distinctive(value))
+            and value not in self._learned
+            and "[REDACTED:" not in value
+        ]
+        if new:
+            learned = [*self._learned.items(), *((value, kind) for value in new)]
+            self._learned = dict(learned[-MAX_REMEMBERED:])
+            self._rules_changed()
+
+    def mask(self, text: str) -> str:
+        key = hash(text)
+        if key in self.clean:
+            return text
+        real = with_real_paths(text)
+        found = self.find(real)
+        masked = replaced(real, found) if found else real
+        if self.function:
+            masked = self._by_function(masked)
+        if masked is text:
+            if len(self.clean) > _MAX_CLEAN:
+                self.clean.clear()
+            self.clean.add(key)
+        return masked
+
+    def mask_bytes(self, data: bytes) -> bytes:
+        """Text in any encoding is masked by every rule, and other data by the known values."""
+        try:
+            errors = "strict" if b"\0" in data else "surrogateescape"
+            return self.mask(data.decode(errors=errors)).encode(errors=errors)
+        except UnicodeError:
+            for value, kind in self.values.items():
+                if len(value) >= _WHOLE_WORD_BELOW:
+                    data = data.replace(value.encode(errors="replace"), mask_of(kind).encode())
+            return data
+
+    def find(self, text: str) -> list[Finding]:
+        if text.startswith("data:") and compiled(_DATA_URL).fullmatch(text):
+            return []
+        found = self._find(text)
+        if "\\" in text or "%" in text or "&" in text or "\x1b" in text:
+            from unspool.values.masking.escapes import find_escaped
+
+            found += find_escaped(text, self._find)
+        return found
+
+    def _find(self, text: str) -> list[Finding]:
+        raw = text.encode("ascii", "replace")
+        found = find_secrets(text, raw, self._kept)
+        if self._field_pattern:
+            from unspool.values.masking.fields import find_fields, leaves
+
+            fields = list(find_fields(text, self._field_pattern))
+            found += [finding for finding, _ in fields]
+            self.remember(leaves([value for _, value in fields]), "field")
+        for value, kind in self.values.items():
+            if value in text:
+                found += [(*place.span(), kind) for place in _literal(value).finditer(text)]
+        if self.pii:
+            from unspool.values.masking.personal import find_personal
+
+            found += find_personal(text, raw)
+        for pattern in self.patterns:
+            found += [(*place.span(), "custom") for place in pattern.finditer(text) if place[0]]
+        return found
+
+    def _by_function(self, text: str) -> str:
+        if isinstance(self.function, str):
+            from unspool.values.importing import find_object
+
+            name, self.function = self.function, _refuse
+            self.function = find_object(name)
+        masked = self.function(text)  # type: ignore[misc]
+        if not isinstance(masked, str):
+            raise TypeError("a redaction function must return text")
+        return text if masked == text else masked
+
+
+def _refuse(text: str) -> str:
+    raise ImportError("the redaction function could not be loaded")
+
+
+def _literal(value: str) -> re.Pattern[str]:
+    short = len(value) < _WHOLE_WORD_BELOW and value.isascii()
+    return re.compile(rf"(?a)(?<!\w){re.escape(value)}(?!\w)" if short else re.escape(value))
+
+
+def replaced(text: str, found: list[Finding]) -> str:
+    """Findings that overlap become one mask, and masks that are there already stay as they are."""
+    if "[REDACTED:" in text:
+        found = found + [(*mask.span(), "") for mask in re.finditer(MASK_PATTERN, text)]
+    pieces, position = [], 0
+    for start, end, kind in sorted(found, key=lambda item: (item[0], -item[1], bool(item[2]))):
+        if start >= position:
+            mask = f'"{mask_of("field")}"' if kind == UNQUOTED else mask_of(kind)
+            pieces += [text[position:start], mask if kind else text[start:end]]
+        position = max(position, end)
+    return "".join([*pieces, text[position:]])
+
+
+_shared = lru_cache(maxsize=16)(Masker)
+
+
+def masker_for(settings: Settings) -> Masker:
+    """Runs with the same rules share a masker, and so the values that it has learned."""
+    return _shared(
+        "pii" in settings.redact,
+        settings.redact_fields,
+        settings.redact_patterns,
+        settings.redact_function,
+        settings.keep_fields,
+    )

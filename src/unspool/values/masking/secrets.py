@@ -1,0 +1,103 @@
+"""Find secrets in text. Cheap searches say where a regular expression is worth running."""
+
+from __future__ import annotations
+
+import binascii
+from collections.abc import Iterator
+from contextlib import suppress
+
+from unspool.values.masking.assignments import find_assignments
+from unspool.values.masking.findings import REACH, Finding, compiled
+from unspool.values.masking.keys import find_keys
+from unspool.values.masking.looks import is_placeholder, is_random
+from unspool.values.masking.names import KEYWORDS
+from unspool.values.masking.urls import find_in_urls
+
+_ARGUMENT = r"(?:\"([^\"\n]+)|'([^'\n]+)|([^\s\"'\\-][^\s\"'\\]*))"
+_OPTIONS = rf"\b[^\n|;&]{{0,{REACH - 20}}}? "
+_USER_AND_PASSWORD = r"[\"']?[^\s:]{0,60}:(?:\"(\w[^\"\n]*)\"|'(\w[^'\n]*)'|([^\s\"'\\]+))"
+_STRING = r"\s*(?:\"[^\"\n]{0,60}\"|'[^'\n]{0,60}'|[\w.]{1,40})\s*"
+_LITERAL = r"(?:\"([^\"\n]+)|'([^'\n]+))"
+# Where a password has no name: the word that announces it, and the pattern from there on.
+_IN_COMMANDS = {
+    "curl": rf"{_OPTIONS}(?:-u ?|--(?:proxy-)?user[ =]){_USER_AND_PASSWORD}",
+    "mysql": rf"\w{{0,8}}{_OPTIONS}-p{_ARGUMENT}",
+    "sshpass": rf" -p ?{_ARGUMENT}",
+    "redis-cli": rf"{_OPTIONS}-a {_ARGUMENT}",
+    "mongo": rf"(?:sh|dump|restore)?{_OPTIONS}-p {_ARGUMENT}",
+    "login": rf"{_OPTIONS}-p {_ARGUMENT}",
+}
+_IN_CODE = {
+    "login": rf"\({_STRING},\s*{_LITERAL}",
+    "auth": rf"(?: ?= ?)?\({_STRING},\s*{_LITERAL}",
+    "identified ": rf"(?i)(?:with \w{{1,40}} )?by {_LITERAL}",
+}
+_IN_PUTTY_FILES = {
+    "private-lines:": r" \d+\s++((?:(?!Private-MAC)[A-Za-z\d+/=]++\s*+)*[A-Za-z\d+/=]++)(?!-)"
+}
+# Every secret with no shape of its own follows one of these.
+LEAD_IN = "|".join(
+    (*KEYWORDS, *_IN_COMMANDS, *_IN_CODE, "private", "bearer", "basic", "kind:", "----")
+)
+# Up to here, one search for any lead-in is quicker than a search for each.
+_SHORT_TEXT = 200
+_PRIVATE_KEY = (
+    r"(?is)----[- ]BEGIN [A-Z\d ]{0,30}PRIVATE KEY[A-Z ]{0,8}----"
+    r".*?(?:----[- ]END [A-Z\d ]{1,50}-+|\Z)"
+)
+
+
+def find_secrets(text: str, raw: bytes, kept: frozenset[str]) -> list[Finding]:
+    """`raw` is `text` with one byte for each character. Fields named in `kept` are left alone."""
+    found, lower = find_keys(text, raw), raw.lower().decode()
+    if "/" in text or "@" in text:
+        found += find_in_urls(text)
+    if len(text) <= _SHORT_TEXT and not compiled(LEAD_IN).search(lower):
+        return found
+    found += find_assignments(text, lower, kept)
+    if lower.rfind("bearer ") >= 0 or lower.rfind("basic ") >= 0:
+        found += _after_a_scheme(text)
+    if "-" in text and "private" in lower:
+        found += [(*key.span(), "private_key") for key in compiled(_PRIVATE_KEY).finditer(text)]
+        found += _after(_IN_PUTTY_FILES, text, lower)
+    if "-" in text and compiled("-(?<= -)").search(text):
+        found += _after(_IN_COMMANDS, text, lower)
+    if '"' in text or "'" in text:
+        found += _after(_IN_CODE, text, lower)
+    if "S" in text and "kind: Secret" in text:
+        found += _of_kubernetes(text)
+    return found
+
+
+def _after(rules: dict[str, str], text: str, lower: str) -> Iterator[Finding]:
+    for word, rule in rules.items():
+        position = 0
+        while (start := lower.find(word, position)) >= 0:
+            position = start + len(word)
+            if match := compiled(rule).match(text, position):
+                position = match.end()
+                if not is_placeholder(match[match.lastindex or 0]):
+                    yield (*match.span(match.lastindex or 0), "password")
+
+
+def _of_kubernetes(text: str) -> Iterator[Finding]:
+    """In a manifest with a `Secret`, the values under `data` have any names."""
+    for block in compiled(r"(?m)^(?:stringD|d)ata:\r?\n(?:[ ]++[^\n]*+\n?)++").finditer(text):
+        for value in compiled(r": [\"']?([^\s\"']{4,})").finditer(text, *block.span()):
+            if not is_placeholder(value[1]):
+                yield (*value.span(1), "secret")
+
+
+def _after_a_scheme(text: str) -> Iterator[Finding]:
+    for match in compiled(r"(?i)b(?:(earer)|asic) +([\w.~+/=-]{12,})").finditer(text):
+        token = match[2]
+        is_token = compiled(r"(?i)[a-z]{0,40}[\d._~+/-]\w").match(token) or is_random(token)
+        if is_token if match[1] else _is_user_and_password(token):
+            yield (*match.span(2), "token")
+
+
+def _is_user_and_password(token: str) -> bool:
+    with suppress(ValueError):
+        decoded = binascii.a2b_base64(token, strict_mode=True).decode()
+        return ":" in decoded and decoded.isprintable()
+    return False
