@@ -9,6 +9,7 @@ from shlex import quote
 from unspool.analysis.load import Reference, from_bytes
 from unspool.analysis.load import load as load_own
 from unspool.model.errors import FormatError, UnspoolError
+from unspool.model.keys import Info
 from unspool.model.runs import Run, RunSummary
 from unspool.settings import load_settings
 from unspool.store.locate import named_file, store_of
@@ -40,7 +41,7 @@ def open_run(run: Reference = "last", *, dir: str | os.PathLike[str] | None = No
         )
     settings = load_settings(dir=dir)
     found = from_bytes(run_bytes(runs[0], settings), prices=settings.prices)
-    found.info["source"] = name
+    found.info[Info.SOURCE] = name
     return found
 
 
@@ -52,6 +53,6 @@ def file_of(run: Reference) -> Path | None:
     if not isinstance(run, Run):
         return None if isinstance(run, RunSummary) else named_file(os.fspath(run))
     if run.path is None:
-        source = run.info.get("source")
+        source = run.info.get(Info.SOURCE)
         return Path(source) if isinstance(source, str) and os.path.isfile(source) else None
     return None if store_of(run.path) else run.path

@@ -9,6 +9,7 @@ from typing import Any
 from unspool.hooks import engine
 from unspool.hooks.activate import run
 from unspool.launch.block import replay
+from unspool.model.keys import Attr
 from unspool.model.runs import Run
 from unspool.opening import open_run
 from unspool.recorder.faults import collected_warnings
@@ -51,5 +52,5 @@ def _tree(run: Run) -> list[tuple[list[str], str, str, str]]:
     return sorted(
         ([each.name for each in above], span.kind, span.name, span.status)
         for above, span in placed
-        if not any(each.attrs.get("taped") for each in above)
+        if not any(each.attrs.get(Attr.TAPED) for each in above)
     )

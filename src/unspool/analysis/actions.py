@@ -13,6 +13,7 @@ from typing import Any
 from unspool.analysis.diff.fresh import Freshness
 from unspool.analysis.facts import Facts
 from unspool.model.errors import UnspoolError
+from unspool.model.keys import Attr, Info
 from unspool.model.runs import Run, Span
 from unspool.model.wording import call_preview
 from unspool.providers.loose import parsed
@@ -68,9 +69,9 @@ def is_action(run: Run, span: Span, patterns: Iterable[str]) -> bool:
     """Whether this call would be one, were it to succeed."""
     if span.kind != "tool" or is_read_only(span.name, patterns):
         return False
-    if span.attrs.get("hosted"):  # The provider's own, such as `web_search`.
+    if span.attrs.get(Attr.HOSTED):  # The provider's own, such as `web_search`.
         return "search" not in span.name.lower()
-    hinted = run.info.get("read_only_hints")
+    hinted = run.info.get(Info.READ_ONLY_HINTS)
     # A framework may put a prefix before the names of a server's tools.
     names = (str(name) for name in (hinted if isinstance(hinted, list) else ()))
     return not any(span.name == name or span.name.endswith(f"_{name}") for name in names)
@@ -82,7 +83,7 @@ def tool_calls(roots: list[Span], *, as_served: bool) -> Iterator[Span]:
     while waiting:
         span = waiting.pop()
         is_call = span.kind in ("tool", "retrieval")
-        is_whole = as_served and is_call and bool(span.attrs.get("taped"))
+        is_whole = as_served and is_call and bool(span.attrs.get(Attr.TAPED))
         if is_whole or (is_call and not any(map(_delegates, span.walk()))):
             yield span
         if not is_whole:
@@ -90,7 +91,7 @@ def tool_calls(roots: list[Span], *, as_served: bool) -> Iterator[Span]:
 
 
 def _delegates(span: Span) -> bool:
-    return span.kind in ("agent", "workflow", "handoff") or bool(span.attrs.get("reentered"))
+    return span.kind in ("agent", "workflow", "handoff") or bool(span.attrs.get(Attr.REENTERED))
 
 
 def actions_of(run: Run, calls: Iterable[Span], patterns: Collection[str]) -> list[Action]:
@@ -98,7 +99,7 @@ def actions_of(run: Run, calls: Iterable[Span], patterns: Collection[str]) -> li
     found = []
     for span in calls:
         # An eval holds back a call that no tape answers. It was meant, and did not fail.
-        is_held = span.attrs.get("replay") == "held"
+        is_held = span.attrs.get(Attr.REPLAY) == "held"
         never_ran = span.status == "paused" or facts.tool_error(span)
         if is_action(run, span, patterns) and (is_held or not never_ran):
             found.append(action_of(span))
@@ -140,7 +141,7 @@ def _plain(value: Any) -> Any:
 
 def diff_actions(a: Run, b: Run, read_only: Collection[str] = ()) -> ActionDiff:
     for run in (a, b):
-        if run.info.get("content") is False:
+        if run.info.get(Info.CONTENT) is False:
             raise UnspoolError(
                 f"run {run.short_id} holds no arguments, so its actions cannot be compared",
                 hint="record it again without --no-content",

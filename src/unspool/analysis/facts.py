@@ -11,6 +11,7 @@ from typing import Any
 
 from unspool.analysis.commands import name_of
 from unspool.analysis.tool_results import error_in
+from unspool.model.keys import Attr, Info
 from unspool.model.messages import Message, Part, Prompt, Reply, ToolSpec
 from unspool.model.runs import Note, Run, Span
 from unspool.model.text import one_line
@@ -129,7 +130,7 @@ class Facts:
         return {tool.name: tool for tool in self.prompt(span).tools}
 
     def has_content(self, span: Span) -> bool:
-        return self.run.info.get("content") is not False and not span.attrs.get("private")
+        return self.run.info.get(Info.CONTENT) is not False and not span.attrs.get(Attr.PRIVATE)
 
     def tool_error(self, span: Span) -> str | None:
         """What a tool raised, or returned in place of a result."""
@@ -173,7 +174,7 @@ class Facts:
                     waiting["id", part.id or ""].append(request)
                     waiting["name", request.name].append(request)
             elif span.kind in ("tool", "handoff"):
-                call_id = span.attrs.get("call_id")
+                call_id = span.attrs.get(Attr.CALL_ID)
                 queue = waiting[("id", str(call_id)) if call_id else ("name", span.name)]
                 while queue and queue[0].answer:
                     queue.popleft()

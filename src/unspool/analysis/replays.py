@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from unspool.model.keys import Attr, Info
 from unspool.model.runs import Run, Span
 from unspool.model.text import as_text
 
 
 def replay_status(run: Run) -> str | None:
     """Faithful, forked or diverged; None for a recording, and for a replay with no receipt yet."""
-    receipt = run.info.get("receipt") if run.replay_of else None
+    receipt = run.info.get(Info.RECEIPT) if run.replay_of else None
     status = receipt.get("status") if isinstance(receipt, dict) else None
     return status if status in ("faithful", "forked", "diverged") else None
 
@@ -17,7 +18,7 @@ def eval_result(run: Run) -> str | None:
     """In words, for the run in which an eval keeps its result. That run makes no call itself."""
     if run.meta.get("eval_summary") != "true":
         return None
-    result = run.info.get("eval")
+    result = run.info.get(Info.EVAL)
     summary = result.get("summary") if isinstance(result, dict) else None
     return f"the result of an eval: {as_text(summary or 'none yet')[:200]}"
 
@@ -31,7 +32,7 @@ def replay_doubt(run: Run) -> str | None:
     """What its receipt holds against a replay, though the program may have ended well."""
     if replay_status(run) is None:
         return None
-    receipt = run.info["receipt"]
+    receipt = run.info[Info.RECEIPT]
     if receipt["status"] == "diverged" and run.status != "failed":
         return f"This replay diverged. {_first(receipt.get('mismatches'))}".strip()
     if receipt["status"] == "faithful" and receipt.get("output") == "differs":
@@ -45,7 +46,7 @@ def _first(items: object) -> str:
 
 
 def is_served(span: Span) -> bool:
-    return span.kind != "agent" and span.attrs.get("replay") in ("served", "set")
+    return span.kind != "agent" and span.attrs.get(Attr.REPLAY) in ("served", "set")
 
 
 def live_calls(replay: Run) -> list[Span]:
@@ -53,11 +54,11 @@ def live_calls(replay: Run) -> list[Span]:
     found: list[Span] = []
     inside_live: set[str | None] = set()
     for span in replay.walk():
-        if span.attrs.get("replay") == "live" or span.parent in inside_live:
+        if span.attrs.get(Attr.REPLAY) == "live" or span.parent in inside_live:
             inside_live.add(span.id)
         # A model that uses no HTTP cannot be served, so it answers without being marked.
         answered = span.kind == "model" and span.status in ("ok", "warning")
-        made = answered or span.id in inside_live or span.attrs.get("rerun")
+        made = answered or span.id in inside_live or span.attrs.get(Attr.RERUN)
         if made and span.kind in ("model", "tool") and not is_served(span):
             found.append(span)
     return found

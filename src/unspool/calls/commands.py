@@ -16,6 +16,7 @@ from unspool.calls.outside import Active
 from unspool.calls.pipes import Tee, tap
 from unspool.calls.taping import whole_error
 from unspool.model.commands import line_of, program_of
+from unspool.model.keys import Attr
 from unspool.model.tags import comparable
 from unspool.recorder.branches import branch_name
 from unspool.recorder.faults import shielded
@@ -90,7 +91,7 @@ class Command:
         files.look(parent)
         with suppress(FileNotFoundError):  # The working folder is gone.
             files.working_in(parent, os.path.abspath(os.fsdecode(options.get("cwd") or ".")))
-        attrs = {"background": True} if in_background else None
+        attrs = {Attr.BACKGROUND: True} if in_background else None
         if (span := start("command", program_of(words), given, attrs, parent=parent)) is None:
             return None
         span.branch = branch_name(span.run)
@@ -185,7 +186,7 @@ class Command:
         if "runs_again" not in self._attrs:
             self._attrs["runs_again"] = why
             if self.span.ended:
-                self.span.update(attrs={"runs_again": why})
+                self.span.update(attrs={Attr.RUNS_AGAIN: why})
 
     def timed_out(self) -> None:
         self._attrs["timed_out_s"] = round(time.time() - self._began, 3)
@@ -214,7 +215,7 @@ class Command:
             if was_stopped or self._is_still_fed():
                 self.cannot_be_served(_STAYS_OPEN)
             files.look(self.span, since=None if self.is_served else self._began)
-            attrs = self._attrs | {"exit_status": status} | self._late_input()
+            attrs = self._attrs | {Attr.EXIT_STATUS: status} | self._late_input()
             if self._open:
                 _unread.add(self)
             error = None if status == 0 or (was_stopped and status < 0) else _failure(status)

@@ -12,6 +12,7 @@ from typing import Any
 from unspool.calls.callers import calling_line, expected, in_request, sending
 from unspool.calls.outside import Active
 from unspool.calls.places import Place
+from unspool.model.keys import Info
 from unspool.recorder.current import current
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import in_tool
@@ -92,7 +93,7 @@ def listening(inode: int, place: Place | None) -> None:
         Active.player.guard.note_listener(inode, place)
     elif span and place and not in_tool(span) and len(span.run.noted) < _MAX_NOTED:
         span.run.noted.add((place.key,))
-        span.run.add_info({"listening": [place.key]})
+        span.run.add_info({Info.LISTENING: [place.key]})
 
 
 def _note(host: str) -> None:
@@ -108,4 +109,6 @@ def _note(host: str) -> None:
     if (key := tuple(found.values())) not in span.run.noted:
         span.run.noted.add(key)
         in_child = [above.id for above in span.upwards() if above.kind == "run" and above.id]
-        span.run.add_info({"connections": [found | {"span": in_child[0]} if in_child else found]})
+        span.run.add_info(
+            {Info.CONNECTIONS: [found | {"span": in_child[0]} if in_child else found]}
+        )

@@ -19,6 +19,7 @@ from unspool.calls.http.request import Request
 from unspool.calls.outside import Active
 from unspool.calls.rerouting import parameters_of, reroute
 from unspool.calls.tool import Offered, tool
+from unspool.model.keys import Attr
 from unspool.model.messages import ToolSpec
 from unspool.providers.loose import obj
 from unspool.providers.wire import Wire
@@ -74,7 +75,7 @@ def can_stop(model: OpenSpan, name: str, request: Request, wire: Wire) -> bool:
         is_hooked = name.rpartition("__")[2] in taped  # As `mcp__SERVER__NAME`.
     else:
         has_dispatcher = bool(taped - Offered.names)
-        is_frameworks = "framework" in model.attrs or _is_frameworks_to_run(model)
+        is_frameworks = Attr.FRAMEWORK in model.attrs or _is_frameworks_to_run(model)
         is_hooked = is_frameworks or has_dispatcher or name in taped or name in Offered.found
     count = len(wire.read_request(request.value, request.path).tools)
     return is_hooked or is_forced(request.value, name, count)
@@ -83,7 +84,7 @@ def can_stop(model: OpenSpan, name: str, request: Request, wire: Wire) -> bool:
 def _is_frameworks_to_run(model: OpenSpan) -> bool:
     """A framework's agent has hooks for its own tools."""
     agents = (span for span in model.upwards() if span.kind == "agent")
-    return any(agent.attrs.get("framework") not in (None, "otel") for agent in agents)
+    return any(agent.attrs.get(Attr.FRAMEWORK) not in (None, "otel") for agent in agents)
 
 
 def _functions(tools: dict[str, ToolSpec], *, everywhere: bool) -> list[FunctionType]:
@@ -123,7 +124,7 @@ def _make_tool(function: FunctionType) -> None:
 
     def is_a_call(arguments: list[Any]) -> bool:
         here = current()
-        if here is None or name not in Offered.names or in_tool(here) or here.attrs.get("rerun"):
+        if here is None or name not in Offered.names or in_tool(here) or here.attrs.get(Attr.RERUN):
             return False
         is_taped = Active.player is None or Active.player.serves_tool(name)
         return is_taped and was_asked_for(name, arguments)

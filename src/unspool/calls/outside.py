@@ -14,6 +14,7 @@ from weakref import finalize
 from unspool.calls.generators import FUNCTIONS, Steps
 from unspool.calls.taping import TapedSteps, Taping, whole_error
 from unspool.model.errors import ReplayMismatchError
+from unspool.model.keys import Attr
 from unspool.recorder import process
 from unspool.recorder.current import current, inside
 from unspool.recorder.faults import shielded
@@ -154,7 +155,7 @@ def _later(taping: Taping, style: str, work: Callable[[], Any]) -> Any:
         never_started.detach()
         return TapedSteps(taping), work()
 
-    taping.span.update(attrs={"returns": style})
+    taping.span.update(attrs={Attr.RETURNS: style})
     follower = coroutine() if style == "coroutine" else FUNCTIONS[style](opener)()
     never_started = finalize(follower, taping.end, None, GeneratorExit())
     return follower
@@ -162,7 +163,7 @@ def _later(taping: Taping, style: str, work: Callable[[], Any]) -> Any:
 
 def report_failure(span: OpenSpan, kind: str, message: str) -> None:
     """Say that a tool's result tells of a failure. The result is taped and served all the same."""
-    span.update(attrs={"reported_error": {"type": kind, "message": message}})
+    span.update(attrs={Attr.REPORTED_ERROR: {"type": kind, "message": message}})
 
 
 def read(name: str, key: Any, perform: Callable[[], T]) -> T:

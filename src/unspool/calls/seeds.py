@@ -11,6 +11,7 @@ from binascii import crc32
 from collections import Counter
 
 from unspool.calls.outside import Active
+from unspool.model.keys import Info
 from unspool.recorder.branches import branch_name
 from unspool.recorder.current import current
 from unspool.recorder.spans import OpenSpan, in_tool
@@ -28,7 +29,7 @@ def begin(root: OpenSpan) -> None:
     program = f"{crc32(os.fsencode(names)):08x}"
     recorded = Active.player and Active.player.seed_of(program)
     _Process.seed = recorded or str(int.from_bytes(os.urandom(12)))
-    root.run.add_info({"seeds": [[program, _Process.seed]]})
+    root.run.add_info({Info.SEEDS: [[program, _Process.seed]]})
     os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
     sys.modules["random"].seed(_Process.seed)
 

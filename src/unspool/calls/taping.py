@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from unspool.calls.generators import Steps
+from unspool.model.keys import Attr
 from unspool.recorder.branches import branch_name
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import UNSET, OpenSpan
@@ -78,10 +79,10 @@ class Taping:
 
     def end(self, result: Any, error: BaseException | None = None) -> None:
         changes = self.changes()
-        attrs: dict[str, Any] = {"changes": changes} if changes else {}
+        attrs: dict[str, Any] = {Attr.CHANGES: changes} if changes else {}
         if self.watched is not None:
             with shielded("watching a tool's arguments"):
-                attrs |= {"same_as": name} if (name := self.watched.name_of(result)) else {}
+                attrs |= {Attr.SAME_AS: name} if (name := self.watched.name_of(result)) else {}
         self.end_with(result, result if error is None else UNSET, error, None, attrs)
 
     def end_with(
@@ -94,7 +95,7 @@ class Taping:
     ) -> None:
         ending, self._ending = self._ending, None
         afterwards = ending(result, error) if ending else None
-        attrs |= {"taped": True, **self._context_attrs()}
+        attrs |= {Attr.TAPED: True, **self._context_attrs()}
         while self._afterwards:
             with shielded("watching what a tool changes"):
                 attrs |= self._afterwards.pop()() or {}
@@ -107,7 +108,7 @@ class Taping:
                         "args": list(error.args),
                         "traceback": None,
                     }
-                    self.span.update(output=output, attrs=attrs | {"raised": raised})
+                    self.span.update(output=output, attrs=attrs | {Attr.RAISED: raised})
             elif status_of(error) == "failed" and not self.span.private:
                 described: Any = error
                 with shielded("describing an exception"):
@@ -135,7 +136,7 @@ class TapedSteps(Steps):
         self._taping = taping
         self._steps: dict[int, dict[str, Any]] = {}
         self._last: Any = None
-        taping.span.update(attrs={"taped": True})
+        taping.span.update(attrs={Attr.TAPED: True})
 
     def resuming(self, sent: Any) -> None:
         if sent is not None and not isinstance(sent, BaseException):
@@ -152,7 +153,7 @@ class TapedSteps(Steps):
         self._keep("changes", self._taping.changes())
         if returned is not None:
             self._keep("returned", self._taping.keep(returned))
-        attrs = {"steps": {str(at): step for at, step in self._steps.items()}}
+        attrs = {Attr.STEPS: {str(at): step for at, step in self._steps.items()}}
         self._taping.end_with(self._last, self.items, error, status, attrs if self._steps else {})
 
     def _keep(self, name: str, value: Any) -> None:

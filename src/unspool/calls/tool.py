@@ -11,6 +11,7 @@ from unspool.calls.generators import FUNCTIONS
 from unspool.calls.outside import start_replay
 from unspool.calls.traced import ArgumentNamer, name_of, recording, style_of
 from unspool.model.errors import UnspoolError
+from unspool.model.keys import Attr
 from unspool.recorder.current import current
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import OpenSpan
@@ -82,13 +83,13 @@ def tool(
         if Offered.names and label not in Offered.names:
             with shielded("naming a tool"):
                 name = _offered_name([*given.values(), arguments.owner(args)])
-                attrs = {"called_as": name} if name else None
+                attrs = {Attr.CALLED_AS: name} if name else None
         span, watched = begin(given, attrs), None
         if span is not None:
             with shielded("watching a tool's arguments"):
                 watched = Watched(given, arguments.owner(args), function)
                 if watched.owner is not None and not span.private:
-                    span.update(attrs={"self": watched.identity(span.run.composer.masker)})
+                    span.update(attrs={Attr.SELF: watched.identity(span.run.composer.masker)})
         return through(span, partial(function, *args, **kwargs), watched=watched)
 
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -117,7 +118,7 @@ def tool(
 
 
 def _may_stand_for_it(span: OpenSpan) -> bool:
-    return "framework" in span.attrs or not (span.taped or span.function)
+    return Attr.FRAMEWORK in span.attrs or not (span.taped or span.function)
 
 
 def _offered_name(values: list[Any]) -> str | None:

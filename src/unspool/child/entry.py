@@ -12,6 +12,7 @@ from unspool.calls.outside import Active
 from unspool.hooks.agents import Agents, agents_of, has_input
 from unspool.hooks.recorded import Recorded
 from unspool.model.errors import UnspoolError
+from unspool.model.keys import Attr
 from unspool.playback.ledger import Refused
 from unspool.playback.tape import Tape
 from unspool.values.importing import find_object, split_reference
@@ -62,14 +63,14 @@ def _way_to_call(target: Any, reference: str) -> tuple[Agents, list[Wanted]]:
             return False
         if agents is None:
             return has_input(recorded)
-        theirs = recorded.span.attrs.get("framework") in agents.frameworks
+        theirs = recorded.span.attrs.get(Attr.FRAMEWORK) in agents.frameworks
         return theirs and agents.is_call(recorded)
 
     def own_call(recorded: Recorded) -> bool:
         span = recorded.span
         if agents is None:
             return span.name == name and bool(span.input)
-        node = str(span.attrs.get("node")).partition(":")[2]
+        node = str(span.attrs.get(Attr.NODE)).partition(":")[2]
         return any_call(recorded) and name in (span.name, node)
 
     if agents is None and not callable(target):

@@ -8,6 +8,7 @@ import sys
 
 from unspool.calls.outside import start_replay
 from unspool.hooks.activate import activate
+from unspool.model.keys import Info
 from unspool.recorder import process
 from unspool.recorder.faults import shielded
 from unspool.values.exceptions import describe, status_of
@@ -19,7 +20,7 @@ def start() -> None:
         root = process.inherited()
         activate()
         if root is not None:
-            root.run.add_info({"python": sys.version.split()[0]})
+            root.run.add_info({Info.PYTHON: sys.version.split()[0]})
             atexit.register(_note_crash, os.getpid())
 
 
@@ -29,4 +30,4 @@ def _note_crash(pid: int) -> None:
     if error is not None and root is not None and pid == os.getpid():
         with shielded("describing an exception"):
             if status_of(error) == "failed":
-                root.run.add_info({"crash": describe(error)})
+                root.run.add_info({Info.CRASH: describe(error)})

@@ -12,6 +12,7 @@ import click
 
 from unspool.cli.options import CommandLast, dir_option, json_option, print_json, say
 from unspool.model.errors import UnspoolError
+from unspool.model.keys import Info
 from unspool.model.text import plural
 
 if TYPE_CHECKING:
@@ -174,12 +175,12 @@ def _command(replay: Replay, words: list[str], agent: str | None) -> tuple[list[
         raise UnspoolError("both --agent and a command were given", hint="give one of them")
     if agent:
         # The module may start its agent as it is imported, with the arguments that it had then.
-        arguments = arguments_of(source.info.get("command") or []) if replay.signed else []
+        arguments = arguments_of(source.info.get(Info.COMMAND) or []) if replay.signed else []
         return agent_command(agent, arguments), os.getcwd()
     if words:
         return command_for(words), os.getcwd()
     hint = "say what to run: add `-- python agent.py`, or `--agent MODULE:NAME`"
-    if not source.info.get("command"):
+    if not source.info.get(Info.COMMAND):
         raise UnspoolError(
             f"run {source.short_id} was recorded from code, with no command", hint=hint
         )
@@ -188,8 +189,8 @@ def _command(replay: Replay, words: list[str], agent: str | None) -> tuple[list[
             f"run {source.short_id} was not recorded by you, so its command is not run", hint=hint
         )
     argv, cwd = command_here(source)
-    if cwd != source.info["cwd"]:
-        say(f"unspool: it was recorded in {source.info['cwd']}, and runs the code in {cwd}")
+    if cwd != source.info[Info.CWD]:
+        say(f"unspool: it was recorded in {source.info[Info.CWD]}, and runs the code in {cwd}")
         replay.plan.checkouts = checkouts_of(source, cwd)
     elif not is_within(os.getcwd(), project_of(cwd)):
         say(f"unspool: it runs where it was recorded, in {cwd}")

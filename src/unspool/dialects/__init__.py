@@ -16,6 +16,7 @@ from unspool.dialects.kinds import kind_of, name_of
 from unspool.dialects.payloads import context_note, tool_arguments, tool_result
 from unspool.dialects.spans import TelemetryEvent, TelemetrySpan
 from unspool.model.foreign import ForeignNote, ForeignSpan
+from unspool.model.keys import Attr
 from unspool.providers.loose import dumped, obj
 
 __all__ = ["Attributes", "TelemetryEvent", "TelemetrySpan", "interpret"]
@@ -66,7 +67,7 @@ def interpret(source: TelemetrySpan) -> ForeignSpan:
     else:
         _read_payloads(span, attributes, events)
     if group := attributes.take(*_GROUP):
-        span.attrs["group"] = dumped(group)
+        span.attrs[Attr.GROUP] = dumped(group)
     if own.is_ours(attributes):
         own.restore(span, attributes, events)
         span.name = name
@@ -90,17 +91,17 @@ def _read_payloads(span: ForeignSpan, attributes: Attributes, events: list[Telem
         result = take(*_RESULT, "gcp.vertex.agent.tool_response", *_OUTPUT)
         span.output = tool_result(_or(result, said.get("gen_ai.choice")))
         if call_id := take("gen_ai.tool.call.id", "tool.id", "ai.toolCall.id"):
-            span.attrs["call_id"] = dumped(call_id)
+            span.attrs[Attr.CALL_ID] = dumped(call_id)
         if attributes.word("gen_ai.tool.status", "tool.status") == "error":
             set_error(span, span.output)
         return
     span.input = structured(take(*_INPUT, "gen_ai.input.messages", "gen_ai.retrieval.query.text"))
     span.output = structured(take(*_OUTPUT, "gen_ai.output.messages"))
     if span.kind == "agent" and (tools := read_tools(take("gen_ai.agent.tools"))):
-        span.attrs["tools"] = [tool.name for tool in tools]
+        span.attrs[Attr.TOOLS] = [tool.name for tool in tools]
     if span.kind == "handoff":
-        span.attrs["from"] = _or(take("gen_ai.handoff.from_agent"), span.input)
-        span.attrs["to"] = _or(take("gen_ai.handoff.to_agent"), span.output)
+        span.attrs[Attr.FROM] = _or(take("gen_ai.handoff.from_agent"), span.input)
+        span.attrs[Attr.TO] = _or(take("gen_ai.handoff.to_agent"), span.output)
     elif span.kind == "retrieval":
         flat = [item.get("document") for item in attributes.take_list("retrieval.documents")]
         query = obj(span.input).get("query", span.input)

@@ -13,6 +13,7 @@ from unspool.dialects.kinds import MODEL_KEYS
 from unspool.dialects.spans import TelemetryEvent
 from unspool.dialects.usage_details import observed_usage
 from unspool.model.foreign import ForeignSpan
+from unspool.model.keys import Attr
 from unspool.model.messages import Message, Prompt, Reply, Usage
 from unspool.providers.loose import Json, array, at, count, obj, objects, string, total
 
@@ -117,11 +118,11 @@ def read_usage(span: ForeignSpan, attributes: Attributes, in_reply: Usage | None
     if not usage.known and in_reply:
         usage = in_reply
     if usage.known:
-        span.attrs["usage"] = to_builtins(usage)
+        span.attrs[Attr.USAGE] = to_builtins(usage)
     parts = [number(attributes.get(f"gen_ai.usage.{side}_cost")) for side in ("input", "output")]
     cost = number(attributes.take("llm.cost.total", "gen_ai.usage.cost", "operation.cost"))
     if cost is not None or any(parts):
-        span.attrs["cost_usd"] = sum(filter(None, parts)) if cost is None else cost
+        span.attrs[Attr.COST_USD] = sum(filter(None, parts)) if cost is None else cost
 
 
 def _claude_code_usage(attributes: Attributes) -> Usage:

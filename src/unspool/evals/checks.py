@@ -14,6 +14,7 @@ from unspool.evals.outcome import Outcome
 from unspool.evals.result import VERDICTS, CheckResult, Verdict
 from unspool.evals.suites import Case
 from unspool.model.errors import UnspoolError
+from unspool.model.keys import Info
 from unspool.model.runs import Run
 from unspool.model.scores import Value
 from unspool.model.text import one_line
@@ -125,7 +126,9 @@ def _wording(case: Case, kept: Outcome, new: Outcome, fresh: Freshness) -> Itera
     def calls(outcome: Outcome) -> Counter[str]:
         return unordered((call.tool, call.arguments) for call in outcome.calls)
 
-    has_output = not case.agent and all(one.run.info.get("output") == "kept" for one in (kept, new))
+    has_output = not case.agent and all(
+        one.run.info.get(Info.OUTPUT) == "kept" for one in (kept, new)
+    )
     if fresh.steady(kept.answer) != fresh.steady(new.answer):
         yield Finding("changed", f'another answer: "{one_line(new.answer or "", 160)}"')
     elif calls(kept) != calls(new):

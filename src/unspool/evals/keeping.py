@@ -20,6 +20,7 @@ from unspool.launch.signature import is_signed
 from unspool.model.commands import is_python
 from unspool.model.errors import UnspoolError
 from unspool.model.files import change_in
+from unspool.model.keys import Attr, Info
 from unspool.model.runs import Run, Span
 from unspool.model.scores import Score
 from unspool.model.text import one_line
@@ -138,7 +139,7 @@ def _document(suite: Suite) -> Any:
 
 
 def _check(run: Run, agent: str | None) -> None:
-    if run.path is None or "eval" in run.info:
+    if run.path is None or Info.EVAL in run.info:
         raise UnspoolError(
             f"run {run.short_id} cannot be kept: it is no recording of a program",
             hint="record the program itself with `unspool run`",
@@ -155,7 +156,7 @@ def _may_be_a_call(span: Span) -> bool:
     """Of an agent or a function. Which one is known only in an eval, which imports the code."""
     if span.inferred or span.kind in ("model", "tool", "http", "command"):
         return False
-    return "framework" in span.attrs or span.input is not None
+    return Attr.FRAMEWORK in span.attrs or span.input is not None
 
 
 def _case_of(run: Run, suite: Suite) -> str | None:
@@ -180,14 +181,14 @@ def _how_to_start(run: Run, suite: Suite, agent: str | None) -> dict[str, Any]:
     """Only what this user has recorded is copied, so that no file chooses what is executed."""
     info = run.info if is_signed(run.id, run.info) else {}
     fields: dict[str, Any] = {}
-    folder = Path.cwd() if agent else Path(info.get("cwd") or suite.root)
+    folder = Path.cwd() if agent else Path(info.get(Info.CWD) or suite.root)
     if agent:
         fields["agent"] = agent
-    elif command := info.get("command"):
+    elif command := info.get(Info.COMMAND):
         fields["command"] = shlex.join(_portable(command, folder, suite.root))
     if fields and folder.resolve() != suite.root.resolve():
         fields["cwd"] = Path(os.path.relpath(folder.resolve(), suite.root.resolve())).as_posix()
-    return fields | ({"tools": list(info["tools"])} if info.get("tools") else {})
+    return fields | ({"tools": list(info[Info.TOOLS])} if info.get(Info.TOOLS) else {})
 
 
 def _portable(command: list[str], folder: Path, root: Path) -> list[str]:

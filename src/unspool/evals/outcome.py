@@ -15,6 +15,7 @@ from unspool.analysis.prices.cost import cost_usd
 from unspool.analysis.replays import is_served
 from unspool.analysis.signals import find_signals
 from unspool.evals.result import Figures
+from unspool.model.keys import Attr
 from unspool.model.runs import Run, Span
 from unspool.model.text import as_text, one_line
 from unspool.settings import Settings
@@ -39,7 +40,7 @@ class Outcome:
         found, waiting = [], self.roots[::-1]
         while waiting:
             found.append(span := waiting.pop())
-            waiting += [] if span.attrs.get("taped") else span.children[::-1]
+            waiting += [] if span.attrs.get(Attr.TAPED) else span.children[::-1]
         return found
 
     @cached_property
@@ -107,7 +108,7 @@ class Outcome:
     def figures(self) -> Figures:
         models = [span for span in self.spans if span.call and span.call.counted]
         answered = [span for span in models if span.status != "failed"]
-        tools = [span for span in self.spans if span.attrs.get("taped")]
+        tools = [span for span in self.spans if span.attrs.get(Attr.TAPED)]
         return Figures(
             total(self._full_cost(span) for span in answered),
             total(map(_tokens, answered)),
@@ -129,7 +130,7 @@ def _tokens(span: Span) -> int | None:
 
 
 def _full_time(span: Span) -> float | None:
-    took = span.attrs.get("took_s") if is_served(span) else span.duration_s
+    took = span.attrs.get(Attr.TOOK_S) if is_served(span) else span.duration_s
     return took if isinstance(took, int | float) else None
 
 

@@ -27,6 +27,7 @@ from unspool.launch.commands import agent_command, arguments_of, interpreter
 from unspool.launch.launched import ENDED_OTHERWISE, replay_command
 from unspool.launch.replay import Replay
 from unspool.model.errors import UnspoolError
+from unspool.model.keys import Attr, Info
 from unspool.model.runs import Run
 from unspool.model.text import one_line
 from unspool.model.wording import call_preview
@@ -207,7 +208,7 @@ def _stop_of(
     """Why the run did not come to an end of its own, if it did not."""
     ledger = replay.ledger
     tools = (span for span in run.spans if span.kind in ("tool", "retrieval"))
-    held = [span for span in tools if span.attrs.get("replay") == "held"]
+    held = [span for span in tools if span.attrs.get(Attr.REPLAY) == "held"]
     for span in held:
         if is_action(run, span, setup.settings.read_only_tools):
             return Finding("changed", "it was ended there, as no tape holds that call")
@@ -225,7 +226,7 @@ def _stop_of(
     if failed and (run.exit_code or failed[-1] is calls[-1]):
         error = one_line(str(failed[-1].error), 200)
         return Finding("error", f"the live call to {one_line(failed[-1].name)} failed: {error}")
-    if "python" not in run.info and not run.spans:
+    if Info.PYTHON not in run.info and not run.spans:
         return Finding("error", f"nothing was recorded of its command: {last_words or 'no Python'}")
     return None
 

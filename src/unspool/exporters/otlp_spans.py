@@ -15,6 +15,7 @@ from unspool.exporters.genai_messages import content_attributes
 from unspool.importers.fields import span_id
 from unspool.importers.own_files import foreign_span, run_as_span
 from unspool.model.foreign import ForeignSpan, derived_id
+from unspool.model.keys import Attr
 from unspool.model.runs import Run
 from unspool.model.scores import Score
 from unspool.providers.loose import Json, dumped, obj
@@ -139,7 +140,7 @@ class RunSpans:
     def _attributes(self, span: ForeignSpan) -> Json:
         found = {key: value for key, value in span.attrs.items() if own.is_others(key)}
         found |= {key: span.attrs.get(name) for name, key in _FROM_ATTRS.items()}
-        if provider := span.attrs.get("provider"):
+        if provider := span.attrs.get(Attr.PROVIDER):
             found["gen_ai.provider.name"] = _PROVIDERS.get(str(provider), provider)
         found[own.ATTRS], found[own.OPEN] = dumped(span.attrs), span.ended is None or None
         if len(self.run.groups) == 1:
@@ -147,7 +148,7 @@ class RunSpans:
         source = self.run.by_id.get(span.id)
         if source and source.call and source.call.counted:  # A backend adds up whatever it is sent.
             found |= {key: getattr(source.call.usage, name) for name, key in _USAGE.items()}
-        if reason := span.attrs.get("finish_reason"):
+        if reason := span.attrs.get(Attr.FINISH_REASON):
             found["gen_ai.response.finish_reasons"] = (_text(dumped(reason)),)
         return found
 

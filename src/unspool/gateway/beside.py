@@ -16,6 +16,7 @@ import msgspec
 from unspool.gateway.codex import Codex
 from unspool.gateway.routes import VARIABLES, open_entrance, past_the_proxy, upstreams_in
 from unspool.hooks.stdlib.processes import BOOT_FOLDER
+from unspool.model.keys import Info
 from unspool.recorder.runs import OpenRun
 from unspool.settings import GATEWAY_VARIABLE
 from unspool.values.masking.dotenv import defined_in, dotenv_files
@@ -51,7 +52,7 @@ def gateway_for(
             if let_reach:
                 let_reach(listener)
             if run is not None:
-                run.add_info({"gateway": True, "listening": [str(listener.getsockname()[1])]})
+                run.add_info({Info.GATEWAY: True, Info.LISTENING: [str(listener.getsockname()[1])]})
             server = _start(listener, env)
         pointed = {name: url for name, url in urls.items() if name in VARIABLES}
         try:

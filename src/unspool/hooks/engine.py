@@ -12,6 +12,7 @@ from unspool.calls.outside import Active
 from unspool.hooks.imports import do_all, exists, when_imported
 from unspool.hooks.integration import Integration, loaded
 from unspool.model.errors import UnspoolError
+from unspool.model.keys import Info
 from unspool.recorder import runs
 from unspool.recorder.faults import warn_once
 from unspool.this_process import State
@@ -87,7 +88,7 @@ class Attachment:
         noted = {"framework": self.label, "target": site.target, "required": site.required}
         State.missing_hooks = [*State.missing_hooks, noted]
         for open_run in runs.live_runs():
-            open_run.add_info({"missing_hooks": [noted]})
+            open_run.add_info({Info.MISSING_HOOKS: [noted]})
         if Active.player is not None and site.required:
             raise Active.player.mismatch(f"{_lack(self, site)}\ntry: {_REMEDY}")
         warn_once(
@@ -132,7 +133,7 @@ def _attach(integration: Integration) -> None:
         found = {integration.package: attachment.version}
         State.versions = State.versions | found
         for open_run in runs.live_runs():
-            open_run.add_info({"versions": found})
+            open_run.add_info({Info.VERSIONS: found})
     attachment.attach()
 
 

@@ -15,6 +15,7 @@ from unspool.hooks.limits import early_stop
 from unspool.hooks.run_context import note_state, watch_state
 from unspool.hooks.seen import End, See, Seeing, Seen
 from unspool.hooks.turns import Turns
+from unspool.model.keys import Attr
 from unspool.recorder import process
 from unspool.recorder.current import current, inside
 from unspool.recorder.faults import shielded
@@ -134,7 +135,7 @@ class Scope(Watch):
         return id(self), id(given(call, "self"))
 
     def open(self, seen: Seen, call: Call) -> Seen:
-        attrs = {"framework": self.framework, **seen.attrs}
+        attrs = {Attr.FRAMEWORK: self.framework, **seen.attrs}
         kind = seen.kind or self.kind
         opens_run = process.State.agents_open_runs and kind in ("agent", "workflow")
         name, input = str(seen.name), self._input(seen)

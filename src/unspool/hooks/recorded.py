@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from unspool.model.keys import Attr
 from unspool.store.records import Record
 from unspool.values.restore import restore
 
@@ -19,7 +20,7 @@ class Recorded:
     @property
     def given(self) -> dict[str, Any]:
         """The other arguments, which the hook has kept in the attribute `given`."""
-        return dict(restore(self.span.attrs.get("given") or {}))
+        return dict(restore(self.span.attrs.get(Attr.GIVEN) or {}))
 
     @property
     def streamed(self) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Generator, Iterable
 from typing import Any
 
 from unspool.calls.arguments import Call
+from unspool.model.keys import Attr
 from unspool.recorder.spans import UNSET, OpenSpan
 
 
@@ -49,11 +50,11 @@ class Seen:
         self.name, self.input, self.notes, self.each, self.span = name, input, notes, each, span
         self.attrs = dict(attrs or ())
         if group is not None:
-            self.attrs["group"] = str(group)
+            self.attrs[Attr.GROUP] = str(group)
         if call_id:
-            self.attrs["call_id"] = call_id
+            self.attrs[Attr.CALL_ID] = call_id
         if reenter and kind is None:
-            self.attrs["reentered"] = True
+            self.attrs[Attr.REENTERED] = True
         self.context, self.function, self.reenter = context, function, reenter
         self.changing = changing or {}
         self.kind, self.turns, self.follow = kind, turns, follow
@@ -62,7 +63,7 @@ class Seen:
 
 def handoff(name: str, source: str, target: str, call_id: str | None = None) -> Seen:
     """For a tool of the framework's that only passes the conversation to another agent."""
-    attrs = {"from": source, "to": target}
+    attrs = {Attr.FROM: source, Attr.TO: target}
     return Seen(name, attrs=attrs, call_id=call_id, kind="handoff", reenter=True)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from unspool.model.keys import Attr
 from unspool.recorder.spans import OpenSpan
 from unspool.recorder.start import start
 
@@ -21,7 +22,7 @@ class Turns:
             self.end()
         if kind == "model":
             self._count += 1
-            attrs = {"framework": self._agent.attrs.get("framework")}
+            attrs = {Attr.FRAMEWORK: self._agent.attrs.get(Attr.FRAMEWORK)}
             self._turn = start("step", f"turn {self._count}", attrs=attrs, parent=self._agent)
         return self._turn or self._agent
 

@@ -10,6 +10,7 @@ from unspool.importers.fields import FieldError
 from unspool.importers.formats import importers
 from unspool.model.errors import FormatError
 from unspool.model.foreign import ForeignRun
+from unspool.model.keys import Info
 
 _OWN_HEADER = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{(?=[^\n]*?"type": ?"run")[^\n]*?"format": ?\d')
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*["}]|\[\s*[\[{\]"])|\xff\xfe|\xfe\xff')
@@ -60,7 +61,7 @@ def _read(source: Source) -> list[ForeignRun]:
             if not runs:
                 raise NoRunError(f"{name} holds no run, though it reads as {importer.title}")
             for run in runs:
-                run.info["imported"] = format_
+                run.info[Info.IMPORTED] = format_
             return runs
     raise UnknownFormatError(name)
 

@@ -12,6 +12,7 @@ from unspool.importers.documents import file_bytes
 from unspool.importers.files import import_files
 from unspool.importers.intake import Intake
 from unspool.model.errors import UnspoolError
+from unspool.model.keys import Info
 
 _POLL_S = 0.5
 _GIVEN_UP_AFTER_S = 3600
@@ -54,7 +55,7 @@ class FollowedFile:
         is_fresh = time.time() - self._path.stat().st_mtime < _GIVEN_UP_AFTER_S
         runs = detection.read_runs(data, name, path=self._path, is_followed=is_fresh, others=others)
         self._others = others
-        if not all(run.info.get("open_ended") for run in runs):
+        if not all(run.info.get(Info.OPEN_ENDED) for run in runs):
             return []
         return [imported.id for imported in self._intake.add(runs, name)]
 

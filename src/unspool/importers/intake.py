@@ -10,6 +10,7 @@ from typing import Protocol
 from unspool.importers.run_bytes import body_bytes, has_grown, info_bytes, run_bytes
 from unspool.model.errors import RunNotFoundError, UnavailableError, UnspoolError
 from unspool.model.foreign import ForeignRun
+from unspool.model.keys import Info
 from unspool.model.scores import Score
 from unspool.recorder.scores import cleaned
 from unspool.remote.delivery import MAX_PIECES, Ack, Piece, Portion
@@ -78,7 +79,7 @@ class Intake:
         """When this returns, the runs are stored."""
         mask = masker_for(self.settings).mask
         results = [
-            Imported(r.id, mask(r.name or r.fallback_name), source, str(r.info.get("imported")))
+            Imported(r.id, mask(r.name or r.fallback_name), source, str(r.info.get(Info.IMPORTED)))
             for r in runs
         ]
         pairs = list(zip(runs, results, strict=True))
@@ -117,7 +118,7 @@ class Intake:
                         stored.ends[span.id] = max(stored.ends.get(span.id, 0), span.ended or 0)
                     stored.closed = stored.closed or bool(run.exit)
                     self._remember(run, stored)
-                elif run.info.get("open_ended"):
+                elif run.info.get(Info.OPEN_ENDED):
                     self._remember(run, self._read(run.id))
                     again.append((run, result))
             if not (waiting := again):
@@ -139,7 +140,7 @@ class Intake:
         return Piece(run.id, stored.size, stored.size + len(data), data, stored.checksum)
 
     def _remember(self, run: ForeignRun, stored: _Stored) -> None:
-        if run.info.get("open_ended"):
+        if run.info.get(Info.OPEN_ENDED):
             self._stored[run.id] = stored
             if len(self._stored) > _RUNS_REMEMBERED:
                 del self._stored[next(iter(self._stored))]

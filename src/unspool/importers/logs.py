@@ -8,6 +8,7 @@ from typing import NamedTuple
 from unspool.dialects import TelemetryEvent
 from unspool.dialects.logged import KEY_PREFIX
 from unspool.model.foreign import ForeignRun, derived_id
+from unspool.model.keys import Info
 
 
 class Logged(NamedTuple):
@@ -22,7 +23,7 @@ def runs_with(records: list[Logged]) -> list[ForeignRun]:
     seen: Counter[str] = Counter()
     for trace, span, event in records:
         if trace not in runs:
-            info = {"open_ended": True, "trace_ids": [trace]}
+            info = {Info.OPEN_ENDED: True, Info.TRACE_IDS: [trace]}
             runs[trace] = ForeignRun(derived_id("otel", trace), None, info=info, started=event.time)
         seen[digest := derived_id(span, event)] += 1
         logged = {"name": event.name, "time": event.time, "fields": event.attributes}

@@ -9,6 +9,7 @@ from msgspec import to_builtins
 from unspool.dialects.any_shape import first, read_prompt, read_reply, read_tools
 from unspool.dialects.payloads import context_note, tool_arguments, tool_result
 from unspool.model.foreign import ForeignRun, ForeignSpan, derived_id
+from unspool.model.keys import Attr
 from unspool.model.messages import Usage
 from unspool.providers.loose import dumped, obj
 
@@ -46,7 +47,7 @@ def fill(
         message = obj(obj(output).get("output", output))
         span.input, span.output = tool_arguments(input), tool_result(output)
         if call_id := call_id or message.get("tool_call_id"):
-            span.attrs["call_id"] = dumped(call_id)
+            span.attrs[Attr.CALL_ID] = dumped(call_id)
         if message.get("status") == "error" and "tool_call_id" in message:
             span.fail("ToolError", dumped(span.output))
     elif span.kind == "retrieval":

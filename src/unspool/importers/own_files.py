@@ -13,6 +13,7 @@ from unspool.importers.intake import Imported, Intake
 from unspool.importers.run_bytes import run_bytes
 from unspool.importers.telemetry import KEPT_OF_HEADER
 from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan
+from unspool.model.keys import Info
 from unspool.model.runs import ErrorInfo, Note, Run, Span
 from unspool.recorder.compose import Composer
 from unspool.settings import Settings
@@ -40,7 +41,7 @@ def masked_bytes(data: bytes, run: Run, settings: Settings) -> bytes:
 
 def _has_more_to_mask(data: bytes, run: Run, settings: Settings) -> bool:
     if not settings.content:
-        return run.info.get("content") is not False
+        return run.info.get(Info.CONTENT) is not False
     composer = Composer(settings)
     # A streamed secret may lie across lines, so replies are checked whole as well.
     replies = (span.output for span in run.spans if span.call and span.call.streamed)
@@ -60,7 +61,7 @@ def as_foreign(run: Run) -> ForeignRun:
     """A run as readers see it, without the HTTP exchanges that a replay needs."""
     whole = run_as_span(run, run.id)
     info = {name: value for name, value in run.info.items() if name not in _FOR_REPLAY_ONLY}
-    info |= {"imported": info.get("imported", "unspool"), "groups": run.groups}
+    info |= {Info.IMPORTED: info.get(Info.IMPORTED, "unspool"), Info.GROUPS: run.groups}
     exit = {
         "time": whole.ended,
         "status": whole.status,

@@ -8,6 +8,7 @@ from typing import Any
 from unspool.dialects import TelemetrySpan, interpret, own
 from unspool.importers.fields import FieldError, hex_id, time_of
 from unspool.model.foreign import ForeignRun, ForeignSpan, derived_id
+from unspool.model.keys import Info
 from unspool.model.text import one_line
 from unspool.providers.loose import Json, dumped, obj, string
 
@@ -43,7 +44,7 @@ def runs_of(spans: Iterable[TelemetrySpan]) -> list[ForeignRun]:
 
 def _run(trace: str, sources: list[TelemetrySpan]) -> ForeignRun:
     resource = sources[0].resource
-    info: Json = {"open_ended": True, "trace_ids": [trace], "resource": resource}
+    info: Json = {Info.OPEN_ENDED: True, Info.TRACE_IDS: [trace], "resource": resource}
     run = ForeignRun(derived_id("otel", trace), string(resource.get(own.RUN_NAME)), info=info)
     for source in sorted(
         sources, key=lambda span: (span.started, span.started - (span.ended or 0))

@@ -11,6 +11,7 @@ from msgspec import to_builtins
 
 from unspool.dialects.any_shape import structured
 from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan, derived_id
+from unspool.model.keys import Attr, Info
 from unspool.model.messages import Message, Part, Prompt, Reply, ToolSpec
 
 _TICK_S = 1e-5
@@ -86,14 +87,14 @@ class Thread:
     def call(self, asked: Part, at: float) -> ForeignSpan:
         holder = self._turn or self.agent
         tool = self._span("tool", asked.name or "(unnamed)", holder.id if holder else None, at)
-        tool.input, tool.attrs = asked.arguments, {"call_id": asked.id} if asked.id else {}
+        tool.input, tool.attrs = asked.arguments, {Attr.CALL_ID: asked.id} if asked.id else {}
         self._waiting.append(tool)
         return tool
 
     def waiting(self, call_id: str | None, name: str | None = None) -> ForeignSpan | None:
         """The oldest call without a result that has this id, or failing an id, this name."""
         if call_id:
-            return next((t for t in self._waiting if t.attrs.get("call_id") == call_id), None)
+            return next((t for t in self._waiting if t.attrs.get(Attr.CALL_ID) == call_id), None)
         return next((tool for tool in self._waiting if name in (None, tool.name)), None)
 
     def result(self, result: Part, at: float) -> ForeignSpan | None:
@@ -131,6 +132,6 @@ class Thread:
 
 def session_run(format: str, id: object, name: str, meta: dict[str, Any]) -> ForeignRun:
     """A session may go on, so the same file, once it has grown, adds to the same run."""
-    info = {"open_ended": True, "trace_ids": [str(id)], "groups": [str(id)]}
-    info["meta"] = {key: value for key, value in meta.items() if value}
+    info = {Info.OPEN_ENDED: True, Info.TRACE_IDS: [str(id)], Info.GROUPS: [str(id)]}
+    info[Info.META] = {key: value for key, value in meta.items() if value}
     return ForeignRun(derived_id(format, id), name, info=info)

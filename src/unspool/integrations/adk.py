@@ -15,6 +15,7 @@ from unspool.hooks.storage import Own, Read, Write
 from unspool.hooks.stores import Conversations, Store
 from unspool.hooks.targets import class_names
 from unspool.hooks.tool_hook import Tool
+from unspool.model.keys import Attr
 from unspool.recorder.current import current
 
 # These only run other agents, or end a task.
@@ -51,15 +52,15 @@ def _answering(seen: Seen) -> Seeing:
         end.error = None
     if is_waiting and end.error is None:
         end.status = "paused"
-        if session := seen.attrs.get("group"):
+        if session := seen.attrs.get(Attr.GROUP):
             note_pause(end.span, session)
 
 
 def _run(c: Call) -> Seeing | None:
-    if (here := current()) and here.attrs.get("reentered"):
+    if (here := current()) and here.attrs.get(Attr.REENTERED):
         return None
     options = {name: given(c, name) for name in ("user_id", "session_id", "state_delta")}
-    attrs = {"given": options | {"app_name": c.self.app_name}}
+    attrs = {Attr.GIVEN: options | {"app_name": c.self.app_name}}
     name, parts = c.self.agent.name, getattr(c.new_message, "parts", None) or ()
     notes = resuming(c.session_id) if any(part.function_response for part in parts) else None
     input = _text(c.new_message)
@@ -71,7 +72,7 @@ def _agent(c: Call) -> Seeing:
     tools = getattr(agent, "tools", ())
     names = (getattr(tool, "name", None) or getattr(tool, "__name__", "") for tool in tools)
     attrs = described(getattr(agent, "instruction", None), filter(None, names))
-    attrs["handoffs"] = [other.name for other in agent.sub_agents]
+    attrs[Attr.HANDOFFS] = [other.name for other in agent.sub_agents]
     input, state = _text(context.user_content), context.session.state
     return _answering(Seen(agent.name, input, attrs=attrs, state=state, turns=True))
 
@@ -154,4 +155,4 @@ async def _call(target: Any, recorded: Recorded) -> Any:
     return next((_text(event.content) for event in reversed(events) if event.content), None)
 
 
-AGENTS = Agents(_call, ("google-adk",), is_call=lambda recorded: "given" in recorded.span.attrs)
+AGENTS = Agents(_call, ("google-adk",), is_call=lambda recorded: Attr.GIVEN in recorded.span.attrs)

@@ -15,6 +15,7 @@ from unspool.hooks.seen import Seeing, Seen, described, note_pause, resuming
 from unspool.hooks.stores import Conversations, Store
 from unspool.hooks.targets import class_names, none_of
 from unspool.hooks.tool_hook import Tool
+from unspool.model.keys import Attr
 from unspool.recorder.current import current
 
 _HISTORY = "agent_framework._sessions:HistoryProvider"
@@ -50,7 +51,7 @@ def _agent(c: Call) -> Seeing:
     options = getattr(agent, "default_options", {})
     names = (getattr(tool, "name", None) for tool in options.get("tools") or ())
     attrs = described(options.get("instructions"), filter(None, names))
-    attrs["given"] = {"stream": is_streamed}
+    attrs[Attr.GIVEN] = {"stream": is_streamed}
     is_delegated = _is_delegated()
     updates: list[Any] = []
     end = yield Seen(
@@ -155,7 +156,7 @@ HOOKS = [
 async def _call(target: Any, recorded: Recorded) -> Any:
     if "Workflow" in class_names(target):
         return _text((await target.run(recorded.input)).get_outputs())
-    group = recorded.span.attrs.get("group")
+    group = recorded.span.attrs.get(Attr.GROUP)
     session = target.create_session(session_id=group) if group else None
     if not recorded.given.get("stream"):
         return (await target.run(recorded.input, session=session)).text

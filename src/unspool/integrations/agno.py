@@ -15,6 +15,7 @@ from unspool.hooks.seen import Seeing, Seen, described, note_pause, resuming, re
 from unspool.hooks.storage import Read, Write
 from unspool.hooks.stores import Conversations, Store
 from unspool.hooks.tool_hook import Tool
+from unspool.model.keys import Attr
 from unspool.recorder.current import current
 
 _OPTIONS = ("stream", "user_id", "session_id", "session_state", "dependencies", "metadata")
@@ -34,10 +35,12 @@ def _run(c: Call, notes: dict[str, Any] | None = None) -> Seeing:
     instructions = getattr(runner, "instructions", None)
     if isinstance(instructions, list):
         instructions = "\n".join(instructions)
-    attrs = described(instructions, filter(None, tools)) | {"handoffs": members}
-    is_member = here is not None and here.attrs.get("reentered")
+    attrs = described(instructions, filter(None, tools)) | {Attr.HANDOFFS: members}
+    is_member = here is not None and here.attrs.get(Attr.REENTERED)
     if not is_member:
-        attrs["given"] = {name: value for name, value in arguments(c).items() if name in _OPTIONS}
+        attrs[Attr.GIVEN] = {
+            name: value for name, value in arguments(c).items() if name in _OPTIONS
+        }
 
     def each(event: Any) -> None:
         nonlocal was_cancelled
@@ -176,4 +179,4 @@ def _call(runner: Any, recorded: Recorded) -> Any:
     return "".join(content for content in contents if isinstance(content, str))
 
 
-AGENTS = Agents(_call, ("agno",), is_call=lambda recorded: "given" in recorded.span.attrs)
+AGENTS = Agents(_call, ("agno",), is_call=lambda recorded: Attr.GIVEN in recorded.span.attrs)

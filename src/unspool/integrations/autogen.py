@@ -16,6 +16,7 @@ from unspool.hooks.storage import Write
 from unspool.hooks.stores import Store
 from unspool.hooks.targets import class_names, none_of
 from unspool.hooks.tool_hook import Tool
+from unspool.model.keys import Attr
 from unspool.recorder.current import current
 
 _EXECUTOR = "autogen_core.code_executor:CodeExecutor"
@@ -55,7 +56,7 @@ def _agent(c: Call) -> Seeing:
     agent = c.self
     instructions = "\n".join(map(_content, getattr(agent, "_system_messages", ())))
     attrs = described(instructions, (tool.name for tool in getattr(agent, "_tools", ())))
-    attrs["handoffs"] = [each.target for each in getattr(agent, "_handoffs", {}).values()]
+    attrs[Attr.HANDOFFS] = [each.target for each in getattr(agent, "_handoffs", {}).values()]
     said = [_content(message) for message in c.messages]
     end = yield Seen(agent.name, said[0] if len(said) == 1 else said, attrs=attrs, turns=True)
     if end.error is None:

@@ -15,6 +15,7 @@ from unspool.hooks.storage import Read, Write
 from unspool.hooks.stores import Store, plain_arguments
 from unspool.hooks.targets import class_names
 from unspool.hooks.tool_hook import Tool
+from unspool.model.keys import Attr
 
 _MEMORY = "crewai.memory.unified_memory:Memory"
 _KNOWLEDGE = "crewai.knowledge.knowledge:Knowledge"
@@ -34,7 +35,7 @@ def _only_opens_a_stream(c: Call) -> bool:
 def _crew(c: Call) -> Seen | None:
     if _only_opens_a_stream(c):
         return None
-    return Seen(c.self.name or "crew", given(c, "inputs") or {}, attrs={"given": {}})
+    return Seen(c.self.name or "crew", given(c, "inputs") or {}, attrs={Attr.GIVEN: {}})
 
 
 def _is_the_programs(flow: Any) -> bool:
@@ -45,7 +46,7 @@ def _is_the_programs(flow: Any) -> bool:
 def _flow(c: Call) -> Seeing | None:
     if _only_opens_a_stream(c):
         return None
-    return _running(c.self, given(c, "inputs") or {}, attrs={"given": {}})
+    return _running(c.self, given(c, "inputs") or {}, attrs={Attr.GIVEN: {}})
 
 
 def _resume(c: Call) -> Seeing:
@@ -74,7 +75,7 @@ def _agent(c: Call) -> Seen:
     tools = given(c, "tools") or agent.tools or ()
     attrs = described(f"{agent.goal}\n\n{agent.backstory}", (tool.name for tool in tools))
     if task is None:
-        attrs["given"] = {}
+        attrs[Attr.GIVEN] = {}
     input = task.description if task else given(c, "messages")
     return Seen(agent.role.strip(), input, attrs=attrs, turns=True)
 
@@ -139,4 +140,4 @@ def _call(target: Any, recorded: Recorded) -> Any:
     return _raw(target.kickoff(recorded.input or None))
 
 
-AGENTS = Agents(_call, ("crewai",), is_call=lambda recorded: "given" in recorded.span.attrs)
+AGENTS = Agents(_call, ("crewai",), is_call=lambda recorded: Attr.GIVEN in recorded.span.attrs)

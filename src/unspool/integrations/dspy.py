@@ -13,6 +13,7 @@ from unspool.hooks.seen import Seeing, Seen, described, retrieved
 from unspool.hooks.storage import Read, Write
 from unspool.hooks.targets import class_names
 from unspool.hooks.tool_hook import Tool
+from unspool.model.keys import Attr
 from unspool.recorder.current import current
 
 _AGENTS = {"ReAct", "CodeAct", "RLM"}
@@ -31,7 +32,7 @@ def _module(c: Call) -> Seen | None:
     if class_names(module) & _AGENTS:
         attrs = described(module.signature.instructions, getattr(module, "tools", ()))
         return Seen(name, passed, attrs=attrs, kind="agent", turns=True)
-    if here and here.kind == "agent" and here.attrs.get("framework") == "dspy":
+    if here and here.kind == "agent" and here.attrs.get(Attr.FRAMEWORK) == "dspy":
         return None  # It is a turn of that agent.
     is_outermost = here is None or here.kind == "run"
     return Seen(name, passed, kind="workflow" if is_outermost else "step")

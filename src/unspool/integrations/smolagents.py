@@ -11,6 +11,7 @@ from unspool.hooks.limits import stopped_early
 from unspool.hooks.recorded import Recorded
 from unspool.hooks.seen import Seeing, Seen, described
 from unspool.hooks.tool_hook import Tool
+from unspool.model.keys import Attr
 
 _OPTIONS = ("reset", "additional_args", "max_steps")
 
@@ -18,7 +19,7 @@ _OPTIONS = ("reset", "additional_args", "max_steps")
 def _run(c: Call) -> Seeing:
     agent = c.self
     attrs = described(agent.instructions, [*agent.tools, *agent.managed_agents])
-    attrs["given"] = {name: value for name, value in arguments(c).items() if name in _OPTIONS}
+    attrs[Attr.GIVEN] = {name: value for name, value in arguments(c).items() if name in _OPTIONS}
     end = yield Seen(agent.name or type(agent).__name__, c.task, attrs=attrs, turns=True)
     if end.error is None:
         answer = getattr(end.result, "output", end.result)  # Of a stream, or a full result.

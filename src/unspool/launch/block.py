@@ -21,6 +21,7 @@ from unspool.launch.receipt import Receipt
 from unspool.launch.record import read_back
 from unspool.launch.replay import Replay
 from unspool.model.errors import ReplayMismatchError, UnspoolError
+from unspool.model.keys import Info
 from unspool.opening import open_run
 from unspool.playback import old_connections, switch
 from unspool.playback.copies import Copies
@@ -112,9 +113,9 @@ class replay:
                 failure = ReplayMismatchError(receipt.mismatches[0])
             if self._root is not None:
                 stdout.finish(self._root.run)
-                is_block = "command" not in self._replay.source.info
+                is_block = Info.COMMAND not in self._replay.source.info
                 self._replay.compare_output(read_back(self._root.run), comparable=is_block)
-                self._root.run.add_info({"receipt": receipt.to_json()})
+                self._root.run.add_info({Info.RECEIPT: receipt.to_json()})
         finally:
             self._stack.__exit__(type(failure) if failure else None, failure, trace)
         if failure is not None and failure is not error:

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 
 from unspool.launch.files.repository import project_of
 from unspool.model.files import is_within
+from unspool.model.keys import Info
 from unspool.model.runs import Run
 
 
 def command_here(run: Run) -> tuple[list[str], str]:
     """With the paths of this checkout, where the user is in another one than was recorded."""
-    argv, cwd, here = run.info["command"], run.info["cwd"], os.getcwd()
+    argv, cwd, here = run.info[Info.COMMAND], run.info[Info.CWD], os.getcwd()
     old, new = _top_of(cwd, run), project_of(here)
     if new == here and not os.path.lexists(f"{here}/.git"):  # With no git, only the folder tells.
         old = cwd
@@ -32,7 +33,7 @@ def command_here(run: Run) -> tuple[list[str], str]:
 
 def checkouts_of(run: Run, cwd: str) -> tuple[str, str]:
     """The top of the recorded one, and that of the one in which it runs in `cwd`."""
-    return _top_of(run.info["cwd"], run), project_of(cwd)
+    return _top_of(run.info[Info.CWD], run), project_of(cwd)
 
 
 def script_of(argv: Sequence[str]) -> str:
@@ -43,7 +44,7 @@ def script_of(argv: Sequence[str]) -> str:
 
 def _top_of(cwd: str, run: Run) -> str:
     """The recording's checkout may be gone, so it says how far down its folder lay."""
-    below = run.info.get("git_prefix")
+    below = run.info.get(Info.GIT_PREFIX)
     return cwd.removesuffix(f"/{below}") if isinstance(below, str) else project_of(cwd)
 
 
@@ -57,7 +58,7 @@ def _moved(word: str, old: str, new: str) -> str:
 
 
 def _has_commit(folder: str, run: Run) -> bool:
-    commit = str(run.info.get("git"))
+    commit = str(run.info.get(Info.GIT))
     if not commit.isalnum() or not os.path.lexists(f"{folder}/.git"):
         return False
     asked = ["git", "-C", folder, "cat-file", "-e", commit]

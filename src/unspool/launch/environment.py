@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from unspool.model.keys import Info
 from unspool.recorder.surroundings import PLACEHOLDER, is_endpoint, is_key
 from unspool.values.masking.dotenv import defined_in, dotenv_files
 
@@ -20,10 +21,10 @@ def missing_variables(
     shape their requests by it.
     """
     files = [*(file for folder in folders for file in dotenv_files(folder)), *_env_files(info)]
-    keys = texts(info.get("key_names"))
+    keys = texts(info.get(Info.KEY_NAMES))
     # What the program got from a keychain or a command, it will look for there again.
-    if info.get("env_files") or not reaches_out:
-        keys += texts(info.get("late_key_names"))
+    if info.get(Info.ENV_FILES) or not reaches_out:
+        keys += texts(info.get(Info.LATE_KEY_NAMES))
     found = dict.fromkeys(filter(is_key, keys), PLACEHOLDER)
     if not reaches_out:
         found |= _endpoints(info)
@@ -45,16 +46,16 @@ def warnings_about(info: Mapping[str, Any], variables: Mapping[str, str]) -> Ite
 
 
 def _endpoints(info: Mapping[str, Any]) -> dict[str, str]:
-    stated = info.get("endpoints")
+    stated = info.get(Info.ENDPOINTS)
     pairs = stated.items() if isinstance(stated, dict) else ()
     return {name: str(url) for name, url in pairs if is_endpoint(name)}
 
 
 def _env_files(info: Mapping[str, Any]) -> Iterator[Path]:
     """Those that the program read, also where they would be in this checkout."""
-    for path in texts(info.get("env_files")):
+    for path in texts(info.get(Info.ENV_FILES)):
         yield Path(path)
-        yield Path(os.path.relpath(path, str(info.get("cwd")))).absolute()
+        yield Path(os.path.relpath(path, str(info.get(Info.CWD)))).absolute()
 
 
 def texts(value: Any) -> list[str]:

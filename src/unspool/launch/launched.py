@@ -26,6 +26,7 @@ from unspool.launch.seal.seal import Seal
 from unspool.launch.untaped_tools import has_gateway_calls, tools_outside
 from unspool.model.errors import UnspoolError
 from unspool.model.files import is_within
+from unspool.model.keys import Info
 from unspool.model.text import one_line
 from unspool.playback.ledger import (
     AnswerSet,
@@ -68,10 +69,10 @@ def replay_command(
             for words in replay.announcements(variables):
                 announce(words)
             variables[record.HASH_SEED] = record.hash_seed_for(
-                run, replay.source.info.get("hash_seed")
+                run, replay.source.info.get(Info.HASH_SEED)
             )
             command, env = argv, record.environment_for(run, os.environ | variables)
-            if replay.source.info.get("gateway"):
+            if replay.source.info.get(Info.GATEWAY):
                 reach, claims = replay.let_reach, replay.plan.folder
                 gateway = gateway_for(
                     argv, env, cwd, run, announce=announce, let_reach=reach, folder=claims
@@ -102,7 +103,7 @@ def replay_command(
         receipt.status = "diverged"
     if code and receipt.status == "forked" and not replay.ledger.has(Ended):
         receipt.notes.append(f"the program ended with exit status {code}")
-    replay.compare_output(records, comparable=whole_program and "command" in replay.source.info)
+    replay.compare_output(records, comparable=whole_program and Info.COMMAND in replay.source.info)
     _finish_run(replay, run, code)
     if refusals := replay.ledger.of(Refused):
         raise UnspoolError(refusals[0].message, hint=refusals[0].hint)
@@ -125,7 +126,7 @@ def _world_for(replay: Replay, run: OpenRun, stack: ExitStack) -> World:
     plan, source = replay.plan, replay.source
     artifacts = artifact_folder(run.settings.store, run.id)
     artifacts.parent.mkdir(mode=0o700, exist_ok=True)
-    uses_gateway = source.info.get("gateway") or has_gateway_calls(source)
+    uses_gateway = source.info.get(Info.GATEWAY) or has_gateway_calls(source)
     sockets = (host for host in plan.allowed_hosts if "/" in host and os.path.exists(host))
     try:
         stack.enter_context(made_for_now(str(artifacts), is_folder=True))
@@ -137,7 +138,7 @@ def _world_for(replay: Replay, run: OpenRun, stack: ExitStack) -> World:
             changed=replay.files.changed,
             real=[os.path.realpath(path) for path in (str(run.path), str(artifacts), *sockets)],
             since=source.started,
-            is_python="python" in source.info and not uses_gateway,
+            is_python=Info.PYTHON in source.info and not uses_gateway,
         )
         preflight.check_host(source, replay.tape, plan)
     except BaseException:  # Nothing has run, so there is no run.
@@ -186,7 +187,7 @@ def _note_outside_tools(replay: Replay, run: OpenRun) -> None:
 
 def _finish_run(replay: Replay, run: OpenRun, code: int) -> None:
     receipt = replay.receipt
-    run.add_info({"receipt": receipt.to_json()})
+    run.add_info({Info.RECEIPT: receipt.to_json()})
     status, data = program.ending_of(code)
     if receipt.mismatches:
         error = {"type": "ReplayMismatchError", "message": receipt.mismatches[0]}
@@ -206,7 +207,7 @@ def _other_ending(replay: Replay, records: Records, code: int, whole_program: bo
     if code != expected:
         ending = f"exit status {code}" if code >= 0 else f"signal {-code}"
         return f"{ENDED_OTHERWISE} {ending}; in the recording it was {expected}"
-    before, now = (r.info.get("crash", {}).get("type") for r in (replay.tape.records, records))
+    before, now = (r.info.get(Info.CRASH, {}).get("type") for r in (replay.tape.records, records))
     if code and before and now != before:
         return f"{ENDED_OTHERWISE} {now or 'no exception'}; in the recording it was {before}"
     return None

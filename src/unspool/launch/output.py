@@ -8,6 +8,7 @@ from collections.abc import Callable
 from itertools import zip_longest
 from typing import NamedTuple
 
+from unspool.model.keys import Info
 from unspool.model.text import as_text, one_line
 from unspool.playback.differences import diff_lines
 from unspool.playback.matching import Matcher
@@ -36,8 +37,8 @@ def compare(
 ) -> Comparison:
     """`unseen` names the other programs that could print, too."""
     recorded = tape.records
-    kept = [records.info.get("output") for records in (recorded, now)]
-    if not all(kept) or "python" not in recorded.info:
+    kept = [records.info.get(Info.OUTPUT) for records in (recorded, now)]
+    if not all(kept) or Info.PYTHON not in recorded.info:
         return Comparison("unchecked", "it was not recorded")
     if "unseen" in kept:
         return Comparison("unchecked", _GAPS["unseen"])
@@ -52,7 +53,7 @@ def compare(
         pairs = zip((before, after), kept, strict=True)
         length = min(len(lines) - 1 for lines, how in pairs if how == "cut")
         before, after = before[:length], after[:length]
-    prints_masks = now.info.get("printed_masks") and not recorded.info.get("printed_masks")
+    prints_masks = now.info.get(Info.PRINTED_MASKS) and not recorded.info.get(Info.PRINTED_MASKS)
     for number, (old, new) in enumerate(zip_longest(before, after), 1):
         changes = None if old is None or new is None else matcher.changes(old, new)
         if changes is None:

@@ -10,6 +10,7 @@ from unspool.calls.places import Place, is_allowed
 from unspool.launch.environment import texts
 from unspool.launch.untaped_tools import tools_outside, untaped_tools
 from unspool.model.errors import UnspoolError
+from unspool.model.keys import Attr, Info
 from unspool.model.runs import Run, Span
 from unspool.model.text import one_line
 from unspool.playback.answers import reply_from
@@ -52,7 +53,7 @@ def _unsafe_here(run: Run, tape: Tape, plan: Plan) -> Iterator[tuple[str, str]]:
             ),
             f"{lets} lets them run",
         )
-    clients = texts(run.info.get("native_clients"))
+    clients = texts(run.info.get(Info.NATIVE_CLIENTS))
     if clients and (names := [n for n in untaped_tools(run, tape) if not plan.runs_live(n)]):
         yield (
             (
@@ -69,22 +70,22 @@ def _unsafe_here(run: Run, tape: Tape, plan: Plan) -> Iterator[tuple[str, str]]:
 
 
 def _had_no_hooks(run: Run) -> bool:
-    return "python" not in run.info and not run.info.get("gateway")
+    return Info.PYTHON not in run.info and not run.info.get(Info.GATEWAY)
 
 
 def _refusals(run: Run, tape: Tape) -> Iterator[tuple[str, str]]:
-    if run.info.get("imported") or run.info.get("open_ended"):
+    if run.info.get(Info.IMPORTED) or run.info.get(Info.OPEN_ENDED):
         yield "it was imported from another tool, and holds no exact requests", _RECORD_AGAIN
-    if run.info.get("content") is False:
+    if run.info.get(Info.CONTENT) is False:
         yield "it was recorded with no content", "record it again without --no-content"
-    if private := next((span for span in run.spans if span.attrs.get("private")), None):
+    if private := next((span for span in run.spans if span.attrs.get(Attr.PRIVATE)), None):
         yield (
             f"the content of {named(private)} was not recorded",
             "record it again without trace_include_sensitive_data=False",
         )
     if run.status == "running":
         yield "it is still running", "wait for it to end"
-    missing = run.info.get("missing_hooks")
+    missing = run.info.get(Info.MISSING_HOOKS)
     for hook in missing if isinstance(missing, list) else ():
         if isinstance(hook, dict) and hook.get("required"):
             framework, target = one_line(hook.get("framework")), one_line(hook.get("target"), 200)
@@ -136,7 +137,7 @@ def answers_for(run: Run, tape: Tape, given: Mapping[Any, str]) -> dict[str, str
 def start_for(run: Run, reference: str | int) -> str:
     span = run.span(reference)
     # The provider's own tools, and inferred ones, are not spans of the file.
-    while span.inferred or span.attrs.get("hosted"):
+    while span.inferred or span.attrs.get(Attr.HOSTED):
         later = (s for s in run.spans if s.kind == "model" and s.started >= span.started)
         found = run.by_id[span.parent] if span.parent and not span.inferred else next(later, None)
         if found is None:
@@ -171,11 +172,11 @@ def announcements(run: Run, tape: Tape, plan: Plan) -> Iterator[str]:
             "warning: unspool's hooks were not in the recorded program, so no model call can be "
             "served; if it makes any, record it again with `unspool run --gateway`"
         )
-    if run.info.get("stdin") == "cut":
+    if run.info.get(Info.STDIN) == "cut":
         yield "warning: its standard input was too long to tape, so give it the same again"
-    if "[REDACTED:" in str(run.info.get("command")):
+    if "[REDACTED:" in str(run.info.get(Info.COMMAND)):
         yield "warning: the recorded command holds a mask in place of an argument"
-    connections, own = run.info.get("connections"), run.info.get("listening")
+    connections, own = run.info.get(Info.CONNECTIONS), run.info.get(Info.LISTENING)
     for seen in connections if isinstance(connections, list) else ():
         name = one_line(seen.get("host")) if isinstance(seen, dict) else ""
         place = Place.named(name)
@@ -195,7 +196,7 @@ def announcements(run: Run, tape: Tape, plan: Plan) -> Iterator[str]:
 def _is_answered(tape: Tape, name: str, connection: dict[str, Any]) -> bool:
     """Whether a served command made it, or a request whose failure the tape holds."""
     requests = [each for each in tape.records.spans.values() if each.kind == "http"]
-    failed = {each.attrs.get("host") for each in requests if each.attrs.get("failure_only")}
+    failed = {each.attrs.get(Attr.HOST) for each in requests if each.attrs.get(Attr.FAILURE_ONLY)}
     # Where the request went through a proxy, the connection has that one's name.
     all_failed = failed and connection.get("protocol") and all(each.attempts for each in requests)
     is_failed = all_failed or re.sub(r":(80|443)$", "", name) in failed

@@ -15,6 +15,7 @@ from unspool.launch.commands import interpreter
 from unspool.launch.files.repository import project_of
 from unspool.launch.files.watcher import Watcher
 from unspool.launch.temporary import temporary_folder
+from unspool.model.keys import Info
 from unspool.model.tags import plain
 from unspool.recorder import process
 from unspool.recorder.address import Address
@@ -46,7 +47,7 @@ def finish_opening(run: OpenRun, command: Sequence[str], cwd: str) -> None:
         with shielded("signing the run"):
             signed = process.header_data(run.settings, {"command": list(command), "cwd": cwd})
             stored, _ = run.composer.clean({"type": "info", "data": signed})
-            run.add_info({"signature": Signer(run.id).of_command(plain(stored)["data"])})
+            run.add_info({Info.SIGNATURE: Signer(run.id).of_command(plain(stored)["data"])})
     with shielded("starting a run's services"):
         start_services(run)
     with suppress(OSError, subprocess.SubprocessError):
@@ -55,7 +56,7 @@ def finish_opening(run: OpenRun, command: Sequence[str], cwd: str) -> None:
             asked, cwd=cwd, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=5
         )
         run.add_info(
-            {"git": commit.decode().strip(), "git_prefix": cwd[len(project_of(cwd)) + 1 :]}
+            {Info.GIT: commit.decode().strip(), Info.GIT_PREFIX: cwd[len(project_of(cwd)) + 1 :]}
         )
 
 
@@ -77,7 +78,7 @@ def hash_seed_for(run: OpenRun, recorded: Any) -> str:
     seed = os.environ.get(HASH_SEED, "")
     if not seed.isdecimal():
         seed = str(recorded if type(recorded) is int else int.from_bytes(os.urandom(4)) or 1)
-    run.add_info({"hash_seed": int(seed)})
+    run.add_info({Info.HASH_SEED: int(seed)})
     return seed
 
 

@@ -23,6 +23,7 @@ from unspool.launch.signature import is_signed
 from unspool.launch.starting_files import StartingFiles
 from unspool.launch.temporary import temporary_folder
 from unspool.model.errors import UnspoolError
+from unspool.model.keys import Info
 from unspool.model.runs import Run
 from unspool.playback.ledger import Ledger, Lenders, Listening, Rows, SameCommit, Seed
 from unspool.playback.plan import Plan
@@ -57,7 +58,7 @@ class Replay:
             raise UnspoolError(
                 f"`{on_mismatch}` is no way to meet a mismatch", hint="use fail or live"
             )
-        if source.path is None or source.info.get("imported"):
+        if source.path is None or source.info.get(Info.IMPORTED):
             raise UnspoolError(
                 f"run {source.short_id} cannot be replayed: it was imported from another tool, "
                 "or is no file of unspool's own",
@@ -80,7 +81,7 @@ class Replay:
         self.edits: dict[str, dict[str, Any]] = {}  # A model span's id, and its request's fields.
         self.lenders: list[str] = []
         self.labels: dict[str, str] = {}
-        self.plan.own_memory = self.plan.is_fork or source.info.get("own_memory") is True
+        self.plan.own_memory = self.plan.is_fork or source.info.get(Info.OWN_MEMORY) is True
         preflight.check(source, self.tape)
         given = changed(settings, allow_writes=[*settings.allow_writes, *map(str, allowed_writes)])
         self.settings = self._settings(given)
@@ -90,7 +91,7 @@ class Replay:
     def _settings(self, own: Settings) -> Settings:
         """The replay is recorded too, and must mask all that its source masked."""
         info = self.source.info
-        tools = texts(info.get("tools"))
+        tools = texts(info.get(Info.TOOLS))
         if not self.signed and (missing := [name for name in tools if name not in own.tools]):
             flags = " ".join(f"--tool {shlex.quote(name)}" for name in missing)
             raise UnspoolError(
@@ -100,8 +101,8 @@ class Replay:
         masks = {n: [*getattr(own, n), *texts(info.get(n))] for n in ("redact", "redact_fields")}
         chosen = changed(own, tools=list(dict.fromkeys([*own.tools, *tools])), **masks)
         # The same hooks must be on as when it was recorded.
-        chosen = chosen._replace(integrations=tuple(texts(info.get("integrations"))))
-        chosen = chosen._replace(output=own.output and bool(info.get("output")))
+        chosen = chosen._replace(integrations=tuple(texts(info.get(Info.INTEGRATIONS))))
+        chosen = chosen._replace(output=own.output and bool(info.get(Info.OUTPUT)))
         return chosen._replace(disable=False, export=None, push=None, upload=False)
 
     @property
@@ -109,7 +110,7 @@ class Replay:
         """What the replay's own run starts with."""
         header = {"replay_of": self.source.id, "own_memory": self.plan.own_memory}
         meta = {"meta": self.source.meta | self.labels} if self.labels else {}
-        return header | meta | {"stdin": self.source.info.get("stdin")}
+        return header | meta | {"stdin": self.source.info.get(Info.STDIN)}
 
     def open(self, cwd: str) -> None:
         plan, cwd = self.plan, os.path.realpath(cwd)
@@ -131,13 +132,13 @@ class Replay:
         path = Path(self.tape.path)
         in_store = store_of(path) == load_settings().store  # Where a hint would look for it.
         self.plan.reference = self.source.short_id if in_store else shlex.quote(str(path))
-        if not self.source.info.get("command"):
+        if not self.source.info.get(Info.COMMAND):
             self.plan.in_block = self.source.short_id if in_store else str(path)
         records = self.tape.records
         self.plan.began, self.plan.recorded_s = time.time(), records.last_time - records.header.time
         self.ledger.add(Rows(tuple(span.id for span in self.source.spans)))
         self.ledger.add(Lenders(tuple(self.lenders)))
-        for seed in self.source.info.get("seeds") or ():
+        for seed in self.source.info.get(Info.SEEDS) or ():
             if isinstance(seed, list) and len(texts(seed)) == 2:
                 self.ledger.add(Seed(*texts(seed)))
         for id, fields in self.edits.items():  # A conversation is too long for a variable.

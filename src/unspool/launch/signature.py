@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from unspool.model.files import FileChange
+from unspool.model.keys import Info
 
 _SIGNED = ("command", "cwd", "endpoints", "tools")
 _KEY_BYTES = 32
@@ -51,7 +52,7 @@ def fits(expected: str, stated: Any) -> bool:
 
 
 def is_signed(run_id: str, info: dict[str, Any]) -> bool:
-    return fits(Signer(run_id, makes_key=False).of_command(info), info.get("signature"))
+    return fits(Signer(run_id, makes_key=False).of_command(info), info.get(Info.SIGNATURE))
 
 
 def key_folder() -> Path:

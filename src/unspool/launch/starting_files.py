@@ -11,6 +11,7 @@ from unspool.launch.files.tracker import Change
 from unspool.launch.signature import Signer, fits
 from unspool.model.errors import UnspoolError
 from unspool.model.files import FileChange, absolute
+from unspool.model.keys import Info
 from unspool.model.text import one_line
 from unspool.playback.commits import GITS_LOG, same_commits
 from unspool.playback.files import RecordedFiles, Wanted
@@ -46,7 +47,7 @@ class StartingFiles:
             files = RecordedFiles(each, plan, proven.paths, self.lacks)
             wanted |= {file.path: file for file in files.at_the_start(mask)}
         self.wanted = list(wanted.values())
-        gaps = tape.records.info.get("file_gaps")
+        gaps = tape.records.info.get(Info.FILE_GAPS)
         for gap in gaps if isinstance(gaps, list) else ():
             self.lacks(f"some files may not start as they were, since {one_line(gap, 200)}")
 
@@ -88,6 +89,6 @@ def _with_its_sources(tape: Tape) -> Iterator[Tape]:
     with suppress(UnspoolError):
         for _ in range(_MOST_FORKS):
             yield tape
-            if not (store and isinstance(source := tape.records.info.get("replay_of"), str)):
+            if not (store and isinstance(source := tape.records.info.get(Info.REPLAY_OF), str)):
                 return
             tape = Tape(str(find_run(source, store)))

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from unspool.model.keys import Attr
 from unspool.model.runs import Run, Span
 from unspool.playback.tape import Tape
 
 
 def has_gateway_calls(run: Run) -> bool:
-    return any(span.attrs.get("gateway") for span in run.spans)
+    return any(span.attrs.get(Attr.GATEWAY) for span in run.spans)
 
 
 def untaped_tools(run: Run, tape: Tape) -> list[str]:
@@ -21,11 +22,11 @@ def untaped_tools(run: Run, tape: Tape) -> list[str]:
 
 
 def _is_untaped(run: Run, tape: Tape, tool: Span) -> bool:
-    if any(each.attrs.get("taped") for each in (tool, *tool.children, *run.ancestors(tool))):
+    if any(each.attrs.get(Attr.TAPED) for each in (tool, *tool.children, *run.ancestors(tool))):
         return False
     delegates = any(below.kind in ("agent", "workflow", "step") for below in tool.walk())
     # A framework reports a call that it turned down, or set aside, as a tool span too.
-    never_ran = "framework" in tool.attrs and tape.stated_status(tool.id) != "ok"
+    never_ran = Attr.FRAMEWORK in tool.attrs and tape.stated_status(tool.id) != "ok"
     is_listed = any(tool.attrs.get(name) for name in ("hosted", "rerun", "reentered"))
     return not (delegates or never_ran or is_listed)
 
@@ -33,11 +34,11 @@ def _is_untaped(run: Run, tape: Tape, tool: Span) -> bool:
 def tools_outside(run: Run) -> Iterator[str]:
     """Those of a program behind the gateway: a name for each call that a model asked for."""
     for span in run.spans:
-        if span.call and span.attrs.get("gateway") and span.call.reply.tool_calls:
-            if any(above.attrs.get("taped") for above in run.ancestors(span)):
+        if span.call and span.attrs.get(Attr.GATEWAY) and span.call.reply.tool_calls:
+            if any(above.attrs.get(Attr.TAPED) for above in run.ancestors(span)):
                 continue  # The tool that started the program is served whole, or said to be live.
             beside = run.by_id[span.parent].children if span.parent else []
-            safe = Counter(each.attrs.get("call_id") for each in beside if _is_safe(each))
+            safe = Counter(each.attrs.get(Attr.CALL_ID) for each in beside if _is_safe(each))
             for call in span.call.reply.tool_calls:
                 safe[call.id] -= 1
                 if safe[call.id] < 0:
@@ -45,5 +46,5 @@ def tools_outside(run: Run) -> Iterator[str]:
 
 
 def _is_safe(span: Span) -> bool:
-    only_delegates = span.kind == "handoff" or bool(span.attrs.get("reentered"))
+    only_delegates = span.kind == "handoff" or bool(span.attrs.get(Attr.REENTERED))
     return only_delegates or (span.kind == "tool" and not span.inferred)

@@ -13,6 +13,7 @@ from datetime import UTC, datetime
 from typing import Any, TypedDict
 
 from unspool.model.foreign import derived_id
+from unspool.model.keys import Info
 from unspool.model.lines import MAX_TIME
 
 Value = bool | int | float | str | None
@@ -102,7 +103,7 @@ def by_name(scores: Iterable[Score]) -> dict[str, Value]:
 
 def imported_scores(run: str, started: float, info: Mapping[str, Any]) -> list[Score]:
     """Those in the `scores` of an imported run's header: with our fields, or with Langfuse's."""
-    stated = info.get("scores")
+    stated = info.get(Info.SCORES)
     return [
         _imported(fields, derived_id(run, "score", position), run, started, info)
         for position, fields in enumerate(stated if isinstance(stated, list) else ())
@@ -132,5 +133,7 @@ def _imported(
         value = text("stringValue", "string_value", "longStringValue") or value
     if not isinstance(value, Value) or (isinstance(value, int | float) and not abs(value) < 1e15):
         value = str(value)
-    author = text("author", "authorUserId", "author_user_id") or str(info.get("imported", "import"))
+    author = text("author", "authorUserId", "author_user_id") or str(
+        info.get(Info.IMPORTED, "import")
+    )
     return Score(id, run, span, str(fields["name"]), value, text("comment"), author, time)

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from unspool.model.errors import ReplayMismatchError
+from unspool.model.keys import Attr
 from unspool.playback import mismatches
 from unspool.playback.asked import Asked
 from unspool.playback.differences import place
@@ -42,20 +43,20 @@ class Choices(ReplayState):
     def _hold(self, span: OpenSpan, asked: Asked, words: str) -> TapeEnded:
         """The fork ends at a call that it must not make."""
         self.ledger.add_once(Forked(asked.label))
-        span.update(attrs={"replay": "held"})
+        span.update(attrs={Attr.REPLAY: "held"})
         return self._stop(words)
 
     def _runs_live(self, span: OpenSpan) -> bool:
-        return any(map(self.plan.runs_live, (span.name, span.attrs.get("called_as", span.name))))
+        return any(map(self.plan.runs_live, (span.name, span.attrs.get(Attr.CALLED_AS, span.name))))
 
     def _mark(self, span: OpenSpan, how: str, entry: Entry) -> None:
-        attrs: dict[str, Any] = {"replay": how}
+        attrs: dict[str, Any] = {Attr.REPLAY: how}
         record = entry.record
         # A fork is compared with its recording, and may take that one's place.
         if self.plan.is_fork and record and record.end:
-            was_served = record.attrs.get("replay") in ("served", "set")
+            was_served = record.attrs.get(Attr.REPLAY) in ("served", "set")
             took_s = round(record.end.time - record.started, 6)
-            attrs["took_s"] = record.attrs.get("took_s") if was_served else took_s
+            attrs[Attr.TOOK_S] = record.attrs.get(Attr.TOOK_S) if was_served else took_s
         span.update(attrs=attrs)
 
     def _match(self, asked: Asked) -> Entry | None:
@@ -135,7 +136,7 @@ class Choices(ReplayState):
         what = f"{asked.label}{place(asked.lane)}"
         self.ledger.add(RanLive(what))
         self.guard.open_for(span)
-        span.update(attrs={"replay": "live"})
+        span.update(attrs={Attr.REPLAY: "live"})
         announce(f"live: {what}")
         if b"[REDACTED:" in canonical(asked.unmasked()):
             self.warn(f"{what} is given a mask in place of a value that was never recorded")

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Collection
 from typing import Any
 
+from unspool.model.keys import Attr, Info
 from unspool.model.text import as_text
 from unspool.playback.asked import Asked
 from unspool.playback.ledger import AnswerSet, Forked, OtherContent
@@ -26,13 +27,13 @@ def why_again(state: ReplayState, entry: Entry, asked: Asked, streams: Collectio
     if plan.runs_live(record.name) or entry.number in state.after_the_start:
         return "as asked"
     if (
-        "exit_status" in record.attrs
+        Attr.EXIT_STATUS in record.attrs
         and "stdout" in streams
         and "stdout" not in (state.tape.value(record.output) or ())
     ):
         return "its output was not kept"
     if plan.contains and state.ledger.has(Forked, AnswerSet):
-        if "stdin" in record.attrs:
+        if Attr.STDIN in record.attrs:
             return "its input may have changed"
         words = as_text(asked.request)
         others = state.ledger.of(OtherContent)
@@ -47,12 +48,12 @@ def stands_for(state: ReplayState, asked: Asked) -> Entry | None:
     A server has another port each time, and a test another temporary folder.
     """
     info = state.tape.records.info
-    is_temporary = "seeds" not in info and _is_temporary(asked.request, state.plan.cwd)
+    is_temporary = Info.SEEDS not in info and _is_temporary(asked.request, state.plan.cwd)
     for entry in state.unused():
         if (entry.kind, entry.name) == ("command", asked.name) and entry.nested <= asked.nested:
             if entry.runs_again and not entry.required:
                 return entry
-            if is_temporary and _is_temporary(state.tape.request(entry), str(info.get("cwd"))):
+            if is_temporary and _is_temporary(state.tape.request(entry), str(info.get(Info.CWD))):
                 return entry
     return None
 

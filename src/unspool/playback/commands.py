@@ -9,6 +9,7 @@ import os
 import shlex
 from typing import Any
 
+from unspool.model.keys import Attr
 from unspool.model.tags import comparable
 from unspool.playback.differences import diff_lines
 from unspool.playback.served import PATIENCE_S, Served
@@ -26,23 +27,23 @@ class CommandAnswer(Served):
         record = self._entry.record
         assert record is not None and record.end is not None
         attrs = record.attrs
-        if "exit_status" not in attrs and self._replacement is None:
+        if Attr.EXIT_STATUS not in attrs and self._replacement is None:
             raise self._restorer.error(self._value(record.end.error))
         self._change_files(span)
         output = self._restorer.restore(self._value(record.output) or {})
         if self._replacement is not None:
-            output, attrs = {"stdout": self._replacement}, {"exit_status": 0}
+            output, attrs = {"stdout": self._replacement}, {Attr.EXIT_STATUS: 0}
         steps = [f"sleep {_TURN_S * self._turn():.2f}"] if self._turn() else []
         for name, to in (("stdout", ""), ("stderr", ">&2")):
             if content := output.get(name):
                 steps.append(f"{{ cat {shlex.quote(self._saved(content))} {to} & }}")
-        steps += ["cat >/dev/null"] * ("stdin" in record.attrs or self._has_input())
+        steps += ["cat >/dev/null"] * (Attr.STDIN in record.attrs or self._has_input())
         return ["/bin/sh", "-c", "; ".join(["PATH=/usr/bin:/bin:$PATH", *steps, *_ending(attrs)])]
 
     def check_input(self, given: Any) -> None:
         """Of what the program wrote to it after its start."""
         state, record = self._state, self._entry.record
-        recorded = comparable(record.attrs.get("stdin")) if record else None
+        recorded = comparable(record.attrs.get(Attr.STDIN)) if record else None
         if not state.matcher.same(recorded, given):
             lines = "".join(f"\n  {line}" for line in diff_lines(recorded, given, state.matcher))
             state.mismatch(
@@ -66,10 +67,10 @@ class CommandAnswer(Served):
 
 def _ending(attrs: dict[str, Any]) -> list[str]:
     """The program's timeout has to run out again, and it may then end the command again."""
-    status, waited_s = int(attrs["exit_status"]), float(attrs.get("timed_out_s", 0))
+    status, waited_s = int(attrs[Attr.EXIT_STATUS]), float(attrs.get(Attr.TIMED_OUT_S, 0))
     steps = ["wait"]
     if waited_s:
-        margin_s = PATIENCE_S if attrs.get("stopped") else _MARGIN_S
+        margin_s = PATIENCE_S if attrs.get(Attr.STOPPED) else _MARGIN_S
         steps += [f"trap 'exit {status}' TERM INT"] * (status >= 0)
         steps += [f"sleep {min(waited_s, _LONGEST_WAIT_S) + margin_s:.2f} <&- >&- 2>&- & wait"]
     return [*steps, f"exit {status}" if status >= 0 else f"kill -{-status} $$"]

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from unspool.model.keys import Attr
 from unspool.model.tags import comparable
 from unspool.playback.asked import Asked
 from unspool.playback.matching import Change, Matcher, as_coarse_as, canonical, outline
@@ -134,10 +135,10 @@ def _may_rival(
 def _likeness(entry: Entry, asked: Asked) -> tuple[bool, ...]:
     """What speaks for one of several equal calls, weightiest first."""
     attrs = entry.record.attrs if entry.record and entry.kind == "tool" else {}
-    owner = {name: digest for name, _, digest in attrs.get("self", ())}
+    owner = {name: digest for name, _, digest in attrs.get(Attr.SELF, ())}
     return (
         entry.nested == asked.nested,
-        asked.call_id in (None, attrs.get("call_id")),
+        asked.call_id in (None, attrs.get(Attr.CALL_ID)),
         all(owner.get(name, digest) == digest for name, _, digest in asked.owner),
         entry.branch == asked.branch,
     )
@@ -147,7 +148,7 @@ def other_fields(tape: Tape, entry: Entry, asked: Asked) -> list[str]:
     """The fields of a method's `self` that are not as they were in this recorded call."""
     if not asked.owner or entry.record is None:
         return []
-    recorded = {name: digest for name, digest, _ in entry.record.attrs.get("self", ())}
+    recorded = {name: digest for name, digest, _ in entry.record.attrs.get(Attr.SELF, ())}
     pairs = ((name, digest, recorded.get(name, "")) for name, digest, _ in asked.owner)
     differing = [name for name, now, then in pairs if now and then.isalnum() and now != then]
     return differing and [name for name in differing if name not in tape.in_flux(entry, "self")]

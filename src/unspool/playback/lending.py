@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from unspool.model.errors import UnspoolError
+from unspool.model.keys import Attr
 from unspool.model.tags import comparable
 from unspool.playback.asked import Asked
 from unspool.playback.index import other_fields
@@ -80,5 +81,5 @@ def _equal_calls(tape: Tape, asked: Asked) -> list[Entry]:
 def _is_about_its_own_case(tape: Tape, entry: Entry, asked: Asked) -> bool:
     """Such as `my_orders()`, which learns from the run context whose orders are meant."""
     assert entry.record is not None
-    depends_on_context = entry.record.attrs.get("context") is not None and not asked.request
+    depends_on_context = entry.record.attrs.get(Attr.CONTEXT) is not None and not asked.request
     return depends_on_context or tape.changed_context(entry.record)

@@ -10,6 +10,7 @@ from typing import Any
 
 from unspool.calls.places import is_allowed
 from unspool.model.commands import line_of
+from unspool.model.keys import Attr, Info
 from unspool.model.runs import SHORT_ID
 from unspool.model.text import one_line
 from unspool.model.wording import call_preview
@@ -141,7 +142,7 @@ class Player(Choices):
 
     def must_judge(self, span: OpenSpan) -> bool:
         """Whether this reply may ask for a tool that could be neither stopped nor contained."""
-        is_new = span.attrs.get("replay") in ("live", "set")
+        is_new = span.attrs.get(Attr.REPLAY) in ("live", "set")
         return is_new and self.plan.holds_tools and not self.plan.contains
 
     def check_new_call(self, what: str, name: str) -> None:
@@ -158,7 +159,7 @@ class Player(Choices):
 
         Such a call goes through if its host is allowed, as any other request would.
         """
-        seen = self.tape.records.info.get("connections")
+        seen = self.tape.records.info.get(Info.CONNECTIONS)
         for name in (str(each.get("host")) for each in (seen if isinstance(seen, list) else ())):
             is_same = split_host(name)[0] == split_host(host)[0]
             if is_same and is_allowed(self.plan.allowed_hosts, *split_host(name)):
@@ -175,7 +176,7 @@ class Player(Choices):
         asked = asked_of(span, "http", name or masked(span.name), http_request(sent), label)
         may_reach = is_allowed(self.plan.allowed_hosts, *split_host(sent["host"]))
         with self.ledger.locked():
-            if may_reach and span.attrs.get("after_reply"):  # Nobody asked for this tape.
+            if may_reach and span.attrs.get(Attr.AFTER_REPLY):  # Nobody asked for this tape.
                 self._match(asked)
                 return None
             is_held = self.plan.holds_tools and not (may_reach or only_counts(sent["path"]))
@@ -248,7 +249,7 @@ class Player(Choices):
                 return CommandAnswer(self, entry, self.plan.answers.get(entry.record.id))
             if entry is not None and entry.number in self.after_the_start:
                 self.ledger.add_once(Forked(asked.label))
-        span.update(attrs={"ran_again": why})
+        span.update(attrs={Attr.RAN_AGAIN: why})
         return None
 
     def _why_new(self, span: OpenSpan, asked: Asked) -> str:
@@ -256,7 +257,7 @@ class Player(Choices):
         if other := stands_for(self, asked):
             self.ledger.add(Used(other.number))
             return other.runs_again or "it works in a temporary folder"
-        is_untaped = "commands" not in self.tape.records.info or span.attrs.get("background")
+        is_untaped = Info.COMMANDS not in self.tape.records.info or span.attrs.get(Attr.BACKGROUND)
         if not is_untaped:
             if not self._may_leave(asked):
                 raise self._not_on_the_tape(asked)
@@ -273,7 +274,7 @@ class Player(Choices):
                 raise self._not_on_the_tape(asked)
             self.ledger.add_once(Forked(asked.label))
             if (loan := self._lending.find(asked)) is None:
-                name = span.attrs.get("called_as", span.name)
+                name = span.attrs.get(Attr.CALLED_AS, span.name)
                 call, flag = call_preview(name, asked.request), f"--live-tool {shlex.quote(name)}"
                 raise self._hold(span, asked, f"no tape holds {call}; {flag} lets it run")
             if loan.state is self:
@@ -298,7 +299,7 @@ class Player(Choices):
     def observe(self, span: OpenSpan, output: Any, error: dict[str, Any] | None) -> None:
         """Compare what the program itself produced: a workflow's output, a local model's answer."""
         self.guard.close_after(span)
-        if span.kind == "tool" and span.attrs.get("rerun"):
+        if span.kind == "tool" and span.attrs.get(Attr.RERUN):
             self.ledger.add(
                 RanLive(f"tool {one_line(span.name, 60)}{place(process.lane_of(span))}")
             )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
+from unspool.model.keys import Attr
 from unspool.playback.asked import masked
 from unspool.playback.matching import outline
 from unspool.playback.state import ReplayState
@@ -39,7 +40,9 @@ class TapedRequests:
     def _hosts_after_a_reply(self) -> set[str]:
         taped = (e.record for e in self._state.tape.entries if e.kind == "http" and e.record)
         return {
-            split_host(str(r.attrs.get("host")))[0] for r in taped if r.attrs.get("after_reply")
+            split_host(str(r.attrs.get(Attr.HOST)))[0]
+            for r in taped
+            if r.attrs.get(Attr.AFTER_REPLY)
         }
 
     @cached_property
@@ -50,4 +53,4 @@ class TapedRequests:
     @cached_property
     def _hosts(self) -> set[Any]:
         taped = (e.record for e in self._state.tape.entries if e.kind == "http" and e.record)
-        return {record.attrs.get("host") for record in taped}
+        return {record.attrs.get(Attr.HOST) for record in taped}

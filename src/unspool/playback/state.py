@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from unspool.model.errors import ReplayMismatchError
+from unspool.model.keys import Info
 from unspool.playback.copies import with_copies
 from unspool.playback.differences import place
 from unspool.playback.fresh_names import FreshNames
@@ -138,8 +139,8 @@ class ReplayState:
 def matcher_for(tape: Tape, plan: Plan) -> Matcher:
     records = tape.records
     # A run of one call in a server begins after the program has read its clock.
-    earlier = 0.0 if "command" in records.info else 60.0
-    stated = records.info.get("utc_offset")
+    earlier = 0.0 if Info.COMMAND in records.info else 60.0
+    stated = records.info.get(Info.UTC_OFFSET)
     zone = stated if isinstance(stated, int) and abs(stated) <= _DAY_S else 0
     matcher = Matcher(records.header.time - earlier, records.last_time, plan.began - earlier, zone)
     if plan.moved:

@@ -14,6 +14,7 @@ import msgspec
 
 from unspool.model.commands import is_python
 from unspool.model.files import FileChange, change_in
+from unspool.model.keys import Attr, Info
 from unspool.model.lines import Line
 from unspool.model.tags import plain
 from unspool.model.text import one_line
@@ -57,14 +58,14 @@ class Entry(msgspec.Struct, eq=False):
     def required(self) -> bool:
         attrs = self.record.attrs if self.record and self.kind == "command" else {}
         # Libraries start their helpers whenever they first need them.
-        is_helper = attrs.get("background") or (attrs.get("stopped") and self.runs_again)
+        is_helper = attrs.get(Attr.BACKGROUND) or (attrs.get(Attr.STOPPED) and self.runs_again)
         return self.kind in CALLS and self.outcome == "answered" and not (self.nested or is_helper)
 
     @property
     def tool_names(self) -> list[str]:
         """Of a dispatcher, also the one that the model used."""
         attrs = self.record.attrs if self.record else {}
-        return [self.name, str(attrs.get("called_as", self.name))] if self.kind == "tool" else []
+        return [self.name, str(attrs.get(Attr.CALLED_AS, self.name))] if self.kind == "tool" else []
 
     @property
     def branch(self) -> str:
@@ -170,7 +171,7 @@ class Tape:
         assert entry.record is not None
         if entry.kind == "command":
             return command_request(
-                self.value(entry.record.input), str(self.records.info.get("cwd"))
+                self.value(entry.record.input), str(self.records.info.get(Info.CWD))
             )
         return self.value(entry.record.output if entry.kind == "output" else entry.record.input)
 
@@ -191,7 +192,7 @@ class Tape:
 
     def expiry_during(self, entry: Entry) -> float | None:
         """The last time that the program stopped waiting for something while this call went on."""
-        elsewhere = self.records.info.get("expiries")
+        elsewhere = self.records.info.get(Info.EXPIRIES)
         times = [entry.outlasted, *(elsewhere if isinstance(elsewhere, list) else ())]
         return max((time for time in times if entry.started < time < entry.ended), default=None)
 
@@ -206,7 +207,7 @@ class Tape:
     @cached_property
     def _changing(self) -> list[tuple[Entry, dict[str, Any]]]:
         calls = ((entry, entry.record) for entry in self.entries if entry.kind == "tool")
-        return [(e, changes) for e, r in calls if r and (changes := r.attrs.get("changes"))]
+        return [(e, changes) for e, r in calls if r and (changes := r.attrs.get(Attr.CHANGES))]
 
     @cached_property
     def context_paths(self) -> dict[int, list[list[str]]]:
@@ -268,15 +269,17 @@ class Tape:
             return MAKES_CALLS
         if command.end is None or command.end.status == "interrupted":
             return "it had not ended"
-        return "its output was cut" if command.end.cut else str(command.attrs.get("runs_again", ""))
+        return (
+            "its output was cut" if command.end.cut else str(command.attrs.get(Attr.RUNS_AGAIN, ""))
+        )
 
     def _is_served(self, record: Record) -> bool:
         return not self._why_not_served(record) if record.kind == "command" else _is_served(record)
 
     def _is_own_request(self, record: Record) -> bool:
         """The program's own server runs again, and has to be asked again."""
-        host, port = split_host(str(record.attrs.get("host")))
-        listening = self.records.info.get("listening")
+        host, port = split_host(str(record.attrs.get(Attr.HOST)))
+        listening = self.records.info.get(Info.LISTENING)
         is_local = host in ("localhost", "0.0.0.0", "::1") or host.startswith("127.")
         return is_local and isinstance(listening, list) and str(port) in listening
 
@@ -322,7 +325,7 @@ class Tape:
         if not place.in_scope:
             return []
         nested = self._place(record.parent).nested and record.id not in self._scope
-        nested = nested or bool(record.attrs.get("for_storage"))
+        nested = nested or bool(record.attrs.get(Attr.FOR_STORAGE))
         entry = Entry("tool", record.name, place.lane, nested, record.started, inf, record=record)
         if end is not None:
             entry.ended = end.time
@@ -334,11 +337,11 @@ class Tape:
         if record.attempts:
             entries = [self._attempt(entry, attempt) for attempt in record.attempts]
             # What nobody asked to tape is left to the guard, where it cannot be served.
-            is_unfit = record.attrs.get("after_reply") and (
+            is_unfit = record.attrs.get(Attr.AFTER_REPLY) and (
                 self._is_own_request(record) or any(map(self.is_cut, entries))
             )
             return [] if is_unfit else entries
-        if record.attrs.get("taped") and (end is not None or "raised" in record.attrs):
+        if record.attrs.get(Attr.TAPED) and (end is not None or Attr.RAISED in record.attrs):
             return [entry]
         if _is_served(record):
             entry.outcome = _unanswered(record)
@@ -357,7 +360,7 @@ class Tape:
         kind, name = "model", model_name(api, path)
         if api == "http":
             kind, name = api, http_name(method, host, path, model_host=bool(sent.get("model_host")))
-            kind = "failed http" if record.attrs.get("failure_only") else kind
+            kind = "failed http" if record.attrs.get(Attr.FAILURE_ONLY) else kind
         entry = msgspec.structs.replace(span_entry, kind=kind, name=name, attempt=attempt)
         entry.started = attempt.request.time
         entry.ended = max((line.time for line in attempt.responses + attempt.chunks), default=inf)
@@ -370,9 +373,9 @@ class Tape:
 
 def _is_served(record: Record) -> bool:
     """A tool that was cut short never got its mark, so its kind has to tell."""
-    if record.attrs.get("taped"):
+    if record.attrs.get(Attr.TAPED):
         return True
-    if record.kind not in ("tool", "retrieval") or record.attrs.get("rerun"):
+    if record.kind not in ("tool", "retrieval") or record.attrs.get(Attr.RERUN):
         return False
     end = record.end
     timed_out = end is not None and b'"ToolTimeoutError"' in bytes(end.error)

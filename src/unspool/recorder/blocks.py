@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from unspool.model.errors import UnspoolError
 from unspool.model.events import SPAN_KINDS
+from unspool.model.keys import Attr, Info
 from unspool.recorder import process
 from unspool.recorder.current import current, inside
 from unspool.recorder.faults import shielded
@@ -130,8 +131,8 @@ class RunBlock(Block):
         if not self._apart and (outer := current() or process.inherited()):
             outer.run.tighten(self._settings._replace(content=True))
             if meta := self._data.get("meta"):
-                outer.run.add_info({"meta": meta})
-            attrs = {"group": groups[0]} if (groups := self._data.get("groups")) else None
+                outer.run.add_info({Info.META: meta})
+            attrs = {Attr.GROUP: groups[0]} if (groups := self._data.get("groups")) else None
             return start("workflow", self._name, attrs=attrs, private=not self._settings.content)
         if self._settings.disable:
             return None

@@ -15,6 +15,7 @@ import msgspec
 
 from unspool.model.commands import command_in
 from unspool.model.interrupts import ignored
+from unspool.model.keys import Attr
 from unspool.model.lines import Event
 from unspool.model.messages import Part, Reply, Usage
 from unspool.model.text import one_line, plural
@@ -92,7 +93,7 @@ class _Console:
         elif event.type == "chunk":
             call.chunks.append(data["data"])
         # A framework opens a model's span before it has put the messages together.
-        ready = call.kind != "model" or call.messages is not None or call.attrs.get("private")
+        ready = call.kind != "model" or call.messages is not None or call.attrs.get(Attr.PRIVATE)
         if not call.announced and (ready or event.type == "end"):
             self._announce(call, "start")
         if event.type == "end":
@@ -147,7 +148,7 @@ class _Console:
             outcome = f"asks for {', '.join(calls)}" if calls else preview(reply.text, 160)
             if reply.error and status == "ok":
                 status, outcome = "failed", reply.error
-            for part in () if call.attrs.get("framework") else reply.tool_calls:
+            for part in () if call.attrs.get(Attr.FRAMEWORK) else reply.tool_calls:
                 _remember(self._asked, part.id or part.name or "", (part, event.time))
             if status == "failed":
                 _remember(self._failed, call.id, call)
@@ -173,7 +174,7 @@ def _reply_of(call: _Call) -> Reply:
             reply = msgspec.convert(call.output, Reply)
     if not reply.usage.known:
         with suppress(msgspec.ValidationError):
-            reply.usage = msgspec.convert(call.attrs.get("usage"), Usage)
+            reply.usage = msgspec.convert(call.attrs.get(Attr.USAGE), Usage)
     return reply
 
 

@@ -4,27 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from unspool.model.keys import Attr, Info
+
 _LINE = {"type", "time", "span", "parent", "kind", "name", "status", "format", "id"}
-_ATTRS = {"framework", "trace_id", "otel_trace_id", "group", "node", "tools", "handoffs", "call_id"}
-_ATTRS |= {"server", "hosted", "from", "to", "triggered", "model", "provider", "usage", "cost_usd"}
-_ATTRS |= {"first_token_s", "finish_reason", "streamed", "replay", "rerun"}
-_ATTRS |= {"method", "host", "status", "charges", "service_tier", "cache_hit", "gateway"}
-_ATTRS |= {"exit_status"}
 _ERROR = {"type", "where"}
-_HEADER = {"groups", "meta", "cwd", "git", "python", "versions", "trace_ids", "content", "imported"}
-_HEADER |= {
-    "connections",
-    "replay_of",
-    "open_ended",
-    "name",
-    "timed",
-    "gateway",
-    "programs",
-    "unseen_hosts",
-}
 _DATA = {
-    "run": _HEADER,
-    "info": _HEADER,
+    "run": Info.WITHOUT_CONTENT,
+    "info": Info.WITHOUT_CONTENT,
     "exit": {"code", "signal"},
     "route": {"to", "source", "confidence", "mode"},
     "state": {"scope"},
@@ -46,9 +32,9 @@ def without_content(line: dict[str, Any]) -> dict[str, Any] | None:
         return None
     kept = _only(line, _LINE)
     if type_ == "start" or line.get("attrs"):
-        kept["attrs"] = _only(line.get("attrs"), _ATTRS) | {"private": True}
-        if reported := (line.get("attrs") or {}).get("reported_error"):
-            kept["attrs"]["reported_error"] = _only(reported, _ERROR)
+        kept["attrs"] = _only(line.get("attrs"), Attr.WITHOUT_CONTENT) | {Attr.PRIVATE: True}
+        if reported := (line.get("attrs") or {}).get(Attr.REPORTED_ERROR):
+            kept["attrs"][Attr.REPORTED_ERROR] = _only(reported, _ERROR)
     if line.get("error"):
         kept["error"] = _only(line["error"], _ERROR)
     if isinstance(data := line.get("data"), dict):
@@ -56,10 +42,10 @@ def without_content(line: dict[str, Any]) -> dict[str, Any] | None:
         for name, allowed in _LISTS.items():
             if isinstance(data.get(name), list):
                 kept["data"][name] = [_only(item, allowed) for item in data[name]]
-        if type_ == "info" and "crash" in data:
-            kept["data"]["crash"] = _only(data["crash"], _ERROR)
+        if type_ == "info" and Info.CRASH in data:
+            kept["data"][Info.CRASH] = _only(data[Info.CRASH], _ERROR)
         if type_ == "run":
-            kept["data"]["content"] = False
+            kept["data"][Info.CONTENT] = False
     return kept
 
 

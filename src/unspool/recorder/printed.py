@@ -6,6 +6,7 @@ import os
 from _thread import get_ident
 from weakref import WeakKeyDictionary
 
+from unspool.model.keys import Info
 from unspool.recorder.current import current
 from unspool.recorder.runs import OpenRun
 from unspool.recorder.spans import OpenSpan
@@ -28,7 +29,7 @@ class _Printed:
         if self.chars > MAX_CHARS or self.notes >= MAX_NOTES:
             self.is_full = True
             self.begun.clear()
-            span.run.add_info({"output": "cut"})
+            span.run.add_info({Info.OUTPUT: "cut"})
             return
         thread = get_ident()
         first, pieces = self.begun.setdefault(thread, (span, []))
@@ -43,7 +44,7 @@ class _Printed:
         self.notes += 1
         if "[REDACTED:" in lines and not self.has_masks:  # On disk, it looks like the secret's own.
             self.has_masks = True
-            span.run.add_info({"printed_masks": True})
+            span.run.add_info({Info.PRINTED_MASKS: True})
         first.note("output", {"text": lines})
 
 

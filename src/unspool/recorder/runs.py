@@ -12,6 +12,7 @@ from weakref import WeakSet
 
 from unspool.model.events import FORMAT_VERSION
 from unspool.model.interrupts import is_interrupt
+from unspool.model.keys import Info
 from unspool.recorder.compose import PAYLOADS, Composer
 from unspool.recorder.faults import shielded, warn_once
 from unspool.recorder.listeners import listeners, tell
@@ -160,9 +161,9 @@ class OpenRun:
             with self._lock:
                 self.composer = Composer(self.settings)
             if own.content and not settings.content:
-                self.add_info({"content": False})
+                self.add_info({Info.CONTENT: False})
             if own.output and not settings.output:
-                self.add_info({"output": False})
+                self.add_info({Info.OUTPUT: False})
 
     def hold(self) -> None:
         with self._lock:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
+from unspool.model.keys import Attr
 from unspool.recorder.branches import Branch, branch_name, new_branch
 from unspool.recorder.expiries import Expiries, moments
 from unspool.recorder.faults import shielded
@@ -126,7 +127,7 @@ class OpenSpan:
                 observe(self, output, error)
         self.input = UNSET
         try:
-            run.emit(line, self.private, bool(attrs and attrs.get("taped")))
+            run.emit(line, self.private, bool(attrs and attrs.get(Attr.TAPED)))
         finally:
             if self.owns_run:
                 run.finish(status or ("failed" if error else "ok"))

@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 from unspool.model.interrupts import is_interrupt
+from unspool.model.keys import Attr
 from unspool.recorder import process
 from unspool.recorder.current import current
 from unspool.recorder.faults import warn_once
@@ -37,7 +38,7 @@ def start(
             if parent.place is not None:
                 parent = parent.place(kind)
                 if kind == "model":  # Its tools are hooked, so none has to be inferred.
-                    attrs = {"framework": parent.attrs.get("framework"), **(attrs or {})}
+                    attrs = {Attr.FRAMEWORK: parent.attrs.get(Attr.FRAMEWORK), **(attrs or {})}
         elif (opened := process.open_run_for(name, opens_run)) is not None:
             run = opened
         else:
@@ -50,7 +51,7 @@ def start(
         if parent is not None and parent.id:
             line["parent"] = parent.id
         elif outer := _otel_trace_id():
-            attrs = {**(attrs or {}), "otel_trace_id": outer}
+            attrs = {**(attrs or {}), Attr.OTEL_TRACE_ID: outer}
         if input is not UNSET:
             line["input"] = input
             if observers:

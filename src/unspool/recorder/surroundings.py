@@ -7,6 +7,7 @@ import re
 import sys
 import time
 
+from unspool.model.keys import Info
 from unspool.recorder.runs import OpenRun
 from unspool.values.masking.environment import is_secret_variable
 
@@ -43,11 +44,11 @@ def note_native_clients(run: OpenRun) -> None:
     for name in NATIVE_CLIENTS:
         if name in sys.modules and name not in run.noted:
             run.noted.add(name)
-            run.add_info({"native_clients": [name]})
+            run.add_info({Info.NATIVE_CLIENTS: [name]})
 
 
 def note_late_keys(run: OpenRun) -> None:
     """Those that the program has loaded since its start, as from a .env file."""
     if run.watcher and "late keys" not in run.noted:
         run.noted.add("late keys")
-        run.add_info({"late_key_names": sorted(filter(is_key, os.environ))})
+        run.add_info({Info.LATE_KEY_NAMES: sorted(filter(is_key, os.environ))})

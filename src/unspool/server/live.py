@@ -16,6 +16,7 @@ from starlette.responses import Response, StreamingResponse
 
 from unspool.catalog.base import Catalog
 from unspool.model.errors import UnspoolError
+from unspool.model.keys import Info
 from unspool.server.access import check_token
 from unspool.server.viewed_runs import ViewedRun, ViewedRuns
 from unspool.views.inspector.encoding import encode
@@ -99,7 +100,7 @@ class Hub:
                 with opened.reading() as run:
                     if run.status == "running":
                         return opened.cursor, _RUNNING_POLL_S
-                    may_grow = run.status == "interrupted" or run.info.get("open_ended")
+                    may_grow = run.status == "interrupted" or run.info.get(Info.OPEN_ENDED)
                     return opened.cursor, _IDLE_POLL_S if may_grow else _FINISHED_POLL_S
             except Exception:
                 opened = None

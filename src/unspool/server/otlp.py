@@ -13,6 +13,7 @@ from starlette.routing import Route
 
 from unspool.catalog.base import Catalog
 from unspool.model.errors import FormatError, MissingExtraError, UnavailableError, UnspoolError
+from unspool.model.keys import Info
 from unspool.model.wording import size
 from unspool.server.replies import Refusal, error_reply, json_reply
 from unspool.server.span_count import check_span_count
@@ -76,7 +77,7 @@ class Receiver:
         except RecursionError:
             raise FormatError(f"{_BODY} is nested too deeply") from None
         for run in runs:
-            run.info["imported"] = "otlp"
+            run.info[Info.IMPORTED] = "otlp"
         self._intake.add(runs)
         return rejected
 

@@ -25,6 +25,7 @@ from unspool.analysis.build.unseen import unseen_in
 from unspool.analysis.prices.cost import Prices
 from unspool.model.events import SPAN_KINDS, STATUSES
 from unspool.model.flaws import Flaw
+from unspool.model.keys import Attr, Info
 from unspool.model.lines import Event, Line
 from unspool.model.runs import Artifact, ErrorInfo, ModelCall, Note, Run, Span, Totals
 from unspool.model.text import as_text
@@ -70,7 +71,7 @@ class Builder:
         self.changed, records.touched = set(records.touched), {}
         for id in self.changed:
             self._spans[id] = self._span(records.spans[id])
-        alive = held or (bool(records.info.get("open_ended")) and records.exit is None)
+        alive = held or (bool(records.info.get(Info.OPEN_ENDED)) and records.exit is None)
         spans = [self._spans[id] for id in records.spans]
         for span in spans:
             status, span.error = self._own[span.id]
@@ -106,12 +107,12 @@ class Builder:
 
     def _span(self, record: Record) -> Span:
         records, end = self._records, record.end
-        if records.info.get("open_ended") and record.kind == "model":
+        if records.info.get(Info.OPEN_ENDED) and record.kind == "model":
             record = with_logged_messages(record, records)
         kind = record.kind if record.kind in SPAN_KINDS else "custom"
-        name = str(record.attrs.get("called_as", record.name))
+        name = str(record.attrs.get(Attr.CALLED_AS, record.name))
         span = Span(record.id, record.parent, kind, name, record.started, attrs=record.attrs)
-        span.timed = False not in (records.info.get("timed"), record.attrs.get("timed"))
+        span.timed = False not in (records.info.get(Info.TIMED), record.attrs.get(Attr.TIMED))
         span.notes = [self._note(line) for line in record.notes]
         span.load_input = partial(records.unpacker.read, record.input)
         span.load_output = partial(records.unpacker.read, record.output)
@@ -121,8 +122,8 @@ class Builder:
             error = _error(records.unpacker.read(end.error)) if end.error else None
             known = end.status in STATUSES and end.status != "running"
             status = end.status if known else "failed" if error else "ok"
-        if status == "ok" and record.attrs.get("reported_error"):
-            status, error = "failed", _error(record.attrs["reported_error"])
+        if status == "ok" and record.attrs.get(Attr.REPORTED_ERROR):
+            status, error = "failed", _error(record.attrs[Attr.REPORTED_ERROR])
         if kind == "http" and record.attempts:
             span.load_input = partial(sent_in, record, records)
             span.load_output = partial(received_in, record, records)
@@ -134,7 +135,7 @@ class Builder:
             if record.attempts:
                 if call.reply.finish_reason:  # In some APIs, only the request names the model.
                     call.model = call.model or span.name
-                span.name = str(record.attrs.get("model") or call.model or span.name)
+                span.name = str(record.attrs.get(Attr.MODEL) or call.model or span.name)
                 span.load_input, span.load_output = partial(_prompt, call), partial(_reply, call)
             if status == "ok" and (failure := call.reply.failure):
                 status, error = "failed", ErrorInfo("ModelError", failure)
@@ -167,7 +168,7 @@ class Builder:
         any_open = any(span.status == "running" for span in spans)
         started = min(header.time, spans[0].started) if spans else header.time
         ended = exit.time if exit else records.last_time
-        if exit is None and info.get("open_ended"):
+        if exit is None and info.get(Info.OPEN_ENDED):
             started = spans[0].started if spans else started
             ended = max((span.ended or span.started for span in spans), default=started)
             failed = any(span.status == "failed" and self._is_top(span) for span in spans)
@@ -176,18 +177,18 @@ class Builder:
             status = "running" if held else "interrupted"
         else:
             status = exit.status if exit.status in STATUSES else "ok"
-        untimed = info.get("timed") is False
-        named = [*_list(info.get("groups")), *(span.attrs.get("group") for span in spans)]
+        untimed = info.get(Info.TIMED) is False
+        named = [*_list(info.get(Info.GROUPS)), *(span.attrs.get(Attr.GROUP) for span in spans)]
         run = Run(
             header.id or "",
-            str(info.get("name") or header.name or "run"),
+            str(info.get(Info.NAME) or header.name or "run"),
             list(dict.fromkeys(str(group) for group in named if group not in (None, ""))),
             status,
             started,
             None if status == "running" or untimed else round(max(0.0, ended - started), 6),
             Totals(),
-            info["meta"] if isinstance(info.get("meta"), dict) else {},
-            info["replay_of"] if isinstance(info.get("replay_of"), str) else None,
+            info[Info.META] if isinstance(info.get(Info.META), dict) else {},
+            info[Info.REPLAY_OF] if isinstance(info.get(Info.REPLAY_OF), str) else None,
             spans,
             notes=[self._note(line) for line in records.notes],
             info={name: value for name, value in info.items() if name != "crash"},
@@ -198,7 +199,7 @@ class Builder:
         )
         if status == "failed":
             stated = records.unpacker.read(exit.error) if exit else None
-            run.error = _error(stated or info.get("crash"))
+            run.error = _error(stated or info.get(Info.CRASH))
             if run.error is None and run.exit_code is None:
                 roots = (s for s in reversed(spans) if self._is_top(s) and s.status == "failed")
                 run.error = next((root.error for root in roots), None)

@@ -12,6 +12,7 @@ import msgspec
 from unspool.analysis.build.exchanges import asking_attempt, response_of
 from unspool.analysis.build.histories import Histories
 from unspool.analysis.prices.cost import Prices, cost_usd
+from unspool.model.keys import Attr, Info
 from unspool.model.messages import Charge, Message, Part, Prompt, Reply, Usage
 from unspool.model.runs import ModelCall
 from unspool.model.text import as_text
@@ -34,28 +35,28 @@ def read_call(record: Record, records: Records, prices: Prices) -> ModelCall:
     call = _from_wire(record, records) if record.attempts else None
     if call is None:
         reply = _stated_reply(records.unpacker.read(record.output))
-        reply.finish_reason = reply.finish_reason or _typed(attrs.get("finish_reason"), str)
+        reply.finish_reason = reply.finish_reason or _typed(attrs.get(Attr.FINISH_REASON), str)
         load = partial(_stated_prompt, record, records)
-        call = ModelCall(None, None, reply, load, streamed=bool(attrs.get("streamed")))
+        call = ModelCall(None, None, reply, load, streamed=bool(attrs.get(Attr.STREAMED)))
     reply = call.reply
     if not reply.usage.known:
         reply.usage = stated_usage(attrs)
-    is_cached = attrs.get("cache_hit") is True and not record.attempts
+    is_cached = attrs.get(Attr.CACHE_HIT) is True and not record.attempts
     if is_cached:  # The reply repeats the counts of the call that filled the cache.
         reply.usage = Usage(0, 0)
     if not call.api:  # With no bodies on disk, the recorder has noted these.
-        reply.charges = reply.charges or _typed(attrs.get("charges"), list[Charge]) or []
-        reply.service_tier = reply.service_tier or _typed(attrs.get("service_tier"), str)
-    names = [name for name in (reply.model, _typed(attrs.get("model"), str)) if name]
+        reply.charges = reply.charges or _typed(attrs.get(Attr.CHARGES), list[Charge]) or []
+        reply.service_tier = reply.service_tier or _typed(attrs.get(Attr.SERVICE_TIER), str)
+    names = [name for name in (reply.model, _typed(attrs.get(Attr.MODEL), str)) if name]
     call.model = names[0] if names else None
-    call.provider = call.provider or _typed(attrs.get("provider"), str)
+    call.provider = call.provider or _typed(attrs.get(Attr.PROVIDER), str)
     if call.first_token_s is None:
-        call.first_token_s = _typed(attrs.get("first_token_s"), float)
+        call.first_token_s = _typed(attrs.get(Attr.FIRST_TOKEN_S), float)
     stopped = bool(record.end and record.end.error) and not (reply.usage.known or reply.messages)
-    never_sent = stopped and records.info.get("replay_of") and not attrs.get("replay")
-    if never_sent or is_cached or attrs.get("replay") in ("served", "set"):
+    never_sent = stopped and records.info.get(Info.REPLAY_OF) and not attrs.get(Attr.REPLAY)
+    if never_sent or is_cached or attrs.get(Attr.REPLAY) in ("served", "set"):
         call.cost_usd = 0.0
-    elif (stated := _typed(attrs.get("cost_usd"), float)) is not None:
+    elif (stated := _typed(attrs.get(Attr.COST_USD), float)) is not None:
         call.cost_usd = stated
     else:
         priced_as = [*_billed_names(call, record, records), *names, record.name]
@@ -76,7 +77,7 @@ def _billed_names(call: ModelCall, record: Record, records: Records) -> list[str
 
 
 def stated_usage(attrs: dict[str, Any]) -> Usage:
-    return _typed(attrs.get("usage"), Usage) or Usage()
+    return _typed(attrs.get(Attr.USAGE), Usage) or Usage()
 
 
 def request_of(record: Record, records: Records) -> tuple[Wire | None, dict[str, Any]]:

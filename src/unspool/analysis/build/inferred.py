@@ -8,6 +8,7 @@ from hashlib import blake2b
 from typing import Any
 
 from unspool.analysis.build.calls import request_of
+from unspool.model.keys import Attr
 from unspool.model.messages import Part
 from unspool.model.runs import ErrorInfo, Span
 from unspool.store.records import Records
@@ -56,8 +57,12 @@ class Inference:
                 found.append(
                     tool_span(f"{model.id} hosted {number}", model.id, part, part, ended, ended)
                 )
-                found[-1].attrs["hosted"] = True
-            if not model.call.api or model.attrs.get("framework") or model.attrs.get("gateway"):
+                found[-1].attrs[Attr.HOSTED] = True
+            if (
+                not model.call.api
+                or model.attrs.get(Attr.FRAMEWORK)
+                or model.attrs.get(Attr.GATEWAY)
+            ):
                 continue
             answered = [
                 (*question, result)
@@ -118,7 +123,7 @@ def id_of(key: str) -> str:
 def tool_span(
     key: str, parent: str | None, call: Part, result: Part, start: float, end: float | None
 ) -> Span:
-    attrs: dict[str, Any] = {"call_id": call.id} if call.id else {}
+    attrs: dict[str, Any] = {Attr.CALL_ID: call.id} if call.id else {}
     return Span(
         id_of(key),
         parent,

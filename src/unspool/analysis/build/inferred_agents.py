@@ -9,6 +9,7 @@ from itertools import count
 from unspool.analysis.build.conversations import Conversation, Heard, Turn, Use, conversations_of
 from unspool.analysis.build.delegation import link_sub_agents
 from unspool.analysis.build.inferred import id_of, tool_span
+from unspool.model.keys import Attr
 from unspool.model.messages import Part
 from unspool.model.runs import Span
 from unspool.providers.loose import obj, string
@@ -29,7 +30,7 @@ class AgentInference:
         """`recorded` are in start order. Their model calls and tools get new parents."""
         calls: dict[str | None, list[tuple[Span, Heard]]] = defaultdict(list)
         for span in recorded:
-            if span.call and span.call.api and span.attrs.get("gateway"):
+            if span.call and span.call.api and span.attrs.get(Attr.GATEWAY):
                 if span.id not in self._heard:
                     self._heard[span.id] = Heard(self._records.spans[span.id], self._records)
                 calls[span.parent].append((span, self._heard[span.id]))
@@ -76,7 +77,7 @@ class _Tree:
                 agent = self._around("agent", name, parent, steps, first.model.id)
                 _tell_task_and_answer(agent, first, turn)
             if handoff and following:
-                name, steps, first = handoff.attrs["to"], [], following
+                name, steps, first = handoff.attrs[Attr.TO], [], following
 
     def _tools_of(self, turn: Turn, agent: str) -> Iterator[Span]:
         for use in turn.uses:
@@ -97,7 +98,7 @@ class _Tree:
                 break
             if tool.started >= asked and tool.input == use.call.arguments:
                 tools.remove(tool)
-                tool.attrs = {**tool.attrs, "call_id": use.call.id}
+                tool.attrs = {**tool.attrs, Attr.CALL_ID: use.call.id}
                 return tool
         return None
 
@@ -115,9 +116,9 @@ class _Tree:
         if tool.name.startswith(_HANDOFF):
             tool.kind, target = "handoff", tool.name.removeprefix(_HANDOFF)
             tool.name = f"{agent} → {target}"
-            tool.attrs |= {"from": agent, "to": target}
+            tool.attrs |= {Attr.FROM: agent, Attr.TO: target}
         elif use.started and _only_delegates(use.call):
-            tool.attrs["reentered"] = True
+            tool.attrs[Attr.REENTERED] = True
         self.spans.append(tool)
         return tool
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from unspool.model.keys import Attr, Info
 from unspool.model.runs import ErrorInfo, Note, Run, Span
 
 
@@ -37,7 +38,7 @@ def settle(run: Run, rows: list[Span], stated: str) -> None:
 
 def _may_be_an_answer(span: Span) -> bool:
     """Programs ask by exit status, and try commands that may be missing. A signal is no answer."""
-    status = span.attrs.get("exit_status")
+    status = span.attrs.get(Attr.EXIT_STATUS)
     was_killed = isinstance(status, int) and status < 0
     return span.kind == "command" and not (was_killed or any(c.origin for c in span.children))
 
@@ -69,7 +70,7 @@ def _is_invalid(note: Note) -> bool:
 
 
 def _tripped(span: Span) -> bool:
-    return span.kind == "guardrail" and bool(span.attrs.get("triggered"))
+    return span.kind == "guardrail" and bool(span.attrs.get(Attr.TRIGGERED))
 
 
 def _open_pauses(notes: Iterable[Note]) -> set[str | None]:
@@ -115,7 +116,7 @@ def _failure_origin(error: ErrorInfo | None, children: list[Span], run: Run) -> 
             return found
     last = latest_first[0] if latest_first else None
     # Another tool's trace may word one error anew at each level.
-    foreign = error is not None and error.traceback is None and run.info.get("imported")
+    foreign = error is not None and error.traceback is None and run.info.get(Info.IMPORTED)
     return last.origin if last and last.status == "failed" and foreign else None
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from unspool.analysis.build.calls import stated_usage
 from unspool.analysis.timing import covered
+from unspool.model.keys import Attr
 from unspool.model.messages import Usage
 from unspool.model.runs import Run, Span, Totals
 
@@ -27,8 +28,8 @@ def add_up(run: Run, rows: list[Span], set_aside: set[str]) -> None:
             totals.tool_errors += span.status == "failed"
         elif span.kind == "handoff":
             totals.handoffs += 1
-        if "usage" in span.attrs and span.call is None and not _has_tokens(totals):
-            _add_usage(totals, stated_usage(span.attrs), span.attrs.get("cost_usd"))
+        if Attr.USAGE in span.attrs and span.call is None and not _has_tokens(totals):
+            _add_usage(totals, stated_usage(span.attrs), span.attrs.get(Attr.COST_USD))
             totals.calls_without_usage = 0
             totals.calls_without_price *= totals.cost_usd is None
         if span.kind not in ("tool", "agent") and (span.call or span.id in inner):

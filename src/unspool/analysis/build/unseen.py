@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from unspool.model.flaws import Flaw
+from unspool.model.keys import Info
 from unspool.model.runs import Run
 from unspool.model.text import one_line
 
@@ -14,16 +15,20 @@ _PAST_GATEWAY = "the gateway sees only clients that read a variable such as OPEN
 
 
 def unseen_in(run: Run) -> Iterator[Flaw]:
-    has_gateway = bool(run.info.get("gateway"))
+    has_gateway = bool(run.info.get(Info.GATEWAY))
     advice = _PAST_GATEWAY if has_gateway else _TRY_GATEWAY
-    programs = _names(run.info.get("programs"))
-    if hosts := _names(run.info.get("unseen_hosts")):
+    programs = _names(run.info.get(Info.PROGRAMS))
+    if hosts := _names(run.info.get(Info.UNSEEN_HOSTS)):
         cause = f"the program reached {hosts} past unspool's hooks"
     elif any(span.call for span in run.spans) or run.status == "running":
         return
     elif programs:
         cause = f"none was seen, and the program started {programs}"
-    elif "command" in run.info and "python" not in run.info and not run.info.get("replay_of"):
+    elif (
+        Info.COMMAND in run.info
+        and Info.PYTHON not in run.info
+        and not run.info.get(Info.REPLAY_OF)
+    ):
         cause = "none was seen, and the command started no Python that unspool could attach to"
     else:
         return

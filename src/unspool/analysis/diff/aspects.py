@@ -7,6 +7,7 @@ from itertools import dropwhile, takewhile
 from typing import Any, NamedTuple
 
 from unspool.analysis.facts import Facts, is_turn, names, records
+from unspool.model.keys import Attr
 from unspool.model.messages import Message, Part, Prompt
 from unspool.model.runs import Span
 from unspool.model.text import as_text
@@ -36,7 +37,7 @@ def aspects_of(facts: Facts, span: Span) -> Aspects:
         gave["error"] = str(span.error or "failed")
     elif span.status not in ("ok", "warning", "failed") and not span.children:
         gave["status"] = span.status
-    if span.attrs.get("triggered"):
+    if span.attrs.get(Attr.TRIGGERED):
         gave["status"] = "tripped"
     if span.call:
         if span.call.counted:
@@ -50,7 +51,7 @@ def aspects_of(facts: Facts, span: Span) -> Aspects:
             if span.call.reply.finish_reason in ("length", "content_filter", "refusal"):
                 gave.setdefault("status", span.call.reply.finish_reason)
     elif span.kind == "handoff":
-        gave["route"] = span.attrs.get("to") or span.name
+        gave["route"] = span.attrs.get(Attr.TO) or span.name
     elif span.kind in CONTAINERS:
         if span.kind == "agent" and not span.totals.model_calls:
             given = {key: span.attrs.get(key) for key in ("instructions", "tools")}
@@ -60,9 +61,9 @@ def aspects_of(facts: Facts, span: Span) -> Aspects:
         given["arguments" if span.kind == "tool" else "input"] = span.input
         gave["result"] = span.output
     if span.kind == "command":
-        given["stdin"] = span.attrs.get("stdin")
+        given["stdin"] = span.attrs.get(Attr.STDIN)
     if span.kind == "http" and not gave.keys() & {"error", "status"}:
-        gave["status"] = span.attrs.get("status")
+        gave["status"] = span.attrs.get(Attr.STATUS)
     gave |= noted(span.notes)
     incidental |= printed(span.notes)
     unnamed = span.kind in ("model", "handoff") or is_turn(span)

@@ -24,6 +24,7 @@ from unspool.analysis.diff.result import Change, Ignored, Place
 from unspool.analysis.diff.values import Inequality, inequalities
 from unspool.analysis.facts import Facts, quote
 from unspool.analysis.replays import is_served
+from unspool.model.keys import Attr
 from unspool.model.runs import Run, Span
 
 # Whole histories and states grow with the run, so comparing all of them takes quadratic time.
@@ -178,7 +179,7 @@ class Comparison:
             return  # The request and the call are one difference, and the call says more.
         sides = (side.gist(span), None) if a else (None, side.gist(span))
         other_run = self._runs[1 if a else 0]
-        if span.attrs.get("for_storage") and other_run.replay_of:
+        if span.attrs.get(Attr.FOR_STORAGE) and other_run.replay_of:
             return self._ignore("storage", "model call", a, b, Inequality("", *sides))
         self._add(Change("removed" if a else "added", _place(a), _place(b), "", *sides), span)
 

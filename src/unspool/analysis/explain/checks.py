@@ -10,6 +10,7 @@ from typing import Any
 from unspool.analysis.explain.result import Check, ExpectedTool, Explanation, Route
 from unspool.analysis.facts import Facts, label, names, number, quote
 from unspool.analysis.tool_results import result_error
+from unspool.model.keys import Info
 from unspool.model.text import one_line, plural
 
 _MOST_LISTED = 12
@@ -109,7 +110,7 @@ def describe_route(route: Route) -> str:
 def _knows_offers(facts: Facts, found: Explanation) -> bool:
     """Imported traces often leave the list of tools out; a recorded request never does."""
     listed = any(agent.tools for agent in found.agents)
-    return listed or not (facts.run.info.get("imported") or facts.run.info.get("open_ended"))
+    return listed or not (facts.run.info.get(Info.IMPORTED) or facts.run.info.get(Info.OPEN_ENDED))
 
 
 def _agents(found: Explanation) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from unspool.analysis.commands import is_handled, name_of
 from unspool.analysis.explain.result import Agent, Context, Hop, Pause, Route, ToolCall
 from unspool.analysis.facts import Facts, names, number, quote, records, reply_of
+from unspool.model.keys import Attr
 from unspool.model.runs import Span
 from unspool.model.text import one_line
 
@@ -18,8 +19,8 @@ def agents(facts: Facts) -> list[Agent]:
     for span in facts.run.spans:
         if span.kind == "agent":
             agent = found.setdefault(span.name, Agent(span.name, span.id))
-            agent.tools += names(span.attrs.get("tools"))
-            agent.handoffs += names(span.attrs.get("handoffs"))
+            agent.tools += names(span.attrs.get(Attr.TOOLS))
+            agent.handoffs += names(span.attrs.get(Attr.HANDOFFS))
         elif span.call and span.call.counted:
             agent = found.setdefault(span.agent, Agent(span.agent, span.id))
             agent.models.append(span.call.model or span.name)
@@ -69,7 +70,7 @@ def _summary(facts: Facts, hop: Span) -> str:
             events.append("paused")
     if len(events) > _MOST_EVENTS_IN_A_SUMMARY:
         events[_MOST_EVENTS_IN_A_SUMMARY:] = [f"{len(events) - _MOST_EVENTS_IN_A_SUMMARY} more"]
-    if stated := hop.attrs.get("summary"):
+    if stated := hop.attrs.get(Attr.SUMMARY):
         events.insert(0, one_line(stated, 120))
     if not events and hop.output is not None:
         events.append(f"returned {one_line(hop.output)}")
@@ -86,7 +87,7 @@ def _event(facts: Facts, span: Span, hop: Span) -> str | None:
     if span.status == "failed" and facts.origin(span) is span and not is_handled(span):
         return f"{'' if span is hop else name + ' '}failed: {one_line(str(span.error or ''))}"
     if span.kind == "handoff":
-        return f"handed off to {span.attrs.get('to') or name}"
+        return f"handed off to {span.attrs.get(Attr.TO) or name}"
     if span.kind == "retrieval":
         return f"searched {name}"
     if span.call and span.call.counted:
@@ -114,10 +115,13 @@ def routes(facts: Facts) -> list[Route]:
         found.append((note.time, route))
     noted = {(route.span, name) for _, route in found for name in names(route.next)}
     for span in facts.spans("handoff"):
-        source, target = span.attrs.get("from") or span.agent, span.attrs.get("to") or span.name
+        source, target = (
+            span.attrs.get(Attr.FROM) or span.agent,
+            span.attrs.get(Attr.TO) or span.name,
+        )
         if noted.isdisjoint((id, str(target)) for id in (span.id, span.parent)):
             lane = facts.span(facts.lanes[span.id])
-            options = records(lane.attrs.get("handoffs")) if lane else []
+            options = records(lane.attrs.get(Attr.HANDOFFS)) if lane else []
             route = Route(span.id, source, target, mode="handoff", candidates=options)
             found.append((span.started, route))
     return [route for _, route in sorted(found, key=lambda item: item[0])]

@@ -10,6 +10,7 @@ from unspool.analysis.graphs.builder import Builder
 from unspool.analysis.graphs.node_ids import NodeIds
 from unspool.analysis.graphs.result import Edge, Graph, Node, Visit
 from unspool.analysis.graphs.steps import StepPaths
+from unspool.model.keys import Attr
 from unspool.model.runs import Run, Span
 
 __all__ = ["Edge", "Graph", "Node", "from_declaration", "run_graph"]
@@ -64,7 +65,7 @@ def _node_of(graph: Builder, span: Span, node_id: str, above: Node | None) -> No
 
 def _count(facts: Facts, node: Node, span: Span) -> None:
     status = "failed" if span.kind == "tool" and facts.tool_error(span) else span.status
-    failed = status == "failed" or bool(span.attrs.get("triggered"))
+    failed = status == "failed" or bool(span.attrs.get(Attr.TRIGGERED))
     node.visit(Visit(span.started, span.ended, status, failed))
     node.spans.append(span.id)
 
@@ -86,8 +87,8 @@ def _link_calls(
     agents = {node.name: node for node in graph.nodes.values() if node.kind == "agent"}
     for span in facts.run.spans:
         caller = owners.get(span.parent or "") or owners.get(askers.get(span.id, ""))
-        if span.kind == "handoff" and (to := span.attrs.get("to")):
-            source = agents.get(str(span.attrs.get("from"))) or caller
+        if span.kind == "handoff" and (to := span.attrs.get(Attr.TO)):
+            source = agents.get(str(span.attrs.get(Attr.FROM))) or caller
             target = agents.get(str(to)) or graph.node(f"agent:{to}", str(to), "agent")
             if source:
                 graph.edge(source.id, target.id, "handoff").take(
@@ -101,7 +102,7 @@ def _link_calls(
         failed = (
             facts.tool_error(span) is not None if span.kind == "tool" else span.status == "failed"
         )
-        if name := span.attrs.get("server"):
+        if name := span.attrs.get(Attr.SERVER):
             server = graph.node(f"mcp:{name}", str(name), "mcp")
             server.visit(Visit(span.started, span.ended, "ok"))
             graph.edge(caller.id, server.id, "mcp").take(span)
@@ -122,7 +123,7 @@ def _link_steps(facts: Facts, graph: Builder, own: dict[str, Node]) -> None:
         elif span.kind in ("tool", "agent") or (span.kind == "workflow" and holder is None):
             # A thread that is resumed in another call goes on with its sequence.
             outer = scope if span.kind == "agent" and span.parent and not holder else span.id
-            scopes[span.id] = str(span.attrs.get("group") or outer), None
+            scopes[span.id] = str(span.attrs.get(Attr.GROUP) or outer), None
         else:
             scopes[span.id] = scope, holder
     sequences: dict[str, list[tuple[Span, Node]]] = defaultdict(list)

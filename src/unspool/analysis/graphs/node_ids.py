@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from unspool.analysis.facts import is_turn
+from unspool.model.keys import Attr
 from unspool.model.runs import Span
 
 
@@ -26,7 +27,7 @@ class NodeIds:
         elif encloses and place.count(plain) < 2:  # Deeper recursion goes round the same nodes.
             place = (*place, plain)
         self._places[span.id] = place
-        if stated := span.attrs.get("node"):
+        if stated := span.attrs.get(Attr.NODE):
             return str(stated)
         if span.kind != "step" or plain in self._declared or is_turn(span):
             return plain

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from unspool.analysis.commands import is_handled
 from unspool.analysis.facts import Facts, inline, label, quote
 from unspool.analysis.signals.rule import Finding, Rule
+from unspool.model.keys import Attr
 
 
 def find(facts: Facts) -> Iterator[Finding]:
@@ -14,7 +15,11 @@ def find(facts: Facts) -> Iterator[Finding]:
     for span in facts.run.spans:
         if span.status != "failed" or facts.origin(span) is not span or is_handled(span):
             continue
-        if span.id not in told and span.id not in facts.fatal and not span.attrs.get("triggered"):
+        if (
+            span.id not in told
+            and span.id not in facts.fatal
+            and not span.attrs.get(Attr.TRIGGERED)
+        ):
             error = quote(str(span.error or "Error"))
             what = (
                 "is marked as failed, with no message"

@@ -7,12 +7,13 @@ from typing import Any
 
 from unspool.analysis.facts import Facts, label
 from unspool.analysis.signals.rule import Finding, Rule
+from unspool.model.keys import Info
 from unspool.model.runs import Span
 from unspool.model.text import one_line
 
 
 def find(facts: Facts) -> Iterator[Finding]:
-    if facts.run.info.get("content") is False:
+    if facts.run.info.get(Info.CONTENT) is False:
         return
     noted = {note.span for note in facts.notes("context")}
     for note in facts.notes("context"):

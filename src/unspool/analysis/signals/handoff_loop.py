@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from unspool.analysis.facts import Facts, quote
 from unspool.analysis.signals.rule import Finding, Rule
+from unspool.model.keys import Attr
 from unspool.model.runs import Span
 
 
@@ -20,7 +21,10 @@ def find(facts: Facts) -> Iterator[Finding]:
             chain.clear()
         if span.kind != "handoff" or workflow in looping:
             continue
-        move = str(span.attrs.get("from") or span.agent), str(span.attrs.get("to") or span.name)
+        move = (
+            str(span.attrs.get(Attr.FROM) or span.agent),
+            str(span.attrs.get(Attr.TO) or span.name),
+        )
         if move in chain and next(reversed(chain))[1] == move[0]:
             looping.add(workflow)
             moves = list(chain)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from unspool.model.keys import Attr
 from unspool.providers.wire import Wire
 from unspool.recorder.current import current
 from unspool.recorder.spans import OpenSpan, in_tool
@@ -77,7 +78,9 @@ def span_for(name: str, digest: int, attrs: dict[str, Any]) -> OpenSpan | None:
         if last and last.part(_Sent).failed_with(digest) and last.reopen():
             return _retried(last)
     for_storage = here is not None and here.in_storage
-    if span := start("model", name, attrs=attrs | {"for_storage": True} if for_storage else attrs):
+    if span := start(
+        "model", name, attrs=attrs | {Attr.FOR_STORAGE: True} if for_storage else attrs
+    ):
         sent = span.part(_Sent)
         sent.digest, sent.owns_span, sent.caller = digest, True, here
         if here is not None and here.kind == "model":

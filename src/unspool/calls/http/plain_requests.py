@@ -11,6 +11,7 @@ from unspool.calls import network
 from unspool.calls.http.exchanges import Exchange, Failure, TapedExchange, http_failure
 from unspool.calls.http.request import Request
 from unspool.calls.outside import Active
+from unspool.model.keys import Attr
 from unspool.providers import unknown
 from unspool.providers.framings import SSE, Framing, framing_of
 from unspool.recorder.faults import shielded
@@ -28,8 +29,12 @@ _DROPPED_HEADERS = re.compile(
 
 def row_for(request: Request, parent: OpenSpan, *, after_reply: bool) -> OpenSpan | None:
     hidden = parent.private or not parent.run.settings.content
-    attrs: dict[str, Any] = {"method": request.method, "host": request.host, "path": request.path}
-    attrs |= {"after_reply": True} if after_reply else {}
+    attrs: dict[str, Any] = {
+        Attr.METHOD: request.method,
+        Attr.HOST: request.host,
+        Attr.PATH: request.path,
+    }
+    attrs |= {Attr.AFTER_REPLY: True} if after_reply else {}
     name = f"{request.method} {request.host}{'' if hidden else request.path}"
     return start("http", name, attrs=attrs, parent=parent)
 
@@ -69,12 +74,12 @@ class NotedExchange(Exchange):
                 self._keep_failure(error)
             return self.span.end(error=stated, status=status_of(error) if error else "cancelled")
         failure = http_failure(code, "") if code >= _FIRST_ERROR else None
-        self.span.end(error=failure, attrs={"status": code})
+        self.span.end(error=failure, attrs={Attr.STATUS: code})
 
     def _keep_failure(self, error: Exception) -> None:
         """A program that did without this host then can do so again."""
         with shielded("recording a request"):
-            self.span.update(attrs={"failure_only": True})
+            self.span.update(attrs={Attr.FAILURE_ONLY: True})
             self.span.write("request", data=_place_of(self.request))
             self.span.write("response", data={"error": describe(error)})
 
@@ -111,4 +116,4 @@ class PlainExchange(TapedExchange):
         code = self._response.get("status")
         # Many programs look at the status alone, which is no cancelling.
         status = None if code and status == "cancelled" else status
-        self.span.end(error=failure, status=status, attrs={"status": code} if code else None)
+        self.span.end(error=failure, status=status, attrs={Attr.STATUS: code} if code else None)

@@ -13,6 +13,7 @@ from unspool.calls.http.plain_requests import NotedExchange, PlainExchange, row_
 from unspool.calls.http.request import Body, Request
 from unspool.calls.outside import Active, replaying
 from unspool.calls.places import is_allowed
+from unspool.model.keys import Attr
 from unspool.providers import unknown, wire_for
 from unspool.providers.hosts import serves_models
 from unspool.providers.loose import string
@@ -85,7 +86,7 @@ def _model_call(request: Request, model_host: bool) -> Exchange | None:
         return None
     body = request.value if isinstance(request.value, dict) else {"unread": request.value}
     name = string(body.get("model")) or wire.read_request(body, request.path).model or wire.name
-    attrs = {"gateway": True} if request.at_gateway else {}
+    attrs = {Attr.GATEWAY: True} if request.at_gateway else {}
     if (span := attempts.span_for(name, hash(request.content), attrs)) is None:
         return None
     span.run.model_hosts.add(request.host)

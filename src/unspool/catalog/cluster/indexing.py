@@ -22,6 +22,7 @@ from unspool.catalog.problems import stored_causes
 from unspool.catalog.samples import RunSamples, sample_run
 from unspool.catalog.stats import grouped, row_of
 from unspool.catalog.terms import FIGURES
+from unspool.model.keys import Attr, Info
 from unspool.model.runs import Run
 from unspool.model.scores import Score, current
 from unspool.model.text import as_text
@@ -41,8 +42,8 @@ def listing_of(run: Run) -> Json:
     """The fields of the head's document, beside the head itself."""
     columns, samples = columns_of(listed(run)), sample_run(run)
     labels, causes = run_labels(run, samples)
-    stated = run.info.get("trace_ids")
-    traces = [span.attrs.get("trace_id") for span in run.spans]
+    stated = run.info.get(Info.TRACE_IDS)
+    traces = [span.attrs.get(Attr.TRACE_ID) for span in run.spans]
     traces += stated if isinstance(stated, list) else []
     return {
         "id": run.id,
@@ -125,6 +126,6 @@ def text_writes(index: str, stored: Stored, run: Run) -> list[Write]:
     writes += [
         Write("delete", {**target, "_id": f"{stored.id}/{n}"}) for n in range(count, head.texts)
     ]
-    may_grow = head.held or run.status == "interrupted" or run.info.get("open_ended")
+    may_grow = head.held or run.status == "interrupted" or run.info.get(Info.OPEN_ENDED)
     head.texts, head.digests = count, bytes(digests) if may_grow else b""
     return writes

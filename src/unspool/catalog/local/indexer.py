@@ -22,6 +22,7 @@ from unspool.catalog.local.survey import RECHECKED_RUNS, Place, log_size, stamp_
 from unspool.catalog.matching import storable
 from unspool.catalog.problems import stored_causes
 from unspool.model.errors import UnspoolError
+from unspool.model.keys import Info
 from unspool.model.runs import Run
 from unspool.model.scores import Score
 from unspool.store.locks import is_held
@@ -124,13 +125,13 @@ class Indexer:
             columns = {"stamp": stamp, "settled": False, "searchable": True, "problem": problem}
             return _Entry(place, columns | {"scored": scored}, [])
         # A trace's parent is often in another service. `show` says so; the file is not damaged.
-        harmless = ["unseen_calls", *(["missing_parent"] if run.info.get("imported") else [])]
+        harmless = ["unseen_calls", *(["missing_parent"] if run.info.get(Info.IMPORTED) else [])]
         damage = [flaw.message for flaw in run.flaws if flaw.kind not in harmless]
         columns |= {
             "stamp": stamp,
             "scored": scored,
             "settled": run.status not in ("running", "interrupted")
-            and not run.info.get("open_ended"),
+            and not run.info.get(Info.OPEN_ENDED),
             "searchable": texts is not None,
             "problem": storable(f"{path}: {damage[0]}") if damage else None,
         }

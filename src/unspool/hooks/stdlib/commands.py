@@ -13,6 +13,7 @@ from unspool.calls.callers import calling_line
 from unspool.calls.commands import Command, write_all_the_rest
 from unspool.hooks.hook import Custom
 from unspool.hooks.stdlib import children, files, processes
+from unspool.model.keys import Attr
 from unspool.recorder import runs
 from unspool.recorder.current import current, inside
 from unspool.recorder.faults import shielded
@@ -84,7 +85,7 @@ def _start(
     piped = processes.pass_the_run(options, given, hides_output=bool(command and command.is_secret))
     if options.get("cwd") is not None:
         options["cwd"] = files.folder_for_child(options["cwd"])
-    why = command.span.attrs.get("ran_again") if command else None
+    why = command.span.attrs.get(Attr.RAN_AGAIN) if command else None
     with children.starting(child, options, why, may_print="stdout" not in piped):
         original(child, **options)
 

@@ -20,6 +20,7 @@ from unspool.calls.outside import Active
 from unspool.hooks.hook import Hook
 from unspool.hooks.targets import Target
 from unspool.model.interrupts import ignored
+from unspool.model.keys import Info
 from unspool.recorder.current import current
 from unspool.recorder.faults import shielded
 from unspool.this_process import with_real_paths
@@ -186,7 +187,7 @@ def _note_env_file(path: Any) -> None:
     if isinstance(path, str | os.PathLike) and ".env" in os.path.basename(text := str(path)):
         with shielded("noting a file"):
             if (span := current()) and span.run.watcher and not text.endswith(".py"):
-                span.run.add_info({"env_files": [with_real_paths(os.path.abspath(text))]})
+                span.run.add_info({Info.ENV_FILES: [with_real_paths(os.path.abspath(text))]})
 
 
 def _file_is_open(file: Any) -> Callable[[], bool]:

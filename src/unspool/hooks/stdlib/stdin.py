@@ -14,6 +14,7 @@ from unspool.calls import outside
 from unspool.calls.outside import Active
 from unspool.hooks.hook import Custom
 from unspool.hooks.stdlib import stdout
+from unspool.model.keys import Info
 from unspool.recorder.current import current
 from unspool.recorder.runs import OpenRun
 from unspool.recorder.spans import in_tool
@@ -113,7 +114,7 @@ def _read(method: str, original: Callable[..., Any], *args: Any) -> Any:
     size = sum(len(piece) for piece in pieces if isinstance(piece, str | bytes))
     if reads == MAX_READS or chars + size > MAX_CHARS:
         _taped[span.run] = MAX_READS + 1, chars
-        span.run.add_info({"stdin": "cut"})
+        span.run.add_info({Info.STDIN: "cut"})
         return result
     _taped[span.run] = reads + 1, chars + size
     return outside.read(_NAME, key, lambda: result)
@@ -125,7 +126,7 @@ def _serves() -> bool:
 
     player = Active.player
     assert player is not None
-    if player.tape.records.info.get("stdin") != "taped":
+    if player.tape.records.info.get(Info.STDIN) != "taped":
         return False
     if threading.current_thread().daemon and not player.plan.is_fork:
         player.ledger.refresh()

@@ -12,6 +12,7 @@ from functools import cache
 from typing import Any
 
 from unspool.model.interrupts import ignored
+from unspool.model.keys import Info
 from unspool.recorder import printed, runs
 from unspool.recorder.faults import shielded
 from unspool.this_process import State, with_real_paths
@@ -87,7 +88,7 @@ def finish(run: runs.OpenRun) -> None:
     """Call it before a run's output is read."""
     printed.write_the_rest(run)
     if run.settings.output and (run.has_private or _goes_past_us()):
-        run.add_info({"output": "unseen"})
+        run.add_info({Info.OUTPUT: "unseen"})
 
 
 def _goes_past_us() -> bool:

@@ -8,6 +8,7 @@ from types import FrameType
 from typing import Any
 
 from unspool.hooks.hook import Custom
+from unspool.model.keys import Info
 from unspool.recorder.current import current
 from unspool.recorder.expiries import Expiries, moments
 from unspool.recorder.spans import in_tool
@@ -49,7 +50,7 @@ def _expired() -> None:
     workers = getattr(sys.modules.get("multiprocessing.process"), "_children", None)
     if workers and is_news and (here := current()) is not None:
         Expiries.noted = now
-        here.run.add_info({"expiries": [here.run.now()]})
+        here.run.add_info({Info.EXPIRIES: [here.run.now()]})
 
 
 def _expiring_on(answer: bool) -> Any:

@@ -11,6 +11,7 @@ from unspool.importers.fields import camel_case, start_of, tally
 from unspool.importers.formats import Importer
 from unspool.importers.threads import Thread, session_run
 from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan, derived_id
+from unspool.model.keys import Attr
 from unspool.model.messages import Message, Reply, Usage
 from unspool.providers.loose import Json, dumped, obj, objects, parsed, string, total
 
@@ -38,7 +39,7 @@ def read(source: Source) -> Iterator[ForeignRun]:
         thread.close()
         for span in run.spans:
             if span.kind == "tool" and span.name == "transfer_to_agent":
-                span.kind, span.attrs["to"] = "handoff", obj(span.input).get("agent_name")
+                span.kind, span.attrs[Attr.TO] = "handoff", obj(span.input).get("agent_name")
         if run.spans:
             yield run
 

@@ -12,6 +12,7 @@ from unspool.importers.fields import tally, time_of
 from unspool.importers.formats import Importer
 from unspool.importers.threads import Thread, ticks
 from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan, derived_id
+from unspool.model.keys import Attr, Info
 from unspool.model.messages import Message, Part, Reply, Usage
 from unspool.providers.loose import Json, dumped, obj, objects, string
 
@@ -26,7 +27,7 @@ def read(source: Source) -> Iterator[ForeignRun]:
         timed = all(step.get("timestamp") for step in steps if step.get("source") == "agent")
         name = string(obj(record.get("agent")).get("name")) or "agent"
         run = ForeignRun(derived_id("atif", record), name, info={"timed": timed})
-        run.info["meta"] = {"session_id": record["session_id"]} if "session_id" in record else {}
+        run.info[Info.META] = {"session_id": record["session_id"]} if "session_id" in record else {}
         _Trajectory(run, record, None if timed else ticks()).read(record, None)
         if run.spans:
             yield run.close()
@@ -89,7 +90,7 @@ class _Trajectory:
         )
         holder = thread.agent
         if tool := thread.waiting(string(call_id)):
-            holder = thread.result(Part("tool_result", said.text, tool.attrs.get("call_id")), at)
+            holder = thread.result(Part("tool_result", said.text, tool.attrs.get(Attr.CALL_ID)), at)
         else:
             thread.add(said, at)
         for reference in objects(result.get("subagent_trajectory_ref")):

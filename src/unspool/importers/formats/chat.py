@@ -16,6 +16,7 @@ from unspool.importers.documents import Source
 from unspool.importers.fields import FieldError
 from unspool.importers.formats import Importer
 from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan, derived_id
+from unspool.model.keys import Attr
 from unspool.model.messages import Message, Part, Prompt, Reply
 from unspool.model.text import one_line
 from unspool.providers.loose import Json, array, obj, string
@@ -85,7 +86,7 @@ def _run(record: Json, key: str, name: str, started: float) -> ForeignRun:
     agent = ForeignSpan(derived_id(run.id), None, "agent", "assistant", next(clock))
     agent.attrs = {"record": kept} if kept else {}
     if (usage := read_usage(record.get("usage"))).known:
-        agent.attrs["usage"] = to_builtins(usage)
+        agent.attrs[Attr.USAGE] = to_builtins(usage)
     run.spans = [agent, *_turns(prompt, agent, clock, _stated_replies(record[key]))]
     agent.ended = next(clock)
     return run.close()
@@ -129,7 +130,7 @@ def _turns(
         for result in (part for part in message.parts if part.type == "tool_result"):
             request = _take(waiting, result)
             tool = span("tool", request.name, request.arguments, structured(result.text))
-            tool.attrs = {"call_id": request.id} if request.id else {}
+            tool.attrs = {Attr.CALL_ID: request.id} if request.id else {}
             # Most transcripts have no flag for a failure, only the text that the model saw.
             if (error := error_in(result.text)) or result.is_error:
                 tool.fail("Error", (error or result.text or "").removeprefix("Error: "))

@@ -13,6 +13,7 @@ from unspool.importers.fields import start_of, tally, time_of, word
 from unspool.importers.formats import Importer
 from unspool.importers.threads import Thread, ticks
 from unspool.model.foreign import ForeignRun, ForeignSpan, derived_id
+from unspool.model.keys import Attr, Info
 from unspool.model.messages import Message, Prompt, Reply, Usage
 from unspool.providers.loose import Json, dumped, obj, objects, string, total
 
@@ -40,7 +41,7 @@ def _run(about: Json, sample: Json) -> ForeignRun:
     meta = {"task": about["task"], "sample": sample.get("id"), "epoch": sample.get("epoch")}
     id = derived_id("inspect", about.get("run_id") or sample, about.get("task_id"), meta)
     run = ForeignRun(id, f"{dumped(about['task'])} #{dumped(sample.get('id'))}")
-    run.info = {"meta": meta | {"model": about.get("model")}, "scores": list(_scores(sample))}
+    run.info = {Info.META: meta | {"model": about.get("model")}, Info.SCORES: list(_scores(sample))}
     if any(event.get("event") == "model" for event in events):
         _from_events(run, sample, events)
     else:
@@ -112,15 +113,15 @@ def _model_call(span: ForeignSpan, event: Json) -> ForeignSpan:
     )
     span.name = reply.model or prompt.model or "model"
     span.input, span.output = {"messages": [], **to_builtins(prompt)}, to_builtins(reply)
-    span.attrs = {"model": span.name} | ({"provider": provider} if model else {})
-    span.attrs |= {"cache_hit": True} if event.get("cache") == "read" else {}
+    span.attrs = {Attr.MODEL: span.name} | ({Attr.PROVIDER: provider} if model else {})
+    span.attrs |= {Attr.CACHE_HIT: True} if event.get("cache") == "read" else {}
     if event.get("error"):
         span.fail("ModelError", event["error"])
     return span
 
 
 def _tool_call(span: ForeignSpan, event: Json) -> ForeignSpan:
-    span.name, span.attrs = dumped(event.get("function")), {"call_id": dumped(event.get("id"))}
+    span.name, span.attrs = dumped(event.get("function")), {Attr.CALL_ID: dumped(event.get("id"))}
     span.input, span.output = event.get("arguments"), structured(event.get("result"))
     if error := obj(event.get("error")):
         span.fail(error.get("type"), error.get("message"))
@@ -160,7 +161,7 @@ def _usage(stated: Json) -> Usage:
 
 def _from_messages(run: ForeignRun, sample: Json, model: str | None) -> None:
     """A log without events has no times, and its tokens only as a total."""
-    run.info["timed"], clock, thread = False, ticks(), Thread(run, run.name or "")
+    run.info[Info.TIMED], clock, thread = False, ticks(), Thread(run, run.name or "")
     agent = thread.ask(Message("user"), next(clock))
     thread.start_over()
     agent.input = sample.get("input")
@@ -176,7 +177,9 @@ def _from_messages(run: ForeignRun, sample: Json, model: str | None) -> None:
     usages = [_usage(obj(each)) for each in obj(sample.get("model_usage")).values()]
     names = ("input_tokens", "output_tokens", "cached_tokens")
     if usages:
-        agent.attrs["usage"] = {n: total(*(getattr(usage, n) for usage in usages)) for n in names}
+        agent.attrs[Attr.USAGE] = {
+            n: total(*(getattr(usage, n) for usage in usages)) for n in names
+        }
 
 
 IMPORTER = Importer("Inspect logs", claims, read)

@@ -17,6 +17,7 @@ from unspool.importers.fields import FieldError, camel_case, span_id, start_of, 
 from unspool.importers.formats import Importer
 from unspool.importers.observations import fill, whole_run
 from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan
+from unspool.model.keys import Attr, Info
 from unspool.model.messages import Usage
 from unspool.providers.loose import Json, dumped, obj, objects, parsed, string
 
@@ -57,10 +58,10 @@ def read(source: Source) -> Iterator[ForeignRun]:
         spans = [_span(fields, id in parents) for id, fields in observations.items()]
         run = whole_run("langfuse", trace_id, spans)
         run.name = string(first(trace, "name", "traceName")) or run.name
-        run.info["groups"] = [dumped(trace["sessionId"])] if trace.get("sessionId") else []
+        run.info[Info.GROUPS] = [dumped(trace["sessionId"])] if trace.get("sessionId") else []
         about = ("userId", "tags", "environment", "release")
-        run.info["meta"] = {key: trace[key] for key in about if trace.get(key)}
-        run.info["scores"] = trace.get("scores") or []
+        run.info[Info.META] = {key: trace[key] for key in about if trace.get(key)}
+        run.info[Info.SCORES] = trace.get("scores") or []
         yield run
 
 
@@ -79,7 +80,7 @@ def _span(fields: Json, has_children: bool) -> ForeignSpan:
         started if ended is None and str(fields.get("type")).upper() == "EVENT" else ended,
     )
     span.attrs = {f"langfuse.{key}": fields[key] for key in _KEPT if fields.get(key)}
-    span.attrs |= {"group": dumped(metadata["thread_id"])} if metadata.get("thread_id") else {}
+    span.attrs |= {Attr.GROUP: dumped(metadata["thread_id"])} if metadata.get("thread_id") else {}
     span.attrs |= {"langfuse.metadata": metadata} if metadata else {}
     cost = obj(structured(fields.get("costDetails"))).get("total")
     fill(

@@ -14,6 +14,7 @@ from unspool.importers.fields import FieldError, span_id, start_of, time_of
 from unspool.importers.formats import Importer
 from unspool.importers.observations import fill, whole_run
 from unspool.model.foreign import ForeignRun, ForeignSpan
+from unspool.model.keys import Attr, Info
 from unspool.providers.loose import Json, array, dumped, obj, objects, string
 
 _LISTS = ("runs", "items", "post", "patch")
@@ -37,7 +38,7 @@ def read(source: Source) -> Iterator[ForeignRun]:
         # The top-level `session_id` is the project, not the conversation.
         keys = ("thread_id", "session_id", "conversation_id")
         threads = (f.get("thread_id") or first(_metadata(f), *keys) for f in found)
-        run.info["groups"] = list(dict.fromkeys(dumped(thread) for thread in threads if thread))
+        run.info[Info.GROUPS] = list(dict.fromkeys(dumped(thread) for thread in threads if thread))
         yield run
 
 
@@ -93,7 +94,7 @@ def _span(fields: Json) -> ForeignSpan:
     }
     span.attrs = {f"langsmith.{key}": value for key, value in kept.items() if value}
     if kind == "model" and (provider := string(metadata.get("ls_provider"))):
-        span.attrs["provider"] = provider
+        span.attrs[Attr.PROVIDER] = provider
     details = {"input_token_details": _details(fields.get("prompt_token_details"))}
     details["output_token_details"] = _details(fields.get("completion_token_details"))
     counted = fields.get("prompt_tokens") or fields.get("completion_tokens")

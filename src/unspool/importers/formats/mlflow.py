@@ -15,6 +15,7 @@ from unspool.importers.formats import Importer
 from unspool.importers.observations import fill, whole_run
 from unspool.importers.telemetry import is_error
 from unspool.model.foreign import ForeignRun, ForeignSpan
+from unspool.model.keys import Attr, Info
 from unspool.model.messages import Usage
 from unspool.providers.loose import Json, at, dumped, obj, objects, parsed, string
 
@@ -40,9 +41,9 @@ def read(source: Source) -> Iterator[ForeignRun]:
         run = whole_run("mlflow", dumped(first(info, "trace_id", "request_id")), spans)
         session = obj(info.get("trace_metadata")).get("mlflow.trace.session")
         tags = obj(info.get("tags")).items()
-        run.info["groups"] = [dumped(session)] if session else []
-        run.info["meta"] = {key: value for key, value in tags if not key.startswith("mlflow.")}
-        run.info["scores"] = list(map(_score, objects(info.get("assessments"))))
+        run.info[Info.GROUPS] = [dumped(session)] if session else []
+        run.info[Info.META] = {key: value for key, value in tags if not key.startswith("mlflow.")}
+        run.info[Info.SCORES] = list(map(_score, objects(info.get("assessments"))))
         yield run
 
 
@@ -71,7 +72,7 @@ def _span(fields: Json) -> ForeignSpan:
     )
     span.attrs = {f"mlflow.{k}": v for k, v in own.items() if k not in _READ and v is not None}
     if kind == "model" and (provider := string(own.get("llm.provider"))):
-        span.attrs["provider"] = provider
+        span.attrs[Attr.PROVIDER] = provider
     fill(
         span,
         own.get("spanInputs"),

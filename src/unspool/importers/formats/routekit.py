@@ -14,6 +14,7 @@ from unspool.importers.documents import Source
 from unspool.importers.fields import start_of
 from unspool.importers.formats import Importer
 from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan, derived_id
+from unspool.model.keys import Attr, Info
 from unspool.providers.loose import Json, dumped, obj, objects
 
 _TYPES = ("run_started", "step_started", "model_called", "tool_called", "run_completed")
@@ -42,8 +43,8 @@ class _Reader:
         self.run = ForeignRun(
             derived_id("routekit", head.get("trace_id"), started, len(events)), name
         )
-        self.run.info = {"trace_ids": [dumped(head["trace_id"])]} if head.get("trace_id") else {}
-        self.run.info["meta"] = obj(head.get("metadata"))
+        self.run.info = {Info.TRACE_IDS: [dumped(head["trace_id"])]} if head.get("trace_id") else {}
+        self.run.info[Info.META] = obj(head.get("metadata"))
         self._agent = self._add("agent", name, started)
         self._agent.input = head.get("prompt")
         self._open: dict[str, ForeignSpan] = {}
@@ -100,7 +101,7 @@ class _Reader:
             messages = [_with_result(message) for message in objects(given.get("messages"))]
             span.input = {"messages": [], **to_builtins(read_prompt(messages))}
         if given.get("tool_call_id"):
-            span.attrs["call_id"] = dumped(given["tool_call_id"])
+            span.attrs[Attr.CALL_ID] = dumped(given["tool_call_id"])
 
     def _answer(self, step: ForeignSpan | None, data: Json) -> None:
         """Each call is logged twice: first with its model, then with its step."""
@@ -111,11 +112,11 @@ class _Reader:
         response = obj(data.get("response"))
         reply = read_reply({**response, "role": "assistant", "content": response.get("content")})
         span.output = to_builtins(reply)
-        span.attrs["usage"] = to_builtins(reply.usage)
+        span.attrs[Attr.USAGE] = to_builtins(reply.usage)
         if data.get("model"):
-            span.name = span.attrs["model"] = dumped(data["model"])
+            span.name = span.attrs[Attr.MODEL] = dumped(data["model"])
         if (cost := number(obj(response.get("usage")).get("cost"))) is not None:
-            span.attrs["cost_usd"] = cost
+            span.attrs[Attr.COST_USD] = cost
 
     def _fail(self, key: str, time: float, data: Json) -> None:
         """One failure may be logged for the model, for its step and for the run."""

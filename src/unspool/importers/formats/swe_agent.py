@@ -12,6 +12,7 @@ from unspool.importers.fields import tally
 from unspool.importers.formats import Importer
 from unspool.importers.threads import Thread, ticks
 from unspool.model.foreign import ForeignRun, ForeignSpan, derived_id
+from unspool.model.keys import Attr
 from unspool.model.messages import Message, Part, Reply
 from unspool.providers.loose import Json, array, at, dumped, obj, objects, string
 
@@ -69,7 +70,7 @@ def _add_outcome(agent: ForeignSpan, info: Json) -> None:
     agent.output = info.get("submission") or agent.output
     if sent := tally(stats.get("tokens_sent")):  # A trajectory that was replayed states 0.
         usage = {"input_tokens": sent, "output_tokens": tally(stats.get("tokens_received"))}
-        agent.attrs = {"usage": usage, "cost_usd": number(stats.get("instance_cost")) or None}
+        agent.attrs = {Attr.USAGE: usage, Attr.COST_USD: number(stats.get("instance_cost")) or None}
     if str(ended := info.get("exit_status")).startswith(("exit_", "early_exit")):
         agent.fail("ExitStatus", ended)
 

@@ -15,6 +15,7 @@ from unspool.importers.documents import Source
 from unspool.importers.fields import start_of
 from unspool.importers.formats import Importer
 from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan, derived_id
+from unspool.model.keys import Attr, Info
 from unspool.model.messages import Usage
 from unspool.providers.loose import Json, array, count, dumped, obj, objects
 
@@ -42,7 +43,7 @@ class _Reader:
     def __init__(self, session: str, events: list[Json]) -> None:
         id = derived_id("yggdrasil", session, events[0].get("event_id"), len(events))
         self.run = ForeignRun(id, dumped(events[0].get("node_name") or "yggdrasil"))
-        self.run.info = {"trace_ids": [session], "groups": [session]}
+        self.run.info = {Info.TRACE_IDS: [session], Info.GROUPS: [session]}
         self._names = _node_names(events)
         self._by_event: dict[str, ForeignSpan] = {}
         self._by_node: dict[tuple[str, str], ForeignSpan] = {}
@@ -101,14 +102,16 @@ class _Reader:
         elif span.kind == "agent":
             span.input = payload.get("query")
             span.attrs = {
-                "instructions": payload.get("system"),
-                "tools": array(payload.get("tools")),
+                Attr.INSTRUCTIONS: payload.get("system"),
+                Attr.TOOLS: array(payload.get("tools")),
             }
             span.attrs["yggdrasil.model"] = payload.get("model")
         elif span.kind == "tool":
             span.input = payload.get("input")
             span.attrs = (
-                {"call_id": dumped(payload["tool_call_id"])} if payload.get("tool_call_id") else {}
+                {Attr.CALL_ID: dumped(payload["tool_call_id"])}
+                if payload.get("tool_call_id")
+                else {}
             )
         else:
             span.attrs = {f"yggdrasil.{key}": value for key, value in payload.items()}
@@ -130,8 +133,8 @@ class _Reader:
         usage = Usage(*(count(number(payload.get(key))) for key in ("tokens_in", "tokens_out")))
         if usage.known:
             agent.attrs |= {
-                "usage": to_builtins(usage),
-                "cost_usd": number(payload.get("cost_usd")),
+                Attr.USAGE: to_builtins(usage),
+                Attr.COST_USD: number(payload.get("cost_usd")),
             }
         model = agent.attrs.pop("yggdrasil.model", None)
         starts = [agent.started, *(t.ended or t.started for t in self._children[agent.id])]
@@ -139,9 +142,9 @@ class _Reader:
         for number_ in range(calls):
             moment = time if number_ == calls - 1 else starts[min(number_, len(starts) - 1)]
             call = self._add("model", model or "(unnamed)", moment, agent)
-            call.ended, call.attrs = moment, {"timed": False, "model": model}
+            call.ended, call.attrs = moment, {Attr.TIMED: False, Attr.MODEL: model}
             if number_ == 0:
-                asked = {"system": agent.attrs.get("instructions"), "input": agent.input or ""}
+                asked = {"system": agent.attrs.get(Attr.INSTRUCTIONS), "input": agent.input or ""}
                 call.input = {"messages": [], **to_builtins(read_prompt(asked))}
             if number_ == calls - 1:
                 call.output = to_builtins(read_reply(agent.output))

@@ -15,6 +15,7 @@ from unspool.integrations.langchain.messages import (
     readable,
 )
 from unspool.integrations.langchain.search import note_documents
+from unspool.model.keys import Attr
 from unspool.recorder.current import current
 from unspool.recorder.spans import UNSET, OpenSpan
 from unspool.recorder.start import start
@@ -49,7 +50,7 @@ class ChainCall:
             kind,
             name or self.name,
             input,
-            {"framework": "langchain", **(attrs or {})},
+            {Attr.FRAMEWORK: "langchain", **(attrs or {})},
             parent=self._enclosing_span(),
             opens_run=self._opens_run and self.parent is None,
         )
@@ -97,7 +98,7 @@ class ChainCall:
             return None
         span = here = current()
         while span is not None and span is not self.host:
-            if span.attrs.get("framework") in ("langchain", "langgraph"):
+            if span.attrs.get(Attr.FRAMEWORK) in ("langchain", "langgraph"):
                 break
             span = span.parent
         return here if span is self.host else self.host

@@ -20,6 +20,7 @@ from unspool.integrations.langchain.calls import (
 )
 from unspool.integrations.langchain.messages import readable
 from unspool.integrations.langgraph import calls as langgraph_calls
+from unspool.model.keys import Attr
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import UNSET
 
@@ -114,7 +115,7 @@ class Handler(BaseCallbackHandler):  # type: ignore[misc]
             name = _name(serialized, {})
             call = ToolCall(run_id, _parent(details), name, opens_run=self._opens_run)
             arguments, call_id = details.get("inputs"), details.get("tool_call_id")
-            attrs = {"call_id": call_id} if call_id else None
+            attrs = {Attr.CALL_ID: call_id} if call_id else None
             call.show("tool", input_str if arguments is None else arguments, attrs)
             call.register()
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from unspool.calls.arguments import Call, arguments
 from unspool.hooks.storage import Own, Read, Write, fork_memory
+from unspool.model.keys import Attr
 from unspool.recorder.current import current
 
 
@@ -28,8 +29,8 @@ def _link(history: Any) -> None:
     """The session is the group of the chain that reads it."""
     above = here.upwards() if (here := current()) else ()
     span = next((span for span in above if span.kind == "workflow"), None)
-    if span and "group" not in span.attrs and (session := _key(history)["session"]):
-        span.update(attrs={"group": session})
+    if span and Attr.GROUP not in span.attrs and (session := _key(history)["session"]):
+        span.update(attrs={Attr.GROUP: session})
 
 
 def _copy(history: Any) -> dict[str, list[Any]]:

@@ -29,6 +29,7 @@ from unspool.integrations.langchain.calls import (
 )
 from unspool.integrations.langchain.handler import Handler
 from unspool.integrations.langchain.side_channels import SideChannels
+from unspool.model.keys import Attr
 from unspool.recorder.current import add_locator
 from unspool.recorder.faults import shielded
 from unspool.recorder.notes import note
@@ -107,7 +108,7 @@ def _generate(c: Call) -> Seeing:
 
 def _looked_up(c: Call, found: Any) -> Any:
     if isinstance(found, list) and (span := locate_model()):
-        span.update(attrs={"cache_hit": True})
+        span.update(attrs={Attr.CACHE_HIT: True})
     return found
 
 

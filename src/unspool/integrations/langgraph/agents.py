@@ -7,11 +7,12 @@ from typing import Any
 from unspool.hooks.agents import Agents
 from unspool.hooks.recorded import Recorded
 from unspool.integrations.langgraph.graph import declared_graph
+from unspool.model.keys import Attr
 
 
 async def _invoke(graph: Any, recorded: Recorded) -> Any:
     options = recorded.given
-    if not options and (group := recorded.span.attrs.get("group")):
+    if not options and (group := recorded.span.attrs.get(Attr.GROUP)):
         options["config"] = {"configurable": {"thread_id": group, "session_id": group}}
     if not recorded.streamed or not hasattr(graph, "stream_mode"):
         return await graph.ainvoke(recorded.input, **options)

@@ -20,6 +20,7 @@ from unspool.integrations.langgraph.graph import (
     node_id,
 )
 from unspool.integrations.langgraph.state import State, states_after_each
+from unspool.model.keys import Attr
 from unspool.recorder.current import current
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import UNSET, OpenSpan
@@ -75,9 +76,9 @@ class GraphCall(ChainCall):
             self.show("agent", readable(inputs), {**FRAMEWORK, "tools": tools}, name)
 
     def _show_workflow(self, inputs: Any, metadata: Any) -> None:
-        attrs = {**FRAMEWORK, "trace_id": str(self.run_id)}
+        attrs = {**FRAMEWORK, Attr.TRACE_ID: str(self.run_id)}
         if (thread := metadata.get("thread_id")) is not None:
-            attrs["group"] = str(thread)
+            attrs[Attr.GROUP] = str(thread)
         self.show("workflow", inputs, attrs)
         self.workflow = self.span
         if self.span:
@@ -96,7 +97,7 @@ class GraphCall(ChainCall):
                 context = getattr(names.get("__pregel_runtime"), "context", None)
                 if own or context is not None:
                     given = {"config": {"configurable": own}, "context": context}
-                    self.workflow.update(attrs={"given": given})
+                    self.workflow.update(attrs={Attr.GIVEN: given})
 
     @property
     def outermost(self) -> GraphCall:

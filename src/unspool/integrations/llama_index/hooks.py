@@ -17,6 +17,7 @@ from unspool.hooks.targets import class_names, none_of
 from unspool.hooks.tool_hook import Tool
 from unspool.hooks.turns import Turns
 from unspool.integrations.llama_index.context import SENDING, ToolContext
+from unspool.model.keys import Attr
 from unspool.recorder.current import current
 from unspool.recorder.spans import OpenSpan
 from unspool.recorder.start import start
@@ -40,7 +41,7 @@ class _Speaker:
         self.end()
         workflow.place = None
         attrs = described(agent.system_prompt, (tool.metadata.name for tool in agent.tools or ()))
-        attrs["framework"] = workflow.attrs["framework"]
+        attrs[Attr.FRAMEWORK] = workflow.attrs[Attr.FRAMEWORK]
         self.span = start("agent", agent.name, asked, attrs, parent=workflow)
         if self.span is not None:
             self._turns = Turns(self.span)
@@ -73,7 +74,7 @@ def _workflow(c: Call) -> Seeing:
     is_agent = bool(class_names(c.self) & _AGENTS)
     input = passed.pop("user_msg", None) if is_agent else passed
     name = c.self.name if "BaseWorkflowAgent" in class_names(c.self) else type(c.self).__name__
-    attrs, session = {"given": passed if is_agent else {}}, getattr(memory, "session_id", None)
+    attrs, session = {Attr.GIVEN: passed if is_agent else {}}, getattr(memory, "session_id", None)
     end = yield Seen(name, input, attrs=attrs, group=session, follow=_follow)
     if is_agent and end.error is None and end.status is None:
         end.output = getattr(end.result, "structured_response", None) or str(end.result)
@@ -196,9 +197,9 @@ async def _call(target: Any, recorded: Recorded) -> Any:
         return await target.run(**recorded.input)
     from llama_index.core.memory import Memory
 
-    session = recorded.span.attrs.get("group")
+    session = recorded.span.attrs.get(Attr.GROUP)
     memory = Memory.from_defaults(session_id=session) if session else None
     return await target.run(user_msg=recorded.input, memory=memory, **recorded.given)
 
 
-AGENTS = Agents(_call, ("llama-index",), is_call=lambda recorded: "given" in recorded.span.attrs)
+AGENTS = Agents(_call, ("llama-index",), is_call=lambda recorded: Attr.GIVEN in recorded.span.attrs)

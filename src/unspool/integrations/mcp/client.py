@@ -16,6 +16,7 @@ from unspool.hooks.hook import Custom, Setup
 from unspool.hooks.kinds import Watch
 from unspool.integrations.mcp import transports
 from unspool.integrations.mcp.transports import accounted_for
+from unspool.model.keys import Attr, Info
 from unspool.recorder.current import current, inside
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import OpenSpan
@@ -97,22 +98,26 @@ class Connection:
             if hinted := [
                 tool.get("name") for tool in answer.get("tools", ()) if _only_reads(tool)
             ]:
-                span.run.add_info({"read_only_hints": hinted})
+                span.run.add_info({Info.READ_ONLY_HINTS: hinted})
         self._listed = names
         return answer
 
     def _listing_span(self) -> OpenSpan | None:
-        return current() and start("custom", "list tools", attrs=FRAMEWORK | {"server": self.name})
+        return current() and start(
+            "custom", "list tools", attrs=FRAMEWORK | {Attr.SERVER: self.name}
+        )
 
     async def _call_tool(self, params: Json, perform: Send) -> Any:
         name, here = str(params.get("name")), current()
         # A framework may put a prefix before the names of a server's tools.
-        theirs = here is not None and "framework" in here.attrs and here.taped
+        theirs = here is not None and Attr.FRAMEWORK in here.attrs and here.taped
         if here and theirs and here.kind == "tool" and here.name.endswith(name):
-            if "server" not in here.attrs:
-                here.update(attrs={"server": self.name})
+            if Attr.SERVER not in here.attrs:
+                here.update(attrs={Attr.SERVER: self.name})
             return await self._noting_failure(here, perform)
-        span = start("tool", name, params.get("arguments") or {}, FRAMEWORK | {"server": self.name})
+        span = start(
+            "tool", name, params.get("arguments") or {}, FRAMEWORK | {Attr.SERVER: self.name}
+        )
         if span is None:
             return await perform()
         return await outside.acall(span, lambda: self._noting_failure(span, perform))

@@ -8,6 +8,7 @@ from typing import Any
 from unspool.hooks.agents import Agents, has_input
 from unspool.hooks.recorded import Recorded
 from unspool.integrations.openai_agents.graph import declared_graph
+from unspool.model.keys import Attr
 from unspool.values.restore import restore
 
 
@@ -28,7 +29,7 @@ async def _run(agent: Any, recorded: Recorded) -> Any:
     if read := next(reads, None):
         asked = tape.value(read.input)
         options["session"] = SQLiteSession(asked["id"], session_settings={"limit": asked["limit"]})
-    if not workflow.attrs.get("streamed"):
+    if not workflow.attrs.get(Attr.STREAMED):
         return (await Runner.run(agent, recorded.input, **options)).final_output
     result = Runner.run_streamed(agent, recorded.input, **options)
     async for _ in result.stream_events():
@@ -37,7 +38,7 @@ async def _run(agent: Any, recorded: Recorded) -> Any:
 
 
 def _is_call(recorded: Recorded) -> bool:
-    programs_own_trace = recorded.span.kind == "workflow" and "node" not in recorded.span.attrs
+    programs_own_trace = recorded.span.kind == "workflow" and Attr.NODE not in recorded.span.attrs
     return has_input(recorded) and not programs_own_trace
 
 

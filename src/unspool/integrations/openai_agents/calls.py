@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 from unspool.hooks.seen import Seen
 from unspool.integrations.openai_agents.graph import declared_graph
+from unspool.model.keys import Attr
 from unspool.model.tags import plain
 from unspool.providers.loose import parsed
 from unspool.recorder.current import current
@@ -74,8 +75,8 @@ class RunnerCall:
         if self._trace is None:
             group = {"group": group_id} if (group_id := setting("group_id")) else {}
             name, private, opens = setting("workflow_name"), self.private, self.opens_run
-            attrs = FRAMEWORK | group | {"node": f"agent:{agent.name}"}
-            attrs |= {} if self.result is None else {"streamed": True}
+            attrs = FRAMEWORK | group | {Attr.NODE: f"agent:{agent.name}"}
+            attrs |= {} if self.result is None else {Attr.STREAMED: True}
             self.workflow = start(
                 "workflow", name, self.input, attrs, private=private, opens_run=opens
             )

@@ -10,6 +10,7 @@ from unspool.calls.arguments import Call, given
 from unspool.hooks.kinds import Model, NoWait
 from unspool.hooks.seen import Seeing, Seen
 from unspool.integrations.openai_agents.calls import active_call
+from unspool.model.keys import Attr
 from unspool.providers.openai_responses import WIRE
 from unspool.recorder.current import current
 from unspool.recorder.spans import UNSET, OpenSpan
@@ -36,7 +37,7 @@ def _model(c: Call) -> Seeing:
         end.error = None
     if not end.span.attempts:
         end.output = _reply(response)
-        end.attrs = {"model": name, "usage": end.output.get("usage")}
+        end.attrs = {Attr.MODEL: name, Attr.USAGE: end.output.get("usage")}
     _note_text(end.span, response.output)
 
 
@@ -46,11 +47,11 @@ def _describe_agent(c: Call) -> None:
     if call is None or call.agent is None:
         return
     call.handoffs = [handoff.agent_name for handoff in given(c, "handoffs") or ()]
-    if "tools" not in call.agent.attrs:
+    if Attr.TOOLS not in call.agent.attrs:
         attrs = {
-            "instructions": given(c, "system_instructions"),
-            "tools": [tool.name for tool in given(c, "tools") or ()],
-            "handoffs": call.handoffs,
+            Attr.INSTRUCTIONS: given(c, "system_instructions"),
+            Attr.TOOLS: [tool.name for tool in given(c, "tools") or ()],
+            Attr.HANDOFFS: call.handoffs,
         }
         call.agent.update(attrs=attrs)
 

@@ -13,6 +13,7 @@ from unspool.calls.arguments import Call, arguments, given
 from unspool.hooks.kinds import Watch
 from unspool.hooks.seen import Seeing
 from unspool.integrations.openai_agents.calls import FRAMEWORK, RunnerCall, Traced, active_call
+from unspool.model.keys import Attr
 from unspool.recorder.current import activate
 from unspool.recorder.spans import UNSET, OpenSpan
 from unspool.recorder.start import start
@@ -122,10 +123,10 @@ def _span_finished(c: Call) -> None:
     if (output := span.part(Traced).output) is UNSET:
         output = getattr(data, "output", None)
     if data.type == "handoff":
-        attrs = {"from": data.from_agent, "to": data.to_agent}
+        attrs = {Attr.FROM: data.from_agent, Attr.TO: data.to_agent}
         _note_route(span, data)
     elif data.type == "guardrail":
-        attrs = {"triggered": data.triggered}
+        attrs = {Attr.TRIGGERED: data.triggered}
     elif span.kind == "model":
         attrs = {name: value for name in ("model", "usage") if (value := getattr(data, name, None))}
     elif span.kind != "agent" and (input := getattr(data, "data", getattr(data, "input", None))):

@@ -17,6 +17,7 @@ from unspool.hooks.hook import Custom
 from unspool.hooks.kinds import Scope, Watch
 from unspool.hooks.seen import Seeing, Seen
 from unspool.integrations.openai_agents.calls import FRAMEWORK, Traced, active_call
+from unspool.model.keys import Attr
 from unspool.providers.loose import parsed
 from unspool.recorder.current import current, inside
 from unspool.recorder.faults import shielded
@@ -78,7 +79,7 @@ async def _delegated(span: OpenSpan, function: Callable[..., Any], *args: Any) -
 
 
 def _invoke(c: Call) -> Seeing:
-    tool, attrs = c.function_tool, FRAMEWORK | {"call_id": c.context.tool_call_id}
+    tool, attrs = c.function_tool, FRAMEWORK | {Attr.CALL_ID: c.context.tool_call_id}
     if (span := start("tool", tool.name, parsed(c.arguments or "{}"), attrs)) is None:
         return
     c.function_tool = _recording(tool, span)
@@ -112,7 +113,7 @@ def _recording(tool: Any, span: OpenSpan) -> Any:
 def _local_span(name: str, tool_call: Any, input: Any = UNSET) -> OpenSpan | None:
     fields = tool_call if isinstance(tool_call, dict) else tool_call.model_dump(exclude_none=True)
     asked = {key: fields[key] for key in ("action", "actions", "input") if key in fields}
-    attrs = FRAMEWORK | {"call_id": fields.get("call_id")}
+    attrs = FRAMEWORK | {Attr.CALL_ID: fields.get("call_id")}
     return start("tool", name, asked if input is UNSET else input, attrs)
 
 
@@ -164,7 +165,7 @@ def _guardrail(c: Call) -> Seeing:
         verdict = getattr(end.result, "output", end.result)
         refused = getattr(verdict, "behavior", {"type": "allow"})["type"] != "allow"
         end.output = verdict.output_info
-        end.attrs = {"triggered": bool(getattr(verdict, "tripwire_triggered", refused))}
+        end.attrs = {Attr.TRIGGERED: bool(getattr(verdict, "tripwire_triggered", refused))}
 
 
 _ACTIONS = "agents.run_internal.tool_actions"

@@ -17,6 +17,7 @@ from unspool.hooks.hook import Setup
 from unspool.hooks.kinds import Watch
 from unspool.hooks.seen import Seeing
 from unspool.model.foreign import ForeignSpan
+from unspool.model.keys import Attr
 from unspool.recorder import process
 from unspool.recorder.current import activate as make_current
 from unspool.recorder.current import add_locator, current
@@ -93,9 +94,9 @@ def _start(span: Any, *, asked: bool) -> None:
         return
     parent, here = _open.get(_key(span.parent)) if span.parent else None, current()
     # One of our own spans may have been opened in between.
-    if parent and here and here.attrs.get("framework") != "otel" and parent in here.upwards():
+    if parent and here and here.attrs.get(Attr.FRAMEWORK) != "otel" and parent in here.upwards():
         parent = here
-    attrs = {"framework": "otel", "otel_trace_id": f"{span.context.trace_id:032x}"}
+    attrs = {Attr.FRAMEWORK: "otel", Attr.OTEL_TRACE_ID: f"{span.context.trace_id:032x}"}
     given = UNSET if read.input is None or read.kind == "model" else read.input
     opened = start(read.kind, read.name, given, attrs, parent=parent, opens_run=asked)
     if opened is None:

@@ -19,6 +19,7 @@ from unspool.hooks.targets import none_of
 from unspool.hooks.tool_hook import Tool
 from unspool.integrations.pydantic_ai.messages import read_prompt, read_reply
 from unspool.integrations.pydantic_ai.runs import FRAMEWORK, CalledTools, RecordedRun
+from unspool.model.keys import Attr
 from unspool.recorder.current import add_locator, current
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import UNSET, OpenSpan
@@ -74,7 +75,7 @@ def _request(streams: bool, c: Call) -> Seeing:
     model = c.self
     given = (c.messages, c.model_settings, c.model_request_parameters)
     prompt = partial(read_prompt, model.model_name, *given)
-    attrs = {**FRAMEWORK, "model": model.model_name, "provider": model.system}
+    attrs = {**FRAMEWORK, Attr.MODEL: model.model_name, Attr.PROVIDER: model.system}
     end = yield Seen(model.model_name, prompt if model.base_url else prompt(), attrs=attrs)
     response = end.result.get() if streams and end.result else end.result
     complete = not streams or getattr(response, "state", "complete") == "complete"
@@ -86,7 +87,7 @@ def _request(streams: bool, c: Call) -> Seeing:
 
 def _call_tool(c: Call) -> Seeing:
     here, ctx = current(), c.ctx
-    if here is None or (here.kind == "tool" and here.attrs.get("call_id") == ctx.tool_call_id):
+    if here is None or (here.kind == "tool" and here.attrs.get(Attr.CALL_ID) == ctx.tool_call_id):
         return
     here.part(CalledTools).add(ctx.tool_call_id)
     context, requests = {"deps": ctx.deps, "usage": ctx.usage}, ctx.usage.requests

@@ -6,6 +6,7 @@ from typing import Any
 
 from unspool.integrations.pydantic_ai.graph import agent_name, declared_graph, function_tools
 from unspool.integrations.pydantic_ai.messages import arguments_of, is_retry, retry_reason
+from unspool.model.keys import Attr
 from unspool.recorder.current import current
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import UNSET, OpenSpan
@@ -46,12 +47,12 @@ class RecordedRun:
         if here is None or here.kind != "tool":
             options = {name: self._options.get(name) for name in GIVEN_OPTIONS}
             given = {name: value for name, value in options.items() if value is not None}
-            self.workflow = start("workflow", name, prompt, {**FRAMEWORK, "given": given})
+            self.workflow = start("workflow", name, prompt, {**FRAMEWORK, Attr.GIVEN: given})
             if self.workflow is None:
                 return
-        attrs: dict[str, Any] = {**FRAMEWORK, "tools": list(function_tools(self._agent))}
+        attrs: dict[str, Any] = {**FRAMEWORK, Attr.TOOLS: list(function_tools(self._agent))}
         if instructions := _fixed_instructions(self._agent):
-            attrs["instructions"] = instructions
+            attrs[Attr.INSTRUCTIONS] = instructions
         self.span = start("agent", name, prompt, attrs, parent=self.workflow)
         if self.span and (results := self._options.get("deferred_tool_results")):
             self._note_resume(self.span, results)
@@ -82,10 +83,10 @@ class RecordedRun:
         """Every run gets a conversation id, but it is a group only where it can link runs."""
         if self.workflow is None or run is None:
             return
-        attrs = {"trace_id": getattr(run, "run_id", None)}
+        attrs = {Attr.TRACE_ID: getattr(run, "run_id", None)}
         names = ("conversation_id", "conversation", "message_history")
         if paused or self.workflow.owns_run or any(self._options.get(name) for name in names):
-            attrs["group"] = getattr(run, "conversation_id", None)
+            attrs[Attr.GROUP] = getattr(run, "conversation_id", None)
         self.workflow.update(attrs={name: value for name, value in attrs.items() if value})
 
     def _note_retries(self, turn: OpenSpan, parts: Any) -> None:

@@ -20,6 +20,7 @@ from unspool.launch.files.tracker import Change, Tracker
 from unspool.launch.files.view import View
 from unspool.launch.signature import key_folder
 from unspool.model.files import FileChange
+from unspool.model.keys import Info
 from unspool.recorder.address import Address
 from unspool.recorder.faults import shielded
 from unspool.recorder.runs import OpenRun
@@ -72,7 +73,7 @@ class Watcher:
         with shielded("noting changed files"):
             self._write(self._scanned(time.time(), ""))
         if self._tracker.gaps:
-            self._run.add_info({"file_gaps": list(self._tracker.gaps)})
+            self._run.add_info({Info.FILE_GAPS: list(self._tracker.gaps)})
 
     def _answer_all(self) -> None:
         request = None

@@ -14,6 +14,7 @@ from unspool.analysis.asking import (
     stated_input,
     users_words,
 )
+from unspool.model.keys import Attr, Info
 from unspool.model.runs import ErrorInfo, Run, Span, iso_time
 from unspool.model.wording import preview
 from unspool.views.inspector.answers import Turn
@@ -158,10 +159,10 @@ def _note_crashes(run: Run, found: list[_Turn], whole_run: bool) -> None:
 
 def _is_whole(run: Run, group: str) -> bool:
     """Whether all of the run is in the group, and not only some of its spans."""
-    stated = run.info.get("groups")
+    stated = run.info.get(Info.GROUPS)
     if isinstance(stated, list) and group in map(str, stated):
         return True
-    return all(str(span.attrs.get("group")) != group for span in run.spans)
+    return all(str(span.attrs.get(Attr.GROUP)) != group for span in run.spans)
 
 
 def _pieces(run: Run, group: str) -> Iterator[Span]:
@@ -170,7 +171,7 @@ def _pieces(run: Run, group: str) -> Iterator[Span]:
     stack = [(root, whole_run) for root in reversed(run.roots)]
     while stack:
         span, inside = stack.pop()
-        inside = inside or str(span.attrs.get("group")) == group
+        inside = inside or str(span.attrs.get(Attr.GROUP)) == group
         if inside and not _wraps_turns(span):
             yield span
         else:

@@ -13,6 +13,7 @@ from unspool.analysis.context_window import Tally, window_of
 from unspool.analysis.conversations import Conversations
 from unspool.analysis.facts import Facts
 from unspool.analysis.states import States
+from unspool.model.keys import Info
 from unspool.model.lines import Event
 from unspool.model.messages import Prompt
 from unspool.model.runs import Note, Run, Span
@@ -111,8 +112,8 @@ class Details:
 
     def _commands(self, span: Span | None) -> dict[str, str]:
         run, reference = self._run, self._reference
-        replayable = not run.info.get("imported") and not run.info.get("open_ended")
-        replayable = replayable and run.info.get("content") is not False
+        replayable = not run.info.get(Info.IMPORTED) and not run.info.get(Info.OPEN_ENDED)
+        replayable = replayable and run.info.get(Info.CONTENT) is not False
         if span is None:
             ready = replayable and run.status != "running"
             replay = {"Replay offline": f"unspool replay {reference}"} if ready else {}
@@ -151,12 +152,12 @@ class Details:
 
 def _receipt(run: Run) -> list[str]:
     """The very lines that the terminal printed, so that neither claims more than the other."""
-    if not (run.replay_of and "receipt" in run.info):
+    if not (run.replay_of and Info.RECEIPT in run.info):
         return []
     from unspool.launch.receipt import Receipt
 
     try:
-        return msgspec.convert(run.info["receipt"], Receipt).lines()
+        return msgspec.convert(run.info[Info.RECEIPT], Receipt).lines()
     except (msgspec.ValidationError, KeyError):
         return []
 

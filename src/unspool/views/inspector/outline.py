@@ -13,6 +13,7 @@ from unspool.analysis.file_changes import shown_change
 from unspool.analysis.replays import replay_doubt, replay_status
 from unspool.analysis.states import changed_keys
 from unspool.analysis.timing import cut_off_at
+from unspool.model.keys import Attr, Info
 from unspool.model.runs import Note, Run, Span, SummaryJson
 from unspool.model.text import one_line
 from unspool.model.wording import arguments_preview, preview
@@ -91,7 +92,7 @@ def outline(
         "signal": run.signal,
         "origin": run.origin,
         "problems": run.problems,
-        "timed": run.info.get("timed") is not False,
+        "timed": run.info.get(Info.TIMED) is not False,
         "has_snapshot": bool(run.all_notes("snapshot")),
         "changed_files": len(run.files),
         "file_notes": len(run.all_notes("file")),
@@ -143,9 +144,9 @@ def _marks(span: Span) -> Iterator[str]:
         for name, mark in (("triggered", "tripped"), ("hosted", "hosted"), ("server", "mcp")):
             if attrs.get(name):
                 yield mark
-        if how := attrs.get("replay"):
+        if how := attrs.get(Attr.REPLAY):
             yield preview(how, 12)
-        if attrs.get("ran_again"):
+        if attrs.get(Attr.RAN_AGAIN):
             yield "ran again"
 
 
@@ -167,11 +168,11 @@ def preview_of(span: Span) -> str:
     if span.kind == "handoff":
         return ""
     if span.kind == "command":
-        status, printed = span.attrs.get("exit_status"), first_words(span)
+        status, printed = span.attrs.get(Attr.EXIT_STATUS), first_words(span)
         ending = f"exit {preview(status, 12)}" if status else span.error.type if span.error else ""
         return " ".join(filter(None, [ending, printed and f"→ {printed}"]))
     if span.kind == "http":
-        return f"→ {preview(span.attrs['status'], 12)}" if span.attrs.get("status") else ""
+        return f"→ {preview(span.attrs[Attr.STATUS], 12)}" if span.attrs.get(Attr.STATUS) else ""
     if span.kind == "retrieval" and isinstance(span.input, dict) and "query" in span.input:
         return preview(span.input["query"], PREVIEW_LENGTH)
     if span.kind in ("tool", "custom", "retrieval"):

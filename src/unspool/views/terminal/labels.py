@@ -12,6 +12,7 @@ from unspool.analysis.replays import replay_status
 from unspool.analysis.signals import apply_rules
 from unspool.analysis.timing import cut_off_at
 from unspool.analysis.tool_results import error_in
+from unspool.model.keys import Attr, Info
 from unspool.model.runs import ErrorInfo, Run, Span
 from unspool.model.text import one_line, plural
 from unspool.model.wording import arguments_preview, preview
@@ -51,8 +52,8 @@ def label(run: Run, span: Span) -> Line:
 
 
 def _name(span: Span) -> str:
-    if span.kind == "handoff" and span.attrs.get("from") and span.attrs.get("to"):
-        return f"{preview(span.attrs['from'], 60)} → {preview(span.attrs['to'], 60)}"
+    if span.kind == "handoff" and span.attrs.get(Attr.FROM) and span.attrs.get(Attr.TO):
+        return f"{preview(span.attrs[Attr.FROM], 60)} → {preview(span.attrs[Attr.TO], 60)}"
     return one_line(name_of(span), 120)
 
 
@@ -72,17 +73,17 @@ def _remarks(run: Run, span: Span) -> Iterator[str]:
         yield span.status
     elif span.kind == "tool" and span.status == "ok" and error_in(span.output):
         yield "returned an error"
-    if span.attrs.get("triggered"):
+    if span.attrs.get(Attr.TRIGGERED):
         yield "tripped"
     if span.inferred:
         yield "inferred"
-    if span.attrs.get("hosted"):
+    if span.attrs.get(Attr.HOSTED):
         yield "hosted"
-    if server := span.attrs.get("server"):
+    if server := span.attrs.get(Attr.SERVER):
         yield f"on {preview(server, 40)}"
-    if how := span.attrs.get("replay"):
+    if how := span.attrs.get(Attr.REPLAY):
         yield preview(how, 12)
-    if span.attrs.get("ran_again"):
+    if span.attrs.get(Attr.RAN_AGAIN):
         yield "ran again"
 
 
@@ -104,8 +105,8 @@ def _outcome(span: Span) -> str:
     if span.kind == "retrieval":
         query = span.input.get("query") if isinstance(span.input, dict) else span.input
         return f' "{preview(query)}"' if query else ""
-    if span.kind == "http" and span.error is None and span.attrs.get("status"):
-        return f" → {preview(span.attrs['status'], 12)}"
+    if span.kind == "http" and span.error is None and span.attrs.get(Attr.STATUS):
+        return f" → {preview(span.attrs[Attr.STATUS], 12)}"
     if span.kind == "command":
         return f" → {printed}" if (printed := first_words(span)) else ""
     if span.kind == "tool" and span.error is None and span.output is not None:
@@ -139,7 +140,7 @@ def heading(run: Run) -> Iterator[Line]:
         facts.append(one_line(run.signal or f"exit {run.exit_code}"))
     if run.replay_of:
         facts.append(f"{words.replay_word(replay_status(run))} of {one_line(run.replay_of)[:8]}")
-    if run.info.get("content") is False:
+    if run.info.get(Info.CONTENT) is False:
         facts.append("content not recorded")
     yield [
         (f"{symbol} run {run.short_id} {run.status}", f"bold {style}"),
@@ -176,7 +177,7 @@ def _why(origin: Span) -> str:
     pauses = (n for n in reversed(origin.notes) if n.kind == "pause" and origin.status == "paused")
     if note := next(pauses, None) or next(filter(is_trouble, origin.notes), None):
         return "".join(text for text, _ in next(note_lines(note, full=False)))
-    return "tripped" if origin.attrs.get("triggered") else origin.status
+    return "tripped" if origin.attrs.get(Attr.TRIGGERED) else origin.status
 
 
 def summary(run: Run) -> Iterator[Line]:
@@ -203,5 +204,5 @@ def summary(run: Run) -> Iterator[Line]:
 def reference(run: Run) -> str:
     """What to type for this run: its id if it is in a store, else its file."""
     if run.path is None:
-        return quote(str(run.info.get("source") or run.short_id))
+        return quote(str(run.info.get(Info.SOURCE) or run.short_id))
     return run.short_id if run.path.parent.parent.name == "runs" else quote(str(run.path))

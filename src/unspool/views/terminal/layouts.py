@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from unspool.analysis.commands import name_of
 from unspool.analysis.timing import cut_off_at
+from unspool.model.keys import Attr
 from unspool.model.runs import Run, Span
 from unspool.model.text import one_line
 from unspool.model.wording import preview
@@ -31,7 +32,7 @@ def table_lines(run: Run, width: int, verbose: bool) -> Iterator[Line]:
                 one_line(span.kind, 20),
                 one_line(name_of(span), 120),
                 one_line(span.agent or ""),
-                preview(span.attrs.get("replay") or "", 12),
+                preview(span.attrs.get(Attr.REPLAY) or "", 12),
                 words.duration(max(0.0, span.started - run.started)),
                 *labels.figures(run, span),
                 line(error, "red"),
