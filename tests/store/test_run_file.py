@@ -143,7 +143,7 @@ def test_a_file_as_windows_saves_it_reads_the_same():
         (b"hello\n", "not an unspool run"),
         ('{"type":"run"}\n'.encode("utf-16"), "UTF-16"),
         (b'{"type":"run","format":1,"id":"a"}\r{"type":"exit"}\r', "end in CR alone"),
-        (b'{"type":"run","format":2,"id":"a"}\n', "format 2, newer"),
+        (b'{"type":"run","format":3,"id":"a"}\n', "format 3, newer"),
     ],
 )
 def test_a_file_that_is_no_run_is_refused_with_the_reason(data, words):

@@ -61,7 +61,7 @@ class Taping:
                 after = self._context_now()
                 paths = list(changed_paths(self._context_before.value, after.value))
                 return {"context": after, "context_changed": paths}
-        return {} if self.context is None else {"context": self.context}
+        return {} if self.context is None else {"context": self.context, "context_changed": [[]]}
 
     def watch(self) -> None:
         if self.watched is not None:

@@ -23,6 +23,7 @@ from unspool.launch.signature import is_signed
 from unspool.launch.starting_files import StartingFiles
 from unspool.launch.temporary import temporary_folder
 from unspool.model.errors import UnspoolError
+from unspool.model.events import Lacks
 from unspool.model.keys import Info
 from unspool.model.runs import Run
 from unspool.playback.ledger import Ledger, Lenders, Listening, Rows, SameCommit, Seed
@@ -110,7 +111,10 @@ class Replay:
         """What the replay's own run starts with."""
         header = {"replay_of": self.source.id, "own_memory": self.plan.own_memory}
         meta = {"meta": self.source.meta | self.labels} if self.labels else {}
-        return header | meta | {"stdin": self.source.info.get(Info.STDIN)}
+        # Input that is not served is not taped either.
+        lacks = [Lacks.STDIN] if self.tape.lacks(Lacks.STDIN) else []
+        is_cut = self.tape.records.info.get(Info.STDIN) == "cut"
+        return header | meta | {Info.LACKS: lacks, Info.STDIN: is_cut and "cut"}
 
     def open(self, cwd: str) -> None:
         plan, cwd = self.plan, os.path.realpath(cwd)

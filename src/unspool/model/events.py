@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Final, Literal
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 SpanKind = Literal[
     "workflow",
@@ -48,3 +48,13 @@ STOPPED_EARLY = "StoppedEarly"
 # The two keys that give a JSON object a special meaning inside a recorded value.
 TAG = "$t"
 REF = "$v"
+
+
+class Lacks:
+    """What a recording may be without, so that a replay can neither serve nor compare it."""
+
+    COMMANDS: Final = "commands"
+    STDIN: Final = "stdin"
+    SENT_VALUES: Final = "sent_values"
+    OBJECT_CONTENT: Final = "object_content"
+    SOME_MODEL_CALLS: Final = "some_model_calls"

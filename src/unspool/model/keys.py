@@ -133,7 +133,7 @@ class Info:
     INTEGRATIONS: Final = "integrations"
 
     # What was seen, and what may have been missed.
-    COMMANDS: Final = "commands"
+    LACKS: Final = "lacks"
     STDIN: Final = "stdin"
     OUTPUT: Final = "output"
     PRINTED_MASKS: Final = "printed_masks"

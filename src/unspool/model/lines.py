@@ -29,6 +29,7 @@ class Line(msgspec.Struct, gc=False):
     cut: bool = False
     branch: str = ""
     outlasted: float = 0.0
+    format: int = 0
 
 
 class Event(msgspec.Struct, frozen=True):

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from unspool.model.events import Lacks
 from unspool.model.keys import Attr
 from unspool.model.tags import comparable
 from unspool.playback.asked import Asked
@@ -80,13 +81,14 @@ class Index:
                     yield entry, changes
 
     def _equal_where_known(self, asked: Asked) -> Fitting:
-        """An earlier release knew less of objects, and a shared argument is caught half changed."""
+        """A recording may lack objects' content, and a shared argument is caught half changed."""
         if asked.kind in ("model", "http", "command"):
             return
         typed, whole = asked.typed(), asked.kind != "output"
         for entry in self._unused(self._all.get(_key(asked))):
             recorded = self._tape.request(entry)
-            pair = [comparable(each, whole) for each in (recorded, as_coarse_as(recorded, typed))]
+            now = as_coarse_as(recorded, typed) if self._tape.lacks(Lacks.OBJECT_CONTENT) else typed
+            pair = [comparable(each, whole) for each in (recorded, now)]
             for name in self._tape.in_flux(entry, "arguments"):
                 for arguments in (each for each in pair if isinstance(each, dict)):
                     arguments.pop(name, None)

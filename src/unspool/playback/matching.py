@@ -33,7 +33,7 @@ canonical = msgspec.json.Encoder(order="sorted").encode
 
 
 def as_coarse_as(recorded: Any, now: Any) -> Any:
-    """`now` without the content that an earlier release did not record. Both have their tags."""
+    """`now` without the content that the recording lacks. Both have their tags."""
     if type(recorded) is list and type(now) is list and len(recorded) == len(now):
         return [as_coarse_as(*pair) for pair in zip(recorded, now, strict=True)]
     if type(now) is not dict:

@@ -10,6 +10,7 @@ from typing import Any
 
 from unspool.calls.places import is_allowed
 from unspool.model.commands import line_of
+from unspool.model.events import Lacks
 from unspool.model.keys import Attr, Info
 from unspool.model.runs import SHORT_ID
 from unspool.model.text import one_line
@@ -93,7 +94,7 @@ class Player(Choices):
         name, body = model_name(wire.name, request["path"]), request["body"]
         label = f"model call {one_line(body.get('model') or span.name, 60)}"
         asked = asked_of(span, "model", name, self._as_recorded(model_request(body)), label)
-        if self._passed_untaped(request["host"], asked):
+        if self.tape.lacks(Lacks.SOME_MODEL_CALLS) and self._passed_untaped(request["host"], asked):
             return None
         self._check_changes(asked, wire, request)
         if self.plan.is_fork and (refusal := why_not_sent(self.plan, label, body)):
@@ -155,7 +156,7 @@ class Player(Choices):
             raise self._stop(f"this host can neither stop nor contain {what}; {flag} lets it run")
 
     def _passed_untaped(self, host: str, asked: Asked) -> bool:
-        """An older recording saw only a connection where some clients called a model.
+        """Of some clients' model calls, the recording holds only the connection.
 
         Such a call goes through if its host is allowed, as any other request would.
         """
@@ -257,7 +258,7 @@ class Player(Choices):
         if other := stands_for(self, asked):
             self.ledger.add(Used(other.number))
             return other.runs_again or "it works in a temporary folder"
-        is_untaped = Info.COMMANDS not in self.tape.records.info or span.attrs.get(Attr.BACKGROUND)
+        is_untaped = self.tape.lacks(Lacks.COMMANDS) or span.attrs.get(Attr.BACKGROUND)
         if not is_untaped:
             if not self._may_leave(asked):
                 raise self._not_on_the_tape(asked)

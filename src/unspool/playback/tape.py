@@ -13,11 +13,13 @@ from typing import Any, NamedTuple
 import msgspec
 
 from unspool.model.commands import is_python
+from unspool.model.events import Lacks
 from unspool.model.files import FileChange, change_in
 from unspool.model.keys import Attr, Info
 from unspool.model.lines import Line
 from unspool.model.tags import plain
 from unspool.model.text import one_line
+from unspool.playback.upgrade import upgrade
 from unspool.providers.bedrock_paths import operation_in
 from unspool.providers.coding_agents import steady
 from unspool.providers.hosts import split_host
@@ -141,6 +143,7 @@ class Tape:
         self.path = path
         self.records = records = Records(plain=False)
         records.feed(RunFile(path).read())
+        upgrade(records)
         self.id = records.header.id or ""
         self.interrupted = records.exit is None or records.exit.status == "interrupted"
         self._scope = set(scope)
@@ -155,6 +158,15 @@ class Tape:
         self.entries = sorted(entries, key=lambda entry: entry.started)
         for number, entry in enumerate(self.entries):
             entry.number = number
+
+    def lacks(self, what: str) -> bool:
+        """`what` is one of `Lacks`."""
+        listed = self.records.info.get(Info.LACKS)
+        return isinstance(listed, list) and what in listed
+
+    @property
+    def serves_stdin(self) -> bool:
+        return not self.lacks(Lacks.STDIN) and self.records.info.get(Info.STDIN) != "cut"
 
     def value(self, raw: msgspec.Raw) -> Any:
         return self.records.unpacker.read(raw)
@@ -215,8 +227,7 @@ class Tape:
         overlapped it. That one may have seen a passing value, such as a count of calls under way.
         """
         calls = ((e, e.record.attrs) for e in self.entries if e.record and not e.read)
-        # Earlier releases did not say which parts changed, so there it is the whole.
-        changed = [(e, a.get("context_changed", [[]])) for e, a in calls if "context" in a]
+        changed = [(e, a.get(Attr.CONTEXT_CHANGED, [])) for e, a in calls if Attr.CONTEXT in a]
         found: dict[int, list[list[str]]] = {}
         under_way: list[tuple[Entry, list[list[str]]]] = []
         for entry, paths in sorted(changed, key=lambda call: call[0].started):

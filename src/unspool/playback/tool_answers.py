@@ -7,6 +7,7 @@ from typing import Any
 
 from unspool.calls.random_state import put_random_back
 from unspool.calls.taping import Taping
+from unspool.model.events import Lacks
 from unspool.model.tags import comparable
 from unspool.playback.differences import diff_lines
 from unspool.playback.put_back import Updater
@@ -103,7 +104,7 @@ class Answer(Served):
         for at, item in enumerate(items):
             self._change(taping, steps.get(str(at), {}).get("changes"))
             sent = yield self._restorer.restore(item)
-            if steps or sent is None:  # An earlier release did not keep what was sent.
+            if not self._state.tape.lacks(Lacks.SENT_VALUES):
                 self._check_sent(steps.get(str(at + 1), {}).get("sent"), sent)
         self._final = steps.get(str(len(items)), {})
 

@@ -26,7 +26,7 @@ def header_data(chosen: Settings, extra: dict[str, Any]) -> dict[str, Any]:
     data = {"cwd": os.getcwd(), "python": sys.version.split()[0], "versions": State.versions}
     # A replay records again, and has to mask and tape the same things.
     kept = {name: getattr(chosen, name) for name in _KEPT}
-    extra = {"output": chosen.output and "kept", "stdin": "taped", "commands": "taped", **extra}
+    extra = {"output": chosen.output and "kept", **extra}
     kept["missing_hooks"] = State.missing_hooks
     extra = {**surroundings(), **{name: list(value) for name, value in kept.items()}, **extra}
     return data | {name: value for name, value in extra.items() if value}

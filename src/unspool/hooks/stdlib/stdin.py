@@ -121,12 +121,12 @@ def _read(method: str, original: Callable[..., Any], *args: Any) -> Any:
 
 
 def _serves() -> bool:
-    """False for a recording that holds too much of its input, or is too old to hold any."""
+    """False for a recording that does not hold all of its input."""
     import threading
 
     player = Active.player
     assert player is not None
-    if player.tape.records.info.get(Info.STDIN) != "taped":
+    if not player.tape.serves_stdin:
         return False
     if threading.current_thread().daemon and not player.plan.is_fork:
         player.ledger.refresh()

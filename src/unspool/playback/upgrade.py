@@ -1,0 +1,32 @@
+"""Bring a recording of an older format up to date, in memory, before a replay looks at it.
+
+This is the only place that knows what older releases wrote. What they did not keep cannot be made
+up, so it is listed in the header, under `lacks`.
+"""
+
+from __future__ import annotations
+
+from unspool.model.events import Lacks
+from unspool.model.keys import Attr, Info
+from unspool.store.records import Records
+
+
+def upgrade(records: Records) -> None:
+    if records.header.format < 2:
+        _from_format_1(records)
+
+
+def _from_format_1(records: Records) -> None:
+    """Format 1 grew over several releases, and its header says `taped` of what had been added."""
+    info = records.info
+    lacks = [Lacks.OBJECT_CONTENT, Lacks.SOME_MODEL_CALLS]
+    if info.pop("commands", None) != "taped":
+        lacks.append(Lacks.COMMANDS)
+    if Info.STDIN not in info:
+        lacks += [Lacks.STDIN, Lacks.SENT_VALUES]
+    elif info[Info.STDIN] == "taped":
+        del info[Info.STDIN]
+    info[Info.LACKS] = lacks
+    for record in records.spans.values():
+        if Attr.CONTEXT in record.attrs:  # The empty path stands for the whole of it.
+            record.attrs = {Attr.CONTEXT_CHANGED: [[]], **record.attrs}
