@@ -156,5 +156,4 @@ def around_tool(span: OpenSpan) -> Callable[[], None]:
     return lambda: look(span)
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_Files.written.clear)
+os.register_at_fork(after_in_child=_Files.written.clear)

@@ -187,7 +187,7 @@ def _how_to_start(run: Run, suite: Suite, agent: str | None) -> dict[str, Any]:
     elif command := info.get(Info.COMMAND):
         fields["command"] = shlex.join(_portable(command, folder, suite.root))
     if fields and folder.resolve() != suite.root.resolve():
-        fields["cwd"] = Path(os.path.relpath(folder.resolve(), suite.root.resolve())).as_posix()
+        fields["cwd"] = os.path.relpath(folder.resolve(), suite.root.resolve())
     return fields | ({"tools": list(info[Info.TOOLS])} if info.get(Info.TOOLS) else {})
 
 

@@ -172,7 +172,7 @@ def shown(path: Path) -> str:
 def suite_named(name: str | os.PathLike[str], *, create: bool = False) -> Suite:
     """By its name, from anywhere in the project, or by the path of its folder or file."""
     text = os.fspath(name).strip()
-    if os.sep in text or "/" in text or text == CASES_FILE:
+    if "/" in text or text == CASES_FILE:
         path = Path(text).absolute()
         folder = path.parent if path.name == CASES_FILE else path
     elif not re.fullmatch(r"\w[\w .-]{0,99}", text):

@@ -190,7 +190,7 @@ class _Keeper:
 
 
 def _kill(child: subprocess.Popen[Any]) -> None:
-    with suppress(AttributeError, ProcessLookupError, PermissionError):
+    with suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, signal.SIGKILL)  # It leads a group of its own.
     child.kill()
     child.wait()

@@ -15,7 +15,7 @@ _OTHER_LANGUAGES = {
 
 
 def needs_gateway(argv: Sequence[str]) -> bool:
-    name = os.path.basename(argv[0]).lower().removesuffix(".exe").removesuffix(".cmd")
+    name = os.path.basename(argv[0]).lower()
     return name in _OTHER_LANGUAGES or not _OTHER_LANGUAGES.isdisjoint(_interpreter_of(argv[0]))
 
 

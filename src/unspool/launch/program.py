@@ -46,7 +46,7 @@ def run_child(
         elif not (signal.Signals(number).name in _FROM_THE_TERMINAL and _in_foreground()):
             child.send_signal(number)
 
-    numbers = [getattr(signal, name) for name in _PASSED_ON if hasattr(signal, name)]
+    numbers = [getattr(signal, name) for name in _PASSED_ON]
     # One that is ignored, as under nohup, stays ignored for the child too.
     handled = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
     if threading.current_thread() is not threading.main_thread():
@@ -86,7 +86,7 @@ def _first(*steps: Callable[[], object] | None) -> None:
 
 def _in_foreground() -> bool:
     """Then the terminal sends Ctrl-C to the child itself."""
-    with suppress(OSError, AttributeError), open("/dev/tty", "rb", buffering=0) as terminal:
+    with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
         return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
     return False
 

@@ -7,7 +7,7 @@ import re
 import shlex
 from typing import Any
 
-_PYTHON = re.compile(r"(python|pypy)[\d.]*t?(\.exe)?", re.IGNORECASE)
+_PYTHON = re.compile(r"(python|pypy)[\d.]*t?", re.IGNORECASE)
 
 
 def is_python(program: str) -> bool:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import reduce
@@ -225,7 +225,7 @@ class Ledger:
     """It knows other processes' facts as of the last `locked` or `add`."""
 
     def __init__(self, path: str, *, locks: bool = True) -> None:
-        self._locks = locks and sys.platform != "win32"
+        self._locks = locks
         self.used: set[int] = set()
         self._facts: dict[type[Fact], list[Any]] = {kind: [] for kind in _KINDS}
         self._known: set[Fact] = set()
@@ -287,8 +287,6 @@ class Ledger:
 
     def _lock_file(self, on: bool) -> None:
         if self._locks:
-            import fcntl
-
             # Not `flock`, which a forked child would share.
             fcntl.lockf(self._file.number, fcntl.LOCK_EX if on else fcntl.LOCK_UN)
 

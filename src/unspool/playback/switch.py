@@ -30,7 +30,7 @@ _until_the_end = ExitStack()
 def start(player: Player) -> None:
     """Replay a block of code, until `stop`."""
     _switch_on(player)
-    if hasattr(signal, "SIGURG") and threading.current_thread() is threading.main_thread():
+    if threading.current_thread() is threading.main_thread():
         _interrupt_when_stuck(player)
 
 

@@ -21,8 +21,7 @@ class Chore:
         self._doing, self._work, self._patience_s = doing, work, patience_s
         self._reset()
         atexit.register(self._finish)
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._reset)
+        os.register_at_fork(after_in_child=self._reset)
 
     @property
     def leaving(self) -> bool:

@@ -79,5 +79,4 @@ def write_the_rest(run: OpenRun) -> None:
             span.note("output", {"text": "".join(pieces)})
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_printed.clear)
+os.register_at_fork(after_in_child=_printed.clear)

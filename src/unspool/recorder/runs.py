@@ -205,5 +205,4 @@ def _after_fork() -> None:
         run.composer.forget()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+os.register_at_fork(after_in_child=_after_fork)

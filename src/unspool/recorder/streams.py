@@ -106,5 +106,4 @@ class _Flusher:
         cls.waiting, cls.running = set(), allocate_lock()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_Flusher.reset)
+os.register_at_fork(after_in_child=_Flusher.reset)

@@ -5,8 +5,8 @@ It only saves asking. A run that is missing from it is offered again, which does
 
 from __future__ import annotations
 
+import fcntl
 import os
-import sys
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
@@ -39,10 +39,6 @@ class PushedRuns:
 
     def lead(self) -> bool:
         """Whether this process is the one that pushes for all who share the store."""
-        if sys.platform == "win32":
-            return True
-        import fcntl
-
         try:
             if self._lock is None or not self._lock.is_ours():
                 self._folder.mkdir(parents=True, exist_ok=True)

@@ -177,7 +177,7 @@ def _listen(host: str, port: int | None) -> socket.socket:
 def open_browser(url: str) -> None:
     """With no desktop, Python would start a text browser in the program's own terminal."""
     desktop = any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")))
-    if desktop or sys.platform in ("darwin", "win32"):
+    if desktop or sys.platform == "darwin":
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
 

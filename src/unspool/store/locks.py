@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 import errno
+import fcntl
 import os
-import sys
 import time
 from contextlib import suppress
 
 from unspool.model.interrupts import ignored, pass_on_interrupt
 
-if sys.platform != "win32":
-    import fcntl
-
 
 def hold(descriptor: int) -> None:
-    if sys.platform == "win32":
-        return
     # A reader's probe lasts microseconds. Anything longer must not stall the program.
     for _ in range(50):
         try:
@@ -30,8 +25,6 @@ def hold(descriptor: int) -> None:
 
 def is_held(path: str | os.PathLike[str]) -> bool:
     """Whether a writer of this file is alive."""
-    if sys.platform == "win32":
-        return False
     with ignored(OSError):
         try:
             return _refuses_an_exclusive_lock(path, "rb")

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
-import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -71,11 +71,8 @@ def edit_log(run_file: Path, edit: Edit) -> list[Score]:
         return []
     flags = os.O_RDWR | os.O_APPEND | os.O_CREAT
     with open(os.open(log_path(run_file), flags, 0o600), "a+b") as file:
-        if sys.platform != "win32":
-            import fcntl
-
-            with suppress(OSError):  # A file system without locks.
-                fcntl.flock(file, fcntl.LOCK_EX)
+        with suppress(OSError):  # A file system without locks.
+            fcntl.flock(file, fcntl.LOCK_EX)
         added = unseen(edit(log := read_log(run_file)), log)
         end = file.seek(0, os.SEEK_END)
         file.seek(max(0, end - 1))

@@ -10,7 +10,7 @@ from unspool.store.locate import prepare, store_of
 from unspool.store.locks import hold
 
 # For reading too, since NFS grants a shared lock only then.
-_APPEND = os.O_RDWR | os.O_APPEND | getattr(os, "O_BINARY", 0)
+_APPEND = os.O_RDWR | os.O_APPEND
 
 
 class RunWriter:

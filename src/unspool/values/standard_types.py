@@ -12,7 +12,6 @@ from unspool.values.objects import class_name
 _TAGS = {"decimal:Decimal": "decimal", "uuid:UUID": "uuid", "builtins:complex": "complex"}
 _TAGS |= {f"datetime:{tag}": tag for tag in ("datetime", "date", "time", "timedelta")}
 _TAGS |= {f"pathlib{place}:PurePath": "path" for place in ("", "._local")}
-_USUAL_PATHS = ("PosixPath", "WindowsPath")
 _EXACT_DAYS = 10_000  # Up to here, seconds as a float hold every microsecond.
 
 
@@ -27,7 +26,7 @@ def standard_form(value: Any, kind: type) -> dict[str, Any] | None:
         return None
     tag = _TAGS[class_name(base)]
     found: dict[str, Any] = {TAG: tag}
-    if kind is not base and not (tag == "path" and kind.__name__ in _USUAL_PATHS):
+    if kind is not base and not (tag == "path" and kind.__name__ == "PosixPath"):
         found["class"] = class_name(kind)
     if tag == "timedelta":
         exact = {"exact": [value.days, value.seconds, value.microseconds]}

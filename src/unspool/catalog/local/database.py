@@ -6,9 +6,9 @@ refuse anybody, and a damaged file can be replaced under no one's feet.
 
 from __future__ import annotations
 
+import fcntl
 import os
 import sqlite3
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -130,11 +130,6 @@ class Database:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        if sys.platform == "win32":
-            yield
-            return
-        import fcntl
-
         folder = os.open(self._store, os.O_RDONLY)
         try:
             deadline = time.monotonic() + _LOCK_PATIENCE_S

@@ -67,7 +67,7 @@ def _listen(original: Any) -> Any:
 
 
 def _inode_of(sock: Any) -> int:
-    with suppress(OSError):  # It is closed, or this is Windows.
+    with suppress(OSError):  # It is closed.
         return os.fstat(sock.fileno()).st_ino
     return 0
 
