@@ -117,6 +117,9 @@ TEXTS = [
     "authorization: token §",
     "Proxy-Authorization: Negotiate §",
     "Authorization: AWS4-HMAC-SHA256 Credential=x/y, Signature=§",
+    "curl -u ada:'!¶' https://example.com",
+    'curl --user ada:"#two ¶" https://example.com',
+    "curl -u 'ada:@two ¶' https://example.com",
     "curl -H 'X-Api-Key: §' https://example.com",
     "PRIVATE-TOKEN: §",
     "X-Vault-Token: §",
@@ -171,6 +174,8 @@ TEXTS = [
 ]
 # A text, and the part of it that must go.
 OTHER_TEXTS = [
+    ("curl -u ada:'$fakeletmein' https://example.com", "fakeletmein"),
+    ("id ASIA" + "QWKZRTPLMNBVXCDF", "QWKZRTPLMNBVXCDF"),
     ("db:\n  password: fakeletmein\n", "fakeletmein"),
     ("[db]\npassword = fakeletmein\n", "fakeletmein"),
     ("DB_PASSWORD=fake_pass_word", "fake_pass_word"),
@@ -206,6 +211,10 @@ VALUES = [
     b"password=" + CHOSEN.encode(),
 ]
 HARMLESS = [
+    "Payable to bearer 2024-01-15T10:00:00Z, or Bearer 15-January-2025.",
+    "These bearer share-certificates are void.",
+    "ASIAPACIFICREGIONALS and ASIAPACIFIC2024SALES",
+    '{"run":"curl -u ada:","then":"next"}',
     "def login(password: SecretStr, api_key: Optional[str] = None)",
     "class Login:\n    password: str\n    token: str | None = None\n",
     "client = OpenAI(api_key=api_key, token=self.token)",

@@ -9,7 +9,7 @@ import pytest
 from canned import HELLO, chat_reply, claude_reply, recorded_reply
 from langchain_core.caches import InMemoryCache
 from langchain_openai import ChatOpenAI
-from support import outline, with_models, write_program
+from support import cli, outline, with_models, write_program
 
 import unspool
 
@@ -34,18 +34,18 @@ def test_a_model_host_reached_past_the_hooks_is_named_and_the_cost_is_unknown(la
 
 def test_other_programs_matter_only_where_no_call_was_seen(lab):
     def program(asks):
-        subprocess.run(["true"], check=True)
+        subprocess.run(["env", "true"], check=True)
         if asks:
             anthropic.Anthropic().messages.create(model="m", max_tokens=9, messages=HELLO)
 
     assert lab.record(lambda: program(True)).problems == []
-    assert "started true" in lab.record(lambda: program(False)).problems[0]
+    assert "started env" in lab.record(lambda: program(False)).problems[0]
     quiet = lab.record(lambda: None)
     assert (quiet.problems, quiet.totals.cost_usd) == ([], 0)
 
 
 def test_the_summary_says_that_calls_may_be_missing(tmp_path):
-    program = write_program(tmp_path, "import os; os.system('true')")
+    program = write_program(tmp_path, "import os; os.system('env true')")
     said = with_models("run", program, env={"UNSPOOL_DIR": str(tmp_path)}).stderr
     assert "model calls may be missing" in said and "$0" not in said
 
@@ -123,3 +123,24 @@ def test_an_sdks_own_spans_add_no_row_and_its_tool_is_served(tmp_path, store, ma
     again = with_models("replay", "last", **options)
     assert "faithful" in again.stderr and again.stdout == first.stdout
     assert witness.read_text() == "x"
+
+
+@pytest.mark.parametrize(
+    ("sockets", "command", "is_doubtful"),
+    [
+        (60, "['sh', '-c', 'true']", True),
+        (60, "['cp', __file__, 'copy.py']", False),
+        (0, "'sed -n \\'1p;2p\\' program.py 2>&1 | wc -l', shell=True", False),
+        (0, "'cat program.py | sh -n || true', shell=True", True),
+    ],
+)
+def test_only_a_program_that_might_call_a_model_casts_doubt(
+    tmp_path, sockets, command, is_doubtful
+):
+    source = f"""
+        import socket, subprocess
+        servers = [socket.create_server(("127.0.0.1", 0)) for _ in range({sockets})]
+        subprocess.run({command}, check=True)
+    """
+    done = cli("run", write_program(tmp_path, source), cwd=tmp_path)
+    assert (done.returncode, "model calls may be missing" in done.stderr) == (0, is_doubtful)

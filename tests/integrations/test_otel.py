@@ -152,3 +152,19 @@ def test_our_spans_carry_the_surrounding_trace_id_and_other_spans_stay_out(tmp_p
     trace_id = subprocess.check_output([sys.executable, write_program(tmp_path, source)], text=True)
     ((span,),) = (unspool.load(run.id).spans for run in unspool.runs())
     assert (span.name, span.attrs["otel_trace_id"]) == ("answer", trace_id.strip())
+
+
+def test_a_provider_sdks_own_span_inside_a_frameworks_call_is_no_second_call(tmp_path):
+    source = """
+    from langchain_anthropic import ChatAnthropic
+    from opentelemetry import trace
+    trace.set_tracer_provider(provider)
+    model = ChatAnthropic(model="claude-sonnet-4-5")
+    with unspool.run():
+        model.invoke("Hello")
+        list(model.stream("Hello again"))
+    """
+    run_python(tmp_path, TRACER + source)
+    run = unspool.load()
+    assert [span.kind for span in run.spans] == ["model", "model"]
+    assert all(span.call.usage.output_tokens for span in run.spans)

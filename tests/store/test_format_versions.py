@@ -1,7 +1,10 @@
 """A file of each format version, as a release recorded it. These files never change."""
 
 import importlib
+import io
+import sys
 
+import pytest
 from support import ROOT, outline
 
 import unspool
@@ -38,3 +41,30 @@ def test_format_1_replays(monkeypatch):
     with unspool.replay(FIXTURES / "format-1.jsonl") as receipt:
         assert program.shop() == "Reply to: no such item for [REDACTED:email]"
     assert (receipt.faithful, receipt.model_calls_served, receipt.tool_calls_served) == (True, 2, 2)
+
+
+def test_what_format_1_did_not_tape_runs_again_also_in_a_replay_of_its_replay(monkeypatch):
+    monkeypatch.syspath_prepend(FIXTURES)
+    program = importlib.import_module("untaped_program")
+    source = FIXTURES / "format-1-untaped.jsonl"
+    for _ in range(2):
+        monkeypatch.setattr(sys, "stdin", io.StringIO("now"))
+        with unspool.replay(source) as receipt:
+            assert program.main("sent") == ([2, 1], "now")
+        assert (receipt.mismatches, receipt.tool_calls_served) == ([], 1)
+        source = receipt.id
+
+
+def test_a_current_recording_gets_none_of_that_leniency(monkeypatch):
+    monkeypatch.syspath_prepend(FIXTURES)
+    program = importlib.import_module("untaped_program")
+    monkeypatch.setattr(sys, "stdin", io.StringIO("then"))
+    with unspool.run() as run:
+        program.main(None)
+    with unspool.replay(run.id):
+        assert program.main(None) == ([2, 1], "then")
+    with (
+        pytest.raises(unspool.ReplayMismatchError, match="is sent another value"),
+        unspool.replay(run.id),
+    ):
+        program.main("sent")

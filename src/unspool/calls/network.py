@@ -15,13 +15,13 @@ from unspool.calls.places import Place
 from unspool.model.keys import Info
 from unspool.recorder.current import current
 from unspool.recorder.faults import shielded
+from unspool.recorder.runs import MAX_LISTED
 from unspool.recorder.spans import in_tool
 from unspool.values.objects import is_program_file
 
 __all__ = ["expected", "in_request"]
 
 _OUR_CLIENTS = ("unspool.remote.", "unspool.exporters.")
-_MAX_NOTED = 50
 _MAX_NAMES = 1000
 # The name by which an address and port were found, since `connect` sees only those.
 _names: dict[tuple[str, int], str] = {}
@@ -91,24 +91,19 @@ def listening(inode: int, place: Place | None) -> None:
     span = current()
     if Active.player is not None:
         Active.player.guard.note_listener(inode, place)
-    elif span and place and not in_tool(span) and len(span.run.noted) < _MAX_NOTED:
-        span.run.noted.add((place.key,))
-        span.run.add_info({Info.LISTENING: [place.key]})
+    elif span and place and not in_tool(span):
+        span.run.add_once(Info.LISTENING, place.key)
 
 
 def _note(host: str) -> None:
     """Keep a connection that no tool covers, so that a replay can say what to add."""
-    span = current()
-    if span is None or in_tool(span) or len(span.run.noted) >= _MAX_NOTED:
+    if (span := current()) is None or in_tool(span):
         return
-    caller = calling_line()
+    noted = span.run.noted.get(Info.CONNECTIONS, ())
+    caller = calling_line() if len(noted) < MAX_LISTED else None
     # One request may be seen twice, the second time from a helper task with no line of its own.
-    if caller is None or (not caller and any(key[0] == host for key in span.run.noted)):
+    if caller is None or (not caller and any(each["host"] == host for each in noted)):
         return
     found = {"host": host, **caller, **({"protocol": "http"} if in_request() else {})}
-    if (key := tuple(found.values())) not in span.run.noted:
-        span.run.noted.add(key)
-        in_child = [above.id for above in span.upwards() if above.kind == "run" and above.id]
-        span.run.add_info(
-            {Info.CONNECTIONS: [found | {"span": in_child[0]} if in_child else found]}
-        )
+    in_child = [above.id for above in span.upwards() if above.kind == "run" and above.id]
+    span.run.add_once(Info.CONNECTIONS, found | {"span": in_child[0]} if in_child else found)

@@ -15,7 +15,9 @@ from unspool.model.errors import UnspoolError
 from unspool.model.keys import Attr
 from unspool.playback.ledger import Refused
 from unspool.playback.tape import Tape
+from unspool.recorder.current import current
 from unspool.values.importing import find_object, split_reference
+from unspool.values.masking.rules import check_rules, stated_rules
 
 Wanted = Callable[[Recorded], bool]
 
@@ -27,6 +29,8 @@ def main(reference: str) -> None:
         sys.argv[:2] = [split_reference(reference)[0]]
         target = find_object(reference)
         tape = player.tape
+        if (here := current()) is not None:  # The code that set a rule may be left out now.
+            check_rules(tape.records.info, stated_rules(here.run.settings))
         agents, choices = _way_to_call(target, reference)
         calls = next(filter(None, (list(_outermost(tape, wanted)) for wanted in choices)), None)
         if not calls:

@@ -13,8 +13,10 @@ from typing import Any, NamedTuple
 import tomlkit
 
 from unspool.analysis.asking import first_input
+from unspool.analysis.load import from_bytes
 from unspool.evals.suites import Suite, field_name, shown
 from unspool.importers.documents import file_bytes
+from unspool.importers.masked_again import masked_again
 from unspool.launch import preflight
 from unspool.launch.signature import is_signed
 from unspool.model.commands import is_python
@@ -23,10 +25,15 @@ from unspool.model.files import change_in
 from unspool.model.keys import Attr, Info
 from unspool.model.runs import Run, Span
 from unspool.model.scores import Score
+from unspool.model.tags import MASK_PATTERN
 from unspool.model.text import one_line
 from unspool.playback.tape import Tape
+from unspool.settings import Settings, load_settings
 from unspool.store.file_copies import copies_folder
 from unspool.store.reader import read_header
+from unspool.values.encode import Encoder
+from unspool.values.masking.masker import Masker, masker_for
+from unspool.values.masking.rules import adds_rules, check_rules
 
 EVAL_AUTHOR = "unspool eval"
 _BAD_WORDS = {"bad", "down", "thumbs_down", "fail", "failed", "wrong", "incorrect", "no", "👎"}
@@ -55,17 +62,23 @@ def keep(
     *,
     with_files: bool = False,
 ) -> Kept:
-    """Keeping a run again only adds what is given to its case."""
-    _check(run, agent)
+    """Keeping a run again masks it by today's rules, and adds what is given to its case."""
+    settings = load_settings()
+    _check(run, agent, settings, with_files)
+    assert run.path is not None
+    masker = masker_for(settings)
     document = _document(suite)
     name = _case_of(run, suite)
     is_new = name is None
-    name = name or _new_name(run, suite, {key.lower() for key in document})
+    original = file_bytes(run.path)
+    data = masked_again(original, settings)
+    masked = run if data == original else from_bytes(data)
+    name = name or _new_name(masked, suite, {key.lower() for key in document})
     table = tomlkit.table() if is_new else document[name]
-    fields = _how_to_start(run, suite, agent) if is_new or agent else {}
+    fields = _how_to_start(run, suite, agent, masker) if is_new or agent else {}
     if agent:
         table.pop("command", None)
-    if failure := _bad_score(run):
+    if failure := _bad_score(run, masker):
         fields["known_failure"] = failure
     for key, value in fields.items():
         table[key] = value
@@ -83,7 +96,8 @@ def keep(
     if is_new:
         document[name] = table
         suite.folder.mkdir(parents=True, exist_ok=True)
-        copy_run(run, suite.folder / f"{name}.jsonl")
+    if is_new or data != original:
+        _write(suite.folder / f"{name}.jsonl", data)
     kept_copies = copies_folder(suite.folder / f"{name}.jsonl", run.id)
     if with_files:
         copy_files(run, kept_copies)
@@ -93,12 +107,13 @@ def keep(
     return Kept(name, is_new, failure, lacks)
 
 
-def copy_run(run: Run, to: Path) -> None:
-    """If the run that it replaces had copies of its files, so does this one."""
+def accept(run: Run, to: Path) -> None:
+    """Put an eval's run in a kept one's place. If that had copies of its files, so does this."""
     assert run.path is not None
-    earlier = copies_folder(to, read_header(to).id or "") if to.exists() else None
+    kept = Tape(str(to))
+    check_rules(kept.records.info, run.info)
     _write(to, file_bytes(run.path))
-    if earlier is not None and earlier.is_dir():
+    if (earlier := copies_folder(to, kept.id)).is_dir():
         copy_files(run, copies_folder(to, run.id))
         shutil.rmtree(earlier.parent)
 
@@ -138,13 +153,23 @@ def _document(suite: Suite) -> Any:
         raise UnspoolError(problem, hint="mend it first") from None
 
 
-def _check(run: Run, agent: str | None) -> None:
+def _check(run: Run, agent: str | None, settings: Settings, with_files: bool) -> None:
     if run.path is None or Info.EVAL in run.info:
         raise UnspoolError(
             f"run {run.short_id} cannot be kept: it is no recording of a program",
             hint="record the program itself with `unspool run`",
         )
     preflight.check(run, Tape(str(run.path)))
+    if not settings.content:
+        raise UnspoolError(
+            f"run {run.short_id} cannot be kept: the settings keep no content, and a case needs it",
+            hint="set UNSPOOL_CONTENT=true for this command",
+        )
+    if with_files and adds_rules(run.info, settings):
+        raise UnspoolError(
+            f"the files of run {run.short_id} were not masked by today's rules",
+            hint="keep it without --files, or record it again",
+        )
     if agent and not any(map(_may_be_a_call, run.spans)):
         raise UnspoolError(
             f"run {run.short_id} holds no recorded input for `{agent}`",
@@ -171,13 +196,14 @@ def _case_of(run: Run, suite: Suite) -> str | None:
 
 
 def _new_name(run: Run, suite: Suite, taken: set[str]) -> str:
-    words = re.findall(r"[a-z0-9]+", (first_input(run) or "").lower().replace("'", ""))
+    asked = re.sub(MASK_PATTERN, " ", first_input(run) or "")
+    words = re.findall(r"[a-z0-9]+", asked.lower().replace("'", ""))
     name = "-".join(words[:_NAME_WORDS])[:50].strip("-") or f"run-{run.short_id}"
     is_taken = name in taken or (suite.folder / f"{name}.jsonl").exists()
     return f"{name}-{run.short_id}" if is_taken else name
 
 
-def _how_to_start(run: Run, suite: Suite, agent: str | None) -> dict[str, Any]:
+def _how_to_start(run: Run, suite: Suite, agent: str | None, masker: Masker) -> dict[str, Any]:
     """Only what this user has recorded is copied, so that no file chooses what is executed."""
     info = run.info if is_signed(run.id, run.info) else {}
     fields: dict[str, Any] = {}
@@ -185,7 +211,9 @@ def _how_to_start(run: Run, suite: Suite, agent: str | None) -> dict[str, Any]:
     if agent:
         fields["agent"] = agent
     elif command := info.get(Info.COMMAND):
-        fields["command"] = shlex.join(_portable(command, folder, suite.root))
+        fields["command"] = shlex.join(
+            Encoder(masker).encode(_portable(command, folder, suite.root))
+        )
     if fields and folder.resolve() != suite.root.resolve():
         fields["cwd"] = os.path.relpath(folder.resolve(), suite.root.resolve())
     return fields | ({"tools": list(info[Info.TOOLS])} if info.get(Info.TOOLS) else {})
@@ -200,11 +228,11 @@ def _portable(command: list[str], folder: Path, root: Path) -> list[str]:
     return words
 
 
-def _bad_score(run: Run) -> str | None:
+def _bad_score(run: Run, masker: Masker) -> str | None:
     for score in reversed(run.scores):
         if score.author != EVAL_AUTHOR and _is_bad(score):
-            comment = f": {one_line(score.comment, 200)}" if score.comment else ""
-            return f"{one_line(score.name)} = {one_line(score.value)}{comment}"
+            comment = f": {one_line(masker.mask(score.comment), 200)}" if score.comment else ""
+            return masker.mask(f"{one_line(score.name)} = {one_line(score.value)}") + comment
     return None
 
 

@@ -238,7 +238,11 @@ def _accept(suite: Suite, case: Case, result: CaseResult, settings: Settings) ->
         if result.result != "same":
             result.reasons.append("not accepted, as it has no whole run to keep")
     elif trial.result != "same" or trial.live_calls:
-        keeping.copy_run(Follower(find_run(trial.run, settings.store)).refresh(), case.run)
+        try:
+            keeping.accept(Follower(find_run(trial.run, settings.store)).refresh(), case.run)
+        except UnspoolError as error:
+            result.reasons.append(f"not accepted, as {error.message}; {error.hint}")
+            return
         result.accepted = True
         if case.known_failure and trial.result == "better":
             with suppress(UnspoolError):  # The file is broken elsewhere, which is reported.

@@ -86,7 +86,7 @@ def run_trial(case: Case, kept: Run, setup: Setup) -> tuple[Trial, Outcome]:
             streams=streams,
             wait=keeper.wait,
         )
-        last_words = _last_line(errors, setup.settings)
+        last_words = _last_line(errors, replay.settings)
     run = keeper.settle()
     stop = _stop_of(run, replay, setup, keeper.why, last_words)
     before = Outcome(kept, setup.settings, scope=replay.ledger.scope)

@@ -10,17 +10,16 @@ import msgspec
 
 from unspool.analysis.load import from_bytes
 from unspool.importers.intake import Imported, Intake
+from unspool.importers.masked_again import masked_again
 from unspool.importers.run_bytes import run_bytes
 from unspool.importers.telemetry import KEPT_OF_HEADER
 from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan
 from unspool.model.keys import Info
 from unspool.model.runs import ErrorInfo, Note, Run, Span
-from unspool.recorder.compose import Composer
 from unspool.settings import Settings
 from unspool.store.reader import LineParser
 from unspool.values.masking.masker import masker_for
 
-_MASK = b"[REDACTED:"
 _FOR_REPLAY_ONLY = ("signature", "open_ended")
 
 
@@ -33,28 +32,10 @@ def import_own(data: bytes, source: str, intake: Intake) -> Imported:
 
 
 def masked_bytes(data: bytes, run: Run, settings: Settings) -> bytes:
-    """The same lines, so that the run still replays; but rewritten if they hold more to mask."""
-    if _has_more_to_mask(data, run, settings):
+    """Without content, the figures that lay in the HTTP exchanges have to be written out."""
+    if not settings.content and run.info.get(Info.CONTENT) is not False:
         return run_bytes(as_foreign(run), settings)
-    return data.removeprefix(codecs.BOM_UTF8).strip() + b"\n"
-
-
-def _has_more_to_mask(data: bytes, run: Run, settings: Settings) -> bool:
-    if not settings.content:
-        return run.info.get(Info.CONTENT) is not False
-    composer = Composer(settings)
-    # A streamed secret may lie across lines, so replies are checked whole as well.
-    replies = (span.output for span in run.spans if span.call and span.call.streamed)
-    lines = data.removeprefix(codecs.BOM_UTF8).split(b"\n")
-    for text in (*filter(bytes.strip, lines), *map(msgspec.json.encode, replies)):
-        try:
-            value = msgspec.json.decode(text)
-        except (ValueError, RecursionError):
-            value = text.decode(errors="replace")
-        masked, _ = composer.clean({"type": "value", "data": value})
-        if msgspec.json.encode(masked).count(_MASK) > text.count(_MASK):
-            return True
-    return False
+    return masked_again(data, settings._replace(content=True))
 
 
 def as_foreign(run: Run) -> ForeignRun:

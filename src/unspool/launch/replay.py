@@ -34,6 +34,7 @@ from unspool.settings import REPLAY_VARIABLE, Settings, changed, load_settings
 from unspool.store.locate import store_of
 from unspool.store.records import Records
 from unspool.values.masking.masker import masker_for
+from unspool.values.masking.rules import check_rules, stated_rules, with_rules_of
 
 
 class Replay:
@@ -99,8 +100,12 @@ class Replay:
                 f"run {self.source.short_id} names functions to replace, and you did not record it",
                 hint=f"if you agree with them, add {flags}",
             )
-        masks = {n: [*getattr(own, n), *texts(info.get(n))] for n in ("redact", "redact_fields")}
-        chosen = changed(own, tools=list(dict.fromkeys([*own.tools, *tools])), **masks)
+        chosen = with_rules_of(self.tape.records.info, own)
+        chosen = changed(chosen, tools=list(dict.fromkeys([*own.tools, *tools])))
+        # The program will set its own rules again, but not those that it was started with.
+        records = self.tape.records
+        if Info.COMMAND in (header := records.fields(records.header.data)):
+            check_rules(header, stated_rules(chosen))
         # The same hooks must be on as when it was recorded.
         chosen = chosen._replace(integrations=tuple(texts(info.get(Info.INTEGRATIONS))))
         chosen = chosen._replace(output=own.output and bool(info.get(Info.OUTPUT)))

@@ -129,6 +129,9 @@ class Info:
     CONTENT: Final = _structure("content", WITHOUT_CONTENT)
     REDACT: Final = "redact"
     REDACT_FIELDS: Final = "redact_fields"
+    REDACT_PATTERNS: Final = "redact_patterns"
+    UNSTATED_RULES: Final = "unstated_rules"
+    FILES: Final = "files"
     TOOLS: Final = "tools"
     INTEGRATIONS: Final = "integrations"
 

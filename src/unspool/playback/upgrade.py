@@ -6,6 +6,10 @@ up, so it is listed in the header, under `lacks`.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+import msgspec
+
 from unspool.model.events import Lacks
 from unspool.model.keys import Attr, Info
 from unspool.store.records import Records
@@ -27,6 +31,18 @@ def _from_format_1(records: Records) -> None:
     elif info[Info.STDIN] == "taped":
         del info[Info.STDIN]
     info[Info.LACKS] = lacks
+    if Info.REDACT_PATTERNS not in info and any(map(_has_custom_mask, _payloads(records))):
+        info.setdefault(Info.UNSTATED_RULES, [Info.REDACT_PATTERNS])
     for record in records.spans.values():
         if Attr.CONTEXT in record.attrs:  # The empty path stands for the whole of it.
             record.attrs = {Attr.CONTEXT_CHANGED: [[]], **record.attrs}
+
+
+def _payloads(records: Records) -> Iterator[msgspec.Raw]:
+    yield from records.unpacker.values.values()
+    for line in records.lines:
+        yield from (line.input, line.output, line.data)
+
+
+def _has_custom_mask(payload: msgspec.Raw) -> bool:
+    return b"[REDACTED:custom]" in bytes(payload)

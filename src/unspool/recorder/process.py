@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from unspool.model.keys import Info
 from unspool.recorder.address import Address, input_pipe
 from unspool.recorder.current import Fallback
 from unspool.recorder.runs import OpenRun, live_runs
@@ -16,10 +17,11 @@ from unspool.settings import JOIN_VARIABLE, Settings, load_settings
 from unspool.store.locks import is_held
 from unspool.this_process import State, settings
 from unspool.values.masking.masker import tool_fields
+from unspool.values.masking.rules import stated_rules
 
 __all__ = ["State", "settings"]
 
-_KEPT = ("redact", "redact_fields", "tools", "integrations")
+_KEPT = (Info.TOOLS, Info.INTEGRATIONS)
 
 
 def header_data(chosen: Settings, extra: dict[str, Any]) -> dict[str, Any]:
@@ -29,7 +31,7 @@ def header_data(chosen: Settings, extra: dict[str, Any]) -> dict[str, Any]:
     extra = {"output": chosen.output and "kept", **extra}
     kept["missing_hooks"] = State.missing_hooks
     extra = {**surroundings(), **{name: list(value) for name, value in kept.items()}, **extra}
-    return data | {name: value for name, value in extra.items() if value}
+    return data | stated_rules(chosen) | {name: value for name, value in extra.items() if value}
 
 
 def open_run_for(name: str, asked: bool) -> OpenRun | None:

@@ -20,8 +20,10 @@ from unspool.settings import Settings, stricter
 from unspool.store.locate import run_path
 from unspool.store.writer import RunWriter
 from unspool.this_process import State
+from unspool.values.masking.rules import stated_rules
 
 INSPECTOR_URL = "http://127.0.0.1:7331"
+MAX_LISTED = 50
 
 # Each is called with every run that this process starts or joins.
 on_open: list[Callable[[OpenRun], None]] = []
@@ -55,7 +57,7 @@ class OpenRun:
         self.has_private = self.has_reply = False
         self.model_hosts: set[str] = set()  # Those that it has sent a model call to.
         self.watcher = ""  # The socket of the launcher that keeps a whole program's files.
-        self.noted: set[Any] = set()
+        self.noted: dict[str, list[Any]] = {}  # What `add_once` has added, by its key.
         self._writer: RunWriter | None = None
         self._lock = RLock()
         self._holds = 1
@@ -133,6 +135,13 @@ class OpenRun:
     def add_info(self, data: dict[str, Any]) -> None:
         self.emit({"type": "info", "time": self.now(), "data": data})
 
+    def add_once(self, key: str, item: Any) -> None:
+        """Add to a list of the header, unless it has this item or is full."""
+        listed = self.noted.setdefault(key, [])
+        if item not in listed and len(listed) < MAX_LISTED:
+            listed.append(item)
+            self.add_info({key: [item]})
+
     def set(
         self, *, name: str | None = None, group: Any = None, meta: dict[str, Any] | None = None
     ) -> None:
@@ -160,6 +169,8 @@ class OpenRun:
         if self.settings != own:
             with self._lock:
                 self.composer = Composer(self.settings)
+            if (rules := stated_rules(self.settings)) != stated_rules(own):
+                self.add_info(rules)
             if own.content and not settings.content:
                 self.add_info({Info.CONTENT: False})
             if own.output and not settings.output:

@@ -42,13 +42,12 @@ def surroundings() -> dict[str, object]:
 
 def note_native_clients(run: OpenRun) -> None:
     for name in NATIVE_CLIENTS:
-        if name in sys.modules and name not in run.noted:
-            run.noted.add(name)
-            run.add_info({Info.NATIVE_CLIENTS: [name]})
+        if name in sys.modules:
+            run.add_once(Info.NATIVE_CLIENTS, name)
 
 
 def note_late_keys(run: OpenRun) -> None:
     """Those that the program has loaded since its start, as from a .env file."""
-    if run.watcher and "late keys" not in run.noted:
-        run.noted.add("late keys")
-        run.add_info({Info.LATE_KEY_NAMES: sorted(filter(is_key, os.environ))})
+    if run.watcher and Info.LATE_KEY_NAMES not in run.noted:
+        names = run.noted[Info.LATE_KEY_NAMES] = sorted(filter(is_key, os.environ))
+        run.add_info({Info.LATE_KEY_NAMES: names})

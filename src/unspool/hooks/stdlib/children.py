@@ -81,7 +81,7 @@ def _note(command: Any, pid: int, may_print: bool, why: str | None, env: Any = N
         name = program_of(command)
         joins_the_run = is_python(name) and JOIN_VARIABLE in (os.environ if env is None else env)
         if not joins_the_run:
-            unseen.note_program(name)
+            unseen.note_program(name, command)
         pid = pid if is_python(name) and isinstance(command, list | tuple) else 0
         if Active.player and replaying():
             Active.player.note_child(command, name, pid, may_print, why)

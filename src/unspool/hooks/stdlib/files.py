@@ -12,6 +12,7 @@ import weakref
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import partial
+from pathlib import Path
 from types import BuiltinFunctionType
 from typing import Any, NamedTuple
 
@@ -25,6 +26,8 @@ from unspool.recorder.current import current
 from unspool.recorder.faults import shielded
 from unspool.this_process import with_real_paths
 from unspool.values.exceptions import drop_our_frames
+from unspool.values.masking.dotenv import is_dotenv, secrets_in
+from unspool.values.masking.masker import add_secrets
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _F_GETPATH = 50  # On macOS.
@@ -165,7 +168,7 @@ def _open(original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     mode = args[1] if len(args) > 1 else kwargs.get("mode", "r")
     writes = isinstance(mode, str) and bool(mode.strip("rbt"))
     if not writes:
-        _note_env_file(args[0] if args else None)
+        _note_env_file(args[0] if args else kwargs.get("file"))
     if not (writes or Active.player):
         return original(*args, **kwargs)
     if kwargs.get("opener"):
@@ -183,10 +186,11 @@ def _open(original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
 
 
 def _note_env_file(path: Any) -> None:
-    """A replay has to know where the program's keys may come from."""
-    if isinstance(path, str | os.PathLike) and ".env" in os.path.basename(text := str(path)):
+    """Its secrets are masked, and a replay has to know where the program's keys may come from."""
+    if isinstance(path, str | os.PathLike) and is_dotenv(os.path.basename(text := str(path))):
         with shielded("noting a file"):
-            if (span := current()) and span.run.watcher and not text.endswith(".py"):
+            add_secrets(secrets_in([Path(text)]))
+            if (span := current()) and span.run.watcher:
                 span.run.add_info({Info.ENV_FILES: [with_real_paths(os.path.abspath(text))]})
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,17 +16,22 @@ from unspool.calls.outside import Active
 from unspool.hooks.hook import Custom
 from unspool.hooks.stdlib import stdout
 from unspool.model.keys import Info
+from unspool.model.tags import mask_of
 from unspool.recorder.current import current
+from unspool.recorder.faults import shielded
 from unspool.recorder.runs import OpenRun
 from unspool.recorder.spans import in_tool
 from unspool.recorder.surroundings import PLACEHOLDER
 from unspool.this_process import State
 from unspool.values.exceptions import drop_our_frames
+from unspool.values.masking.masker import add_secrets
+from unspool.values.masking.prompts import is_secret_answer
 from unspool.values.objects import is_program_file
 
 MAX_READS = 10_000
 MAX_CHARS = 16_000_000
 _NAME = "stdin"
+_MASK = mask_of("secret")
 _READS = ("read", "read1", "readline", "readlines", "peek")
 # True inside `input` and `getpass`, which read through `sys.stdin` unless it is a terminal.
 _accounted_for: ContextVar[bool] = ContextVar("unspool_stdin", default=False)
@@ -99,9 +105,24 @@ def _read_into(read: Callable[[int], Any], buffer: Any) -> int | None:
     return len(data)
 
 
+def _answer(prompt: str, read: Callable[..., Any], *args: Any) -> Any:
+    """What `read` gives. If a secret was asked for, that is masked from here on."""
+    printed, stdout.Last.text = stdout.Last.text, ""
+    answer = read(*args)
+    with shielded("looking for a secret in what was typed"):
+        if isinstance(answer, str | bytes) and is_secret_answer(
+            prompt, printed, typed := os.fsdecode(answer).strip()
+        ):
+            add_secrets([typed])
+    return answer
+
+
 def _read(method: str, original: Callable[..., Any], *args: Any) -> Any:
-    span = current()
-    if span is None or _accounted_for.get():
+    if _accounted_for.get():
+        return original(*args)
+    if method.endswith("readline"):
+        original = partial(_answer, "", original)
+    if (span := current()) is None:
         return original(*args)
     reads, chars = _taped.get(span.run, (0, 0))
     if reads > MAX_READS or in_tool(span):
@@ -152,12 +173,19 @@ def _input(original: Any) -> Any:
                 sys.stdout.write(text)
                 prompt = ()
             try:
-                return outside.read("input", None, lambda: original(*prompt, **kwargs))
+                ask = partial(_answer, text, partial(original, *prompt, **kwargs))
+                answer = outside.read("input", None, ask)
+                return ask() if answer == _MASK and _can_ask_again() else answer
             except BaseException as error:
                 drop_our_frames(error)
                 raise
 
     return input
+
+
+def _can_ask_again() -> bool:
+    """A live call needs the secret itself, which only somebody at the terminal has."""
+    return Active.player is not None and Active.player.plan.reaches_out and os.isatty(0)
 
 
 def _getpass(original: Any) -> Any:
@@ -167,7 +195,7 @@ def _getpass(original: Any) -> Any:
         if Active.player and not Active.player.plan.reaches_out:
             return PLACEHOLDER
         with _accounting():
-            return original(*args, **kwargs)
+            return _answer("Password:", partial(original, *args, **kwargs))
 
     return getpass
 

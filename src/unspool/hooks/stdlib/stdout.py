@@ -18,8 +18,13 @@ from unspool.recorder.faults import shielded
 from unspool.this_process import State, with_real_paths
 
 _MARK = "_unspool_watched"
+_LONGEST_QUESTION = 200
 # The threads whose write has been seen already. Text passes through the buffer too.
 _seen: set[int] = set()
+
+
+class Last:
+    text = ""  # The last words that were printed, which may ask for what is read next.
 
 
 def watch() -> None:
@@ -43,7 +48,7 @@ def _is_watched(stream: Any) -> bool:
 
 def _tapped(original: Callable[..., Any], as_text: Callable[[Any], str] | None) -> Any:
     # This is still called while Python shuts down, and empties the module.
-    seen, thread_now, is_finalizing = _seen, get_ident, sys.is_finalizing
+    seen, last, thread_now, is_finalizing = _seen, Last, get_ident, sys.is_finalizing
 
     def tapped(*args: Any, **kwargs: Any) -> Any:
         if (thread := thread_now()) in seen or is_finalizing():
@@ -57,7 +62,10 @@ def _tapped(original: Callable[..., Any], as_text: Callable[[Any], str] | None) 
                 result = original(*args, **kwargs)
             if as_text and args:
                 with shielded("recording what the program printed"):
-                    printed.keep(as_text(args[0] if as_text is str else bytes(args[0])))
+                    text = as_text(args[0] if as_text is str else bytes(args[0]))
+                    if text and not text.isspace():
+                        last.text = text[-_LONGEST_QUESTION:]
+                    printed.keep(text)
             return result
         finally:
             seen.discard(thread)

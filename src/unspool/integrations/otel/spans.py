@@ -93,6 +93,9 @@ def _start(span: Any, *, asked: bool) -> None:
     if not asked and read.kind == "custom" and not _ABOUT_MODELS.search(scope):
         return
     parent, here = _open.get(_key(span.parent)) if span.parent else None, current()
+    is_in_call = here and here.kind == "model" and here.attrs.get(Attr.FRAMEWORK) != "otel"
+    if read.kind == "model" and (is_in_call or (parent and parent.kind == "model")):
+        return  # The provider's SDK tells of a call that already has its row.
     # One of our own spans may have been opened in between.
     if parent and here and here.attrs.get(Attr.FRAMEWORK) != "otel" and parent in here.upwards():
         parent = here

@@ -101,6 +101,16 @@ def _key_at(text: str, start: int) -> Finding | None:
             is_sure = is_encoded or prefix in _SURE_PREFIXES
             if body and len(body[0]) >= _SHORTEST_BODY and (is_sure or is_random(body[0])):
                 return start, body.end(), "api_key"
-    if whole := compiled(_WHOLE).match(text, start):
+    if (whole := compiled(_WHOLE).match(text, start)) and not _is_word(whole[0]):
         return start, whole.end(), whole.lastgroup or "api_key"
     return None
+
+
+def _is_word(found: str) -> bool:
+    """ASIAPACIFICREGIONALS begins like a key of AWS. Random letters can seldom be pronounced."""
+    if not found.startswith(("ASIA", "ABIA", "ACCA")):
+        return False
+    letters = compiled(r"(?:19|20)\d\d").sub("", found[4:])
+    vowels = sum(map(letters.count, "AEIOUY"))
+    is_hard = compiled(r"\d|[^AEIOUY]{5}|Q[^U]").search(letters)
+    return not is_hard and vowels * 3.3 >= len(letters)

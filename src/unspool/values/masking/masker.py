@@ -7,10 +7,13 @@ import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
+from weakref import WeakSet
 
+from unspool.model.interrupts import ignored
 from unspool.model.tags import MASK_PATTERN, mask_of
 from unspool.settings import Settings
 from unspool.this_process import with_real_paths
+from unspool.values.masking.dotenv import files_nearby, secrets_in
 from unspool.values.masking.environment import (
     argument_secrets,
     environment_secrets,
@@ -31,6 +34,9 @@ RECORD_VALUES = ("value", "Value", "ParameterValue")
 
 # Named by `@tool(redact=...)`. They hold everywhere, as a model states them before the tool runs.
 tool_fields: set[str] = set()
+# Typed at a prompt or read from a .env file. They too hold whatever a run's rules are.
+_known_secrets: dict[str, str] = {}
+_maskers: WeakSet[Masker] = WeakSet()
 
 
 class Masker:
@@ -59,6 +65,7 @@ class Masker:
         self._environment: dict[Any, Any] = {}
         self._from_environment = dict.fromkeys(argument_secrets(), "secret")
         self._learned: dict[str, str] = {}
+        _maskers.add(self)
 
     def refresh(self) -> None:
         """Take in variables that were set late, as by `.env`, and tools that were just defined."""
@@ -79,7 +86,7 @@ class Masker:
             self._rules_changed()
 
     def _rules_changed(self) -> None:
-        self.values = self._learned | self._from_environment
+        self.values = self._learned | self._from_environment | _known_secrets
         self.clean.clear()
         self.version += 1
 
@@ -205,11 +212,26 @@ def replaced(text: str, found: list[Finding]) -> str:
     return "".join([*pieces, text[position:]])
 
 
+def add_secrets(values: Iterable[str]) -> None:
+    """Mask these in every run of this process, as those of its environment are."""
+    if new := {value for value in values if "[REDACTED:" not in value} - _known_secrets.keys():
+        _known_secrets.update(dict.fromkeys(new, "secret"))
+        for masker in list(_maskers):
+            masker._rules_changed()
+
+
+@lru_cache(maxsize=16)
+def _read_dotenv_files(cwd: str, changed: float) -> None:
+    add_secrets(secrets_in(files_nearby(cwd)))
+
+
 _shared = lru_cache(maxsize=16)(Masker)
 
 
 def masker_for(settings: Settings) -> Masker:
     """Runs with the same rules share a masker, and so the values that it has learned."""
+    with ignored(OSError):  # The working folder is gone.
+        _read_dotenv_files(os.getcwd(), os.access(".env", os.F_OK) and os.path.getmtime(".env"))
     return _shared(
         "pii" in settings.redact,
         settings.redact_fields,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import binascii
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -15,7 +16,14 @@ from unspool.values.masking.urls import find_in_urls
 
 _ARGUMENT = r"(?:\"([^\"\n]+)|'([^'\n]+)|([^\s\"'\\-][^\s\"'\\]*))"
 _OPTIONS = rf"\b[^\n|;&]{{0,{REACH - 20}}}? "
-_USER_AND_PASSWORD = r"[\"']?[^\s:]{0,60}:(?:\"(\w[^\"\n]*)\"|'(\w[^'\n]*)'|([^\s\"'\\]+))"
+# In `"curl -u ada:", "next"` the quotes are those of the code around the command.
+_WORD_ENDS = r"(?![^\s\"'`;|&)\\])"
+_USER_AND_PASSWORD = (
+    rf"(?:\"[^\s:\"]{{0,60}}:([^\s\"][^\"\n]*)\"{_WORD_ENDS}"
+    rf"|'[^\s:']{{0,60}}:([^\s'][^'\n]*)'{_WORD_ENDS}"
+    r"|[\"']?[^\s:]{0,60}:(?:\"(\w[^\"\n]*)\"|'(\w[^'\n]*)'|([^\s\"'\\]+)"
+    rf"|\"([^\s\"][^\"\n]*)\"{_WORD_ENDS}|'([^\s'][^'\n]*)'{_WORD_ENDS}))"
+)
 _STRING = r"\s*(?:\"[^\"\n]{0,60}\"|'[^'\n]{0,60}'|[\w.]{1,40})\s*"
 _LITERAL = r"(?:\"([^\"\n]+)|'([^'\n]+))"
 # Where a password has no name: the word that announces it, and the pattern from there on.
@@ -41,6 +49,8 @@ LEAD_IN = "|".join(
 )
 # Up to here, one search for any lead-in is quicker than a search for each.
 _SHORT_TEXT = 200
+_DATE = r"(?:\d{1,4}|[A-Za-z]{3,9})[./-](?:\d\d?|[A-Za-z]{3,9})[./-]\d{2,4}(?:T\d\d[\d.-]{0,12}Z?)?"
+_DATES = rf"(?=.*?\d{{4}}){_DATE}(?:[/-]{{1,2}}{_DATE})?\.*"
 _PRIVATE_KEY = (
     r"(?is)----[- ]BEGIN [A-Z\d ]{0,30}PRIVATE KEY[A-Z ]{0,8}----"
     r".*?(?:----[- ]END [A-Z\d ]{1,50}-+|\Z)"
@@ -76,8 +86,11 @@ def _after(rules: dict[str, str], text: str, lower: str) -> Iterator[Finding]:
             position = start + len(word)
             if match := compiled(rule).match(text, position):
                 position = match.end()
-                if not is_placeholder(match[match.lastindex or 0]):
-                    yield (*match.span(match.lastindex or 0), "password")
+                begin, end = match.span(match.lastindex or 0)
+                # In single quotes, no shell puts anything in the place of `$ecret`.
+                is_literal = compiled(r"\$[a-z_]+'").fullmatch(text, begin, end + 1)
+                if is_literal or not is_placeholder(text[begin:end]):
+                    yield begin, end, "password"
 
 
 def _of_kubernetes(text: str) -> Iterator[Finding]:
@@ -92,8 +105,17 @@ def _after_a_scheme(text: str) -> Iterator[Finding]:
     for match in compiled(r"(?i)b(?:(earer)|asic) +([\w.~+/=-]{12,})").finditer(text):
         token = match[2]
         is_token = compiled(r"(?i)[a-z]{0,40}[\d._~+/-]\w").match(token) or is_random(token)
-        if is_token if match[1] else _is_user_and_password(token):
+        if is_token and not _is_prose(match) if match[1] else _is_user_and_password(token):
             yield (*match.span(2), "token")
+
+
+def _is_prose(match: re.Match[str]) -> bool:
+    """As in "payable to bearer 2024-01-15." and "these bearer share-certificates"."""
+    if compiled(_DATES).fullmatch(match[2]):
+        return True
+    before = match.string[max(0, match.start() - 2) : match.start() + 1]
+    is_words = compiled(r"[a-z]+(?:[/-][a-z]+)+\.?").fullmatch(match[2]) and not is_random(match[2])
+    return bool(is_words and compiled(r"[A-Za-z] b").fullmatch(before))
 
 
 def _is_user_and_password(token: str) -> bool:
