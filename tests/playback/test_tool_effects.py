@@ -19,7 +19,7 @@ from lab import effects
 
 import unspool
 from unspool import ReplayMismatchError
-from unspool.calls import generators
+from unspool.calls import kept_items
 
 
 def exactly(lab, program, replayed=None):
@@ -208,7 +208,7 @@ def test_a_generator_that_was_left_early_is_not_passed_off_as_finished(lab):
 
 
 def test_a_traced_generator_does_not_keep_its_items_alive(monkeypatch):
-    monkeypatch.setattr(generators, "MAX_VALUE_SIZE", 2_000_000)
+    monkeypatch.setattr(kept_items, "MAX_VALUE_SIZE", 2_000_000)
 
     @unspool.traced
     def download():

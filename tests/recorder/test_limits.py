@@ -5,7 +5,7 @@ import socket
 import pytest
 
 import unspool
-from unspool.calls.generators import MAX_KEPT_ITEMS
+from unspool.calls.kept_items import MAX_KEPT_ITEMS
 from unspool.recorder.compose import MAX_NAME_CHARS
 from unspool.values.masking.masker import MAX_REMEMBERED
 

@@ -1,8 +1,9 @@
-"""The arguments of a hooked call by name, however the caller passed them."""
+"""The arguments of a call by name, however the caller passed them."""
 
 from __future__ import annotations
 
-from typing import Any
+from types import MethodType
+from typing import TYPE_CHECKING, Any
 
 
 class Signature:
@@ -22,6 +23,7 @@ class Signature:
                     zip(names[::-1], (each.__defaults__ or ())[::-1], strict=False)
                 )
                 self.defaults |= each.__kwdefaults__ or {}
+        self.with_self = self.positions | {"self": 0}
 
 
 class Call:
@@ -31,36 +33,30 @@ class Call:
     an argument: see `given` and `arguments`.
     """
 
-    __slots__ = ("_args", "_kwargs", "_signature")
-    _args: tuple[Any, ...]
-    _kwargs: dict[str, Any]
-    _signature: Signature
+    _passed: tuple[Signature, list[Any], dict[str, Any]]
 
-    def __init__(self, signature: Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        object.__setattr__(self, "_signature", signature)
-        object.__setattr__(self, "_args", args)
-        object.__setattr__(self, "_kwargs", kwargs)
+    def __init__(self, signature: Signature, args: list[Any], kwargs: dict[str, Any]) -> None:
+        named, count = self.__dict__, len(args)
+        named |= signature.defaults
+        for name, position in signature.with_self.items():
+            if position < count:
+                named[name] = args[position]
+        named |= kwargs
+        named["_passed"] = signature, args, kwargs
 
-    def __getattr__(self, name: str) -> Any:
-        if name in self._kwargs:
-            return self._kwargs[name]
-        if (position := self._position(name)) is not None:
-            return self._args[position]
-        if name in self._signature.defaults:
-            return self._signature.defaults[name]
-        raise AttributeError(f"the call has no argument `{name}`")
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name not in self._kwargs and (position := self._position(name)) is not None:
-            args = (*self._args[:position], value, *self._args[position + 1 :])
-            object.__setattr__(self, "_args", args)
+        getattr(self, name)  # One that the function does not take would break the call.
+        signature, args, kwargs = self._passed
+        position = signature.with_self.get(name, len(args))
+        if name not in kwargs and position < len(args):
+            args[position] = value
         else:
-            getattr(self, name)  # One that the function does not take would break the call.
-            self._kwargs[name] = value
-
-    def _position(self, name: str) -> int | None:
-        position = 0 if name == "self" else self._signature.positions.get(name)
-        return position if position is not None and position < len(self._args) else None
+            kwargs[name] = value
+        self.__dict__[name] = value
 
 
 def given(call: Call, name: str) -> Any:
@@ -70,10 +66,31 @@ def given(call: Call, name: str) -> Any:
 
 def arguments(call: Call) -> dict[str, Any]:
     """Those that the caller passed, but for `self`."""
-    names = {position: name for name, position in call._signature.positions.items()}
-    passed = {names.get(position, f"#{position}"): arg for position, arg in enumerate(call._args)}
-    return {name: arg for name, arg in passed.items() if name not in ("self", "cls")} | call._kwargs
+    signature, args, kwargs = call._passed
+    names = {position: name for name, position in signature.positions.items()}
+    passed = {names.get(position, f"#{position}"): arg for position, arg in enumerate(args)}
+    return {name: arg for name, arg in passed.items() if name not in ("self", "cls")} | kwargs
 
 
-def pass_on(function: Any, call: Call) -> Any:
-    return function(*call._args, **call._kwargs)
+class ArgumentNamer:
+    """Gives the input of a decorated function's span: its arguments, without `self` or `cls`."""
+
+    def __init__(self, function: Any) -> None:
+        is_bound = hasattr(function, "__self__")
+        self._bound = function.__self__ if type(function) is MethodType else None
+        while hasattr(function, "__wrapped__"):
+            function = function.__wrapped__
+        code = getattr(function, "__code__", None)
+        self._names = names = code.co_varnames[is_bound : code.co_argcount] if code else ()
+        self._receiver = names[0] if names and names[0] in ("self", "cls") else None
+
+    def __call__(self, args: list[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+        found = dict(zip(self._names, args, strict=False), **kwargs)
+        if len(args) > len(self._names):
+            found["args"] = args[len(self._names) :]
+        if self._receiver:
+            found.pop(self._receiver, None)
+        return found
+
+    def owner(self, args: list[Any]) -> Any:
+        return args[0] if self._receiver and args else self._bound

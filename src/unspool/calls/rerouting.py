@@ -10,7 +10,7 @@ from collections.abc import Callable
 from types import CodeType, FunctionType
 from typing import Any
 
-from unspool.calls.traced import style_of
+from unspool.calls.styles import style_of
 from unspool.values.exceptions import drop_our_frames
 
 _HAS_ARGS, _HAS_KWARGS = 0x04, 0x08
@@ -59,7 +59,7 @@ def reroute(
 class _Route:
     """A constant of the new code, which has only the program's globals."""
 
-    Ended, Error = StopAsyncIteration, Exception
+    Ended, Error = StopAsyncIteration, BaseException
     hide = staticmethod(drop_our_frames)
 
     def __init__(self, twin: FunctionType, wrapped: Any, when: Callable[[Any], bool]) -> None:

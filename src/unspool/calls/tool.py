@@ -7,17 +7,19 @@ from functools import partial, wraps
 from typing import Any, TypeVar, overload
 
 from unspool.calls import outside
-from unspool.calls.generators import FUNCTIONS
+from unspool.calls.arguments import ArgumentNamer
 from unspool.calls.outside import start_replay
-from unspool.calls.traced import ArgumentNamer, name_of, recording, style_of
+from unspool.calls.styles import Style
+from unspool.calls.taping import Taping
+from unspool.calls.traced import Traced, name_of
+from unspool.calls.wrap import Visit, wrap
 from unspool.model.errors import UnspoolError
 from unspool.model.keys import Attr
 from unspool.recorder.current import current
-from unspool.recorder.faults import shielded
+from unspool.recorder.faults import failed_while, shielded
 from unspool.recorder.spans import OpenSpan
 from unspool.recorder.start import start
 from unspool.values.changes import Watched
-from unspool.values.exceptions import drop_our_frames
 from unspool.values.masking.masker import tool_fields
 from unspool.values.objects import fields_of
 
@@ -63,9 +65,8 @@ def tool(
     if not callable(function):
         return partial(tool, name=name or function, replay=replay)
     label, arguments = name or name_of(function), ArgumentNamer(function)
-    style = style_of(function)
 
-    def begin(given: dict[str, Any], attrs: dict[str, Any] | None) -> OpenSpan | None:
+    def span_for(given: dict[str, Any], attrs: dict[str, Any] | None) -> OpenSpan | None:
         here = current()
         if here and here.kind == "tool" and here.name == label and _may_stand_for_it(here):
             # A framework's own span already stands for this call. A tracer's only looks on.
@@ -78,41 +79,28 @@ def tool(
             span.function = function
         return span
 
-    def taped(through: Any, /, *args: Any, **kwargs: Any) -> Any:
-        given, attrs = arguments(args, kwargs), None
+    def taped(args: list[Any], kwargs: dict[str, Any], style: Style) -> Visit | None:
+        given, owner, attrs = arguments(args, kwargs), arguments.owner(args), None
         if Offered.names and label not in Offered.names:
             with shielded("naming a tool"):
-                name = _offered_name([*given.values(), arguments.owner(args)])
+                name = _offered_name([*given.values(), owner])
                 attrs = {Attr.CALLED_AS: name} if name else None
-        span, watched = begin(given, attrs), None
-        if span is not None:
-            with shielded("watching a tool's arguments"):
-                watched = Watched(given, arguments.owner(args), function)
-                if watched.owner is not None and not span.private:
-                    span.update(attrs={Attr.SELF: watched.identity(span.run.composer.masker)})
-        return through(span, partial(function, *args, **kwargs), watched=watched)
-
-    def call(*args: Any, **kwargs: Any) -> Any:
+        if (span := span_for(given, attrs)) is None:
+            return None
+        watched = None
         try:
-            return taped(outside.call, *args, **kwargs)
+            watched = Watched(given, owner, function)
+            if watched.owner is not None and not span.private:
+                span.update(attrs={Attr.SELF: watched.identity(span.run.composer.masker)})
         except Exception as error:
-            drop_our_frames(error)
-            raise
+            failed_while("watching a tool's arguments", error)
+        return outside.taped(Taping(span, style, watched=watched))
 
-    async def acall(*args: Any, **kwargs: Any) -> Any:
-        try:
-            return await taped(outside.acall, *args, **kwargs)
-        except Exception as error:
-            drop_our_frames(error)
-            raise
+    def run_again(args: list[Any], kwargs: dict[str, Any], style: Style) -> Visit | None:
+        span = span_for(arguments(args, kwargs), {Attr.RERUN: True})
+        return Traced(span, style) if span else None
 
-    if replay == "run":
-        wrapper = recording(function, lambda *call: begin(arguments(*call), {"rerun": True}))
-    elif style in FUNCTIONS:
-        opener = partial(taped, partial(outside.iterate, style=style))
-        wrapper = wraps(function)(FUNCTIONS[style](opener))
-    else:
-        wrapper = wraps(function)(call if style == "function" else acall)
+    wrapper = wraps(function)(wrap(function, taped if replay == "tape" else run_again))
     setattr(wrapper, IS_TOOL, replay)
     return wrapper
 

@@ -1,198 +1,247 @@
-"""Stay with a call until its work is done, whether it returns, awaits, yields or is entered."""
+"""The one wrapper: stay with a call until its work is done, whether it returns, awaits or yields.
+
+Decorators and hooks differ only in the `Visit` that they begin for a call.
+"""
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, Callable, Generator
+import sys
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from contextlib import _AsyncGeneratorContextManager, _GeneratorContextManager
 from functools import partial
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
-from typing import Any, Protocol, Self
+from typing import Any
+from weakref import finalize
 
-from unspool.calls.arguments import Call, Signature, pass_on
-from unspool.calls.generators import first_step
-from unspool.calls.traced import style_of
+from unspool.calls.styles import Style, style_of
+from unspool.recorder.current import current_span
+from unspool.recorder.spans import OpenSpan
 from unspool.values.exceptions import drop_our_frames
 
 
-class Visit(Protocol):
-    """It is entered whenever the framework's code runs. None of its methods raises."""
+class Visit:
+    """One call. It is entered whenever the called code runs, which makes its span current."""
 
-    def __enter__(self) -> None: ...
+    # Called in the function's place, as when a replay serves it.
+    instead: Callable[..., Any] | None = None
 
-    def __exit__(self, *exception: object) -> None: ...
+    def __init__(self, span: OpenSpan | None = None) -> None:
+        self.span = self._innermost = span
 
-    def yielded(self, item: Any) -> None: ...
+    def __enter__(self) -> None:
+        if self._innermost is not None:
+            self._token = current_span.set(self._innermost)
+
+    def __exit__(self, *exception: object) -> None:
+        if self._innermost is not None:
+            # A generator may yield from inside a span of its own.
+            self._innermost = current_span.get(None) or self._innermost
+            try:  # noqa: SIM105 - every call passes here
+                current_span.reset(self._token)
+            except ValueError:  # It was closed from another task.
+                pass
+
+    def follows(self, style: Style, in_use: bool) -> bool:
+        """The call has returned before its work is done, as it does under a decorator.
+
+        A generator that is `in_use` has been started, or is held elsewhere too.
+        """
+        return not in_use
+
+    def resuming(self, sent: Any) -> None:
+        """The program sends this value into the generator, or throws this exception."""
+
+    def yielded(self, item: Any) -> None:
+        """A context manager yields once: what its `with` gets."""
+
+    def exhausted(self, last: Any, returned: Any) -> None:
+        self.close(last, None)
+
+    def returned(self, result: Any) -> Any:
+        """Gives what the program gets."""
+        self.close(result, None)
+        return result
 
     def close(self, result: Any, error: BaseException | None) -> None:
-        """The result of a generator is its last item, and that of a `with` what it gave."""
+        """The result of a generator is its last item."""
 
 
-def visiting(original: Any, signature: Signature, begin: Callable[[Call], Visit | None]) -> Any:
-    """A function of the same style as `original`. Where `begin` gives None, it only passes on."""
+# It may change the arguments in place. Where it gives None, the call is only passed on.
+Begin = Callable[[list[Any], dict[str, Any], Style], Visit | None]
 
+
+def wrap(original: Any, begin: Begin) -> Any:
+    """A function of the same style as `original`."""
+    return _WRAPPERS[style_of(original)](original, begin)
+
+
+def _function(original: Any, begin: Begin) -> Any:
     def function(*args: Any, **kwargs: Any) -> Any:
-        visit = begin(call := Call(signature, args, kwargs))
+        visit, passed = None, [*args]
         try:
-            if visit is None:
-                return pass_on(original, call)
-            result = _attempt(visit, original, call)
-        except Exception as error:
-            drop_our_frames(error)
-            raise
-        if follow := _LATER.get(type(result)):
-            return follow(lambda: (visit, result))
-        visit.close(result, None)
-        return result
-
-    def opener(*args: Any, **kwargs: Any) -> tuple[Visit, Any]:
-        visit = begin(call := Call(signature, args, kwargs)) or _NOBODY
-        return visit, _attempt(visit, original, call)
-
-    style = style_of(original)
-    return function if style == "function" else _STYLES[style](opener)
-
-
-def _attempt(visit: Visit, original: Any, call: Call) -> Any:
-    try:
-        with visit:
-            return pass_on(original, call)
-    except BaseException as error:
-        visit.close(None, error)
-        raise
-
-
-class _Nobody:
-    def _nothing(self, *arguments: object) -> None:
-        return None
-
-    __enter__ = __exit__ = yielded = close = _nothing
-
-
-_NOBODY = _Nobody()
-# Given the call's arguments, it gives the visit and the coroutine or generator to drive.
-Opener = Callable[..., tuple[Visit, Any]]
-
-
-def _coroutine(opener: Opener) -> Any:
-    async def coroutine(*args: Any, **kwargs: Any) -> Any:
-        visit, awaitable = opener(*args, **kwargs)
-        try:
+            if (visit := begin(passed, kwargs, "function")) is None:
+                return original(*passed, **kwargs)
             with visit:
-                result = await awaitable
+                result = (visit.instead or original)(*passed, **kwargs)
         except BaseException as error:
-            visit.close(None, error)
-            drop_our_frames(error)
+            _failed(visit, None, error)
             raise
-        visit.close(result, None)
-        return result
+        return _follow(visit, result) if type(result) in _UNFINISHED else visit.returned(result)
+
+    return function
+
+
+def _coroutine(original: Any, begin: Begin) -> Any:
+    async def coroutine(*args: Any, **kwargs: Any) -> Any:
+        visit, passed = None, [*args]
+        try:
+            if (visit := begin(passed, kwargs, "coroutine")) is None:
+                return await original(*passed, **kwargs)
+            with visit:
+                result = await (visit.instead or original)(*passed, **kwargs)
+        except BaseException as error:
+            _failed(visit, None, error)
+            raise
+        return _follow(visit, result) if type(result) in _UNFINISHED else visit.returned(result)
 
     return coroutine
 
 
-def _generator(opener: Opener) -> Any:
+def _generator(original: Any, begin: Begin) -> Any:
     def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        visit, inner = opener(*args, **kwargs)
-        resume, value, item = inner.send, None, None
+        visit, inner = _open(original, begin, [*args], kwargs, "generator")
+        resume, sent, item = inner.send, None, None
         while True:
             try:
                 with visit:
-                    item = resume(value)
+                    item = resume(sent)
             except StopIteration as stop:
-                visit.close(item, value if isinstance(value, GeneratorExit) else None)
+                _stopped(visit, item, sent, stop.value)
                 return stop.value
             except BaseException as error:
-                visit.close(item, error)
-                drop_our_frames(error)
+                _failed(visit, item, error)
                 raise
             visit.yielded(item)
-            if isinstance(value, GeneratorExit):  # It yields in a `finally`, and will never end.
-                visit.close(item, value)
+            if isinstance(sent, GeneratorExit):  # It yields in a `finally`, and will never end.
+                visit.close(item, sent)
             try:
-                resume, value = inner.send, (yield item)
+                resume, sent = inner.send, (yield item)
             except BaseException as thrown:
-                resume, value = inner.throw, thrown
+                resume, sent = inner.throw, thrown
+            visit.resuming(sent)
 
     return generator
 
 
-def _async_generator(opener: Opener) -> Any:
+def _async_generator(original: Any, begin: Begin) -> Any:
     async def generator(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        visit, inner = opener(*args, **kwargs)
-        resume, value, item = partial(first_step, inner), None, None
+        visit, inner = _open(original, begin, [*args], kwargs, "async generator")
+        resume, sent, item = partial(_first_step, inner), None, None
         while True:
             try:
                 with visit:
-                    item = await resume(value)
+                    item = await resume(sent)
             except StopAsyncIteration:
-                visit.close(item, value if isinstance(value, GeneratorExit) else None)
+                _stopped(visit, item, sent, None)
                 return
             except BaseException as error:
-                visit.close(item, error)
-                drop_our_frames(error)
+                _failed(visit, item, error)
                 raise
             visit.yielded(item)
+            if isinstance(sent, GeneratorExit):
+                visit.close(item, sent)
             try:
-                resume, value = inner.asend, (yield item)
+                resume, sent = inner.asend, (yield item)
             except BaseException as thrown:
-                resume, value = inner.athrow, thrown
+                resume, sent = inner.athrow, thrown
+            visit.resuming(sent)
 
     return generator
 
 
-class _Block:
-    """The body of the `with` is the program's, so the visit is not entered for it."""
-
-    def __init__(self, opener: Opener) -> None:
-        self._visit, self._manager = opener()
-        self._value: Any = None
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._manager, name)
-
-    def __enter__(self) -> Any:
-        with _Closing(self, last=False), self._visit:
-            self._value = self._manager.__enter__()
-        return self._value
-
-    async def __aenter__(self) -> Any:
-        with _Closing(self, last=False), self._visit:
-            self._value = await self._manager.__aenter__()
-        return self._value
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> Any:
-        with _Closing(self, last=True) as closing, self._visit:
-            suppressed = self._manager.__exit__(kind, error, trace)
-            closing.error = None if suppressed else error
-        return suppressed
-
-    async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> Any:
-        with _Closing(self, last=True) as closing, self._visit:
-            suppressed = await self._manager.__aexit__(kind, error, trace)
-            closing.error = None if suppressed else error
-        return suppressed
+def _open(
+    original: Any, begin: Begin, args: list[Any], kwargs: dict[str, Any], style: Style
+) -> tuple[Visit, Any]:
+    visit = None
+    try:
+        visit = begin(args, kwargs, style) or Visit()
+        return visit, (visit.instead or original)(*args, **kwargs)
+    except BaseException as error:
+        _failed(visit, None, error)
+        raise
 
 
-class _Closing:
-    error: BaseException | None = None
+def _first_step(inner: AsyncGenerator[Any, Any], sent: Any) -> Awaitable[Any]:
+    """Start an async generator that its wrapper alone will close.
 
-    def __init__(self, block: _Block, *, last: bool) -> None:
-        self._block, self._last = block, last
+    An event loop learns of a generator at its first step, and closes those that are left
+    unfinished. It would close this one and its wrapper at once, which raises.
+    """
+    hooks = sys.get_asyncgen_hooks()
+    sys.set_asyncgen_hooks(firstiter=None, finalizer=lambda _: None)
+    try:
+        return inner.asend(sent)
+    finally:
+        sys.set_asyncgen_hooks(*hooks)
 
-    def __enter__(self) -> Self:
-        return self
 
-    def __exit__(self, kind: object, raised: BaseException | None, trace: object) -> None:
-        if raised is not None or self._last:
-            self._block._visit.close(self._block._value, raised or self.error)
+def _stopped(visit: Visit, last: Any, sent: Any, returned: Any) -> None:
+    if isinstance(sent, GeneratorExit):
+        visit.close(last, sent)
+    else:
+        visit.exhausted(last, returned)
 
 
-_STYLES = {"coroutine": _coroutine, "generator": _generator, "async generator": _async_generator}
-# What a plain function may return before its work is done, as under a decorator.
-_LATER: dict[type, Callable[[Opener], Any]] = {
-    CoroutineType: lambda opener: _coroutine(opener)(),
-    GeneratorType: lambda opener: _generator(opener)(),
-    AsyncGeneratorType: lambda opener: _async_generator(opener)(),
-    _GeneratorContextManager: _Block,
-    _AsyncGeneratorContextManager: _Block,
-    _Block: _Block,
+def _failed(visit: Visit | None, last: Any, error: BaseException) -> None:
+    if visit is not None:
+        visit.close(last, error)
+    drop_our_frames(error)
+
+
+def _follow(visit: Visit, result: Any) -> Any:
+    """The call has given work that is still to be done, and the visit goes on with that."""
+    style = _UNFINISHED[type(result)]
+    in_use = style in ("generator", "async generator") and (
+        getattr(result, "gi_suspended", False) or sys.getrefcount(result) > _OUR_REFERENCES
+    )
+    if not visit.follows(style, in_use):
+        return visit.returned(result)
+    # `contextlib` runs a generator, of which the body of the `with` is no part.
+    is_manager = style in ("context manager", "async context manager")
+    work = result.gen if is_manager else result
+    if type(work) not in _UNFINISHED:
+        return visit.returned(result)
+
+    def begin(*_: object) -> Visit:
+        never_started.detach()
+        return visit
+
+    visit.instead = None
+    follower = _WRAPPERS[_UNFINISHED[type(work)]](lambda: work, begin)()
+    follower.__name__, follower.__qualname__ = work.__name__, work.__qualname__
+    never_started = finalize(follower, _abandon, visit, work)
+    if is_manager:
+        result.gen = follower
+    return result if is_manager else follower
+
+
+def _abandon(visit: Visit, work: Any) -> None:
+    if type(work) is CoroutineType:  # If it was never awaited, its follower has said so.
+        work.close()
+    visit.close(None, GeneratorExit())
+
+
+_OUR_REFERENCES = 3  # The wrapper's, that of `_follow`, and that of `getrefcount` itself.
+_WRAPPERS: dict[Style, Callable[[Any, Begin], Any]] = {
+    "function": _function,
+    "coroutine": _coroutine,
+    "generator": _generator,
+    "async generator": _async_generator,
+}
+_UNFINISHED: dict[type, Style] = {
+    CoroutineType: "coroutine",
+    GeneratorType: "generator",
+    AsyncGeneratorType: "async generator",
+    _GeneratorContextManager: "context manager",
+    _AsyncGeneratorContextManager: "async context manager",
 }

@@ -50,7 +50,7 @@ class Attachment:
         do_all([partial(self._begin, hook, choices) for hook in hooks for choices in hook.sites])
 
     def _begin(self, hook: Hook, choices: tuple[Target, ...]) -> None:
-        hook.framework = self.integration.name
+        hook.framework = hook.framework or self.integration.name
         site = self._site(str(choices[0]), hook.required)
         attempt = partial(self._attempt, hook, site, choices)
         if hook.when is None:

@@ -7,7 +7,7 @@ from copy import copy
 from functools import update_wrapper
 from typing import Any
 
-from unspool.calls.arguments import Call, Signature
+from unspool.calls.arguments import Call
 from unspool.hooks.kinds import Watch
 from unspool.hooks.seen import Seeing
 
@@ -22,9 +22,8 @@ class Held(Watch):
 
     def __init__(self, hook: Watch, swap: Callable[[Call, Hooked], Seeing | None]) -> None:
         def see(c: Call) -> Seeing | None:
-            inner = copy(hook)
-            inner.see, inner.framework = lambda _: hook.see(c), self.framework
-            return swap(c, lambda f: update_wrapper(inner.wrapper(f, Signature(None)), f))
+            hook.framework = hook.framework or self.framework
+            return swap(c, lambda function: update_wrapper(hook.around(function, c), function))
 
         super().__init__([], see, required=hook.required, only=hook.only)
         self.sites, self.when = hook.sites, hook.when

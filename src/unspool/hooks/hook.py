@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from types import ModuleType, TracebackType
+from types import ModuleType
 from typing import Any
 
 from unspool.calls.arguments import Signature
 from unspool.calls.outside import Active, replaying
 from unspool.hooks import targets
 from unspool.hooks.targets import MakeWrapper, Target
-from unspool.recorder.faults import shielded
+from unspool.recorder.faults import failed_while
 
 
 class Hook:
@@ -18,10 +18,10 @@ class Hook:
 
     A replay cannot do without a `required` one. With `when`, the hook is due only if that other
     target is there, as for a feature of later releases. `only` chooses among subclasses.
+    `framework` is the name of the integration, unless it is given.
     """
 
     required = False
-    framework = ""  # The engine sets this to the name of the integration.
 
     def __init__(
         self,
@@ -30,12 +30,13 @@ class Hook:
         required: bool | None = None,
         when: str | None = None,
         only: Callable[[type], bool] | None = None,
+        framework: str = "",
     ) -> None:
         texts = [target] if isinstance(target, str) else target
         self.sites = [site for text in texts for site in targets.parse(text)]
         self.required = self.required if required is None else required
         self.when = next(targets.parse(when))[0] if when else None
-        self.only = only
+        self.only, self.framework = only, framework
 
     def wrapper(self, original: Any, signature: Signature) -> Any:
         raise NotImplementedError
@@ -59,28 +60,15 @@ class Hook:
         for target, *_ in self.sites:
             targets.replace(kind, target.name, lambda own: self.wrapper(own, Signature(own)))
 
-    def reading(self) -> shielded:
-        """Around code that reads a call. If that fails, a recording goes on and a replay stops."""
+    def could_not_read(self, error: Exception) -> None:
+        """The integration's own code has failed. A recording goes on, and a replay stops."""
         doing = f"reading a call of {self.framework}"
-        return _stopping(doing) if self.required and Active.player else shielded(doing)
-
-
-class _stopping(shielded):
-    __slots__ = ()
-
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        trace: TracebackType | None,
-    ) -> bool:
-        ours = super().__exit__(kind, error, trace)
-        if ours and Active.player and replaying():
+        failed_while(doing, error)
+        if self.required and Active.player and replaying():
             raise Active.player.mismatch(
-                f"unspool failed while {self._doing} ({type(error).__name__}), "
+                f"unspool failed while {doing} ({type(error).__name__}), "
                 "so it cannot serve that call\ntry: unspool doctor"
             )
-        return ours
 
 
 class Custom(Hook):

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from functools import partial
 from types import GeneratorType
 from typing import Any
 
-from unspool.calls.arguments import Call, Signature, given
+from unspool.calls.arguments import Call, Signature
 from unspool.calls.outside import Active, replaying
-from unspool.calls.wrap import visiting
+from unspool.calls.styles import Style
+from unspool.calls.wrap import Visit, wrap
 from unspool.hooks.hook import Hook
 from unspool.hooks.limits import early_stop
 from unspool.hooks.run_context import note_state, watch_state
@@ -17,10 +18,13 @@ from unspool.hooks.seen import End, See, Seeing, Seen
 from unspool.hooks.turns import Turns
 from unspool.model.keys import Attr
 from unspool.recorder import process
-from unspool.recorder.current import current, inside
-from unspool.recorder.faults import shielded
+from unspool.recorder.current import current
+from unspool.recorder.faults import failed_while, shielded
 from unspool.recorder.spans import UNSET
 from unspool.recorder.start import start
+
+_NO_NAMES = Signature(None)
+_NOTHING_SEEN = Seen()
 
 
 class Watch(Hook):
@@ -31,75 +35,98 @@ class Watch(Hook):
         self.see = see
 
     def wrapper(self, original: Any, signature: Signature) -> Any:
-        return visiting(original, signature, self.begin)
+        return wrap(original, partial(self.begin, self.see, signature))
 
-    def begin(self, call: Call) -> Visit | None:
-        seen = rest = None
-        with self.reading():
-            found = self.see(call)
-            if isinstance(found, GeneratorType):
-                rest, seen = found, next(found, UNSET)
-            elif isinstance(found, Seen):
-                seen = found
-            if seen is not UNSET and (seen or rest):
-                return Visit(self, self.open(seen, call) if seen else Seen(), rest)
-        return None
+    def around(self, function: Any, call: Call | None = None) -> Any:
+        """Wrap a function that no target names. With `call`, `see` is given that one."""
+        if call is None:
+            return self.wrapper(function, Signature(function))
+        return wrap(function, partial(self.begin, lambda _: self.see(call), _NO_NAMES))
 
-    def open(self, seen: Seen, call: Call) -> Seen:
-        return seen
+    def begin(
+        self, see: See, signature: Signature, args: list[Any], kwargs: dict[str, Any], style: Style
+    ) -> Visit | None:
+        try:
+            seen, rest = see(Call(signature, args, kwargs)), None
+            if type(seen) is GeneratorType:
+                rest = seen
+                if (seen := next(rest, UNSET)) is UNSET:
+                    return None
+            if isinstance(seen, Seen):
+                return self.open(seen, rest)
+            return rest and Watching(self, _NOTHING_SEEN, rest)
+        except Exception as error:
+            self.could_not_read(error)
+            return None
+
+    def open(self, seen: Seen, rest: Seeing | None) -> Watching:
+        return Watching(self, seen, rest)
 
     def prepare(self, seen: Seen, end: End) -> None:
         """Called before `see` hears of the end."""
 
-    def finish(self, end: End) -> None:
-        """Called after that."""
 
-
-class Visit:
-    """One call of a hooked function. Its span is current while that runs, and only then."""
+class Watching(Visit):
+    """One call of a hooked function. `rest` is what is left of a `see` that is a generator."""
 
     def __init__(self, hook: Watch, seen: Seen, rest: Seeing | None) -> None:
-        self.seen, self.span = seen, seen.span
-        self._hook, self._rest, self._innermost = hook, rest, seen.span
-
-    def __enter__(self) -> None:
-        if self.span is not None:
-            self._inside = inside(self._innermost)
-            self._inside.__enter__()
-
-    def __exit__(self, *exception: object) -> None:
-        if self.span is not None:
-            self._innermost = current()  # A generator may yield from inside a span of its own.
-            self._inside.__exit__()
+        self.span = self._innermost = seen.span
+        self.hook, self.seen, self._rest = hook, seen, rest
 
     def yielded(self, item: Any) -> None:
-        if self.seen.each:
-            with shielded(f"reading a stream of {self._hook.framework}"):
+        try:
+            if self.seen.each:
                 self.seen.each(item)
-
-    def tell(self, result: Any, error: BaseException | None) -> End:
-        end, doing = End(self.span, result, error), f"reading a result of {self._hook.framework}"
-        with shielded(doing):
-            self._hook.prepare(self.seen, end)
-        if self._rest is not None:
-            with shielded(doing), suppress(StopIteration):
-                self._rest.send(end)
-        return end
+        except Exception as error:
+            failed_while(f"reading a stream of {self.hook.framework}", error)
 
     def close(self, result: Any, error: BaseException | None) -> None:
-        follow, self.seen.follow = self.seen.follow, None
-        if follow is not None and error is None:
-            with shielded(f"following a call of {self._hook.framework}"):
+        if (follow := self.seen.follow) is not None and error is None:
+            self.seen.follow = None
+            with shielded(f"following a call of {self.hook.framework}"):
                 follow(result, self)
                 return
-        self._hook.finish(self.tell(result, error))
+        self.finish(self.tell(result, error))
+
+    def tell(self, result: Any, error: BaseException | None) -> End:
+        end = End(self.span, result, error)
+        try:
+            self.hook.prepare(self.seen, end)
+        except Exception as fault:
+            failed_while(f"reading a result of {self.hook.framework}", fault)
+        try:
+            if self._rest is not None:
+                self._rest.send(end)
+        except StopIteration:
+            pass
+        except Exception as fault:
+            failed_while(f"reading a result of {self.hook.framework}", fault)
+        return end
+
+    def finish(self, end: End) -> None:
+        """Called after `see` has heard of the end."""
+
+
+class InScope(Watching):
+    """One whose span ends with it."""
+
+    turns: Turns | None = None
+
+    def finish(self, end: End) -> None:
+        if (span := end.span) is not None:
+            if self.turns:
+                self.turns.end(end.error, end.status)
+            if self.seen.state is not None:
+                note_state(span)
+            stop = early_stop(span) if end.error is None else None
+            status = end.status or ("warning" if stop else None)
+            span.end(end.output, stop or end.error, status, end.attrs)
 
 
 class _Origin:
     """Which hook has started a span, and for which object."""
 
-    key: tuple[int, int] | None = None
-    turns: Turns | None = None
+    key: tuple[int, int, int] | None = None
 
 
 class Scope(Watch):
@@ -122,37 +149,42 @@ class Scope(Watch):
         super().__init__(target, see, **options)
         self.kind, self.output, self.control = kind, output, control or {}
 
-    def begin(self, call: Call) -> Visit | None:
-        here = current()
-        opens_runs = process.State.each is not None or process.State.agents_open_runs
-        if here is None and not opens_runs and process.inherited() is None:
-            return None
-        # An override has called `super()`, or an async method its sync twin.
-        repeated = here is not None and here.part(_Origin).key == self._key(call)
-        return None if repeated else super().begin(call)
+    def begin(
+        self, see: See, signature: Signature, args: list[Any], kwargs: dict[str, Any], style: Style
+    ) -> Visit | None:
+        key = id(self), id(see), id(args[0] if args else None)
+        if (here := current()) is None:
+            opens_runs = process.State.each is not None or process.State.agents_open_runs
+            if not opens_runs and process.inherited() is None:
+                return None
+        elif here.part(_Origin).key == key:
+            return None  # An override has called `super()`, or an async method its sync twin.
+        visit = super().begin(see, signature, args, kwargs, style)
+        if visit is not None and visit.span is not None:
+            visit.span.part(_Origin).key = key
+        return visit
 
-    def _key(self, call: Call) -> tuple[int, int]:
-        return id(self), id(given(call, "self"))
-
-    def open(self, seen: Seen, call: Call) -> Seen:
-        attrs = {Attr.FRAMEWORK: self.framework, **seen.attrs}
-        kind = seen.kind or self.kind
-        opens_run = process.State.agents_open_runs and kind in ("agent", "workflow")
-        name, input = str(seen.name), self._input(seen)
-        seen.span = span = seen.span or start(kind, name, input, attrs, opens_run=opens_run)
-        if span is not None:
-            origin = span.part(_Origin)
-            origin.key, origin.turns = self._key(call), Turns(span) if seen.turns else None
-            watch_state(span, seen.state)
-            for kind, data in (seen.notes or {}).items():
+    def open(self, seen: Seen, rest: Seeing | None) -> InScope:
+        if seen.span is None:
+            attrs = {Attr.FRAMEWORK: self.framework, **seen.attrs}
+            kind, name, input = seen.kind or self.kind, str(seen.name), self._input(seen)
+            opens_run = process.State.agents_open_runs and kind in ("agent", "workflow")
+            seen.span = start(kind, name, input, attrs, parent=seen.parent, opens_run=opens_run)
+        visit = InScope(self, seen, rest)
+        if (span := seen.span) is not None:
+            if seen.turns:
+                visit.turns = Turns(span)
+            if seen.state is not None:
+                watch_state(span, seen.state)
+            for kind, data in seen.notes.items() if seen.notes else ():
                 span.note(kind, data)
-        return seen
+        return visit
 
     def _input(self, seen: Seen) -> Any:
         return seen.input
 
     def prepare(self, seen: Seen, end: End) -> None:
-        if status := self.status_of(end.error):
+        if end.error is not None and (status := self.status_of(end.error)):
             end.error, end.status = None, status
         elif self.output and end.error is None:
             end.output = UNSET  # Should the next line fail.
@@ -161,15 +193,6 @@ class Scope(Watch):
     def status_of(self, error: BaseException | None) -> str | None:
         names = (kind.__name__ for kind in type(error).__mro__) if error and self.control else ()
         return next(filter(None, map(self.control.get, names)), None)
-
-    def finish(self, end: End) -> None:
-        if end.span is not None:
-            if turns := end.span.part(_Origin).turns:
-                turns.end(end.error, end.status)
-            note_state(end.span)
-            stop = early_stop(end.span) if end.error is None else None
-            status = end.status or ("warning" if stop else None)
-            end.span.end(end.output, stop or end.error, status, end.attrs)
 
 
 class Model(Scope):
@@ -203,16 +226,23 @@ class NoWait(Hook):
         self._seconds = seconds
 
     def wrapper(self, original: Any, signature: Signature) -> Any:
-        def computing(*args: Any, **kwargs: Any) -> Any:
-            seconds = original(*args, **kwargs)
-            return 0.0 if skips_waits() else seconds
+        def begin(args: list[Any], kwargs: dict[str, Any], style: Style) -> Visit | None:
+            if not skips_waits():
+                return None
+            if self._seconds is None:
+                return _NoSeconds()
+            try:
+                setattr(Call(signature, args, kwargs), self._seconds, 0.0)
+            except Exception as error:
+                self.could_not_read(error)
+            return None
 
-        def shorten(call: Call) -> None:
-            if self._seconds and skips_waits():
-                with self.reading():
-                    setattr(call, self._seconds, 0.0)
+        return wrap(original, begin)
 
-        return visiting(original, signature, shorten) if self._seconds else computing
+
+class _NoSeconds(Visit):
+    def returned(self, result: Any) -> float:
+        return 0.0
 
 
 def skips_waits() -> bool:

@@ -16,7 +16,8 @@ from unspool.recorder.spans import UNSET, OpenSpan
 
 class Seen:
     """Of all hooks: `attrs` and `notes` (data by kind) go on the span, and `group` links runs.
-    `each` is called with every item that the call yields. With `span`, none is started. `kind`
+    `each` is called with every item that the call yields. With `span`, none is started, and
+    a `parent` takes the place of the current span. `kind`
     replaces the hook's, and changes to `state` are shown. An agent with `turns` gets one for each
     model call. `follow(result, visit)` takes over where the result is a handle on work that goes
     on: it enters `visit` for that work, and closes it.
@@ -46,6 +47,7 @@ class Seen:
         kind: str | None = None,
         turns: bool = False,
         follow: Callable[[Any, Any], object] | None = None,
+        parent: OpenSpan | None = None,
     ) -> None:
         self.name, self.input, self.notes, self.each, self.span = name, input, notes, each, span
         self.attrs = dict(attrs or ())
@@ -57,7 +59,7 @@ class Seen:
             self.attrs[Attr.REENTERED] = True
         self.context, self.function, self.reenter = context, function, reenter
         self.changing = changing or {}
-        self.kind, self.turns, self.follow = kind, turns, follow
+        self.kind, self.turns, self.follow, self.parent = kind, turns, follow, parent
         self.state = context if state is UNSET else state
 
 
@@ -70,7 +72,7 @@ def handoff(name: str, source: str, target: str, call_id: str | None = None) -> 
 def described(instructions: Any, tools: Iterable[str]) -> dict[str, Any]:
     """An agent's attributes. Instructions that are a function are not called."""
     is_text = instructions and isinstance(instructions, str)
-    return {"tools": list(tools)} | ({"instructions": instructions} if is_text else {})
+    return {Attr.TOOLS: list(tools)} | ({Attr.INSTRUCTIONS: instructions} if is_text else {})
 
 
 class End:

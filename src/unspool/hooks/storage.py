@@ -6,20 +6,24 @@ Storage classes call their own methods, so only the outermost call counts.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
+from itertools import count
 from typing import Any, NamedTuple
 
 from unspool.calls import outside
-from unspool.calls.arguments import Call, Signature, pass_on
-from unspool.calls.traced import style_of
+from unspool.calls.arguments import Call, Signature
+from unspool.calls.outside import Reading, replaying
+from unspool.calls.styles import Style, giving, style_beneath, yielding_all
+from unspool.calls.wrap import Visit, wrap
 from unspool.hooks.hook import Hook
-from unspool.recorder.current import current, inside
+from unspool.model.errors import ReplayMismatchError
+from unspool.recorder.current import current
 from unspool.recorder.spans import OpenSpan
 
-# What a `Write` says of a store that lives in this process, and so is written in a replay too.
+# What a hook says of a call that reaches the store in a replay too, and so is not taped.
 THROUGH: Any = object()
+# A read that yields is taped as this key with its style, and then as one read for each item.
+_YIELDS = "the read yields as a"
 
 _within: ContextVar[bool] = ContextVar("unspool_storage", default=False)
 
@@ -34,74 +38,83 @@ def within_storage() -> bool:
     return _within.get()
 
 
-@contextmanager
-def entering_storage() -> Iterator[None]:
-    token = _within.set(True)
-    try:
-        yield
-    finally:
-        _within.reset(token)
+class entering_storage:
+    """The storage hooks leave the calls in this block alone."""
 
+    def __enter__(self) -> None:
+        self._token = _within.set(True)
 
-def _covered() -> inside:
-    """A replay repeats neither the connections nor the embedding calls that storage makes.
-
-    The mark is on an unwritten twin of the current span, since that follows the work into threads.
-    """
-    if (here := current()) is None:
-        return inside(None)
-    twin = OpenSpan(here.run, here.id, "custom", here.name, here, here.private)
-    twin.taped = twin.in_storage = True
-    return inside(twin)
+    def __exit__(self, *exception: object) -> None:
+        try:  # noqa: SIM105 - a graph passes here at every step
+            _within.reset(self._token)
+        except ValueError:  # It was closed from another task.
+            pass
 
 
 def fork_memory(name: str) -> dict[Any, Any] | None:
     """Where a fork keeps what it would have written, so that it reads that back."""
     player = outside.Active.player
-    keeps = player is not None and player.plan.own_memory and outside.replaying()
+    keeps = player is not None and player.plan.own_memory and replaying()
     return player.memory.setdefault(name, {}) if player and keeps else None
+
+
+class _InStorage(Visit):
+    """A replay repeats neither the connections nor the embedding calls that storage makes.
+
+    The mark is on an unwritten twin of the current span, since that follows the work into threads.
+    """
+
+    def __init__(self, instead: Callable[..., Any] | None = None) -> None:
+        twin = None
+        if (here := current()) is not None:
+            twin = OpenSpan(here.run, here.id, "custom", here.name, here, here.private)
+            twin.taped = twin.in_storage = True
+        super().__init__(twin)
+        self.instead, self._storage = instead, entering_storage()
+
+    def __enter__(self) -> None:
+        self._storage.__enter__()
+        super().__enter__()
+
+    def __exit__(self, *exception: object) -> None:
+        super().__exit__()
+        self._storage.__exit__()
 
 
 class _Storage(Hook):
     required = True
 
-    def plain(self, call: Call, perform: Callable[[], Any]) -> Any:
-        raise NotImplementedError
-
-    async def awaited(self, call: Call, perform: Callable[[], Any]) -> Any:
+    def visit(self, call: Call, style: Style) -> Visit:
+        """`style` is that of the result which a replay has to give."""
         raise NotImplementedError
 
     def wrapper(self, original: Any, signature: Signature) -> Any:
-        def method(*args: Any, **kwargs: Any) -> Any:
+        style = style_beneath(original)
+
+        def begin(args: list[Any], kwargs: dict[str, Any], own: Style) -> Visit | None:
             if _within.get():
-                return original(*args, **kwargs)
-
-            def perform() -> Any:
-                with _covered():
-                    return pass_on(original, call)
-
+                return None
             with entering_storage():
-                return self.plain(call := Call(signature, args, kwargs), perform)
+                visit = self.visit(Call(signature, args, kwargs), style)
+            if own in ("generator", "async generator"):
+                visit.follows(own, in_use=False)
+            return visit
 
-        async def async_method(*args: Any, **kwargs: Any) -> Any:
-            if _within.get():
-                return await original(*args, **kwargs)
+        return wrap(original, begin)
 
-            async def perform() -> Any:
-                with _covered():
-                    return await pass_on(original, call)
-
-            with entering_storage():
-                return await self.awaited(call := Call(signature, args, kwargs), perform)
-
-        innermost = original
-        while hasattr(innermost, "__wrapped__"):
-            innermost = innermost.__wrapped__
-        return async_method if style_of(innermost) == "coroutine" else method
+    def ask(self, function: Callable[..., Any] | None, *given: Any, default: Any = None) -> Any:
+        """Call one of the integration's functions."""
+        try:
+            if function is not None:
+                return function(*given)
+        except Exception as error:
+            self.could_not_read(error)
+        return default
 
 
 class Read(_Storage):
-    """`key(c)` says what is read, in terms that hold in another run, or gives an `Own`.
+    """`key(c)` says what is read, in terms that hold in another run, or gives an `Own` or
+    `THROUGH`.
 
     `then(c, found)` gives what the program gets, where a fork's own writes change that. A read
     that also `writes`, such as a pop, never reaches the store in a replay.
@@ -120,28 +133,76 @@ class Read(_Storage):
         super().__init__(target, **options)
         self._name, self._key, self._then, self._writes = name, key, then, writes
 
-    def plain(self, call: Call, perform: Callable[[], Any]) -> Any:
-        if isinstance(key := self._key_of(call), Own):
-            return key.answer() if outside.replaying() else perform()
-        guarded = partial(outside.write, perform) if self._writes else perform
-        return self._given(call, outside.read(self._name, key, guarded))
+    def visit(self, call: Call, style: Style) -> Visit:
+        key = self.ask(self._key, call)
+        if isinstance(key, Own):
+            return _InStorage(giving(style, key.answer) if replaying() else None)
+        reading = None if key is THROUGH else Reading(self._name, key)
+        visit = _Found(reading, lambda found: self.ask(self._then, call, found, default=found))
+        if reading and (served := reading.served()):
+            awaited: Style = "coroutine" if style == "coroutine" else "function"
+            visit.instead = giving(awaited, lambda: _served(reading, served.found()))
+        elif self._writes and replaying():
+            visit.instead = giving(style, lambda: None)
+        return visit
 
-    async def awaited(self, call: Call, perform: Callable[[], Any]) -> Any:
-        if isinstance(key := self._key_of(call), Own):
-            return key.answer() if outside.replaying() else await perform()
-        guarded = partial(outside.awrite, perform) if self._writes else perform
-        return self._given(call, await outside.aread(self._name, key, guarded))
 
-    def _key_of(self, call: Call) -> Any:
-        with self.reading():
-            return self._key(call)
-        return None
+class _Found(_InStorage):
+    """Tapes what a read finds. Each item of a generator is a list of one, and its end is empty."""
 
-    def _given(self, call: Call, found: Any) -> Any:
-        if self._then is not None:
-            with self.reading():
-                return self._then(call, found)
-        return found
+    _items: int | None = None
+
+    def __init__(self, reading: Reading | None, then: Callable[[Any], Any]) -> None:
+        super().__init__()
+        self._reading, self._then = reading, then
+
+    def follows(self, style: Style, in_use: bool) -> bool:
+        if style != "coroutine" and not in_use:
+            self._tape({_YIELDS: style})
+            self._items = 0
+        return not in_use
+
+    def yielded(self, item: Any) -> None:
+        self._tape([item])
+
+    def exhausted(self, last: Any, returned: Any) -> None:
+        self._tape([])
+
+    def returned(self, result: Any) -> Any:
+        self._tape(result)
+        with entering_storage():
+            return self._then(result)
+
+    def close(self, result: Any, error: BaseException | None) -> None:
+        if isinstance(error, Exception):
+            self._tape(error=error)
+
+    def _tape(self, result: Any = None, error: Exception | None = None) -> None:
+        if (reading := self._reading) is None:
+            return
+        if self._items is not None:
+            reading, self._items = _of_item(reading, self._items), self._items + 1
+        with entering_storage():
+            reading.tape(result, error)
+
+
+def _of_item(reading: Reading, number: int) -> Reading:
+    return Reading(reading.name, {"asked": reading.key, "item": number}, reading.span)
+
+
+def _served(reading: Reading, found: Any) -> Any:
+    def items() -> Iterator[Any]:
+        for number in count():
+            if (served := _of_item(reading, number).served()) is None:
+                raise ReplayMismatchError(
+                    f"the recording read only {number} items of {reading.name}"
+                )
+            if not (item := served.found()):
+                return
+            yield item[0]
+
+    is_stream = type(found) is dict and _YIELDS in found
+    return yielding_all(found[_YIELDS], items()) if is_stream else found
 
 
 class Write(_Storage):
@@ -155,30 +216,30 @@ class Write(_Storage):
         super().__init__(target, **options)
         self._see = see
 
-    def plain(self, call: Call, perform: Callable[[], Any]) -> Any:
-        instead = self._instead(call)
+    def visit(self, call: Call, style: Style) -> Visit:
+        instead = self.ask(self._see, call)
+        if instead is THROUGH or not replaying():
+            return _InStorage()
         if isinstance(instead, Own):
-            return instead.answer() if outside.replaying() else perform()
-        return perform() if instead is THROUGH else outside.write(perform, instead)
-
-    async def awaited(self, call: Call, perform: Callable[[], Any]) -> Any:
-        instead = self._instead(call)
-        if isinstance(instead, Own):
-            return await (instead.answer() if outside.replaying() else perform())
-        return await (perform() if instead is THROUGH else outside.awrite(perform, instead))
-
-    def _instead(self, call: Call) -> Any:
-        if self._see is not None:
-            with self.reading():
-                return self._see(call)
-        return None
+            return _InStorage(lambda *args, **kwargs: instead.answer())
+        return _InStorage(giving(style, lambda: instead))
 
 
 class TapedWrite(Read):
     """A write that a replay skips, and answers with the recorded result if there is one."""
 
-    def plain(self, call: Call, perform: Callable[[], Any]) -> Any:
-        return outside.taped_write(self._name, self._key_of(call), perform)
+    def visit(self, call: Call, style: Style) -> Visit:
+        reading = Reading(self._name, self.ask(self._key, call))
+        return _Written(reading, giving(style, reading.result_of_write) if replaying() else None)
 
-    async def awaited(self, call: Call, perform: Callable[[], Any]) -> Any:
-        return await outside.ataped_write(self._name, self._key_of(call), perform)
+
+class _Written(_InStorage):
+    def __init__(self, reading: Reading, instead: Callable[..., Any] | None) -> None:
+        super().__init__(instead)
+        self._reading = reading
+
+    def returned(self, result: Any) -> Any:
+        if result is not None:
+            with entering_storage():
+                self._reading.tape(result)
+        return result

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from unspool.calls import outside
-from unspool.calls.arguments import Call, Signature, pass_on
-from unspool.calls.generators import FUNCTIONS
-from unspool.calls.traced import style_of
-from unspool.calls.wrap import visiting
-from unspool.hooks.kinds import Scope, Visit
+from unspool.calls.arguments import Signature
+from unspool.calls.styles import Style
+from unspool.calls.taping import Taping
+from unspool.calls.wrap import Visit
+from unspool.hooks.kinds import InScope, Scope
 from unspool.hooks.seen import See
+from unspool.recorder.spans import OpenSpan
 from unspool.values.changes import watching_owner
-from unspool.values.exceptions import drop_our_frames
 
 
 class Tool(Scope):
@@ -29,45 +27,33 @@ class Tool(Scope):
     ) -> None:
         super().__init__(target, kind, see, **options)
 
-    def wrapper(self, original: Any, signature: Signature) -> Any:
-        style = style_of(original)
+    def begin(
+        self, see: See, signature: Signature, args: list[Any], kwargs: dict[str, Any], style: Style
+    ) -> Visit | None:
+        visit = super().begin(see, signature, args, kwargs, style)
+        if not isinstance(visit, InScope) or visit.span is None or visit.seen.reenter:
+            return visit
+        return outside.taped(_ToolCall(self, visit, visit.span, style))
 
-        def taped(through: Any, /, *args: Any, **kwargs: Any) -> Any:
-            visit = self.begin(call := Call(signature, args, kwargs))
-            if visit is None or visit.span is None or visit.seen.reenter:
-                untaped = visiting(original, signature, lambda _: visit)
-                return through(None, partial(pass_on, untaped, call))
-            return through(visit.span, partial(pass_on, original, call), **self._options(visit))
 
-        def tool(*args: Any, **kwargs: Any) -> Any:
-            try:
-                return taped(outside.call, *args, **kwargs)
-            except Exception as error:
-                drop_our_frames(error)
-                raise
-
-        async def async_tool(*args: Any, **kwargs: Any) -> Any:
-            try:
-                return await taped(outside.acall, *args, **kwargs)
-            except Exception as error:
-                drop_our_frames(error)
-                raise
-
-        if style in FUNCTIONS:
-            return FUNCTIONS[style](partial(taped, partial(outside.iterate, style=style)))
-        return tool if style == "function" else async_tool
-
-    def _options(self, visit: Visit) -> dict[str, Any]:
-        def ending(result: Any, error: BaseException | None) -> Callable[[], None]:
-            # Control flow leaves the span open, for `finish` to end.
-            return partial(self.finish, visit.tell(result, error))
-
+class _ToolCall(Taping):
+    def __init__(self, hook: Tool, visit: InScope, span: OpenSpan, style: Style) -> None:
         seen, watched = visit.seen, None
-        with self.reading():
+        try:
             watched = watching_owner(seen.function, seen.changing)
-        return {
-            "context": seen.context,
-            "watched": watched,
-            "control": self.status_of,
-            "ending": ending,
-        }
+        except Exception as error:
+            hook.could_not_read(error)
+        super().__init__(span, style, context=seen.context, watched=watched)
+        self._hook, self._visit = hook, visit
+
+    def yielded(self, item: Any) -> None:
+        super().yielded(item)
+        self._visit.yielded(item)
+
+    def close(self, result: Any, error: BaseException | None) -> None:
+        outcome = self._outcome(result, error)
+        end = self._visit.tell(result, error)
+        try:
+            self._end(*outcome, error, is_control=bool(error and self._hook.status_of(error)))
+        finally:
+            self._visit.finish(end)

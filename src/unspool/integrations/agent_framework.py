@@ -7,8 +7,9 @@ from typing import Any
 from weakref import finalize
 
 from unspool.calls.arguments import Call, given
+from unspool.calls.wrap import Visit
 from unspool.hooks.agents import Agents
-from unspool.hooks.kinds import Scope, Visit, Watch
+from unspool.hooks.kinds import Scope, Watch
 from unspool.hooks.limits import stopped_early
 from unspool.hooks.recorded import Recorded
 from unspool.hooks.seen import Seeing, Seen, described, note_pause, resuming

@@ -9,10 +9,12 @@ import sys
 from typing import Any
 
 from unspool.calls import network
+from unspool.calls.arguments import Call
 from unspool.calls.outside import Active
+from unspool.hooks.clients import OneCall
 from unspool.hooks.hook import Custom
-from unspool.hooks.kinds import NoWait
-from unspool.integrations.model_sdks import as_one_call
+from unspool.hooks.kinds import NoWait, Watch
+from unspool.hooks.seen import Seeing
 
 _ANY_REGION = "us-east-1"
 
@@ -22,19 +24,16 @@ def _sends_nothing() -> bool:
     return plan is not None and not (plan.is_fork or plan.live_tools or plan.allowed_hosts)
 
 
-def _unrecorded(original: Any) -> Any:
+def _unrecorded(_: Call) -> Seeing:
     """Asking for credentials is no request of the program's, and no replay repeats it."""
-
-    def fetch(*args: Any, **kwargs: Any) -> Any:
-        with network.accounted_for():
-            return original(*args, **kwargs)
-
-    return fetch
+    with network.accounted_for():
+        yield None
 
 
 def _load_credentials(original: Any) -> Any:
     def load_credentials(*args: Any, **kwargs: Any) -> Any:
-        found = None if _sends_nothing() else _unrecorded(original)(*args, **kwargs)
+        with network.accounted_for():
+            found = None if _sends_nothing() else original(*args, **kwargs)
         if found is None and Active.player is not None:
             return sys.modules["botocore.credentials"].Credentials("replay", "replay")
         return found
@@ -50,9 +49,9 @@ def _region(original: Any) -> Any:
 
 
 HOOKS = [
-    Custom("botocore.client:BaseClient._make_api_call", as_one_call),
+    OneCall("botocore.client:BaseClient._make_api_call"),
     Custom("botocore.credentials:CredentialResolver.load_credentials", _load_credentials),
-    Custom("botocore.credentials:RefreshableCredentials._protected_refresh", _unrecorded),
+    Watch("botocore.credentials:RefreshableCredentials._protected_refresh", _unrecorded),
     Custom("botocore.session:Session._resolve_region_name", _region),
     NoWait("botocore.retryhandler:delay_exponential"),
     NoWait("botocore.retries.standard:ExponentialBackoff.delay_amount"),

@@ -16,14 +16,16 @@ from unspool.calls.arguments import Call, given
 from unspool.calls.http.gateway_link import OFF, launchers_link
 from unspool.gateway.routes import open_entrance, past_the_proxy, upstreams_in
 from unspool.hooks.kinds import Watch
-from unspool.hooks.seen import Seeing
+from unspool.hooks.seen import Seeing, Seen
 from unspool.hooks.stdlib.children import part_of_the_run
+from unspool.hooks.tool_hook import Tool
+from unspool.model.keys import Attr
 from unspool.recorder import process
 from unspool.recorder.current import current
 from unspool.recorder.start import start
 from unspool.settings import GATEWAY_VARIABLE
 
-FRAMEWORK = {"framework": "claude-agent-sdk"}
+_NAME = "claude-agent-sdk"
 _SESSION = "_unspool_session"
 _STOP_S = 10
 
@@ -33,7 +35,7 @@ class _Session:
 
     def __init__(self) -> None:
         here = current() or process.inherited()
-        self._own = None if here else start("workflow", "claude", attrs=FRAMEWORK)
+        self._own = None if here else start("workflow", "claude", attrs={Attr.FRAMEWORK: _NAME})
         self.span = here or self._own
 
     def open(self, env: dict[str, str]) -> dict[str, str]:
@@ -91,25 +93,24 @@ def _end(transport: Any, error: BaseException | None = None) -> None:
         session.close(error)
 
 
-async def _handle(name: str, handler: Any, arguments: Any) -> Any:
+def _tool(c: Call) -> Seeing:
     session = _session.get()
     parent = session.span if session and current() is None else None
-    span = start("tool", name, arguments, FRAMEWORK, parent=parent)
+    end = yield Seen(c.tool.name, c.arguments, parent=parent)
+    if end.span and isinstance(end.result, dict) and end.result.get("is_error"):
+        parts = (part for part in end.result.get("content") or () if isinstance(part, dict))
+        said = " ".join(str(part.get("text", "")) for part in parts)
+        outside.report_failure(end.span, "ToolError", said)
 
-    async def perform() -> Any:
-        result = await handler(arguments)
-        if span and isinstance(result, dict) and result.get("is_error"):
-            parts = (part for part in result.get("content") or () if isinstance(part, dict))
-            said = " ".join(str(part.get("text", "")) for part in parts)
-            outside.report_failure(span, "ToolError", said)
-        return result
 
-    return await outside.acall(span, perform)
+@Tool([], _tool, framework=_NAME).around
+async def _handle(tool: Any, arguments: Any) -> Any:
+    return await tool.handler(arguments)
 
 
 def _server(c: Call) -> None:
     if tools := given(c, "tools"):
-        c.tools = [replace(t, handler=partial(_handle, t.name, t.handler)) for t in tools]
+        c.tools = [replace(tool, handler=partial(_handle, tool)) for tool in tools]
 
 
 _TRANSPORT = "claude_agent_sdk._internal.transport.subprocess_cli:SubprocessCLITransport"

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from functools import partial, wraps
+from functools import partial
 from typing import Any
 
-from unspool.calls import outside
 from unspool.calls.arguments import Call, given
 from unspool.calls.traced import name_of
-from unspool.hooks.kinds import Scope, Watch
+from unspool.hooks.held import Held, Hooked
+from unspool.hooks.kinds import Scope
 from unspool.hooks.seen import Seen
+from unspool.hooks.tool_hook import Tool
 from unspool.recorder import process
 from unspool.recorder.current import current
-from unspool.recorder.start import start
-from unspool.values.changes import watching_owner
 
-FRAMEWORK = {"framework": "google_genai"}
+_OURS: dict[str, Any] = {"framework": "google_genai"}
 _CALLS = [
     *("models:Models.generate_content", "models:AsyncModels.generate_content"),
     *("chats:Chat.send_message", "chats:AsyncChat.send_message"),
@@ -29,26 +28,23 @@ def _one_run(name: str, c: Call) -> Seen | None:
     config = given(c, "config") or getattr(c.self, "_config", None)
     tools = config.get("tools") if isinstance(config, dict) else getattr(config, "tools", None)
     is_top_level = not (current() or process.inherited())
-    return Seen(name, attrs=FRAMEWORK) if tools and is_top_level else None
+    return Seen(name) if tools and is_top_level else None
 
 
-def _invoke(through: Any, c: Call) -> None:
+def _tool(c: Call) -> Seen:
+    function = c.function_to_invoke.__wrapped__
+    return Seen(name_of(function), c.args, function=function)
+
+
+def _swap(c: Call, hooked: Hooked) -> None:
     """Around the function itself: the client rewords its exception, and the model reads that."""
-    function, asked = c.function_to_invoke, c.args
-
-    @wraps(function)
-    def tool(**converted: Any) -> Any:
-        span = start("tool", name_of(function), asked, FRAMEWORK)
-        return through(span, partial(function, **converted), watched=watching_owner(function))
-
-    c.function_to_invoke = tool
+    c.function_to_invoke = hooked(c.function_to_invoke)
 
 
 HOOKS = [
     *(
-        Scope(f"google.genai.{call}", "custom", partial(_one_run, call.partition(".")[2]))
+        Scope(f"google.genai.{call}", "custom", partial(_one_run, call.partition(".")[2]), **_OURS)
         for call in _CALLS
     ),
-    Watch(_INVOKE, partial(_invoke, outside.call), required=True),
-    Watch(f"{_INVOKE}_async", partial(_invoke, outside.acall), required=True),
+    Held(Tool([_INVOKE, f"{_INVOKE}_async"], _tool, **_OURS), _swap),
 ]

@@ -9,7 +9,7 @@ from typing import Any
 from unspool.recorder.spans import OpenSpan
 
 _UNSET: Any = object()
-_span: ContextVar[OpenSpan | None] = ContextVar("unspool_span")
+current_span: ContextVar[OpenSpan | None] = ContextVar("unspool_span")
 _locators: list[Callable[[], OpenSpan | None]] = []
 
 
@@ -24,7 +24,7 @@ class Fallback:
 
 def current() -> OpenSpan | None:
     """The nearest span that has not ended. Outside all spans of a run, its root (kind `run`)."""
-    span = _span.get(_UNSET)
+    span = current_span.get(_UNSET)
     if span is _UNSET:
         span = Fallback.thread() if Fallback.thread else None
     while span is not None and span.ended:
@@ -38,7 +38,7 @@ def current() -> OpenSpan | None:
 
 def activate(span: OpenSpan | None) -> None:
     """Make it current from here on. Nothing undoes this: `current` skips it once it has ended."""
-    _span.set(span)
+    current_span.set(span)
 
 
 def add_locator(locate: Callable[[], OpenSpan | None]) -> None:
@@ -57,10 +57,10 @@ class inside:
         self._span = span
 
     def __enter__(self) -> None:
-        self._token = _span.set(self._span)
+        self._token = current_span.set(self._span)
 
     def __exit__(self, *exception: object) -> None:
         try:  # noqa: SIM105 - this is the hottest path
-            _span.reset(self._token)
+            current_span.reset(self._token)
         except ValueError:  # A generator was closed from another task.
             pass

@@ -58,6 +58,11 @@ def _is_debugging() -> bool:
     return False
 
 
+def failed_while(doing: str, error: BaseException) -> None:
+    """In an `except Exception` block it does what `shielded` does, at no cost if all goes well."""
+    warn_once(f"failed while {doing}; the program is unaffected", error)
+
+
 class shielded:
     """Turn a fault into one warning. Ctrl-C, cancellation and timeouts are the program's."""
 
@@ -77,5 +82,5 @@ class shielded:
     ) -> bool:
         if error is None or is_interrupt(error):
             return False
-        warn_once(f"failed while {self._doing}; the program is unaffected", error)
+        failed_while(self._doing, error)
         return True

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -46,22 +44,6 @@ class ClientCall:
 client_call: ContextVar[ClientCall | None] = ContextVar("unspool_client_call", default=None)
 # Calls that go on at the provider, by the address from which their answer is fetched.
 _jobs: dict[str, tuple[OpenSpan, Wire]] = {}
-
-
-@contextmanager
-def one_call() -> Iterator[None]:
-    """Around an SDK's method that sends a request, and sends it again if it fails."""
-    call = ClientCall()
-    token = client_call.set(call)
-    try:
-        yield
-    except BaseException as error:
-        call.finish(error)
-        raise
-    else:
-        call.finish(None)
-    finally:
-        client_call.reset(token)
 
 
 def span_for(name: str, digest: int, attrs: dict[str, Any]) -> OpenSpan | None:

@@ -27,7 +27,6 @@ _PASSING_ON = (
     "asyncio.",
     "unspool.hooks.",
     "unspool.calls.wrap",
-    "unspool.calls.arguments",
 )
 _NO_SPAN = "it is not started through `subprocess`"
 # True while a child starts that is accounted for. `Popen` may start one with `os.posix_spawn`.

@@ -80,44 +80,33 @@ def _with_own(name: str, c: Call, found: Any) -> Any:
     return [each for each in items if each is not None][: asked.get("limit", SEARCH_LIMIT)]
 
 
-class _Batch(Read):
-    """For a program that calls `batch` itself. A replay leaves the writes out of it."""
+class _WithoutWrites(list[Any]):
+    """What a replay leaves of the operations of a program that calls `batch` itself."""
 
-    def plain(self, call: Call, perform: Any) -> Any:
-        def spread() -> Any:
-            asked = _keep_from_writing(call)
-            return _spread(asked, perform())
-
-        return super().plain(call, spread)
-
-    async def awaited(self, call: Call, perform: Any) -> Any:
-        async def spread() -> Any:
-            asked = _keep_from_writing(call)
-            return _spread(asked, await perform())
-
-        # Such a store gathers calls that were taped already, and makes them from its own task.
-        return await (spread() if hasattr(call.self, "_aqueue") else super().awaited(call, spread))
+    def __init__(self, asked: list[Any]) -> None:
+        super().__init__(operation for operation in asked if not _is_write(operation))
+        self.asked = asked
 
 
 def _is_write(operation: Any) -> bool:
     return type(operation).__name__ == "PutOp"
 
 
-def _batch_key(c: Call) -> Any:
-    c.ops = list(c.ops)  # They may be an iterator.
-    return [len(c.ops), [operation for operation in c.ops if not _is_write(operation)]]
+def _batch(c: Call) -> Any:
+    reads = _WithoutWrites(list(c.ops))  # They may be an iterator.
+    c.ops = reads if outside.replaying() else reads.asked
+    return [len(reads.asked), list(reads)]
 
 
-def _keep_from_writing(c: Call) -> list[Any]:
-    if not outside.replaying():
-        return []
-    asked = list(c.ops)
-    c.ops = [operation for operation in asked if not _is_write(operation)]
-    return asked
+def _async_batch(c: Call) -> Any:
+    key = _batch(c)
+    # Such a store gathers calls that were taped already, and makes them from its own task.
+    return THROUGH if hasattr(c.self, "_aqueue") else key
 
 
-def _spread(asked: list[Any], results: list[Any]) -> list[Any]:
-    if not asked:
+def _with_writes(c: Call, results: list[Any]) -> list[Any]:
+    asked = getattr(c.ops, "asked", results)
+    if len(asked) == len(results):
         return results
     remaining = iter(results)
     return [None if _is_write(operation) else next(remaining) for operation in asked]
@@ -129,7 +118,8 @@ HOOKS = [
     Read(f"{_STORE}.get,aget+", "store get", arguments, partial(_with_own, "get")),
     Read(f"{_STORE}.search,asearch+", "store search", arguments, partial(_with_own, "search")),
     Read(f"{_STORE}.list_namespaces,alist_namespaces+", "store list_namespaces", arguments),
-    _Batch(f"{_STORE}.batch,abatch+", "store batch", _batch_key),
+    Read(f"{_STORE}.batch+", "store batch", _batch, _with_writes),
+    Read(f"{_STORE}.abatch+", "store batch", _async_batch, _with_writes),
     Write(f"{_STORE}.put,aput,delete,adelete+", _write),
     Write(f"{_STORE}.setup?,sweep_ttl?+"),
 ]

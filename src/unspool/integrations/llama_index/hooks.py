@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from unspool.calls.arguments import Call, arguments, given
+from unspool.calls.wrap import Visit
 from unspool.hooks.agents import Agents
 from unspool.hooks.held import Held, Hooked, with_hooked
-from unspool.hooks.kinds import Scope, Visit, Watch
+from unspool.hooks.kinds import Scope, Watch
 from unspool.hooks.limits import stopped_early
 from unspool.hooks.recorded import Recorded
 from unspool.hooks.seen import End, Seeing, Seen, described, handoff, retrieved

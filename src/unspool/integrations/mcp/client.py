@@ -14,6 +14,8 @@ from unspool.calls import outside
 from unspool.calls.arguments import Call, given
 from unspool.hooks.hook import Custom, Setup
 from unspool.hooks.kinds import Watch
+from unspool.hooks.seen import Seen
+from unspool.hooks.tool_hook import Tool
 from unspool.integrations.mcp import transports
 from unspool.integrations.mcp.transports import accounted_for
 from unspool.model.keys import Attr, Info
@@ -25,13 +27,24 @@ from unspool.recorder.start import start
 Json = dict[str, Any]
 Send = Callable[[], Awaitable[Any]]
 
-FRAMEWORK = {"framework": "mcp"}
+FRAMEWORK = {Attr.FRAMEWORK: "mcp"}
 SERVER_INFO_KEY = "io.modelcontextprotocol/serverInfo"
 CALLBACKS = ("sampling_callback", "elicitation_callback")
 # What only the releases have that discover a server, and that send custom methods.
 _DISCOVERS, _CUSTOM_METHODS = "mcp:ClientSession.discover", "mcp:ClientSession.notify"
 _CONNECTION = "_unspool_connection"
 _SERVED: Any = object()
+
+
+def _tool(c: Call) -> Seen:
+    input, attrs = c.params.get("arguments") or {}, {Attr.SERVER: c.connection.name}
+    return Seen(str(c.params.get("name")), input, attrs=attrs)
+
+
+@Tool([], _tool, framework="mcp").around
+async def _run_tool(params: Json, connection: Connection, perform: Send) -> Any:
+    here = current()
+    return await (connection.noting_failure(here, perform) if here else perform())
 
 
 class Connection:
@@ -114,15 +127,10 @@ class Connection:
         if here and theirs and here.kind == "tool" and here.name.endswith(name):
             if Attr.SERVER not in here.attrs:
                 here.update(attrs={Attr.SERVER: self.name})
-            return await self._noting_failure(here, perform)
-        span = start(
-            "tool", name, params.get("arguments") or {}, FRAMEWORK | {Attr.SERVER: self.name}
-        )
-        if span is None:
-            return await perform()
-        return await outside.acall(span, lambda: self._noting_failure(span, perform))
+            return await self.noting_failure(here, perform)
+        return await _run_tool(params, self, perform)
 
-    async def _noting_failure(self, span: OpenSpan, perform: Send) -> Any:
+    async def noting_failure(self, span: OpenSpan, perform: Send) -> Any:
         self.calls.append(span)
         try:
             answer = await perform()
@@ -220,7 +228,7 @@ def _send_notification(original: Any) -> Any:
         if (connection := _connection(self)).owed:
             return connection.owed.append(send)
         with accounted_for():
-            return await (send() if connection.live else outside.awrite(send))
+            return await send() if connection.live or not outside.replaying() else None
 
     return send_notification
 

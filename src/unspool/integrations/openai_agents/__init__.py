@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from unspool.hooks.activate import activate
-from unspool.integrations.openai_agents.calls import RunnerCall
 
 __all__ = ["TraceProcessor"]
 
@@ -14,8 +13,10 @@ class TraceProcessor:
     Making one turns recording on. Processors are told too little, so its methods have no work.
     """
 
+    in_use = False
+
     def __init__(self) -> None:
-        RunnerCall.opens_run = True
+        TraceProcessor.in_use = True
         activate()
 
     def _nothing(self, *arguments: object) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import Any
 
 from unspool.calls.arguments import Call, given
@@ -11,19 +10,22 @@ from unspool.hooks.kinds import Scope, Watch
 from unspool.hooks.seen import Seeing, Seen
 from unspool.integrations.openai_agents import TraceProcessor, models, sessions, spans, tools
 from unspool.integrations.openai_agents.calls import RunnerCall, Traced, active_call
+from unspool.model.interrupts import ignored
 from unspool.recorder.current import current
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import UNSET
 
 
 def _calling(c: Call, call: RunnerCall, input: Any, context: Any) -> Seeing:
+    if (session := given(c, "session")) is not None:
+        sessions.watch_session(session)
     with shielded("recording an agent's run"):
         call.begin(c.starting_agent, input, given(c, "run_config"), context)
     token = active_call.set(call)
     end = yield Seen(span=call.workflow)
     call.result = call.result or end.result
     call.end(end.error)
-    with suppress(ValueError):  # An abandoned coroutine is closed from another context.
+    with ignored(ValueError):  # An abandoned coroutine is closed from another context.
         active_call.reset(token)
 
 
@@ -41,12 +43,12 @@ def _turn(c: Call) -> Seeing:
     if (call := active_call.get()) is None or current() is None:
         return
     call.turns += 1
-    call.step = Seen(f"turn {call.turns}")
-    end = yield call.step
-    end.output = UNSET
-    if end.span and end.error is None:
-        call.note_state(end.span)  # Hooks and handoffs may change it too.
-        if type(step := end.result.next_step).__name__ == "NextStepFinalOutput" and call.agent:
+    end = yield Seen(f"turn {call.turns}", state=call.context)
+    call.turn, end.output = end.span, UNSET
+    if end.error is None:
+        step = end.result.next_step
+        call.next_agent = getattr(step, "new_agent", None)
+        if type(step).__name__ == "NextStepFinalOutput" and call.agent:
             call.agent.part(Traced).output = step.output
 
 
@@ -58,7 +60,6 @@ HOOKS = [
     # Without these two, the context that a tool changes would not be put back.
     Watch(_RUN, _run, required=True),
     Watch(_RUN_STREAMED, _run_streamed, required=True),
-    Watch([_RUN, _RUN_STREAMED], sessions.watch_session, required=True),
     Scope(f"{_LOOP}:run_single_turn,run_single_turn_streamed", "step", _turn),
     *spans.HOOKS,
     *models.HOOKS,

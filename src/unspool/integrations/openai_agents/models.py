@@ -42,18 +42,24 @@ def _model(c: Call) -> Seeing:
 
 
 def _describe_agent(c: Call) -> None:
-    """What an agent was given is known only once its first request is ready."""
+    """Its first request may differ from its declaration, as with instructions from a function."""
     call = active_call.get()
     if call is None or call.agent is None:
         return
     call.handoffs = [handoff.agent_name for handoff in given(c, "handoffs") or ()]
-    if Attr.TOOLS not in call.agent.attrs:
-        attrs = {
-            Attr.INSTRUCTIONS: given(c, "system_instructions"),
-            Attr.TOOLS: [tool.name for tool in given(c, "tools") or ()],
-            Attr.HANDOFFS: call.handoffs,
-        }
-        call.agent.update(attrs=attrs)
+    if not call.is_described:
+        call.is_described = True
+        attrs = agent_attrs(given(c, "system_instructions"), given(c, "tools"), call.handoffs)
+        if not attrs.items() <= call.agent.attrs.items():
+            call.agent.update(attrs=attrs)
+
+
+def agent_attrs(instructions: Any, tools: Any, handoffs: list[str]) -> dict[str, Any]:
+    return {
+        Attr.INSTRUCTIONS: instructions if isinstance(instructions, str) else None,
+        Attr.TOOLS: [tool.name for tool in tools or ()],
+        Attr.HANDOFFS: handoffs,
+    }
 
 
 def _prompt(c: Call, model: str) -> Any:

@@ -15,14 +15,14 @@ from unspool.recorder.request_runs import request_run
 _watched: WeakSet[type] = WeakSet()
 
 
-def watch_session(c: Call) -> None:
+def watch_session(session: Any) -> None:
     """A session needs no base class, so one of the program's own is met only when it is used."""
     from agents.memory import SessionABC
 
-    kind = type(session := given(c, "session"))
+    kind = type(session)
     if (id := getattr(session, "__dict__", {}).get("session_id")) and (run := request_run()):
         run.set(group=id)
-    if session is not None and SessionABC not in kind.__mro__ and kind not in _watched:
+    if SessionABC not in kind.__mro__ and kind not in _watched:
         _watched.add(kind)
         for hook in _METHODS:
             hook.attach_to(kind)

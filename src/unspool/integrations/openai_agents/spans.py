@@ -1,4 +1,4 @@
-"""The Agents SDK's own traces and spans, seen at their classes so that no processor is needed.
+"""The Agents SDK's own traces and spans, seen where they are made so that no processor is needed.
 
 Models, tools, guardrails and turns are recorded where they happen, which tells more. Here are
 agents, handoffs, and whatever the program traces by hand.
@@ -7,12 +7,16 @@ agents, handoffs, and whatever the program traces by hand.
 from __future__ import annotations
 
 import sys
+from types import MethodType
 from typing import Any
 
-from unspool.calls.arguments import Call, arguments, given
+from unspool.calls.arguments import Call, given
 from unspool.hooks.kinds import Watch
 from unspool.hooks.seen import Seeing
-from unspool.integrations.openai_agents.calls import FRAMEWORK, RunnerCall, Traced, active_call
+from unspool.integrations.openai_agents import TraceProcessor
+from unspool.integrations.openai_agents.calls import FRAMEWORK, NAME, Traced, active_call
+from unspool.integrations.openai_agents.graph import target_name
+from unspool.integrations.openai_agents.models import agent_attrs
 from unspool.model.keys import Attr
 from unspool.recorder.current import activate
 from unspool.recorder.spans import UNSET, OpenSpan
@@ -26,23 +30,19 @@ _RECORDED_ELSEWHERE |= {"mcp_tools"}
 
 
 def _asked_by_sdk() -> bool:
-    frame: Any = sys._getframe()
-    while str(frame.f_globals.get("__name__")).startswith(("unspool.", "agents.tracing.create")):
+    frame: Any = sys._getframe(2)
+    while frame.f_code.co_name in ("create_span", "create_trace") or (
+        module := frame.f_globals.get("__name__") or ""
+    ).startswith(("unspool.", "agents.tracing.create")):
         frame = frame.f_back
-    return str(frame.f_globals.get("__name__")).startswith("agents.")
+    return module.startswith("agents.")
 
 
 def _create_trace(c: Call) -> Seeing:
     trace = (yield None).result
-    vars(trace)[_MADE] = arguments(c)  # One that is turned off forgets even its name.
+    vars(trace)[_MADE] = c  # One that is turned off forgets even its name.
     if given(c, "disabled") and active_call.get() is None and _asked_by_sdk():
         vars(trace)[_OURS] = None  # It only hides the caller's trace for a moment.
-
-
-def _create_span(c: Call) -> Seeing:
-    span, data = (yield None).result, c.span_data
-    skipped = data.type in _RECORDED_ELSEWHERE or getattr(data, "name", "") == "Agent run"
-    vars(span)[_MADE] = None if skipped and _asked_by_sdk() else arguments(c)
 
 
 def _trace_started(c: Call) -> None:
@@ -50,19 +50,22 @@ def _trace_started(c: Call) -> None:
     of_runner = call is not None and call.agent is None
     if _OURS in vars(trace) and not of_runner:
         return
-    made = vars(trace).pop(_MADE, {})
+    made = vars(trace).pop(_MADE, None)
     stated = {
-        "trace_id": made.get("trace_id") if trace.trace_id == "no-op" else trace.trace_id,
-        "group": getattr(trace, "group_id", made.get("group_id")),
-        "metadata": getattr(trace, "metadata", made.get("metadata")),
+        Attr.TRACE_ID: given(made, "trace_id") if trace.trace_id == "no-op" else trace.trace_id,
+        Attr.GROUP: getattr(trace, "group_id", given(made, "group_id")),
+        "metadata": getattr(trace, "metadata", given(made, "metadata")),
     }
-    attrs = {name: value for name, value in stated.items() if value}
-    name, span = made.get("name") or trace.name, None
-    if of_runner:
-        if call and call.workflow:
-            call.workflow.update(name if name != call.workflow.name else None, attrs=attrs)
-    elif span := start("workflow", name, attrs=FRAMEWORK | attrs, opens_run=RunnerCall.opens_run):
-        span.part(Traced).is_trace = True
+    name, span = given(made, "name") or trace.name, None
+    if not of_runner:
+        attrs = FRAMEWORK | {key: value for key, value in stated.items() if value}
+        if span := start("workflow", name, attrs=attrs, opens_run=TraceProcessor.in_use):
+            span.part(Traced).is_trace = True
+    elif call and (own := call.workflow):
+        call.trace_id = stated.pop(Attr.TRACE_ID)  # Alone it is not worth a line.
+        news = {k: v for k, v in stated.items() if v and v != own.attrs.get(k)}
+        if news or name != own.name:
+            own.update(name, attrs=news)
     _keep(trace, span, c.mark_as_current)
 
 
@@ -86,26 +89,43 @@ def _trace_finished(c: Call) -> None:
         span.end(span.part(Traced).output, _passing_error(span))
 
 
-def _span_started(c: Call) -> None:
-    theirs = c.self
-    made = vars(theirs).pop(_MADE, {})
-    if made is None or _OURS in vars(theirs):
+def _create_span(c: Call) -> Seeing | None:
+    data = c.span_data
+    is_repeat = data.type in _RECORDED_ELSEWHERE or getattr(data, "name", "") == "Agent run"
+    return None if is_repeat and _asked_by_sdk() else _hook_span(given(c, "parent"))
+
+
+def _hook_span(parent: Any) -> Seeing:
+    """The object and not its class, since most of the SDK's spans are left alone."""
+    if (theirs := (yield None).result) is None:
         return
-    data, call = theirs.span_data, active_call.get()
-    kind = _KINDS.get(data.type, "custom")
+    vars(theirs)[_MADE] = parent
+    for name, method in _SPAN_METHODS.items():
+        vars(theirs)[name] = MethodType(method, theirs)
+
+
+def _span_started(c: Call) -> None:
+    if _OURS in vars(theirs := c.self):
+        return
+    data, call, parent = theirs.span_data, active_call.get(), vars(theirs).pop(_MADE, None)
+    kind, attrs = _KINDS.get(data.type, "custom"), FRAMEWORK
     name = getattr(data, "name", None) or getattr(data, "model", None) or data.type
-    input = data.data if data.type == "custom" else getattr(data, "input", None)
-    first_agent = kind == "agent" and call is not None and call.agent is None
+    input = (data.data if data.type == "custom" else getattr(data, "input", None)) or UNSET
+    if kind == "agent" and call is not None:
+        input = call.input if call.agent is None else input
+        if (agent := call.next_agent) is not None and agent.name == name:
+            handoffs = [target_name(handoff) for handoff in agent.handoffs]
+            attrs = attrs | agent_attrs(agent.instructions, agent.tools, handoffs)
     span = start(
         kind,
         getattr(data, "to_agent", None) or name,
-        call.input if call and first_agent else input or UNSET,
-        FRAMEWORK,
-        parent=vars(made["parent"]).get(_OURS) if made.get("parent") else None,
+        input,
+        attrs,
+        parent=vars(parent).get(_OURS) if parent else None,
         private=bool(call and call.private),
     )
     if kind == "agent" and call is not None:
-        call.agent = span
+        call.agent, call.is_described = span, False
     _keep(theirs, span, c.mark_as_current)
 
 
@@ -116,6 +136,8 @@ def _error_set(c: Call) -> None:
 
 def _span_finished(c: Call) -> None:
     theirs = c.self
+    for name in _SPAN_METHODS:
+        vars(theirs).pop(name, None)
     if not (span := vars(theirs).get(_OURS)):
         return
     vars(theirs)[_OURS] = None
@@ -128,7 +150,7 @@ def _span_finished(c: Call) -> None:
     elif data.type == "guardrail":
         attrs = {Attr.TRIGGERED: data.triggered}
     elif span.kind == "model":
-        attrs = {name: value for name in ("model", "usage") if (value := getattr(data, name, None))}
+        attrs = {k: v for k in (Attr.MODEL, Attr.USAGE) if (v := getattr(data, k, None))}
     elif span.kind != "agent" and (input := getattr(data, "data", getattr(data, "input", None))):
         span.update(input=input)  # A program fills this in as it goes.
     error = _passing_error(span) or span.part(Traced).stated_error
@@ -149,16 +171,26 @@ def _of_traces(method: str) -> list[str]:
     return [f"agents.tracing.traces:{kind}" for kind in kinds]
 
 
-def _of_spans(method: str) -> list[str]:
-    return [f"agents.tracing.spans:{kind}.{method}" for kind in ("SpanImpl", "NoOpSpan")]
+def _start(self: Any, mark_as_current: bool = False, *args: Any, **kwargs: Any) -> Any:
+    return type(self).start(self, mark_as_current, *args, **kwargs)
 
 
+def _finish(self: Any, *args: Any, **kwargs: Any) -> Any:
+    return type(self).finish(self, *args, **kwargs)
+
+
+def _set_error(self: Any, error: Any, *args: Any, **kwargs: Any) -> Any:
+    return type(self).set_error(self, error, *args, **kwargs)
+
+
+_SPAN_METHODS = {
+    "start": Watch([], _span_started, framework=NAME).around(_start),
+    "finish": Watch([], _span_finished, framework=NAME).around(_finish),
+    "set_error": Watch([], _error_set, framework=NAME).around(_set_error),
+}
 HOOKS = [
     Watch("agents.tracing.provider:DefaultTraceProvider.create_trace", _create_trace),
-    Watch("agents.tracing.provider:DefaultTraceProvider.create_span", _create_span),
+    Watch("agents.tracing.provider:TraceProvider.create_span+", _create_span),
     Watch(_of_traces("start"), _trace_started),
     Watch(_of_traces("finish"), _trace_finished),
-    Watch(_of_spans("start"), _span_started),
-    Watch(_of_spans("finish"), _span_finished),
-    Watch(_of_spans("set_error"), _error_set),
 ]

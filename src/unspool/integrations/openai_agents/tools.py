@@ -11,19 +11,15 @@ from functools import partial, wraps
 from types import FunctionType
 from typing import Any
 
-from unspool.calls import outside
-from unspool.calls.arguments import Call, Signature, given
-from unspool.hooks.hook import Custom
+from unspool.calls.arguments import Call, given
 from unspool.hooks.kinds import Scope, Watch
 from unspool.hooks.seen import Seeing, Seen
-from unspool.integrations.openai_agents.calls import FRAMEWORK, Traced, active_call
+from unspool.hooks.tool_hook import Tool
+from unspool.integrations.openai_agents.calls import NAME, Traced, active_call
 from unspool.model.keys import Attr
 from unspool.providers.loose import parsed
-from unspool.recorder.current import current, inside
-from unspool.recorder.faults import shielded
-from unspool.recorder.spans import UNSET, OpenSpan
-from unspool.recorder.start import start
-from unspool.values.changes import watching_owner
+from unspool.recorder.current import current
+from unspool.recorder.spans import OpenSpan
 
 # For each action: the field of its call that holds the tool, and the tool's field that runs.
 _LOCAL_TOOLS = {
@@ -40,9 +36,15 @@ def _with(original: Any, **fields: Any) -> Any:
     return copy
 
 
-async def _awaited(function: Callable[..., Any], *args: Any) -> Any:
+@Tool([], lambda c: c.see(), framework=NAME).around
+async def _as_tool(see: Callable[[], Any], function: Callable[..., Any], *args: Any) -> Any:
     result = function(*args)
     return await result if inspect.isawaitable(result) else result
+
+
+def _seen(name: str, input: Any, call_id: str | None, function: Any = None) -> Seen:
+    context = call.context if (call := active_call.get()) else None
+    return Seen(name, input, call_id=call_id, context=context, function=function)
 
 
 def _programs_function(invoker: Any) -> Any:
@@ -53,105 +55,63 @@ def _programs_function(invoker: Any) -> Any:
     return cells["the_func"].cell_contents if "the_func" in cells else invoker
 
 
-async def _taped(span: OpenSpan | None, function: Callable[..., Any], *args: Any) -> Any:
-    call, perform = active_call.get(), partial(_awaited, function, *args)
-    context, watched = call and call.context, None
-    with shielded("watching a tool's object"):
-        watched = watching_owner(_programs_function(function))
-    try:
-        return await outside.acall(span, perform, context=context, watched=watched)
-    finally:
-        with shielded("recording the run context"):
-            if call and span:
-                call.note_state(span)
-
-
-async def _delegated(span: OpenSpan, function: Callable[..., Any], *args: Any) -> Any:
-    """An agent that is used as a tool runs again in a replay."""
-    try:
-        with inside(span):
-            result = await function(*args)
-    except BaseException as error:
-        span.end(error=error)
-        raise
-    span.end(result, status="paused" if span.part(Traced).paused else None)
-    return result
-
-
-def _invoke(c: Call) -> Seeing:
-    tool, attrs = c.function_tool, FRAMEWORK | {Attr.CALL_ID: c.context.tool_call_id}
-    if (span := start("tool", tool.name, parsed(c.arguments or "{}"), attrs)) is None:
-        return
-    c.function_tool = _recording(tool, span)
-    end = yield None
-    if end.error is not None:
-        span.end(error=end.error)
-    elif span.part(Traced).cancelled and span.reopen():
-        message = f"no result in {tool.timeout_seconds} seconds"
-        span.end(error={"type": "ToolTimeoutError", "message": message})
-
-
-def _recording(tool: Any, span: OpenSpan) -> Any:
+def _invoke(c: Call) -> Seeing | None:
+    if current() is None:
+        return None
+    tool, cancelled = c.function_tool, list[OpenSpan]()
     invoker = tool.on_invoke_tool
     inner = getattr(invoker, "_invoke_tool_impl", invoker)
-    run = _delegated if getattr(tool, "_is_agent_tool", False) else _taped
 
-    @wraps(inner)
-    async def recorded(context: Any, arguments: str) -> Any:
-        try:
-            return await run(span, inner, context, arguments)
-        except BaseException as error:
-            span.part(Traced).cancelled = type(error).__name__ == "CancelledError"
-            raise
+    def see() -> Seeing:
+        input, call_id = parsed(c.arguments or "{}"), c.context.tool_call_id
+        if getattr(tool, "_is_agent_tool", False):
+            end = yield Seen(tool.name, input, call_id=call_id, reenter=True)
+            end.status = "paused" if end.span and end.span.part(Traced).paused else None
+        else:
+            end = yield _seen(tool.name, input, call_id, _programs_function(inner))
+        if end.span and type(end.error).__name__ == "CancelledError":
+            cancelled.append(end.span)
 
-    return _with(
-        tool,
-        on_invoke_tool=recorded if inner is invoker else _with(invoker, _invoke_tool_impl=recorded),
-    )
+    hooked = wraps(inner)(partial(_as_tool, see, inner))
+    invoker = hooked if inner is invoker else _with(invoker, _invoke_tool_impl=hooked)
+    c.function_tool = _with(tool, on_invoke_tool=invoker)
+    return None if tool.timeout_seconds is None else _timing(tool.timeout_seconds, cancelled)
 
 
-def _local_span(name: str, tool_call: Any, input: Any = UNSET) -> OpenSpan | None:
+def _timing(seconds: float, cancelled: list[OpenSpan]) -> Seeing:
+    """The SDK cancels a tool that takes too long, and then tells the model so."""
+    if (yield None).error is None and cancelled and cancelled[0].reopen():
+        cancelled[0].end(
+            error={"type": "ToolTimeoutError", "message": f"no result in {seconds} seconds"}
+        )
+
+
+def _local(name: str, tool_call: Any, function: Any = None, input: Any = None) -> Seen:
     fields = tool_call if isinstance(tool_call, dict) else tool_call.model_dump(exclude_none=True)
     asked = {key: fields[key] for key in ("action", "actions", "input") if key in fields}
-    attrs = FRAMEWORK | {Attr.CALL_ID: fields.get("call_id")}
-    return start("tool", name, asked if input is UNSET else input, attrs)
+    return _seen(name, input or asked, fields.get("call_id"), function)
 
 
 def _local_tool(tool_field: str, work_field: str, c: Call) -> None:
-    tool, tool_call = getattr(c.call, tool_field), c.call.tool_call
-    work: Any = getattr(tool, work_field)
-
-    def executor(*args: Any) -> Any:
-        return _taped(_local_span(tool.name, tool_call), work, *args)
-
-    if work is not None and current() is not None:
-        recorded = _Editor(work, tool.name, tool_call) if work_field == "editor" else executor
-        c.call = _with(c.call, **{tool_field: _with(tool, **{work_field: recorded})})
+    tool = getattr(c.call, tool_field)
+    if (work := getattr(tool, work_field)) is not None and current() is not None:
+        see = partial(_local, tool.name, c.call.tool_call)
+        is_editor = work_field == "editor"
+        hooked = _Editor(work, see) if is_editor else partial(_as_tool, partial(see, work), work)
+        c.call = _with(c.call, **{tool_field: _with(tool, **{work_field: hooked})})
 
 
 class _Editor:
-    def __init__(self, editor: Any, name: str, tool_call: Any) -> None:
-        self._editor, self._begin = editor, partial(_local_span, name, tool_call)
+    def __init__(self, editor: Any, see: Callable[..., Seen]) -> None:
+        self._editor, self._see = editor, see
 
     def __getattr__(self, name: str) -> Any:
         def edit(operation: Any) -> Any:
             asked = {field: getattr(operation, field) for field in ("type", "path", "diff")}
-            return _taped(self._begin(asked), method, operation)
+            return _as_tool(partial(self._see, method, asked), method, operation)
 
         method = getattr(self._editor, name)
         return edit if name.endswith("_file") else method
-
-
-def _computer(original: Any) -> Any:
-    signature = Signature(original)
-
-    async def act(*args: Any, **kwargs: Any) -> Any:
-        span = None
-        with _COMPUTER.reading():
-            span = _local_span("computer", Call(signature, args, kwargs).tool_call)
-        return await _taped(span, partial(original, *args, **kwargs))
-
-    return act
 
 
 def _guardrail(c: Call) -> Seeing:
@@ -160,7 +120,8 @@ def _guardrail(c: Call) -> Seeing:
     checked = getattr(c, "input", given(c, "agent_output"))
     if data := given(c, "data"):
         checked = getattr(data, "output", parsed(data.context.tool_arguments))
-    end = yield Seen(c.self.get_name(), checked)
+    context = call.context if (call := active_call.get()) else None
+    end = yield Seen(c.self.get_name(), checked, state=context)
     if end.error is None:
         verdict = getattr(end.result, "output", end.result)
         refused = getattr(verdict, "behavior", {"type": "allow"})["type"] != "allow"
@@ -170,9 +131,6 @@ def _guardrail(c: Call) -> Seeing:
 
 _ACTIONS = "agents.run_internal.tool_actions"
 _EXECUTION = "agents.run_internal.tool_execution"
-_COMPUTER = Custom(
-    f"{_ACTIONS}:ComputerAction._execute_action_and_capture", _computer, required=True
-)
 _GUARDRAILS = ("Input", "Output", "ToolInput", "ToolOutput")
 
 HOOKS = [
@@ -181,7 +139,10 @@ HOOKS = [
         _invoke,
         required=True,
     ),
-    _COMPUTER,
+    Tool(
+        f"{_ACTIONS}:ComputerAction._execute_action_and_capture",
+        lambda c: _local("computer", c.tool_call),
+    ),
     *(
         Watch(f"{_ACTIONS}:{action}.execute", partial(_local_tool, *fields), required=True)
         for action, fields in _LOCAL_TOOLS.items()
