@@ -79,12 +79,12 @@ class ServerFollower(Follower):
         super().__init__(self.copy.path, prices)
 
     def refresh(self) -> Run:
-        from unspool.remote.scores import of_run
+        from unspool.remote.scores import listed
 
         with self.copy.updated():
             run = super().refresh()
         run.artifacts = [replace(artifact, on_server=True) for artifact in run.artifacts]
-        run.load_score_log = partial(of_run, self.copy.server, run.id)
+        run.load_score_log = partial(listed, self.copy.server, {"run": run.id})
         return run
 
 

@@ -38,7 +38,7 @@ def columns_of(run: ListedRun) -> dict[str, Any]:
     pairs = (f"{key}={as_text(value)}" for key, value in run.meta.items())
     words = [run.id, run.name, *run.groups, *pairs, run.first_error or ""]
     counts = [n for n in (run.totals.input_tokens, run.totals.output_tokens) if n is not None]
-    # Servers of an earlier release read a cluster's summaries too, and know no further field.
+    # Scores change, and have a column of their own.
     summary = {name: value for name, value in vars(run).items() if name not in ("scores", "match")}
     return {
         "id": storable(run.id),

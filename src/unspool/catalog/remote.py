@@ -11,7 +11,6 @@ from unspool.catalog.base import NEWEST, Answer, Hit, ListedRun, Order, Query, R
 from unspool.catalog.matching import storable
 from unspool.catalog.problems import Problems
 from unspool.catalog.stats import Stats
-from unspool.model.errors import RunNotFoundError, UnspoolError
 from unspool.model.scores import Score
 from unspool.remote import scores
 from unspool.remote.server import Server
@@ -22,8 +21,8 @@ _ALL = 999_999_999
 
 class _Page(msgspec.Struct):
     runs: list[dict[str, Any]]
+    count: int
     problems: list[str] = []
-    count: int | None = None
 
 
 class _Notes(msgspec.Struct):
@@ -44,8 +43,6 @@ class RemoteFinder:
         while True:
             wanted = min(_PAGE, (_ALL if limit is None else limit) - len(found))
             page = self._server.ask("/api/runs", given | {"limit": wanted, "offset": offset}, _Page)
-            if page.count is None and (where.terms or order != NEWEST):
-                raise self._too_old()
             offset += wanted
             for run in page.runs:
                 started = datetime.fromisoformat(run["started"]).timestamp()
@@ -67,27 +64,16 @@ class RemoteFinder:
     def stats(self, where: RunFilter, by: str | None = None) -> Answer[Stats]:
         reply = self._server.request("/api/stats", _parameters(where) | {"by": by})
         found = self._server.decoded(reply, Stats)
-        if where.terms and found.total.query is None:
-            raise self._too_old()
         return Answer(found, self._server.decoded(reply, _Notes).damaged)
 
     def problems(self, where: RunFilter, limit: int) -> Answer[Problems]:
-        try:
-            reply = self._server.request("/api/problems", _parameters(where) | {"limit": limit})
-        except RunNotFoundError:
-            raise self._too_old() from None
+        reply = self._server.request("/api/problems", _parameters(where) | {"limit": limit})
         return Answer(
             self._server.decoded(reply, Problems), self._server.decoded(reply, _Notes).damaged
         )
 
     def scores(self, name: str | None, limit: int | None) -> Answer[list[Score]]:
         return Answer(scores.listed(self._server, {"name": name, "limit": limit}))
-
-    def _too_old(self) -> UnspoolError:
-        return UnspoolError(
-            f"{self._server.url} is of a release that has no query, sort or problems",
-            hint="upgrade the server",
-        )
 
 
 def _parameters(where: RunFilter) -> dict[str, Any]:

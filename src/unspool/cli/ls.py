@@ -85,11 +85,12 @@ def command(
         print_json([run.summary_json() for run in found])
     elif found:
         lines.write(run_lines(found, lines.width_of(sys.stdout), order.by), sys.stdout)
-        # A server of an earlier release does not count.
-        count = "" if answer.count is None else f" of {answer.count:,}"
         if capped and len(found) == DEFAULT_LIMIT != answer.count:
             which = "first" if sort or ascending else "newest"
-            click.echo(f"these are the {which} {len(found)}{count}; --limit shows more", err=True)
+            click.echo(
+                f"these are the {which} {len(found)} of {answer.count:,}; --limit shows more",
+                err=True,
+            )
     elif query or status or group or name or meta or since or limit == 0:
         click.echo("no run matches", err=True)
         if len(query) == 1 and len(where.terms) > 1:

@@ -8,7 +8,6 @@ from typing import Any
 
 import msgspec
 
-from unspool.model.errors import RunNotFoundError
 from unspool.model.scores import Score
 from unspool.remote.server import Server
 
@@ -30,14 +29,6 @@ def remove(server: Server, run: str, name: str, span: str | None, author: str) -
 
 def listed(server: Server, query: Mapping[str, Any]) -> list[Score]:
     return [_score(server, one) for one in server.ask(SCORES_PATH, query, list[dict[str, Any]])]
-
-
-def of_run(server: Server, run_id: str) -> list[Score] | None:
-    """None from a server of a release that has no scores."""
-    try:
-        return listed(server, {"run": run_id})
-    except RunNotFoundError:
-        return None
 
 
 def push(server: Server, lines: list[Score]) -> dict[str, str]:

@@ -157,7 +157,7 @@ class Connection:
             self.request("PUT", f"/_index_template/{name}", template)
 
     def _add_new_fields(self) -> None:
-        """To an index of runs that an earlier release made. Its servers can go on using it."""
+        """To an index of runs that an earlier release made."""
         (found,) = self.request("GET", f"/{self.runs}/_mapping").values()
         if found["mappings"].get("_meta", {}).get("revision", 1) < schema.REVISION:
             self._put_templates()
