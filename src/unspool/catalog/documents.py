@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from unspool.analysis.file_changes import shown_change
 from unspool.catalog.base import Hit, Query
 from unspool.catalog.matching import fold, matches, plain_words, snippet, storable, terms_of
+from unspool.model.keys import Attr
 from unspool.model.messages import Message
 from unspool.model.runs import ErrorInfo, Note, Run, Span
 from unspool.model.wording import without_blobs
@@ -24,7 +25,16 @@ MAX_CHARS = 8_000_000
 CALLS = ("model", "tool", "retrieval")
 _ALWAYS_WHOLE = 2000
 _PASSAGES = re.compile(r".{1,500}\S{0,200}")
-_SEARCHED_ATTRS = ("instructions", "from", "to", "server", "call_id", "trace_id", "group", "stdin")
+_SEARCHED_ATTRS = (
+    Attr.INSTRUCTIONS,
+    Attr.FROM,
+    Attr.TO,
+    Attr.SERVER,
+    Attr.CALL_ID,
+    Attr.TRACE_ID,
+    Attr.GROUP,
+    Attr.STDIN,
+)
 
 
 class Document(NamedTuple):

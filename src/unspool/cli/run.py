@@ -10,6 +10,7 @@ import click
 
 from unspool.cli.options import dir_option, say
 from unspool.model.errors import UnspoolError
+from unspool.model.keys import Info
 
 if TYPE_CHECKING:
     from unspool.launch.read_ahead import ReadingAlong
@@ -77,7 +78,7 @@ def command(
 
     settings = _settings(**flags)
     argv, cwd = commands.command_for(words, module), os.getcwd()
-    data = {"groups": list(group), "meta": dict(map(_pair, meta))}
+    data = {Info.GROUPS: list(group), Info.META: dict(map(_pair, meta))}
     if settings.disable:
         program.exit_like(program.run_child(argv, os.environ))
     with ExitStack() as stack, ExitStack() as until_its_end:

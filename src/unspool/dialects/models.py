@@ -76,10 +76,10 @@ def read_call(span: ForeignSpan, attributes: Attributes, events: list[TelemetryE
     first_ms = number(attributes.take("ai.response.msToFirstChunk"))
     first_s = number(attributes.take("gen_ai.response.time_to_first_chunk"))
     stated = {
-        "model": model,
-        "provider": _PROVIDER_NAMES.get(provider, provider) or None,
-        "finish_reason": reply.finish_reason,
-        "first_token_s": first_s if first_ms is None else first_ms / 1000,
+        Attr.MODEL: model,
+        Attr.PROVIDER: _PROVIDER_NAMES.get(provider, provider) or None,
+        Attr.FINISH_REASON: reply.finish_reason,
+        Attr.FIRST_TOKEN_S: first_s if first_ms is None else first_ms / 1000,
     }
     span.attrs |= {name: value for name, value in stated.items() if value is not None}
     read_usage(span, attributes, reply.usage)

@@ -8,14 +8,14 @@ from typing import Any, Literal
 import msgspec
 
 from unspool.model.errors import UnspoolError
+from unspool.model.keys import Info
 from unspool.model.runs import Run
 from unspool.model.scores import Value
 
 Verdict = Literal["same", "changed", "better", "worse", "error"]
 VERDICTS: tuple[Verdict, ...] = ("worse", "error", "better", "changed", "same")
-# An eval is stored as one run that has this label, and its result in `info` under `RESULT_KEY`.
+# An eval is stored as one run that has this label, and its result in `info` under `Info.EVAL`.
 SUMMARY_LABEL = {"eval_summary": "true"}
-RESULT_KEY = "eval"
 
 
 @dataclass
@@ -124,7 +124,7 @@ class Evaluation:
 
 def evaluation_in(run: Run) -> Evaluation:
     try:
-        return msgspec.convert(run.info.get(RESULT_KEY), Evaluation)
+        return msgspec.convert(run.info.get(Info.EVAL), Evaluation)
     except msgspec.ValidationError:
         raise UnspoolError(
             f"run {run.short_id} holds no result of an eval",

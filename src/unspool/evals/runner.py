@@ -16,11 +16,12 @@ from unspool.evals import keeping, verdict
 from unspool.evals.budget import Budget
 from unspool.evals.checks import Check, Checks
 from unspool.evals.judge import Judge
-from unspool.evals.result import RESULT_KEY, SUMMARY_LABEL, CaseResult, Evaluation, Trial
+from unspool.evals.result import SUMMARY_LABEL, CaseResult, Evaluation, Trial
 from unspool.evals.suites import Case, Suite, shown, suite_named
 from unspool.evals.trial import Setup, run_trial
 from unspool.launch.changes import swaps_from
 from unspool.model.errors import UnspoolError
+from unspool.model.keys import Info
 from unspool.model.runs import iso_time
 from unspool.model.scores import Score
 from unspool.model.text import one_line, plural
@@ -105,7 +106,7 @@ def evaluate(
         totals,
         results,
     )
-    stored.add_info({RESULT_KEY: evaluation.to_json()})
+    stored.add_info({Info.EVAL: evaluation.to_json()})
     stored.finish("ok")
     return evaluation
 
@@ -143,7 +144,7 @@ def _named_check(check: Check | str) -> tuple[str, Check]:
 def _open_summary(suite: Suite, settings: Settings) -> OpenRun:
     if not settings.content:
         raise UnspoolError("an eval compares the content of runs", hint="turn `content` on for it")
-    data = {"meta": SUMMARY_LABEL | {"suite": suite.name}}
+    data = {Info.META: SUMMARY_LABEL | {"suite": suite.name}}
     run = OpenRun.create(f"eval {suite.name}", settings, data)
     if not run.stored:
         raise UnspoolError("an eval is stored as runs, and needs a store", hint="give --dir")

@@ -28,11 +28,11 @@ _OPERATIONS = {
     "retrieval": ("retrieval", "gen_ai.data_source.id"),
 }
 _FROM_ATTRS = {
-    "call_id": "gen_ai.tool.call.id",
-    "group": "gen_ai.conversation.id",
-    "model": "gen_ai.response.model",
-    "first_token_s": "gen_ai.response.time_to_first_chunk",
-    "otel_trace_id": "unspool.otel_trace_id",
+    Attr.CALL_ID: "gen_ai.tool.call.id",
+    Attr.GROUP: "gen_ai.conversation.id",
+    Attr.MODEL: "gen_ai.response.model",
+    Attr.FIRST_TOKEN_S: "gen_ai.response.time_to_first_chunk",
+    Attr.OTEL_TRACE_ID: "unspool.otel_trace_id",
 }
 _USAGE = {
     "input_tokens": "gen_ai.usage.input_tokens",

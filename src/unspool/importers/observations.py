@@ -9,7 +9,7 @@ from msgspec import to_builtins
 from unspool.dialects.any_shape import first, read_prompt, read_reply, read_tools
 from unspool.dialects.payloads import context_note, tool_arguments, tool_result
 from unspool.model.foreign import ForeignRun, ForeignSpan, derived_id
-from unspool.model.keys import Attr
+from unspool.model.keys import Attr, Info
 from unspool.model.messages import Usage
 from unspool.providers.loose import dumped, obj
 
@@ -37,10 +37,10 @@ def fill(
         model = reply.model or model or prompt.model
         span.name = model or span.name
         stated = {
-            "model": model,
-            "usage": to_builtins(reply.usage),
-            "cost_usd": cost_usd,
-            "first_token_s": first_token and round(max(0.0, first_token - span.started), 6),
+            Attr.MODEL: model,
+            Attr.USAGE: to_builtins(reply.usage),
+            Attr.COST_USD: cost_usd,
+            Attr.FIRST_TOKEN_S: first_token and round(max(0.0, first_token - span.started), 6),
         }
         span.attrs |= {name: value for name, value in stated.items() if value}
     elif span.kind == "tool":
@@ -63,5 +63,5 @@ def whole_run(format: str, trace_id: str, spans: list[ForeignSpan]) -> ForeignRu
     spans.sort(key=lambda span: (span.started, span.started - (span.ended or 0)))
     shape = sorted((span.id, span.ended is None) for span in spans)
     name = next((span.name for span in spans if span.parent is None), spans[0].name)
-    run = ForeignRun(derived_id(format, trace_id, shape), name, spans, {"trace_ids": [trace_id]})
+    run = ForeignRun(derived_id(format, trace_id, shape), name, spans, {Info.TRACE_IDS: [trace_id]})
     return run.close()

@@ -14,13 +14,13 @@ from unspool.importers.masked_again import masked_again
 from unspool.importers.run_bytes import run_bytes
 from unspool.importers.telemetry import KEPT_OF_HEADER
 from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan
-from unspool.model.keys import Info
+from unspool.model.keys import Attr, Info
 from unspool.model.runs import ErrorInfo, Note, Run, Span
 from unspool.settings import Settings
 from unspool.store.reader import LineParser
 from unspool.values.masking.masker import masker_for
 
-_FOR_REPLAY_ONLY = ("signature", "open_ended")
+_FOR_REPLAY_ONLY = (Info.SIGNATURE, Info.OPEN_ENDED)
 
 
 def import_own(data: bytes, source: str, intake: Intake) -> Imported:
@@ -83,13 +83,13 @@ def foreign_span(span: Span) -> ForeignSpan:
     attrs = dict(span.attrs)
     if call := span.call:
         stated = {
-            "model": call.model,
-            "provider": call.provider,
-            "usage": msgspec.to_builtins(call.usage) or None,
-            "cost_usd": call.cost_usd,
-            "first_token_s": call.first_token_s,
-            "finish_reason": call.reply.finish_reason,
-            "streamed": call.streamed or None,
+            Attr.MODEL: call.model,
+            Attr.PROVIDER: call.provider,
+            Attr.USAGE: msgspec.to_builtins(call.usage) or None,
+            Attr.COST_USD: call.cost_usd,
+            Attr.FIRST_TOKEN_S: call.first_token_s,
+            Attr.FINISH_REASON: call.reply.finish_reason,
+            Attr.STREAMED: call.streamed or None,
         }
         attrs |= {name: value for name, value in stated.items() if value is not None}
     return ForeignSpan(

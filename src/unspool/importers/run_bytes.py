@@ -9,6 +9,7 @@ import msgspec
 
 from unspool.model.events import REF
 from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan
+from unspool.model.keys import Info
 from unspool.recorder.compose import Composer
 from unspool.settings import Settings
 
@@ -20,7 +21,7 @@ def header_bytes(run: ForeignRun, settings: Settings) -> bytes:
 
 def info_bytes(run: ForeignRun, settings: Settings) -> bytes:
     """What a later part of a trace adds to the header. Its root, which names it, comes last."""
-    data = {**run.info, "name": run.name} if run.name else run.info
+    data = {**run.info, Info.NAME: run.name} if run.name else run.info
     return Composer(settings).line({"type": "info", "time": run.start_time(), "data": data})
 
 

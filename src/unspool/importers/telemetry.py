@@ -12,7 +12,16 @@ from unspool.model.keys import Info
 from unspool.model.text import one_line
 from unspool.providers.loose import Json, dumped, obj, string
 
-KEPT_OF_HEADER = ("groups", "meta", "content", "versions", "git", "python", "replay_of", "timed")
+KEPT_OF_HEADER = (
+    Info.GROUPS,
+    Info.META,
+    Info.CONTENT,
+    Info.VERSIONS,
+    Info.GIT,
+    Info.PYTHON,
+    Info.REPLAY_OF,
+    Info.TIMED,
+)
 
 
 def new_span(name: Any, trace: Any, id: Any, parent: Any, start: Any, end: Any) -> TelemetrySpan:

@@ -86,7 +86,7 @@ class replay:
             for words in replay.announcements(variables):
                 print(f"unspool: {words}", file=sys.stderr)
             stack.enter_context(environment_with(variables))
-            data = {**replay.header, "groups": []}
+            data = {**replay.header, Info.GROUPS: []}
             block = RunBlock(replay.source.name, replay.settings, data, apart=True)
             replay.receipt.id = stack.enter_context(whole_process_in(block)).id
             player = Player(replay.plan)

@@ -169,7 +169,7 @@ def allowed_writes(replay: Replay) -> Iterator[None]:
 
 
 def _open_run(replay: Replay, argv: list[str], cwd: str) -> OpenRun:
-    data = {"meta": replay.source.meta, **replay.header}
+    data = {Info.META: replay.source.meta, **replay.header}
     run = record.open_run(replay.source.name, argv, cwd, replay.settings, data)
     if not run.stored:
         raise UnspoolError("a replay is a run too, and needs a store", hint="give --dir")

@@ -33,8 +33,8 @@ HASH_SEED = "PYTHONHASHSEED"
 def open_run(
     name: str, command: Sequence[str], cwd: str, settings: Settings, data: dict[str, Any]
 ) -> OpenRun:
-    header = process.header_data(settings, {**data, "command": list(command), "cwd": cwd})
-    del header["python"]  # The program's own interpreter adds this.
+    header = process.header_data(settings, {**data, Info.COMMAND: list(command), Info.CWD: cwd})
+    del header[Info.PYTHON]  # The program's own interpreter adds this.
     return OpenRun.create(name, settings, header)
 
 
@@ -45,7 +45,7 @@ def finish_opening(run: OpenRun, command: Sequence[str], cwd: str) -> None:
 
     if run.settings.content:
         with shielded("signing the run"):
-            signed = process.header_data(run.settings, {"command": list(command), "cwd": cwd})
+            signed = process.header_data(run.settings, {Info.COMMAND: list(command), Info.CWD: cwd})
             stored, _ = run.composer.clean({"type": "info", "data": signed})
             run.add_info({Info.SIGNATURE: Signer(run.id).of_command(plain(stored)["data"])})
     with shielded("starting a run's services"):

@@ -114,8 +114,8 @@ class Replay:
     @property
     def header(self) -> dict[str, Any]:
         """What the replay's own run starts with."""
-        header = {"replay_of": self.source.id, "own_memory": self.plan.own_memory}
-        meta = {"meta": self.source.meta | self.labels} if self.labels else {}
+        header = {Info.REPLAY_OF: self.source.id, Info.OWN_MEMORY: self.plan.own_memory}
+        meta = {Info.META: self.source.meta | self.labels} if self.labels else {}
         # Input that is not served is not taped either.
         lacks = [Lacks.STDIN] if self.tape.lacks(Lacks.STDIN) else []
         is_cut = self.tape.records.info.get(Info.STDIN) == "cut"

@@ -14,7 +14,7 @@ import msgspec
 from unspool.model.files import FileChange
 from unspool.model.keys import Info
 
-_SIGNED = ("command", "cwd", "endpoints", "tools")
+_SIGNED = (Info.COMMAND, Info.CWD, Info.ENDPOINTS, Info.TOOLS)
 _KEY_BYTES = 32
 
 

@@ -27,7 +27,7 @@ def _is_untaped(run: Run, tape: Tape, tool: Span) -> bool:
     delegates = any(below.kind in ("agent", "workflow", "step") for below in tool.walk())
     # A framework reports a call that it turned down, or set aside, as a tool span too.
     never_ran = Attr.FRAMEWORK in tool.attrs and tape.stated_status(tool.id) != "ok"
-    is_listed = any(tool.attrs.get(name) for name in ("hosted", "rerun", "reentered"))
+    is_listed = any(tool.attrs.get(name) for name in (Attr.HOSTED, Attr.RERUN, Attr.REENTERED))
     return not (delegates or never_ran or is_listed)
 
 

@@ -62,7 +62,7 @@ from unspool.recorder.runs import new_id
 from unspool.recorder.spans import OpenSpan
 
 _POLL_S = 0.01
-_RETOLD = ("server", "reported_error")
+_RETOLD = (Attr.SERVER, Attr.REPORTED_ERROR)
 
 
 class Player(Choices):

@@ -8,6 +8,7 @@ from typing import Any
 from unspool.calls.random_state import put_random_back
 from unspool.calls.taping import Taping
 from unspool.model.events import Lacks
+from unspool.model.keys import Attr
 from unspool.model.tags import comparable
 from unspool.playback.differences import diff_lines
 from unspool.playback.put_back import Updater
@@ -34,7 +35,7 @@ class Answer(Served):
     @property
     def returns(self) -> str | None:
         """Whether the function returned a coroutine or a kind of generator, and not its result."""
-        return self._attrs.get("returns")
+        return self._attrs.get(Attr.RETURNS)
 
     def give(self, taping: Taping) -> Any:
         try:
@@ -56,12 +57,12 @@ class Answer(Served):
         return self._restorer.restore(self._output())
 
     def _result(self, taping: Taping) -> Any:
-        self._change(taping, self._attrs.get("changes"))
+        self._change(taping, self._attrs.get(Attr.CHANGES))
         self._leave_as_it_did(taping)
         self._raise_its_error()
         if self._replacement is not None:
             return self._replaced(self._replacement)
-        name = self._attrs.get("same_as")
+        name = self._attrs.get(Attr.SAME_AS)
         if name and taping.watched and (same := taping.watched.named(name)) is not None:
             return same
         return self._restorer.restore(self._output())
@@ -99,7 +100,7 @@ class Answer(Served):
             for item in self._replaced(self._replacement) or ():
                 yield item
             return
-        steps = self._attrs.get("steps", {})
+        steps = self._attrs.get(Attr.STEPS, {})
         items = self._output() or ()
         for at, item in enumerate(items):
             self._change(taping, steps.get(str(at), {}).get("changes"))
@@ -134,7 +135,7 @@ class Answer(Served):
     def _leave_as_it_did(self, taping: Taping) -> None:
         self._put_context_back(taping.context)
         self._change_files(taping.span)
-        if drawn := self._attrs.get("random"):
+        if drawn := self._attrs.get(Attr.RANDOM):
             put_random_back(drawn)
 
     def _updater(self) -> Updater:
@@ -147,11 +148,11 @@ class Answer(Served):
             self._updater().apply(self._state.matcher.gave(changes), arguments, owner)
 
     def _put_context_back(self, context: Any) -> None:
-        if context is None or "context" not in self._attrs or not self._applies_its_context():
+        if context is None or Attr.CONTEXT not in self._attrs or not self._applies_its_context():
             return
         if paths := self._state.tape.context_paths.get(self._entry.number):
             now = Encoder(NO_MASKS, Detail.SERVED).encode(context)
-            wanted = with_changes(now, self._attrs["context"], paths, self._state.matcher.gave)
+            wanted = with_changes(now, self._attrs[Attr.CONTEXT], paths, self._state.matcher.gave)
             self._updater().put(context, wanted)
 
     def _applies_its_context(self) -> bool:
@@ -171,7 +172,7 @@ class Answer(Served):
     def _raise_its_error(self) -> None:
         entry = self._entry
         line = entry.read or (entry.record and entry.record.end)
-        error = self._attrs.get("raised") or (line and self._value(line.error))
+        error = self._attrs.get(Attr.RAISED) or (line and self._value(line.error))
         if error and self._replacement is None:
             raise self._restorer.error(error)
 

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from unspool.model.keys import Info
 from unspool.pytest_plugin.recordings import recording_of, recording_to, replay_of
 
 if TYPE_CHECKING:
     from unspool.launch.replay import Replay
     from unspool.recorder.runs import OpenRun
 
-_BODY_ENDED = "test_body_ended"
 _SECTION = "unspool receipt"
 _REFUSAL = "unspool refusal"
 
@@ -197,10 +197,10 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     try:
         with _mismatch_fails(item):
             yield
-        until = test.replay.source.info.get(_BODY_ENDED, inf) if test.replay else inf
+        until = test.replay.source.info.get(Info.TEST_BODY_ENDED, inf) if test.replay else inf
     finally:
         if test.recording is not None:
-            test.recording.add_info({_BODY_ENDED: test.recording.now()})
+            test.recording.add_info({Info.TEST_BODY_ENDED: test.recording.now()})
         stopped = isinstance(sys.exception(), KeyboardInterrupt)
         if test.replay and not stopped and (mismatches := test.replay.mismatches_until(until)):
             raise failure_for(item, mismatches[0]) from None

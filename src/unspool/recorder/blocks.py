@@ -130,15 +130,15 @@ class RunBlock(Block):
     def _start(self) -> OpenSpan | None:
         if not self._apart and (outer := current() or process.inherited()):
             outer.run.tighten(self._settings._replace(content=True))
-            if meta := self._data.get("meta"):
+            if meta := self._data.get(Info.META):
                 outer.run.add_info({Info.META: meta})
-            attrs = {Attr.GROUP: groups[0]} if (groups := self._data.get("groups")) else None
+            attrs = {Attr.GROUP: groups[0]} if (groups := self._data.get(Info.GROUPS)) else None
             return start("workflow", self._name, attrs=attrs, private=not self._settings.content)
         if self._settings.disable:
             return None
         each, data = process.State.each or {}, dict(self._data)
-        data["groups"] = [*each.get("groups", ()), *data.get("groups", ())]
-        data["meta"] = {**each.get("meta", {}), **(data.get("meta") or {})}
+        data[Info.GROUPS] = [*each.get(Info.GROUPS, ()), *data.get(Info.GROUPS, ())]
+        data[Info.META] = {**each.get(Info.META, {}), **(data.get(Info.META) or {})}
         header = process.header_data(self._settings, data)
         return root_of(OpenRun.create(self._name, self._settings, header, self._path))
 

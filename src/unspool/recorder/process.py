@@ -25,11 +25,15 @@ _KEPT = (Info.TOOLS, Info.INTEGRATIONS)
 
 
 def header_data(chosen: Settings, extra: dict[str, Any]) -> dict[str, Any]:
-    data = {"cwd": os.getcwd(), "python": sys.version.split()[0], "versions": State.versions}
+    data = {
+        Info.CWD: os.getcwd(),
+        Info.PYTHON: sys.version.split()[0],
+        Info.VERSIONS: State.versions,
+    }
     # A replay records again, and has to mask and tape the same things.
     kept = {name: getattr(chosen, name) for name in _KEPT}
-    extra = {"output": chosen.output and "kept", **extra}
-    kept["missing_hooks"] = State.missing_hooks
+    extra = {Info.OUTPUT: chosen.output and "kept", **extra}
+    kept[Info.MISSING_HOOKS] = State.missing_hooks
     extra = {**surroundings(), **{name: list(value) for name, value in kept.items()}, **extra}
     return data | stated_rules(chosen) | {name: value for name, value in extra.items() if value}
 
@@ -40,7 +44,7 @@ def open_run_for(name: str, asked: bool) -> OpenRun | None:
     chosen, extra = settings(), dict(State.each or {})
     if chosen.disable:
         return None
-    return OpenRun.create(extra.pop("name", None) or name, chosen, header_data(chosen, extra))
+    return OpenRun.create(extra.pop(Info.NAME, None) or name, chosen, header_data(chosen, extra))
 
 
 def inherited() -> OpenSpan | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from unspool.model.keys import Info
 from unspool.recorder import process
 from unspool.recorder.current import current
 from unspool.recorder.faults import shielded
@@ -76,7 +77,7 @@ def begin(name: str) -> RequestRun | None:
         chosen, extra = process.settings(), dict(process.State.each or {})
         if chosen.disable or current() is not None or process.inherited() is not None:
             return None
-        given = extra.pop("name", None)
+        given = extra.pop(Info.NAME, None)
         run = RequestRun.create(given or name, chosen, process.header_data(chosen, extra))
         run.root, run.named = root_of(run), bool(given)
         return run

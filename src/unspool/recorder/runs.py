@@ -147,7 +147,7 @@ class OpenRun:
     ) -> None:
         """Name the run, link it to others by a group, or add labels to find it by."""
         self.named |= bool(name)
-        given = {"name": name, "groups": group is not None and [str(group)], "meta": meta}
+        given = {Info.NAME: name, Info.GROUPS: group is not None and [str(group)], Info.META: meta}
         self.add_info({key: value for key, value in given.items() if value})
 
     def finish(self, status: str, error: Any = None, data: dict[str, Any] | None = None) -> None:

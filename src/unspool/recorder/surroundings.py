@@ -34,9 +34,9 @@ def surroundings() -> dict[str, object]:
     """Keys by name only."""
     names = [name for name in os.environ if "_" in name]
     return {
-        "endpoints": {name: os.environ[name] for name in names if is_endpoint(name)},
-        "utc_offset": time.localtime().tm_gmtoff,
-        "key_names": sorted(filter(is_key, names)),
+        Info.ENDPOINTS: {name: os.environ[name] for name in names if is_endpoint(name)},
+        Info.UTC_OFFSET: time.localtime().tm_gmtoff,
+        Info.KEY_NAMES: sorted(filter(is_key, names)),
     }
 
 

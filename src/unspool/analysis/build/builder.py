@@ -191,7 +191,7 @@ class Builder:
             info[Info.REPLAY_OF] if isinstance(info.get(Info.REPLAY_OF), str) else None,
             spans,
             notes=[self._note(line) for line in records.notes],
-            info={name: value for name, value in info.items() if name != "crash"},
+            info={name: value for name, value in info.items() if name != Info.CRASH},
             exit_code=ending.get("code") if isinstance(ending.get("code"), int) else None,
             signal=str(ending["signal"]) if ending.get("signal") else None,
             path=self._path,

@@ -54,7 +54,7 @@ def aspects_of(facts: Facts, span: Span) -> Aspects:
         gave["route"] = span.attrs.get(Attr.TO) or span.name
     elif span.kind in CONTAINERS:
         if span.kind == "agent" and not span.totals.model_calls:
-            given = {key: span.attrs.get(key) for key in ("instructions", "tools")}
+            given = {key: span.attrs.get(key) for key in (Attr.INSTRUCTIONS, Attr.TOOLS)}
         if not span.children:
             gave["result"] = span.output
     else:

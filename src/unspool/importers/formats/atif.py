@@ -26,7 +26,7 @@ def read(source: Source) -> Iterator[ForeignRun]:
         steps = [step for step in objects(record.get("steps")) if not step.get("is_copied_context")]
         timed = all(step.get("timestamp") for step in steps if step.get("source") == "agent")
         name = string(obj(record.get("agent")).get("name")) or "agent"
-        run = ForeignRun(derived_id("atif", record), name, info={"timed": timed})
+        run = ForeignRun(derived_id("atif", record), name, info={Info.TIMED: timed})
         run.info[Info.META] = {"session_id": record["session_id"]} if "session_id" in record else {}
         _Trajectory(run, record, None if timed else ticks()).read(record, None)
         if run.spans:

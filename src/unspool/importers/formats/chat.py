@@ -16,7 +16,7 @@ from unspool.importers.documents import Source
 from unspool.importers.fields import FieldError
 from unspool.importers.formats import Importer
 from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan, derived_id
-from unspool.model.keys import Attr
+from unspool.model.keys import Attr, Info
 from unspool.model.messages import Message, Part, Prompt, Reply
 from unspool.model.text import one_line
 from unspool.providers.loose import Json, array, obj, string
@@ -81,7 +81,7 @@ def _run(record: Json, key: str, name: str, started: float) -> ForeignRun:
         k: v for k, v in others.items() if isinstance(v, str | int | float) and len(str(v)) < 200
     }
     kept = {k: v for k, v in others.items() if k not in meta}
-    run = ForeignRun(derived_id("chat", record), name, info={"timed": False, "meta": meta})
+    run = ForeignRun(derived_id("chat", record), name, info={Info.TIMED: False, Info.META: meta})
     clock = (started + tick * _TICK_S for tick in count())
     agent = ForeignSpan(derived_id(run.id), None, "agent", "assistant", next(clock))
     agent.attrs = {"record": kept} if kept else {}

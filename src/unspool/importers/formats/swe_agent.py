@@ -12,7 +12,7 @@ from unspool.importers.fields import tally
 from unspool.importers.formats import Importer
 from unspool.importers.threads import Thread, ticks
 from unspool.model.foreign import ForeignRun, ForeignSpan, derived_id
-from unspool.model.keys import Attr
+from unspool.model.keys import Attr, Info
 from unspool.model.messages import Message, Part, Reply
 from unspool.providers.loose import Json, array, at, dumped, obj, objects, string
 
@@ -26,7 +26,7 @@ def read(source: Source) -> Iterator[ForeignRun]:
         info = obj(record.get("info"))
         meta = {"exit_status": info["exit_status"]} if info.get("exit_status") else {}
         name = PurePath(source.name).name.partition(".")[0] or "swe-agent"
-        run = ForeignRun(derived_id("swe", record), name, info={"timed": False, "meta": meta})
+        run = ForeignRun(derived_id("swe", record), name, info={Info.TIMED: False, Info.META: meta})
         thread = Thread(run, "swe-agent")
         _read_history(record, thread)
         if thread.agent is not None:

@@ -45,7 +45,7 @@ class Details:
         found: Detail = {
             "span": span.id if span else None,
             "error": subject.error,
-            "attrs": span.attrs if span else _without(run.info, "signature"),
+            "attrs": span.attrs if span else _without(run.info, Info.SIGNATURE),
             "notes": [
                 _note(n)
                 for n in with_output_joined(subject.notes)

@@ -141,7 +141,11 @@ def _marks(span: Span) -> Iterator[str]:
     if span.inferred:
         yield "inferred"
     if attrs := span.attrs:
-        for name, mark in (("triggered", "tripped"), ("hosted", "hosted"), ("server", "mcp")):
+        for name, mark in (
+            (Attr.TRIGGERED, "tripped"),
+            (Attr.HOSTED, "hosted"),
+            (Attr.SERVER, "mcp"),
+        ):
             if attrs.get(name):
                 yield mark
         if how := attrs.get(Attr.REPLAY):

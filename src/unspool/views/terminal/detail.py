@@ -8,6 +8,7 @@ from typing import Any
 
 from unspool.analysis.context_window import Window, window_of
 from unspool.model.commands import command_in
+from unspool.model.keys import Attr
 from unspool.model.messages import Message, Part
 from unspool.model.runs import ModelCall, Run, Span
 from unspool.model.text import one_line, plural
@@ -26,7 +27,9 @@ _BAR = 20
 def brief_lines(span: Span) -> Iterator[Line]:
     """For a model call, only what it was told since its last answer."""
     if span.call is None:
-        content = {key: span.attrs.get(key) for key in ("instructions", "tools", "handoffs")}
+        content = {
+            key: span.attrs.get(key) for key in (Attr.INSTRUCTIONS, Attr.TOOLS, Attr.HANDOFFS)
+        }
         for name, value in {**content, "input": span.input, "output": span.output}.items():
             if value not in (None, []):
                 yield _field(name, preview(value, _BRIEF))
