@@ -12,6 +12,7 @@ from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan
 from unspool.model.keys import Info
 from unspool.recorder.compose import Composer
 from unspool.settings import Settings
+from unspool.values.encode import Reference
 
 
 def header_bytes(run: ForeignRun, settings: Settings) -> bytes:
@@ -63,11 +64,9 @@ class _Lines:
     def add_span(self, span: ForeignSpan) -> None:
         start = {"type": "start", "time": span.started, "span": span.id, "parent": span.parent}
         start |= {"kind": span.kind, "name": span.name, "input": span.input}
-        line, size = self._composer.clean(_present({**start, "attrs": span.attrs or None}))
-        assert line is not None
-        if span.continues is not None:
-            self._link_history(span, line)
-        self.written.append(self._composer.dump(line, size))
+        if span.continues is not None and isinstance(span.input, dict):
+            start["input"] = span.input | {"messages": self._linked_history(span)}
+        self.add({**start, "attrs": span.attrs or None})
         self._add_end(span, span.notes)
 
     def continue_span(self, span: ForeignSpan, stored_end: float) -> None:
@@ -88,17 +87,16 @@ class _Lines:
                 {"type": "update", "time": span.started, "span": span.id, "output": span.output}
             )
 
-    def _link_history(self, span: ForeignSpan, line: dict[str, Any]) -> None:
+    def _linked_history(self, span: ForeignSpan) -> Reference | None:
         """Store the messages as the earlier ones plus the new, without masking those again."""
-        prompt = line.get("input")
-        if not isinstance(prompt, dict):
-            return
-        added = prompt.get("messages", [])
+        new = {"type": "start", "input": list(span.input.get("messages", []))}
+        if (added := (self._composer.clean(new)[0] or {}).get("input")) is None:
+            return None
         earlier, kept = self._histories.get(span.continues or "", (None, 0))
         data = {REF: earlier, "keep": kept, "add": added} if earlier else added
         id = self._count_history(span, added)
         self.written.append(msgspec.json.encode({"type": "value", "id": id, "data": data}) + b"\n")
-        prompt["messages"] = {REF: id}
+        return Reference(id)
 
     def _count_history(self, span: ForeignSpan, added: list[Any]) -> str:
         """The id of its value, which a later part of the run has to know too."""

@@ -45,7 +45,7 @@ def asked_of(span: OpenSpan | None, kind: str, name: str, value: Any, label: str
 
     def typed(masker: Masker) -> Any:
         is_recorded = kind == "model" and masker is not NO_MASKS
-        lists = span.run.composer.lists_in_requests if span and is_recorded else None
+        lists = span.run.composer.lists[True, False] if span and is_recorded else None
         return Encoder(masker, Detail.MATCHED, lists=lists).encode(value, kind in ("model", "http"))
 
     def encoded(masker: Masker) -> Any:

@@ -14,6 +14,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from unspool.recorder.runs import OpenRun
+from unspool.recorder.spans import OpenSpan
 
 OF_TASK = "_unspool_branch"  # Of a thread, too.
 
@@ -22,54 +23,71 @@ _NAMED = frozenset({FunctionType, MethodType, BuiltinFunctionType, CoroutineType
 
 
 class Branch:
-    """Most tasks make no call, so a name is worked out only when it is asked for."""
+    """Most tasks make no call, so one is made from an `Origin` only when it is asked for."""
 
-    __slots__ = ("_name", "_origin", "_started", "run_id")
+    __slots__ = ("name", "run_id", "started")
 
-    def __init__(self, run_id: str, origin: tuple[Branch, str, int] | None) -> None:
-        self.run_id, self._origin, self._name = run_id, origin, ""
-        self._started: dict[str, int] = {}
+    def __init__(self, run_id: str, name: str) -> None:
+        self.run_id, self.name = run_id, name
+        # Each kind of work has its own count, as a library starts more when it connects.
+        self.started: dict[str, int] = {}
 
-    def child(self, work: str) -> Branch:
-        """Each kind of `work` has its own count, as a library starts more when it connects."""
-        number = self._started[work] = self._started.get(work, 0) + 1
-        self.name()  # So that no branch keeps a long line of others alive.
-        return Branch(self.run_id, (self, work, number))
 
-    def name(self) -> str:
-        if (origin := self._origin) is not None:
-            path = f"{origin[0]._name} {origin[1]} {origin[2]}"
-            self._name, self._origin = f"{crc32(path.encode(errors='replace')):08x}", None
-        return self._name
+# The branch that started a thread or task, the name of its work, and its number among such.
+Origin = tuple[Branch, str, int]
 
 
 class _OfThread(_local):
     """Of the task that a pool's worker is running."""
 
-    branch: Branch | None = None
+    _unspool_branch: Branch | Origin | None = None
 
 
 of_thread = _OfThread()
 _roots: WeakKeyDictionary[OpenRun, Branch] = WeakKeyDictionary()
 
 
-def _running(run: OpenRun) -> Branch | None:
+def _running(run: OpenRun, task: Any) -> Branch:
+    holder, found = task, getattr(task, OF_TASK, None)
+    if found is None and (found := getattr(holder := of_thread, OF_TASK)) is None:
+        threads = sys.modules.get("threading")
+        found = getattr(holder := threads and threads._active.get(get_ident()), OF_TASK, None)
+    if type(found) is tuple:
+        parent, work, number = found
+        path = f"{parent.name} {work} {number}".encode(errors="replace")
+        setattr(holder, OF_TASK, found := Branch(parent.run_id, f"{crc32(path):08x}"))
+    if isinstance(found, Branch) and found.run_id == run.id:
+        return found
+    return _roots.get(run) or _roots.setdefault(run, Branch(run.id, ""))
+
+
+def current_task() -> Any:
     asyncio: Any = sys.modules.get("asyncio")
     loop = asyncio._get_running_loop() if hasattr(asyncio, "current_task") else None
-    found = getattr(asyncio.current_task(loop), OF_TASK, None) if loop else None
-    if (found := found or of_thread.branch) is None and (threads := sys.modules.get("threading")):
-        found = getattr(threads._active.get(get_ident()), OF_TASK, None)
-    return found if found is not None and found.run_id == run.id else None
+    return asyncio.current_task(loop) if loop else None
 
 
 def branch_name(run: OpenRun) -> str:
-    return found.name() if (found := _running(run)) else ""
+    return _running(run, current_task()).name
 
 
-def new_branch(run: OpenRun, work: Any) -> Branch:
-    """For a function or a coroutine that is handed to another thread or task."""
-    while isinstance(work, partial):
-        work = work.func
-    name = (work if type(work) in _NAMED else type(work)).__qualname__
-    parent = _running(run) or _roots.get(run) or _roots.setdefault(run, Branch(run.id, None))
-    return parent.child(name)
+def origin_of(work: Any, here: OpenSpan, task: Any) -> Origin | None:
+    """For a function or a coroutine that `task`, or else this thread, hands to another one.
+
+    A replay starts none of a tool's threads and tasks, so those do not count.
+    """
+    above: OpenSpan | None = here
+    while above is not None:
+        if above.taped:
+            return None
+        above = above.parent
+    parent = getattr(task, OF_TASK, None)
+    if type(parent) is not Branch or parent.run_id != here.run.id:
+        parent = _running(here.run, task)
+    if type(work) is not CoroutineType:
+        while isinstance(work, partial):
+            work = work.func
+        work = work if type(work) in _NAMED else type(work)
+    name, started = work.__qualname__, parent.started
+    number = started[name] = started.get(name, 0) + 1
+    return parent, name, number

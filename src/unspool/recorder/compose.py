@@ -11,14 +11,16 @@ from unspool.recorder.faults import warn_once
 from unspool.recorder.no_content import without_content
 from unspool.settings import Settings
 from unspool.store.encoding import json_encoder
-from unspool.store.packing import Packer
-from unspool.values.encode import Detail, Encoder
+from unspool.store.packing import Draft, Packer
+from unspool.values.encode import MAX_VALUE_SIZE, Detail, Encoder
 from unspool.values.long_lists import LongLists
 from unspool.values.masking.masker import masker_for
 
 MAX_NAME_CHARS = 500
-_PACK_ABOVE = 320
 PAYLOADS = ("input", "output", "attrs", "data", "error")
+_PAYLOADS = frozenset(PAYLOADS)
+_SHOWN = Detail.SHOWN
+_OF_THE_WIRE = ("request", "response", "chunk")
 
 
 class Composer:
@@ -26,70 +28,84 @@ class Composer:
 
     def __init__(self, settings: Settings) -> None:
         self.masker = masker_for(settings)
-        self._lists, self.lists_in_requests = LongLists(fixed=False), LongLists(fixed=True)
+        self.packer = Packer()
+        # By whether they are of a body, and whether they hold references.
+        self.lists = {
+            (of, packed): LongLists(fixed=of) for of in (True, False) for packed in (True, False)
+        }
         self._encode = json_encoder()
         self._content = settings.content
-        self._packer = Packer()
 
     def header(self, id: str, name: str, time: float, data: dict[str, Any]) -> bytes:
         line = {"type": "run", "format": FORMAT_VERSION, "id": id, "time": time, "name": name}
-        return self.line({**line, "data": data})
+        return self._encode(self.clean({**line, "data": data})[0]) + b"\n"
 
     def line(self, line: dict[str, Any]) -> bytes:
-        cleaned, size = self.clean(dict(line))
-        return self.dump(cleaned, size) if cleaned else b""
+        """For a file that is put together in memory, where no write can fail."""
+        cleaned, draft = self.clean(line, packed=True)
+        if draft is not None:
+            draft.keep()
+        return self.dump(cleaned, draft) if cleaned else b""
 
     def clean(
-        self, line: dict[str, Any], private: bool = False, describe: bool = False
-    ) -> tuple[dict[str, Any] | None, int]:
-        """Encode and mask the line in place. Gives it, or None, with the size of its payloads."""
+        self,
+        line: dict[str, Any],
+        private: bool = False,
+        describe: bool = False,
+        packed: bool = False,
+    ) -> tuple[dict[str, Any] | None, Draft | None]:
+        """An encoded and masked copy, or None. If `packed`, its large values are in the draft."""
         if private or not self._content:
             if (kept := without_content(line)) is None:
-                return None, 0
+                return None, None
             line = kept
-        masker, size = self.masker, 0
-        lists = self.lists_in_requests if line["type"] == "request" else self._lists
-        masker.refresh()
-        for field in PAYLOADS:
-            if field not in line:
-                continue
-            ours = field != "input" and field != "output"
-            detail = Detail.MATCHED if field == "input" else Detail.SHOWN
-            if field == "output" and (describe or line["type"] == "read"):
-                detail = Detail.DESCRIBED if describe else Detail.SERVED
-            try:
-                version, encoder = masker.version, Encoder(masker, detail, lists=lists)
-                value = encoder.encode(line[field], ours)
-                if masker.version != version:  # A value learned late may also stand earlier.
-                    encoder = Encoder(masker, detail, lists=lists)
-                    value = encoder.encode(line[field], ours)
-                size += encoder.size
-                if encoder.was_cut:
-                    line["cut"] = True
-            except Exception as error:
-                warn_once("a value could not be encoded or masked, and was left out", error)
-                value, line["cut"] = self._dropped(line, field), True
-            line[field] = value
-        name = line.get("name")
-        if name is not None and not (hash(name) in masker.clean and name.isascii()):
-            line["name"] = self._name(name)
-        return line, size
+        masker, cleaned, draft = self.masker, line.copy(), None
+        if fields := _PAYLOADS.intersection(line):
+            masker.refresh()
+            for _ in range(2):  # A secret that is learned on the way may also stand earlier.
+                version, draft = masker.version, Draft(self.packer) if packed else None
+                for field in fields:
+                    self._encode_field(line, field, describe, draft, cleaned)
+                if masker.version == version:
+                    break
+        if (name := line.get("name")) is not None:
+            if not fields:
+                masker.refresh()
+            if (
+                hash(name) not in masker.clean
+                or type(name) is not str
+                or len(name) > MAX_NAME_CHARS
+            ):
+                cleaned["name"] = self._name(name)
+        return cleaned, draft
 
-    def dump(self, line: dict[str, Any], size: int) -> bytes:
-        """The bytes of a cleaned line, after those of the values that it is the first to hold."""
-        if size < _PACK_ABOVE or line["type"] == "run":
-            return self._encode(line) + b"\n"
-        out: list[bytes] = []
-        pack, packed = self._packer.pack, dict(line)
-        for field in PAYLOADS:
-            if field in line:
-                packed[field] = pack(line[field], out)
-        out += (self._encode(packed), b"\n")
-        return b"".join(out)
+    def _encode_field(
+        self,
+        line: dict[str, Any],
+        field: str,
+        describe: bool,
+        draft: Draft | None,
+        cleaned: dict[str, Any],
+    ) -> None:
+        value, type_, detail = line[field], line["type"], _SHOWN
+        if field == "input":
+            detail = Detail.MATCHED
+        elif field == "output" and (describe or type_ == "read"):
+            detail = Detail.DESCRIBED if describe else Detail.SERVED
+        lists = self.lists[type_ in _OF_THE_WIRE and "error" not in value, draft is not None]
+        encoder = Encoder(self.masker, detail, MAX_VALUE_SIZE, lists, draft)
+        try:
+            cleaned[field] = encoder.encode(value, field != "input" and field != "output")
+            if encoder.was_cut:
+                cleaned["cut"] = True
+        except Exception as error:
+            warn_once("a value could not be encoded or masked, and was left out", error)
+            cleaned[field], cleaned["cut"] = self._dropped(line, field), True
 
-    def forget(self) -> None:
-        """Refer to no earlier value: a write failed, or this is a forked copy."""
-        self._packer = Packer()
+    def dump(self, cleaned: dict[str, Any], draft: Draft | None = None) -> bytes:
+        """The bytes of a line, after those of the values that it is the first to hold."""
+        data = self._encode(cleaned) + b"\n"
+        return b"".join([*draft.lines, data]) if draft and draft.lines else data
 
     def _name(self, name: object) -> str:
         with ignored(Exception):

@@ -72,9 +72,9 @@ class OpenRun:
         run = cls(id, path or run_path(settings.store, id, started), settings, None)
         run.owner = os.getpid()
         header = {"type": "run", "format": FORMAT_VERSION, "id": id, "time": run.now()}
-        line, size = run.composer.clean({**header, "name": name, "data": data})
+        line, _ = run.composer.clean({**header, "name": name, "data": data})
         assert line is not None
-        run._open(run.composer.dump(line, size))
+        run._open(run.composer.dump(line))
         if listeners:
             tell(id, line)
         return run
@@ -103,19 +103,20 @@ class OpenRun:
         """Mask, write and announce one line. This raises only the program's own interrupt."""
         written = False
         try:
-            cleaned, size = self.composer.clean(line, private, describe)
+            composer = self.composer
+            cleaned, draft = composer.clean(line, private, describe, True)
             if cleaned is None:
                 return
+            data = composer.dump(cleaned, draft)
             with self._lock:
                 if self._writer is not None:
-                    try:
-                        self._writer.write(self.composer.dump(cleaned, size))
-                    except BaseException:
-                        self.composer.forget()
-                        raise
+                    self._writer.write(data)
+                    written = True
+                    if draft is not None and (draft.lines or draft.when_kept):
+                        draft.keep()
             written = True
-            if listeners:
-                tell(self.id, cleaned)
+            if listeners and (whole := composer.clean(line, private, describe)[0]):
+                tell(self.id, whole)
         except BaseException as error:
             if is_interrupt(error):
                 if not written:
@@ -213,7 +214,7 @@ def _after_fork() -> None:
     _ids.clear()
     for run in list(_live):
         run._lock = RLock()  # Another thread may have held it.
-        run.composer.forget()
+        run.composer.packer.take_new_ids()
 
 
 os.register_at_fork(after_in_child=_after_fork)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from unspool.model.keys import Attr
-from unspool.recorder.branches import Branch, branch_name, new_branch
 from unspool.recorder.expiries import Expiries, moments
 from unspool.recorder.faults import shielded
 from unspool.recorder.runs import OpenRun
@@ -72,8 +71,6 @@ class OpenSpan:
     def write(self, type_: str, **fields: Any) -> None:
         """Write a line of any type for this span."""
         line = {"type": type_, "time": self.run.now(), "span": self.id or None, **fields}
-        if type_ == "request" and (branch := branch_name(self.run)):
-            line["branch"] = branch
         self.run.emit(line, self.private)
 
     def update(
@@ -148,11 +145,6 @@ def in_tool(span: OpenSpan | None) -> bool:
     while span is not None and not span.taped:
         span = span.parent
     return span is not None
-
-
-def branch_for(here: OpenSpan | None, work: Any) -> Branch | None:
-    """A replay starts none of a tool's threads and tasks, so those do not count."""
-    return None if here is None or in_tool(here) else new_branch(here.run, work)
 
 
 def _described(error: BaseException) -> dict[str, Any] | None:

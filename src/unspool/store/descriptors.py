@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from _thread import _count as _other_threads
 from functools import cache
+from typing import Any
 
 from unspool.model.interrupts import ignored, pass_on_interrupt
 
@@ -25,16 +26,8 @@ class _CallsHoldingTheGil:
 
         library = ctypes.PyDLL(None)
         self.write = library.write
-        self.write.argtypes = (ctypes.c_int, ctypes.c_char_p, ctypes.c_size_t)
-        self.write.restype = ctypes.c_ssize_t
-        self._fstat = getattr(library, "fstat", None)  # glibc has it from 2.33.
-        self._buffer = ctypes.c_char * _STAT_BYTES
-
-    def identity(self, number: int) -> bytes | None:
-        buffer = self._buffer()
-        if self._fstat is None or self._fstat(number, buffer) != 0:
-            return None
-        return buffer.raw[:_IDENTITY_BYTES]
+        self.fstat = getattr(library, "fstat", None)  # glibc has it from 2.33.
+        self.buffer = ctypes.c_char * _STAT_BYTES
 
 
 @cache
@@ -57,31 +50,31 @@ class KeptDescriptor:
             os.close(taken)
         self.number = number
         self._stat = os.fstat(number)
-        self._identity: bytes | None = None
+        self._identity: object = None
+        self._status: Any = None
 
-    def is_ours(self) -> bool:
-        quick = _quick_calls() if _other_threads() else None
-        identity = quick.identity(self.number) if quick else None
-        if identity is not None and identity == self._identity:
-            return True
-        if not self._names_our_file():
-            return False
-        self._identity = identity
-        return True
-
-    def write(self, data: bytes) -> int:
-        """Ask `is_ours` first."""
+    def write(self, data: bytes) -> int | None:
+        """None, with nothing written, if the number no longer names our file."""
         quick = _quick_calls() if _other_threads() and len(data) <= _QUICK_BYTES else None
-        written: int = quick.write(self.number, data, len(data)) if quick else -1
+        if quick is None:
+            return os.write(self.number, data) if self.is_ours() else None
+        status, identity = self._status or quick.buffer(), None
+        if quick.fstat and quick.fstat(self.number, status) == 0:
+            self._status, identity = status, status[:_IDENTITY_BYTES]
+        if identity is None or identity != self._identity:
+            if not self.is_ours():
+                return None
+            self._identity = identity
+        written: int = quick.write(self.number, data, len(data))
         # After a failure, this names its cause.
         return written if written >= 0 else os.write(self.number, data)
 
     def close(self) -> None:
-        if self._names_our_file():
+        if self.is_ours():
             os.close(self.number)
         self.number = -1
 
-    def _names_our_file(self) -> bool:
+    def is_ours(self) -> bool:
         try:
             now = os.fstat(self.number)
         except OSError as error:

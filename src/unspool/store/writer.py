@@ -49,11 +49,11 @@ class RunWriter:
     def write(self, data: bytes) -> None:
         if (file := self._file) is None:
             raise OSError("the run file is closed")
-        if not file.is_ours():
-            file = self._open(self._path)
         if self._torn:
             data = b"\n" + data
-        self._torn = file.write(data) < len(data)
+        if (written := file.write(data)) is None:
+            written = self._open(self._path).write(data) or 0
+        self._torn = written < len(data)
         if self._torn:
             raise OSError("the disk took only part of a line")
 

@@ -6,6 +6,7 @@ import binascii
 from collections import OrderedDict, deque
 from collections.abc import Iterable
 from enum import Enum, IntEnum
+from functools import partial
 from math import isfinite
 from types import MappingProxyType
 from typing import Any
@@ -13,11 +14,11 @@ from typing import Any
 from unspool.model.events import REF, TAG
 from unspool.model.interrupts import ignored, pass_on_interrupt
 from unspool.model.tags import cut, mask_of
-from unspool.store.packing import LONG_LIST
+from unspool.store.packing import MIN_BYTES, Draft
 from unspool.values.digests import DIGESTED_SIZE, content_of, digests_of
 from unspool.values.exceptions import message_of, parts_of
 from unspool.values.library_types import cells_in
-from unspool.values.long_lists import LongLists
+from unspool.values.long_lists import LONG_LIST, Known, LongLists
 from unspool.values.masking.masker import RECORD_VALUES, Masker
 from unspool.values.masking.structures import is_secret_field, name_in, without_secrets
 from unspool.values.objects import class_name, fields_of, is_model, shape_of
@@ -29,7 +30,14 @@ MAX_REPEATS = 100_000
 _MAX_CELLS = 2_000_000
 _MAX_SHOWN_CELLS = 10_000
 _ITEM_SIZE = 16
-_SHORT_TEXT = 1000
+_LONG_NUMBER = 10**12
+_LONG_IN_A_BODY = 4  # Messages or tools, which the next request is likely to repeat.
+_LONG_DICT = 50
+_STORED_FROM = 400  # A smaller list or object stays in its line.
+_REF_SIZE = 20
+_GROWING_TEXT = 4000
+_SMALL_DICT_SIZE = 10_000  # The most that one takes, apart from its long texts and containers.
+_TEXTS, _NUMBERS = frozenset({str}), frozenset({int, float})
 _KEPT_OF_CUT = 10_000
 
 # Stands for the items of a collection that were not kept.
@@ -59,19 +67,15 @@ class Detail(IntEnum):
 
 
 class Encoder:
-    """Encodes the fields of one line. `size` is about how many bytes they take."""
+    """Encodes the fields of one line. `size` is about how many bytes they take.
 
-    __slots__ = (
-        "_depth",
-        "_limit",
-        "_lists",
-        "_masker",
-        "_repeats",
-        "_seen",
-        "detail",
-        "size",
-        "was_cut",
-    )
+    With a `draft`, large parts go there, and references stand in their place.
+    """
+
+    size = 0
+    was_cut = False
+    _depth = _repeats = 0
+    _in_draft = 0  # The part of `size` that references stand for.
 
     def __init__(
         self,
@@ -79,13 +83,10 @@ class Encoder:
         detail: Detail = Detail.SHOWN,
         limit: int = MAX_VALUE_SIZE,
         lists: LongLists | None = None,
+        draft: Draft | None = None,
     ) -> None:
-        self._masker, self._limit, self._lists = masker, limit, lists
+        self._masker, self._limit, self._lists, self._draft = masker, limit, lists, draft
         self.detail = detail
-        self.size = 0
-        self.was_cut = False
-        self._depth = 0
-        self._repeats = 0
         self._seen: dict[int, Any] = {}
 
     def encode(self, value: Any, ours: bool = False) -> Any:
@@ -94,12 +95,15 @@ class Encoder:
         if kind is str:
             return self._text(value)
         self.size += _ITEM_SIZE
-        if value is None or kind is bool:
-            return value
-        if kind is int:
-            return value if -(10**12) < value < 10**12 else self._long_number(value)
-        if kind is float:
-            return value if isfinite(value) else {TAG: "float", "v": repr(value)}
+        if kind is not dict and kind is not list:
+            if value is None or kind is bool:
+                return value
+            if kind is int:
+                return value if -_LONG_NUMBER < value < _LONG_NUMBER else self._long_number(value)
+            if kind is float:
+                return value if isfinite(value) else {TAG: "float", "v": repr(value)}
+        elif not value:
+            return kind()
         # An object that is being encoded is its own entry here; a finished one is in a list.
         key, seen = id(value), self._seen
         if key in seen:
@@ -112,13 +116,29 @@ class Encoder:
             return self._cut("", None, "nested too deeply")
         seen[key] = value
         self._depth += 1
+        before = self.size - self._in_draft
         try:
             if kind is dict:
-                return self._mapping(value, ours)
-            return self._items(value, ours) if kind is list else self._other(value, kind)
+                encoded: Any = self._mapping(value, ours)
+            else:
+                encoded = self._items(value, ours) if kind is list else self._other(value, kind)
         finally:
             self._depth -= 1
             seen[key] = [value]
+        if self.size - self._in_draft - before < _STORED_FROM:
+            return encoded
+        return self._stored(encoded, before)
+
+    def _stored(self, encoded: Any, before: int) -> Any:
+        """`before` is the size of the line without this value."""
+        if (
+            self._draft is None
+            or type(encoded) is str
+            or (type(encoded) is dict and REF in encoded)
+        ):
+            return encoded
+        self._in_draft = self.size - before - _REF_SIZE
+        return self._draft.whole(encoded)
 
     def _cut(self, start: str, size: int | None, why: str) -> dict[str, Any]:
         self.was_cut = True
@@ -132,14 +152,19 @@ class Encoder:
             self.size += _KEPT_OF_CUT
             return self._cut(start.encode(errors="replace").decode(), size, "too large")
         self.size += size + 3
-        if hash(text) not in self._masker.clean:
-            text = self._masker.mask(text)
-        if not text.isascii():
-            try:
-                text.encode()
-            except UnicodeEncodeError:
-                return {TAG: "text", "v": text.encode("unicode_escape").decode()}
-        return text
+        masker, draft = self._masker, self._draft
+        if hash(text) not in masker.clean:
+            earlier = draft.earlier_text(text)[1:] if draft and size > _GROWING_TEXT else None
+            text = masker.mask(text, earlier)
+            if not text.isascii():
+                try:
+                    text.encode()
+                except UnicodeEncodeError:
+                    return {TAG: "text", "v": text.encode("unicode_escape").decode()}
+        if size < MIN_BYTES or draft is None:
+            return text
+        self._in_draft += size - _REF_SIZE
+        return draft.text(text)
 
     def _long_number(self, number: int) -> Any:
         text = str(number) if number.bit_length() < 10_000 else hex(number)
@@ -147,12 +172,16 @@ class Encoder:
             return masked
         return number if -(2**63) <= number < 2**63 else {TAG: "int", "v": text}
 
-    def _items(self, items: Iterable[Any], ours: bool = False) -> list[Any]:
+    def _items(self, items: Iterable[Any], ours: bool = False) -> Any:
         copy, encoded = tuple(items), []  # Another thread may change the original.
-        if len(copy) > 1 and type(copy[0]) in (str, bytes):
-            copy = without_secrets(copy, self._masker)
-        if len(copy) >= LONG_LIST and (grown := self._long_list(copy, ours)) is not None:
-            return grown
+        if len(copy) > 1:
+            is_long, in_body = len(copy) >= LONG_LIST, self._lists and self._lists.fixed
+            if (first := type(copy[0])) is str or first is bytes:
+                copy = without_secrets(copy, self._masker)
+            elif first in _NUMBERS and (in_body or not is_long) and self._are_plain_numbers(copy):
+                return list(copy)
+            if is_long or (in_body and first is dict and len(copy) >= _LONG_IN_A_BODY):
+                return self._long(copy, ours)
         for item in copy:
             if self.size > self._limit:
                 encoded.append(self._cut("", len(copy), "too many items"))
@@ -160,56 +189,99 @@ class Encoder:
             encoded.append(self.encode(item, ours))
         return encoded
 
-    def _long_list(self, items: tuple[Any, ...], ours: bool) -> list[Any] | None:
-        """What is served is never taken from an earlier list, whose tuples may have been lists."""
-        lists, version = self._lists, self._masker.version
-        if lists is None or self.detail >= Detail.SERVED:
-            return None
-        if (sighting := lists.look_up(items, (version, ours))) is None:
-            return None
-        first, known = self.encode(items[0], ours), sighting.known
-        before = self.size
+    def _are_plain_numbers(self, items: tuple[Any, ...]) -> bool:
+        size = self.size + _ITEM_SIZE * len(items)
+        if size > self._limit or not _NUMBERS.issuperset(map(type, items)):
+            return False
+        if not (min(items) > -_LONG_NUMBER and max(items) < _LONG_NUMBER and isfinite(sum(items))):
+            return False
+        self.size = size
+        return True
+
+    def _long(self, items: tuple[Any, ...], ours: bool, *, pairs: bool = False) -> Any:
+        """A long list, or the `pairs` of a long dict. Only what is new in it is looked at."""
+        lists, draft, version = self._lists, self._draft, self._masker.version
+        before, earlier = self.size - self._in_draft, None
+        # What is served is never taken from an earlier list, whose tuples may have been lists.
+        if lists is not None and self.detail < Detail.SERVED:
+            earlier = lists.look_up(items, (version, ours, pairs))
+        known = earlier or Known(None, (), [], [], [], [])
+        encode = self._pair if pairs else self._item
+        first, start = encode(items[0], ours), self.size
         self.size += known.sizes[-1] if known.sizes else 0
         for item in items[1 + len(known.encoded) :]:
             if self.size > self._limit:
+                rest = self._cut("", len(items), "too many items")
+                known.encoded.append(("…", rest) if pairs else rest)
                 break
-            known.encoded.append(self.encode(item, ours))
-            known.sizes.append(self.size - before)
-        if self.size > self._limit:
-            return [first, *known.encoded, self._cut("", len(items), "too many items")]
-        if not self.was_cut and self._masker.version == version:
-            lists.remember(sighting, items)
-        return [first, *known.encoded]
+            known.encoded.append(encode(item, ours))
+            known.sizes.append(self.size - start)
+        encoded = [first, *known.encoded]
+        if lists and earlier and not self.was_cut and self._masker.version == version:
+            if draft is None:
+                lists.remember(earlier, items)
+            else:
+                draft.when_kept.append(partial(lists.remember, earlier, items))
+        if draft is None or len(encoded) < 2:
+            return dict(encoded) if pairs else encoded
+        self._in_draft = self.size - before - _REF_SIZE
+        return draft.grown(encoded, known.hashes, pairs=pairs)
 
-    def _mapping(self, mapping: Any, ours: bool = False) -> dict[str, Any]:
+    def _item(self, item: Any, ours: bool) -> Any:
+        """A message is stored once, also if a shortened history moves it to another place."""
+        before = self.size - self._in_draft
+        encoded = self.encode(item, ours)
+        is_small = self.size - self._in_draft - before < MIN_BYTES
+        return encoded if is_small else self._stored(encoded, before)
+
+    def _pair(self, pair: tuple[str, Any], ours: bool) -> tuple[str, Any]:
+        self.size += len(pair[0]) + 4
+        return pair[0], self._item(pair[1], ours)
+
+    def _mapping(self, mapping: Any, ours: bool = False) -> Any:
+        masker, fields = self._masker, dict(mapping)  # Another thread may change the original.
+        if self.size + _SMALL_DICT_SIZE > self._limit or not _TEXTS.issuperset(map(type, fields)):
+            return self._any_mapping(fields, ours)
+        if not (masker.plain_names.issuperset(fields) or masker.are_plain_names(fields)):
+            return self._any_mapping(fields, ours)
+        if len(fields) >= _LONG_DICT:
+            return self._long(tuple(fields.items()), False, pairs=True)
+        # Most values stay as they are, and cost no call.
+        clean, size = masker.clean, 0
+        for name, value in fields.items():
+            kind = type(value)
+            if kind is str:
+                if len(value) < MIN_BYTES and hash(value) in clean:
+                    size += len(value) + _ITEM_SIZE
+                else:
+                    fields[name] = self._text(value)
+            elif value is None or kind is bool or (kind is int and 0 <= value < _LONG_NUMBER):
+                size += _ITEM_SIZE
+            else:
+                fields[name] = self.encode(value, ours and (kind is list or name not in _USER_DATA))
+        self.size += size
+        return fields
+
+    def _any_mapping(self, mapping: dict[Any, Any], ours: bool) -> dict[str, Any]:
+        """With keys that are no texts, need a mask, or call for one; or near the limit."""
         masker, encoded, odd = self._masker, {}, []
-        kinds, clean = masker.field_kinds, masker.clean
-        for name, value in tuple(mapping.items()):
+        for name, value in mapping.items():
             if self.size > self._limit:
                 encoded["…"] = self._cut("", len(mapping), "too many items")
                 break
             if type(name) is not str:
                 odd.append((self.encode(name), self.encode(value)))
                 continue
-            kind = kinds.get(name)
-            if kind is None:
-                kind = masker.field_kind(name)
+            kind = masker.field_kind(name)
             if kind and self._is_masked(mapping, name, value, kind, ours):
                 item = self._masked_field(value, kind)
-            elif type(value) is str:
-                if len(value) < _SHORT_TEXT and hash(value) in clean and value.isascii():
-                    item = value
-                    self.size += len(value) + 3
-                else:
-                    item = self._text(value)
             else:
                 item = self.encode(value, ours and (name not in _USER_DATA or type(value) is list))
             self.size += len(name) + 4
-            key = name if hash(name) in clean and name.isascii() else self._text(name)
-            if key is name and name != TAG and name != REF and not odd:
+            if not odd and name not in (TAG, REF) and masker.is_clean(name):
                 encoded[name] = item
             else:
-                odd.append((key, item))
+                odd.append((self._text(name), item))
         if odd:
             return {TAG: "dict", "v": [list(pair) for pair in (*encoded.items(), *odd)]}
         return encoded
@@ -231,7 +303,8 @@ class Encoder:
             return self.encode(value)
         if isinstance(value, str) and (not value or value.startswith("[REDACTED:")):
             return self._text(value)
-        self._masker.remember(leaves(value if type(value) is str else self.encode(value)), kind)
+        whole = value if type(value) is str else Encoder(self._masker, self.detail).encode(value)
+        self._masker.remember(leaves(whole), kind)
         return mask_of(kind)
 
     def _other(self, value: Any, kind: Any) -> Any:
@@ -242,10 +315,14 @@ class Encoder:
             return self._bytes(value)
         if value is LEFT_OUT:
             return self._cut("", None, "too many items")
+        if kind is Reference:
+            return {REF: value.id}
         if kind is Encoded:
-            return self._again(value)
+            self.was_cut |= value.was_cut
+            # A secret that was learned since may stand in it.
+            return self.again(value.value, mask=value.rules != (self._masker, self._masker.version))
         if issubclass(kind, Described):
-            return self._masked_again(vars(value)[DESCRIPTION])
+            return self.again(vars(value)[DESCRIPTION], mask=True)
         name, shape = class_name(kind), shape_of(kind)
         if issubclass(kind, Enum):
             return {TAG: "enum", "class": name, "v": self.encode(value.value)}
@@ -265,22 +342,32 @@ class Encoder:
             return self._subclass(value, name, shape.base)
         return self._opaque(value, kind, name)
 
-    def _again(self, earlier: Encoded) -> Any:
-        self.size += earlier.size
-        self.was_cut |= earlier.was_cut
-        is_current = earlier.rules == (self._masker, self._masker.version)
-        return earlier.value if is_current else self._masked_again(earlier.value)
-
-    def _masked_again(self, encoded: Any) -> Any:
-        """A secret that was learned since may stand in it."""
-        if type(encoded) is list:
-            return [self._masked_again(item) for item in encoded]
-        if type(encoded) is not dict:
-            return self._masker.mask(encoded) if type(encoded) is str else encoded
-        if encoded.get(TAG) == "bytes":
-            return _base64(self._masker.mask_bytes(binascii.a2b_base64(encoded["v"])))
-        ours = _OF_TAGS if TAG in encoded else ()
-        return {n: item if n in ours else self._masked_again(item) for n, item in encoded.items()}
+    def again(self, encoded: Any, *, mask: bool) -> Any:
+        """For a value that is encoded already."""
+        kind, draft, before = type(encoded), self._draft, self.size - self._in_draft
+        self.size += len(encoded) + 3 if kind is str else _ITEM_SIZE
+        if kind is str:
+            encoded = self._masker.mask(encoded) if mask else encoded
+            if draft is None or len(encoded) < MIN_BYTES:
+                return encoded
+            self._in_draft = self.size - before - _REF_SIZE
+            return draft.text(encoded)
+        if kind is list:
+            encoded = [self.again(item, mask=mask) for item in encoded]
+        elif kind is not dict:
+            return encoded
+        elif mask and encoded.get(TAG) == "bytes":
+            masked = _base64(self._masker.mask_bytes(binascii.a2b_base64(encoded["v"])))
+            return self.again(masked, mask=False)
+        else:
+            own = _OF_TAGS if TAG in encoded else ()
+            encoded = {n: v if n in own else self.again(v, mask=mask) for n, v in encoded.items()}
+        if draft and len(encoded) >= (LONG_LIST if kind is list else _LONG_DICT):
+            self._in_draft = self.size - before - _REF_SIZE
+            pairs = kind is dict
+            return draft.grown(list(encoded.items()) if pairs else encoded, [], pairs=pairs)
+        is_small = self.size - self._in_draft - before < _STORED_FROM
+        return encoded if is_small else self._stored(encoded, before)
 
     def _subclass(self, value: Any, name: str, base: Any) -> dict[str, Any]:
         if base is dict:
@@ -354,6 +441,13 @@ class Encoder:
                     inner = Encoder(self._masker, Detail.SHOWN, DIGESTED_SIZE)
                     encoded["digest"] = digests_of(inner.encode(content))[0]
         return encoded
+
+
+class Reference:
+    """Stands for a `value` line that the caller has written itself."""
+
+    def __init__(self, id: str) -> None:
+        self.id = id
 
 
 class Described:

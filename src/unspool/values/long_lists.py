@@ -14,27 +14,24 @@ from unspool.model.interrupts import pass_on_interrupt
 from unspool.model.sequences import shared_start
 from unspool.values.objects import is_model
 
-_REMEMBERED = 16
+LONG_LIST = 16
+_REMEMBERED = 32
 _HEADER_BYTES = {0xDC: 3, 0xDD: 5}  # Of an array in MessagePack; a short one's is 1.
 
 
 class Known(NamedTuple):
     """A list but for its first item, since a system prompt may change on every turn.
 
-    `ends` says where each item ends in `content`, and `sizes` adds up their encoded sizes.
+    The last four fields have an entry for each item that has been encoded: where it ends in
+    `content`, its encoded form, the size up to there, and the hash by which the store knows it.
     """
 
+    key: Hashable
     content: Sequence[Any]
     ends: list[int]
     encoded: list[Any]
     sizes: list[int]
-
-
-class Sighting(NamedTuple):
-    """`known` has the items that this list shares with an earlier one, and the content of all."""
-
-    key: Hashable
-    known: Known
+    hashes: list[int]
 
 
 def _fields(value: Any) -> Any:
@@ -50,39 +47,38 @@ _models: set[type] = set()
 
 
 class LongLists:
-    """With `fixed`, nobody changes the lists that it is given, as with a request that we parsed."""
+    """With `fixed`, nobody changes the lists that it is given, as with a body that we parsed."""
 
     def __init__(self, *, fixed: bool) -> None:
-        self._fixed = fixed
+        self.fixed = fixed
         self._known: dict[Hashable, Known] = {}
         self._pack: Any = None
 
-    def look_up(self, items: tuple[Any, ...], rules: Hashable) -> Sighting | None:
-        """None where the list holds what cannot be compared in this way."""
+    def look_up(self, items: Sequence[Any], rules: Hashable) -> Known | None:
+        """With the items that it shares with an earlier list. None if it cannot be compared."""
         if self._pack is None:
             from msgspec.msgpack import Encoder
 
             self._pack = Encoder(enc_hook=_fields).encode
         try:
             key = rules, hash(self._pack(items[1]))
-            content = items[1:] if self._fixed else _without_header(self._pack(items[1:]))
+            content = items[1:] if self.fixed else _without_header(self._pack(items[1:]))
         except Exception as error:
             pass_on_interrupt(error)
             return None
-        earlier = self._known.get(key) or Known(content[:0], [], [], [])
+        if (earlier := self._known.get(key)) is None:
+            return Known(key, content, [], [], [], [])
         shared = bisect_right(earlier.ends, shared_start(earlier.content, content))
-        parts = (part[:shared] for part in (earlier.ends, earlier.encoded, earlier.sizes))
-        return Sighting(key, Known(content, *parts))
+        return Known(key, content, *[part[:shared] for part in earlier[2:]])
 
-    def remember(self, sighting: Sighting, items: tuple[Any, ...]) -> None:
-        """Call it once `encoded` and `sizes` have been filled up."""
-        key, known = sighting
+    def remember(self, known: Known, items: Sequence[Any]) -> None:
+        """Call it once all the items have been encoded."""
         for item in items[1 + len(known.ends) :]:
-            length = 1 if self._fixed else len(self._pack(item))
+            length = 1 if self.fixed else len(self._pack(item))
             known.ends.append(length + (known.ends[-1] if known.ends else 0))
         if known.ends[-1] == len(known.content):  # Or another thread has changed an item.
-            self._known.pop(key, None)
-            self._known[key] = known
+            self._known.pop(known.key, None)
+            self._known[known.key] = known
             for oldest in list(self._known)[:-_REMEMBERED]:
                 self._known.pop(oldest, None)
 

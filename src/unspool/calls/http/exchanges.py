@@ -14,6 +14,7 @@ from unspool.calls.http.request import Request, lowered
 from unspool.providers.framings import Decoder, Framing
 from unspool.providers.json_layout import layout_of
 from unspool.providers.wire import Frame, Wire
+from unspool.recorder.branches import branch_name
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import OpenSpan
 from unspool.recorder.streams import StreamWriter
@@ -80,7 +81,8 @@ class TapedExchange(Exchange):
         self._complete = self._is_cut = False
         self._requested = span.run.now()
         span.attempts += 1
-        span.write("request", data=sent, **{"cut": True} if request.is_cut else {})
+        marks = {"cut": request.is_cut, "branch": branch_name(span.run)}
+        span.write("request", data=sent, **{name: mark for name, mark in marks.items() if mark})
 
     def sending(self) -> AbstractContextManager[None]:
         return network.accounted_for()

@@ -14,6 +14,7 @@ from unspool.calls.outside import Active
 from unspool.model.keys import Attr
 from unspool.providers import unknown
 from unspool.providers.framings import SSE, Framing, framing_of
+from unspool.recorder.branches import branch_name
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import OpenSpan
 from unspool.recorder.start import start
@@ -80,7 +81,9 @@ class NotedExchange(Exchange):
         """A program that did without this host then can do so again."""
         with shielded("recording a request"):
             self.span.update(attrs={Attr.FAILURE_ONLY: True})
-            self.span.write("request", data=_place_of(self.request))
+            self.span.write(
+                "request", data=_place_of(self.request), branch=branch_name(self.span.run)
+            )
             self.span.write("response", data={"error": describe(error)})
 
 

@@ -54,7 +54,7 @@ class _Follower:
 
     def _tell(self, line: bytes) -> bool:
         with ignored(OSError):
-            return self._pipe.is_ours() and self._pipe.write(line) == len(line)
+            return self._pipe.write(line) == len(line)
         return False
 
     def _finish(self) -> None:

@@ -6,17 +6,21 @@ from typing import Any
 
 from unspool.hooks.hook import Custom
 from unspool.hooks.stdlib import timeouts
-from unspool.recorder.branches import OF_TASK
+from unspool.recorder.branches import origin_of
 from unspool.recorder.current import current
-from unspool.recorder.spans import branch_for
 
 
 def _create_task(original: Any) -> Any:
+    Task, current_task = (
+        original.__globals__["tasks"].Task,
+        original.__globals__["tasks"].current_task,
+    )
+
     def create_task(self: Any, coro: Any, **options: Any) -> Any:
         task = original(self, coro, **options)
         # A task factory may make any kind of object.
-        if hasattr(task, "get_coro") and (branch := branch_for(current(), coro)):
-            setattr(task, OF_TASK, branch)
+        if (here := current()) is not None and (type(task) is Task or hasattr(task, "get_coro")):
+            task._unspool_branch = origin_of(coro, here, current_task(self))
         return task
 
     return create_task

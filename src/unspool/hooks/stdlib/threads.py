@@ -9,9 +9,9 @@ from typing import Any
 from unspool.calls.callers import BY_PROGRAM
 from unspool.hooks.hook import Custom, Setup
 from unspool.hooks.stdlib import timeouts
-from unspool.recorder.branches import OF_TASK, of_thread
+from unspool.recorder.branches import OF_TASK, current_task, of_thread, origin_of
 from unspool.recorder.current import Fallback, current, inside
-from unspool.recorder.spans import OpenSpan, branch_for
+from unspool.recorder.spans import OpenSpan
 from unspool.values.objects import is_program_file
 
 _STARTED_IN = "_unspool_span"
@@ -27,7 +27,7 @@ def _start(original: Any) -> Any:
     def start(self: threading.Thread, *args: Any, **kwargs: Any) -> Any:
         if (span := current()) is not None:
             vars(self)[_STARTED_IN] = span
-            vars(self)[OF_TASK] = branch_for(span, vars(self).get("_target") or self)
+            vars(self)[OF_TASK] = origin_of(vars(self).get("_target") or self, span, current_task())
             vars(self)[BY_PROGRAM] = is_program_file(sys._getframe(1).f_code.co_filename)
         return original(self, *args, **kwargs)
 
@@ -45,10 +45,10 @@ def _submit(original: Any) -> Any:
         if _sends_its_tasks_away(self):
             return original(self, function, *args, **kwargs)
         span = current()
-        branch = branch_for(span, function)
+        origin = span and origin_of(function, span, current_task())
 
         def carried(*args: Any, **kwargs: Any) -> Any:
-            of_thread.branch = branch
+            setattr(of_thread, OF_TASK, origin)
             with inside(span):
                 return function(*args, **kwargs)
 

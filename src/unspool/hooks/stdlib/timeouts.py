@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
+from collections.abc import Iterable, Iterator
 from types import FrameType
 from typing import Any
 
@@ -11,6 +12,7 @@ from unspool.hooks.hook import Custom
 from unspool.model.keys import Info
 from unspool.recorder.current import current
 from unspool.recorder.expiries import Expiries, moments
+from unspool.recorder.faults import shielded
 from unspool.recorder.spans import in_tool
 from unspool.values.objects import is_program_file
 
@@ -19,23 +21,39 @@ _WAITING = {"unspool", "threading", "queue", "concurrent", "multiprocessing", "c
 _WAITING |= {"asyncio", "anyio", "async_timeout"}
 # A function that sleeps is waiting for other work only if it then asks after that.
 _ASKING = frozenset({"done", "cancel", "is_alive", "ready", "is_set", "empty", "get_nowait"})
+# What a timer calls: for `sleep`, `wait` and `wait_for`; and for the timeouts of asyncio and anyio.
+_ENDS_A_SLEEP, _ENDS_A_WAIT = "_set_result_unless_cancelled", "_release_waiter"
+_CANCELLING = ("_on_timeout", "_timeout")
+_TIMEOUTS = frozenset({"wait_for", "timeout", "timeout_at", "move_on_after", "fail_after"})
 _NOTED_EVERY_S = 0.5
 
 
-def _is_programs_wait() -> bool:
+def _is_programs_wait(frames: Iterable[FrameType], sleeps: bool = False) -> bool:
     """Libraries have timers of their own, which run out all the time and decide nothing."""
-    frame: FrameType | None = sys._getframe(1)
-    sleeps = False
-    while frame is not None:
+    for frame in frames:
         module, code = str(frame.f_globals.get("__name__")), frame.f_code
         if module.partition(".")[0] not in _WAITING:
             asks = not sleeps or not _ASKING.isdisjoint(code.co_names)
             return asks and is_program_file(code.co_filename) and _is_outside_tools()
         if module == "asyncio.events":  # What is further out only started the loop.
             return False
-        sleeps = sleeps or code.co_name == "sleep"
-        frame = frame.f_back
     return False
+
+
+def _callers() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def _frames_of(task: Any) -> list[FrameType]:
+    """Innermost first. An async generator does not show what it awaits."""
+    frames, step = [], task.get_coro() if hasattr(task, "get_coro") else None
+    while frame := getattr(step, "cr_frame", None):
+        frames.append(frame)
+        step = getattr(step, "cr_await", None)
+    return frames[::-1]
 
 
 def _is_outside_tools() -> bool:
@@ -59,7 +77,7 @@ def _expiring_on(answer: bool) -> Any:
     def wrap(original: Any) -> Any:
         def method(*args: Any, **kwargs: Any) -> Any:
             result = original(*args, **kwargs)
-            if result is answer and _is_programs_wait():
+            if result is answer and _is_programs_wait(_callers()):
                 _expired()
             return result
 
@@ -87,15 +105,31 @@ def _cancel(original: Any) -> Any:
     return cancel
 
 
-def _call_at(original: Any) -> Any:
-    def call_at(self: Any, when: Any, callback: Any, *args: Any, **options: Any) -> Any:
-        def expire(*args: Any) -> Any:
-            _expired()
-            return callback(*args)
+def _timer_run(original: Any) -> Any:
+    """Most timers are cancelled, and cost nothing here."""
 
-        return original(self, when, expire if _is_programs_wait() else callback, *args, **options)
+    def run(self: Any) -> Any:
+        with shielded("looking at a timer"):
+            if self._context.run(_ends_a_wait, self._callback, self._args):
+                self._context.run(_expired)
+        return original(self)
 
-    return call_at
+    return run
+
+
+def _ends_a_wait(callback: Any, args: Any) -> bool:
+    name, owner = getattr(callback, "__name__", ""), getattr(callback, "__self__", None)
+    if name in (_ENDS_A_SLEEP, _ENDS_A_WAIT):
+        wakers = getattr(args[0], "_callbacks", None) or ()
+        waiting = (_frames_of(getattr(wake, "__self__", None)) for wake, _ in wakers)
+        return any(_is_programs_wait(frames, name == _ENDS_A_SLEEP) for frames in waiting)
+    if name in _CANCELLING:
+        task = getattr(owner, "_task", None) or getattr(owner, "_host_task", None)
+        codes = (frame.f_code for frame in _frames_of(task))
+        is_set = (code for code in codes if not _TIMEOUTS.isdisjoint(code.co_names))
+        return any(is_program_file(code.co_filename) for code in is_set) and _is_outside_tools()
+    code = getattr(callback, "__code__", None)  # As after the program's own `call_later`.
+    return (code is None or is_program_file(code.co_filename)) and _is_outside_tools()
 
 
 def _in_thread(original: Any) -> Any:
@@ -120,5 +154,5 @@ FUTURES = [
     Custom("concurrent.futures:Future.done", _expiring_on(False)),
     Custom("concurrent.futures:Future.cancel", _cancel),
 ]
-ASYNCIO = [Custom("asyncio.base_events:BaseEventLoop.call_at", _call_at)]
+ASYNCIO = [Custom("asyncio.events:TimerHandle._run", _timer_run)]
 TRIO = [Custom("trio.to_thread:run_sync", _in_thread)]

@@ -9,10 +9,11 @@ from functools import lru_cache
 from typing import Any
 from weakref import WeakSet
 
+from unspool.model.events import REF, TAG
 from unspool.model.interrupts import ignored
 from unspool.model.tags import MASK_PATTERN, mask_of
 from unspool.settings import Settings
-from unspool.this_process import with_real_paths
+from unspool.this_process import State, with_real_paths
 from unspool.values.masking.dotenv import files_nearby, secrets_in
 from unspool.values.masking.environment import (
     argument_secrets,
@@ -26,6 +27,7 @@ from unspool.values.masking.secrets import find_secrets
 MAX_REMEMBERED = 1000
 _MIN_REMEMBERED_CHARS = 3
 _WHOLE_WORD_BELOW = 8
+_LOOK_BACK = 1000  # Further than any rule reaches, but across a word with no space.
 _MAX_CLEAN = 20_000
 _CLEAN_BETWEEN_RUNS = 1000
 _DATA_URL = r"data:[\w/+.;=-]{0,100};base64,[A-Za-z0-9+/]*+=*"
@@ -57,7 +59,7 @@ class Masker:
         self.version = 0
         self.values: dict[str, str] = {}
         self.fields: frozenset[str] = frozenset()
-        self.field_kinds: dict[str, str] = {}
+        self.plain_names: set[str] = set()
         self._own_fields = frozenset(map(normal_name, fields))
         self._kept = frozenset(map(normal_name, kept))
         self._field_pattern: re.Pattern[str] | None = None
@@ -82,18 +84,19 @@ class Masker:
                 from unspool.values.masking.fields import field_pattern
 
                 self._field_pattern = field_pattern(self.fields)
-            self.field_kinds = {}
             self._rules_changed()
 
     def _rules_changed(self) -> None:
         self.values = self._learned | self._from_environment | _known_secrets
         self.clean.clear()
+        self.plain_names.clear()
         self.version += 1
 
     def rest(self) -> None:
         """No run is open, so most of the texts that were seen will not come back."""
         if len(self.clean) > _CLEAN_BETWEEN_RUNS:
             self.clean.clear()
+            self.plain_names.clear()
 
     def secrecy(self, name: str) -> Secrecy:
         found = secrecy(name)
@@ -102,11 +105,20 @@ class Masker:
     def field_kind(self, name: str) -> str:
         """`field` if the user named it, `secret` if its value has to be looked at, else empty."""
         is_suspect = self.secrecy(name) or name in RECORD_VALUES
-        kind = "field" if normal_name(name) in self.fields else "secret" if is_suspect else ""
-        if len(self.field_kinds) > _MAX_CLEAN:
-            self.field_kinds.clear()
-        self.field_kinds[name] = kind
-        return kind
+        return "field" if normal_name(name) in self.fields else "secret" if is_suspect else ""
+
+    def are_plain_names(self, names: Iterable[str]) -> bool:
+        """Whether these keys neither need a mask nor call for one. Such go into `plain_names`."""
+        if len(self.plain_names) > _MAX_CLEAN:
+            self.plain_names.clear()
+        for name in set(names) - self.plain_names:
+            if name in (TAG, REF) or self.field_kind(name) or not self.is_clean(name):
+                return False
+            self.plain_names.add(name)
+        return True
+
+    def is_clean(self, text: str) -> bool:
+        return hash(text) in self.clean or (self.mask(text) is text and _is_unicode(text))
 
     def remember(self, values: Iterable[str], kind: str) -> None:
         """Mask these wherever they come back."""
@@ -122,20 +134,31 @@ class Masker:
             self._learned = dict(learned[-MAX_REMEMBERED:])
             self._rules_changed()
 
-    def mask(self, text: str) -> str:
+    def mask(self, text: str, earlier: tuple[str, int] | None = None) -> str:
+        """`earlier` is a text that begins as this one does, and how far."""
         key = hash(text)
         if key in self.clean:
             return text
-        real = with_real_paths(text)
-        found = self.find(real)
-        masked = replaced(real, found) if found else real
+        masked = with_real_paths(text) if State.scratch_prefixes else text
+        is_known = earlier and masked is text and self._adds_no_secret(text, *earlier)
+        if not is_known and (found := self.find(masked)):
+            masked = replaced(masked, found)
         if self.function:
             masked = self._by_function(masked)
-        if masked is text:
+        if masked is text and (text.isascii() or _is_unicode(text)):
             if len(self.clean) > _MAX_CLEAN:
                 self.clean.clear()
             self.clean.add(key)
         return masked
+
+    def _adds_no_secret(self, text: str, earlier: str, shared: int) -> bool:
+        """Look only at the end of a text that has grown, from a little before what is new."""
+        if self.patterns or hash(earlier) not in self.clean:
+            return False
+        start = shared - _LOOK_BACK - max(map(len, self.values), default=0)
+        end = text[text.rfind(" ", 0, max(0, start)) + 1 :]
+        # The two halves of a Kubernetes secret may lie far apart.
+        return "ata:" not in end and "kind: Secret" not in end and not self.find(end)
 
     def mask_bytes(self, data: bytes) -> bytes:
         """Text in any encoding is masked by every rule, and other data by the known values."""
@@ -188,6 +211,15 @@ class Masker:
         if not isinstance(masked, str):
             raise TypeError("a redaction function must return text")
         return text if masked == text else masked
+
+
+def _is_unicode(text: str) -> bool:
+    """JSON cannot hold half of a surrogate pair."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
 
 
 def _refuse(text: str) -> str:

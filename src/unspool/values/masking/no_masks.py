@@ -9,7 +9,7 @@ from unspool.values.masking.names import Secrecy
 
 
 class _NoMasks(Masker):
-    def mask(self, text: str) -> str:
+    def mask(self, text: str, earlier: tuple[str, int] | None = None) -> str:
         return with_real_paths(text)
 
     def find(self, text: str) -> list[Finding]:
