@@ -34,4 +34,5 @@ async def main(calls):
     mark()
 
 
-asyncio.run(main(int(sys.argv[1])))
+if __name__ == "__main__":
+    asyncio.run(main(int(sys.argv[1])))

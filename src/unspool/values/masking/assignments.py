@@ -6,7 +6,7 @@ import re
 
 from unspool.values.masking.findings import UNQUOTED, Finding, compiled
 from unspool.values.masking.looks import is_credential, is_place, is_placeholder
-from unspool.values.masking.names import KEYWORDS, Secrecy, normal_name, secrecy
+from unspool.values.masking.names import Secrecy, normal_name, secrecy
 
 _NAME_CHARS = 60
 # Matched on reversed text: the start of the name, and the word before, as in `API key`.
@@ -46,13 +46,12 @@ _SCHEMA = r"\{\s*[\"'](?:type|title|description|anyOf|\$ref|default|enum|items|f
 _IN_CONTAINER = r"\"((?:[^\"\\]|\\.)*+)\"?(\s*:)?|'([^']*+)'?(\s*:)?|[\[\]{}()]"
 
 
-def find_assignments(text: str, lower: str, kept: frozenset[str]) -> list[Finding]:
+def find_assignments(
+    text: str, lower: str, keywords: list[str], kept: frozenset[str]
+) -> list[Finding]:
     """`lower` is `text` in small letters, and as long. Names in `kept` are left alone."""
     found: list[Finding] = []
-    for keyword in KEYWORDS:
-        # `rfind` skips ahead by the needle's first letter, which is mostly the rarer one.
-        if keyword[0] not in lower or lower.rfind(keyword) < 0:
-            continue
+    for keyword in keywords:
         position = 0
         while (start := lower.find(keyword, position)) >= 0:
             position = start + len(keyword)

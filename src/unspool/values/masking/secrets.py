@@ -13,6 +13,7 @@ from unspool.values.masking.keys import find_keys
 from unspool.values.masking.looks import is_placeholder, is_random
 from unspool.values.masking.names import KEYWORDS
 from unspool.values.masking.urls import find_in_urls
+from unspool.values.masking.words import LOWER_CASE, Words
 
 _ARGUMENT = r"(?:\"([^\"\n]+)|'([^'\n]+)|([^\s\"'\\-][^\s\"'\\]*))"
 _OPTIONS = rf"\b[^\n|;&]{{0,{REACH - 20}}}? "
@@ -47,10 +48,10 @@ _IN_PUTTY_FILES = {
 LEAD_IN = "|".join(
     (*KEYWORDS, *_IN_COMMANDS, *_IN_CODE, "private", "bearer", "basic", "kind:", "----")
 )
-# Up to here, one search for any lead-in is quicker than a search for each.
-_SHORT_TEXT = 200
 _DATE = r"(?:\d{1,4}|[A-Za-z]{3,9})[./-](?:\d\d?|[A-Za-z]{3,9})[./-]\d{2,4}(?:T\d\d[\d.-]{0,12}Z?)?"
 _DATES = rf"(?=.*?\d{{4}}){_DATE}(?:[/-]{{1,2}}{_DATE})?\.*"
+# A rule runs only on a text that has its word.
+_WORDS = Words((*KEYWORDS, *_IN_CODE, "bearer ", "basic ", "private", " -", "kind: secret"))
 _PRIVATE_KEY = (
     r"(?is)----[- ]BEGIN [A-Z\d ]{0,30}PRIVATE KEY[A-Z ]{0,8}----"
     r".*?(?:----[- ]END [A-Z\d ]{1,50}-+|\Z)"
@@ -59,22 +60,23 @@ _PRIVATE_KEY = (
 
 def find_secrets(text: str, raw: bytes, kept: frozenset[str]) -> list[Finding]:
     """`raw` is `text` with one byte for each character. Fields named in `kept` are left alone."""
-    found, lower = find_keys(text, raw), raw.lower().decode()
+    found = find_keys(text, raw)
     if "/" in text or "@" in text:
         found += find_in_urls(text)
-    if len(text) <= _SHORT_TEXT and not compiled(LEAD_IN).search(lower):
+    if not (words := _WORDS.found_in(small := raw.translate(LOWER_CASE))):
         return found
-    found += find_assignments(text, lower, kept)
-    if lower.rfind("bearer ") >= 0 or lower.rfind("basic ") >= 0:
+    lower = small.decode()
+    found += find_assignments(text, lower, [word for word in words if word in KEYWORDS], kept)
+    if "bearer " in words or "basic " in words:
         found += _after_a_scheme(text)
-    if "-" in text and "private" in lower:
+    if "private" in words and "-" in text:
         found += [(*key.span(), "private_key") for key in compiled(_PRIVATE_KEY).finditer(text)]
         found += _after(_IN_PUTTY_FILES, text, lower)
-    if "-" in text and compiled("-(?<= -)").search(text):
+    if " -" in words:
         found += _after(_IN_COMMANDS, text, lower)
     if '"' in text or "'" in text:
-        found += _after(_IN_CODE, text, lower)
-    if "S" in text and "kind: Secret" in text:
+        found += _after({word: _IN_CODE[word] for word in words if word in _IN_CODE}, text, lower)
+    if "kind: secret" in words and "kind: Secret" in text:
         found += _of_kubernetes(text)
     return found
 
