@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "benchmarks" / "programs"
@@ -19,10 +20,19 @@ from texts import Texts  # noqa: E402
 
 
 @contextmanager
-def models() -> Iterator[dict[str, str]]:
+def models(script: Any = model_server.decide) -> Iterator[dict[str, str]]:
     """The variables that lead to a scripted model server. It also refuses all other traffic."""
     with model_server.start() as server:
+        server.script = script
         yield model_server.client_env(server.url)
+
+
+def chatting(talk: Any) -> Any:
+    """A script that calls a tool in every third turn, and answers with 600 characters."""
+    turn = int(talk.prompt.split(".")[0].split()[-1])
+    if turn % 3 == 0 and not talk.calls:
+        return [("get_weather", {"city": "Paris", "day": f"day {turn}"})]
+    return Texts(turn).of(600)
 
 
 def output_of(*command: object, env: dict[str, str], cwd: str | Path | None = None) -> str:

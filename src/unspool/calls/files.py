@@ -90,17 +90,17 @@ def _counts(path: str) -> bool:
     return not path.startswith(_NO_FILES) and "/__pycache__" not in path
 
 
-def look(span: OpenSpan | None, *, since: float | None = None, always: bool = False) -> None:
+def look(span: OpenSpan | None, *, since: float | None = None, at_exit: bool = False) -> None:
     """Have the changes so far noted. What no other span is known to have changed goes on `span`.
 
     With `since`, another program has been at work from that time on, and may have changed any file.
     """
-    if span is None or not (_Files.written or since or always) or not span.run.watcher:
+    if span is None or not (_Files.written or since or at_exit) or not span.run.watcher:
         return
     with shielded("noting changed files"):
         due = list(_take_changed(span))
-        if due or since or always:
-            _tell(span, {"look": due, "scan": since and [since, span.id]})
+        if due or since or at_exit:
+            _tell(span, {"look": due, "scan": since and [since, span.id], "at_exit": at_exit})
 
 
 def _take_changed(span: OpenSpan) -> Iterator[tuple[str, float, str, bool]]:

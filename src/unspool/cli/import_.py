@@ -10,7 +10,7 @@ import click
 
 from unspool.cli.options import dir_option, json_option, print_json
 from unspool.model.errors import UnspoolError
-from unspool.model.runs import SHORT_ID
+from unspool.model.events import SHORT_ID
 from unspool.model.text import one_line, plural, printable
 
 if TYPE_CHECKING:

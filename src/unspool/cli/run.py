@@ -13,7 +13,6 @@ from unspool.model.errors import UnspoolError
 from unspool.model.keys import Info
 
 if TYPE_CHECKING:
-    from unspool.launch.read_ahead import ReadingAlong
     from unspool.recorder.runs import OpenRun
 
 
@@ -73,7 +72,6 @@ def command(
       unspool run -- node agent.js
     """
     from unspool.launch import commands, program, record
-    from unspool.launch.read_ahead import ReadingAlong
     from unspool.recorder import process
 
     settings = _settings(**flags)
@@ -91,15 +89,13 @@ def command(
             run = record.open_run(name or commands.name_of(argv), argv, cwd, settings, data)
             if run.stored:
                 env = until_its_end.enter_context(record.whole_program(run, cwd))
-        inspectors, readers = [], []
+        inspectors = []
 
         def meanwhile() -> None:
             if run is not None:
                 record.finish_opening(run, argv, cwd)
             if ui:
                 inspectors.extend(_open_inspector(stack, settings.store, run))
-            if run is not None and run.stored:
-                readers.append(ReadingAlong(run))
 
         with until_its_end, _with_gateway(gateway, argv, env, cwd, run) as pointed:
             code = program.run_child(*pointed, meanwhile=meanwhile)
@@ -108,7 +104,7 @@ def command(
         elif run.stored:
             status, ending = program.ending_of(code)
             run.finish(status, data=ending)
-            _summarise(run, readers[0], flags["dir_"])
+            _summarise(run, ending, flags["dir_"])
         for inspector in inspectors:
             say(f"unspool: the inspector stays at {inspector.url} until Ctrl-C")
             with suppress(KeyboardInterrupt):
@@ -179,20 +175,20 @@ def _open_inspector(stack: ExitStack, store: Any, run: OpenRun | None) -> list[A
         return []
 
 
-def _summarise(run: OpenRun, reader: ReadingAlong, dir_: str | None) -> None:
+def _summarise(run: OpenRun, ending: dict[str, Any], dir_: str | None) -> None:
     import shlex
 
-    from unspool.views.terminal.words import totals_line
+    from unspool.launch.summary import summary_of
+    from unspool.model.events import SHORT_ID
 
     try:
-        found = reader.finish()
+        summary = summary_of(run, ending)
     except (UnspoolError, OSError) as error:
         return say(f"unspool: warning: run {run.id} cannot be read back ({error})")
-    where = f" --dir {shlex.quote(dir_)}" if dir_ else ""
-    verb = "show" if found.status in ("ok", "running", "paused") else "explain"
-    say(f"unspool: run {run.id} {found.status} · {totals_line(found)}")
-    for flaw in found.flaws:
+    say(f"unspool: run {run.id} {summary.words}")
+    for flaw in summary.flaws:
         if flaw.kind == "unseen_calls":
             say(f"unspool: warning: {flaw.message}")
-    others = f"unspool explain {found.short_id}{where} · " * (verb == "explain")
-    say(f"  unspool show {found.short_id}{where} · {others}unspool serve{where} → {run.url}")
+    id, where = run.id[:SHORT_ID], f" --dir {shlex.quote(dir_)}" if dir_ else ""
+    others = f"unspool explain {id}{where} · " * summary.has_trouble
+    say(f"  unspool show {id}{where} · {others}unspool serve{where} → {run.url}")

@@ -42,7 +42,7 @@ def command(
       unspool score 7f3a tone curt --span 5
     """
     from unspool.catalog.scores import remove_scores, score
-    from unspool.model.runs import SHORT_ID
+    from unspool.model.events import SHORT_ID
 
     for word in (run, name, value or ""):
         if word.startswith("--"):

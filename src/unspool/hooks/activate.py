@@ -102,7 +102,7 @@ def _begin() -> None:
             for integration in (*registry.FILES, *registry.SEEDS):
                 engine.watch(integration)
             around_tools.append(files.around_tool)
-            atexit.register(files.look, root, always=True)
+            atexit.register(files.look, root, at_exit=True)
         runs.on_open.append(start_services)
 
 

@@ -10,8 +10,9 @@ import msgspec
 
 from unspool.analysis.timing import covered
 from unspool.launch.untaped_tools import untaped_tools
+from unspool.model.events import SHORT_ID
 from unspool.model.files import change_in, changed_files
-from unspool.model.runs import SHORT_ID, Run
+from unspool.model.runs import Run
 from unspool.model.text import one_line, plural
 from unspool.model.wording import duration
 from unspool.playback.hints import Hints

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final, Literal
 
 FORMAT_VERSION = 2
+SHORT_ID = 8
 
 SpanKind = Literal[
     "workflow",

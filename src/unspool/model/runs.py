@@ -15,13 +15,12 @@ from typing import Annotated, Any, TypedDict, cast
 import msgspec
 
 from unspool.model.errors import UnspoolError
+from unspool.model.events import SHORT_ID
 from unspool.model.files import ChangedFile, change_in, changed_files
 from unspool.model.flaws import Flaw
 from unspool.model.lines import Event
 from unspool.model.messages import Prompt, Reply, Usage
 from unspool.model.scores import Score, current, imported_scores
-
-SHORT_ID = 8
 
 
 def iso_time(seconds: float) -> str:

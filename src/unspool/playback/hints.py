@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from unspool.model.runs import SHORT_ID
+from unspool.model.events import SHORT_ID
 from unspool.playback.differences import place
 from unspool.playback.ledger import Ledger, Rows
 from unspool.playback.plan import Plan

@@ -10,9 +10,8 @@ from typing import Any
 
 from unspool.calls.places import is_allowed
 from unspool.model.commands import line_of
-from unspool.model.events import Lacks
+from unspool.model.events import SHORT_ID, Lacks
 from unspool.model.keys import Attr, Info
-from unspool.model.runs import SHORT_ID
 from unspool.model.text import one_line
 from unspool.model.wording import call_preview
 from unspool.playback.answers import HttpAnswer

@@ -5,8 +5,6 @@ from __future__ import annotations
 from unspool.providers.loose import frame_bytes, parsed
 from unspool.providers.wire import Frame
 
-_BOM = b"\xef\xbb\xbf"
-
 
 class Decoder:
     """Give it a stream's bytes as they come; it gives each frame as soon as it is whole."""
@@ -14,47 +12,41 @@ class Decoder:
     def __init__(self) -> None:
         self._unended: list[bytes] = []
         self._after_cr = False
-        self._event: str | None = None
-        self._data: list[bytes] = []
 
     def feed(self, data: bytes) -> list[Frame]:
-        if not data:
-            return []
-        if self._after_cr:
-            data = data.removeprefix(b"\n")
-        self._after_cr = data.endswith(b"\r")
-        frames = []
-        for piece in data.splitlines(keepends=True):
-            line = piece.rstrip(b"\r\n")
-            self._unended.append(line)
-            if len(line) < len(piece) and (frame := self._end_line()):
-                frames.append(frame)
-        return frames
+        if self._after_cr or b"\r" in data:
+            if not data:
+                return []
+            data, self._after_cr = data.removeprefix(b"\n" * self._after_cr), data.endswith(b"\r")
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if unended := self._unended:
+            # Joined only once a frame is whole, so that a long one takes linear time.
+            if b"\n\n" not in data and not (data[:1] == unended[-1][-1:] == b"\n"):
+                unended += [data] if data else []
+                return []
+            data = b"".join([*unended, data])
+        *events, rest = data.split(b"\n\n")
+        self._unended = [rest] if rest else []
+        return list(filter(None, map(_frame, events)))
 
     def finish(self) -> list[Frame]:
         """The last frame, if it is whole and lacks only its blank line."""
-        torn = bool(self._unended)
-        frame = (self._end_line() if torn else None) or self._end_frame()
+        rest, self._unended = b"".join(self._unended), []
+        frame, torn = _frame(rest), not rest.endswith(b"\n")
         if frame is None or (torn and isinstance(frame.data, str) and frame.data != "[DONE]"):
             return []
         return [frame]
 
-    def _end_line(self) -> Frame | None:
-        line = b"".join(self._unended).removeprefix(_BOM)
-        self._unended.clear()
-        if not line:
-            return self._end_frame()
-        field, _, value = line.partition(b":")
-        if field == b"data":
-            self._data.append(value.removeprefix(b" "))
-        elif field == b"event":
-            self._event = value.decode(errors="replace").strip() or None
-        return None
 
-    def _end_frame(self) -> Frame | None:
-        event, lines = self._event, self._data
-        self._event, self._data = None, []
-        return Frame(event, parsed(b"\n".join(lines).decode(errors="replace"))) if lines else None
+def _frame(text: bytes) -> Frame | None:
+    event, lines = None, []
+    for line in text.decode(errors="replace").removeprefix("\ufeff").split("\n"):
+        field, _, value = line.partition(":")
+        if field == "data":
+            lines.append(value.removeprefix(" "))
+        elif field == "event":
+            event = value.strip() or None
+    return Frame(event, parsed("\n".join(lines))) if lines else None
 
 
 def encode(frame: Frame) -> bytes:

@@ -6,10 +6,11 @@ import os
 import time
 from _thread import RLock, allocate_lock, start_new_thread
 from functools import reduce
+from marshal import dumps as _bytes_of
 from operator import getitem
-from typing import Any
+from typing import Any, NamedTuple
 
-from unspool.providers.wire import Frame, Wire
+from unspool.providers.wire import Frame, Path, Wire
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import OpenSpan
 from unspool.store.streams import IN_ORDER, SEQUENCE, placed
@@ -17,6 +18,16 @@ from unspool.values.masking.growing import GrowingText
 
 FLUSH_S = 0.05
 _PADDING = "obfuscation"  # Random filler, as long as the text itself.
+
+
+class _Shape(NamedTuple):
+    """`texts` has each growing text's path, the part of `data` that holds it, and its channel."""
+
+    number: int
+    event: str | None
+    data: Any
+    texts: list[tuple[Path, Any, GrowingText | None]]
+    is_numbered: bool
 
 
 class StreamWriter:
@@ -27,47 +38,91 @@ class StreamWriter:
         self._span, self._wire, self._requested = span, wire, requested
         self._lock = RLock()
         self._count = 0
+        self._frames: list[list[int]] = []
         self._numbers: dict[int, int] = {}
         self._texts: dict[str, GrowingText] = {}
         self._pending: dict[str, Any] = {}
 
-    def add(self, frame: Frame) -> None:
+        # Most frames differ from the one before only in their texts.
+        self._last: _Shape | None = None
+
+    def add(self, frames: list[Frame]) -> None:
         with self._lock:
-            data, places, lengths = frame.data, [], []
-            for channel, path in self._wire.deltas(data):
-                piece, data = reduce(getitem, path, data), placed(data, path, "")
-                if piece and channel != _PADDING:
-                    self._text(channel).add(piece)
-                    places.append([channel, list(path)])
-                    lengths.append(len(piece))
-            if isinstance(data, dict) and data.get(SEQUENCE) == self._count:
-                data = {**data, SEQUENCE: IN_ORDER}
-            self._count += 1
-            if lengths and self.first_token_s is None:
+            for frame in frames:
+                if self._last is None or not self._add_alike(frame, self._last):
+                    self._add_any(frame)
+                self._count += 1
+        if frames and self not in _Flusher.waiting:
+            _Flusher.watch(self)
+
+    def _add_alike(self, frame: Frame, shape: _Shape) -> bool:
+        """The last frame is given this one's texts. If they are then equal, so are their shapes."""
+        data, pieces = frame.data, []
+        try:
+            for path, holder, text in shape.texts:
+                piece = holder[path[-1]] = reduce(getitem, path, data)
+                if type(piece) is not str or not piece:
+                    return False
+                if text is not None:
+                    pieces.append((text, piece))
+        except (LookupError, TypeError):
+            return False
+        if shape.is_numbered:
+            shape.data[SEQUENCE] = self._count
+        if data != shape.data or frame.event != shape.event:
+            return False
+        if not self._frames or self._frames[-1][0] != shape.number:
+            self._frames.append([shape.number])
+        for text, piece in pieces:
+            text.add(piece)
+            self._frames[-1].append(len(piece))
+        return True
+
+    def _add_any(self, frame: Frame) -> None:
+        data, places, lengths, taken = frame.data, [], [], []
+        for channel, path in self._wire.deltas(data):
+            piece, data = reduce(getitem, path, data), placed(data, path, "")
+            text = self._text(channel) if channel != _PADDING else None
+            if piece:
+                taken.append((path, text))
+            if piece and text is not None:
+                text.add(piece)
+                places.append([channel, list(path)])
+                lengths.append(len(piece))
+        is_numbered = isinstance(data, dict) and data.get(SEQUENCE) == self._count
+        if is_numbered:
+            data = {**data, SEQUENCE: IN_ORDER}
+        number = self._add_frame([frame.event, data, places], lengths)
+        self._last = None
+        if lengths:
+            if self.first_token_s is None:
                 self.first_token_s = round(self._span.run.now() - self._requested, 6)
                 self._pending["first_token_s"] = self.first_token_s
-            self._add_frame([frame.event, data, places], lengths)
-        _Flusher.watch(self)
+            for path, _ in taken:  # A copy, as the shape itself is still to be written.
+                data = placed(data, path, "")
+            texts = [(path, reduce(getitem, path[:-1], data), text) for path, text in taken]
+            self._last = _Shape(number, frame.event, data, texts, is_numbered)
 
     def _text(self, channel: str) -> GrowingText:
         if channel not in self._texts:
             self._texts[channel] = GrowingText(self._span.run.composer.masker)
         return self._texts[channel]
 
-    def _add_frame(self, shape: list[Any], lengths: list[int]) -> None:
-        key = hash(repr(shape))
-        if key not in self._numbers:
-            self._numbers[key] = len(self._numbers)
+    def _add_frame(self, shape: list[Any], lengths: list[int]) -> int:
+        known = len(self._numbers)
+        if (number := self._numbers.setdefault(hash(_bytes_of(shape, 2)), known)) == known:
             self._pending.setdefault("shapes", []).append(shape)
-        number, frames = self._numbers[key], self._pending.setdefault("frames", [])
-        if lengths and frames and frames[-1][0] == number:
-            frames[-1] += lengths
+        if lengths and self._frames and self._frames[-1][0] == number:
+            self._frames[-1] += lengths
         else:
-            frames.append([number, *lengths])
+            self._frames.append([number, *lengths])
+        return number
 
     def flush(self, *, final: bool = False) -> None:
         with self._lock:
             data, self._pending = self._pending, {}
+            if self._frames:
+                data["frames"], self._frames = self._frames, []
             with shielded("masking a stream"):
                 texts = {channel: text.take(final=final) for channel, text in self._texts.items()}
                 if any(texts.values()):

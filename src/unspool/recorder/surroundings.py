@@ -41,9 +41,8 @@ def surroundings() -> dict[str, object]:
 
 
 def note_native_clients(run: OpenRun) -> None:
-    for name in NATIVE_CLIENTS:
-        if name in sys.modules:
-            run.add_once(Info.NATIVE_CLIENTS, name)
+    for name in filter(sys.modules.__contains__, NATIVE_CLIENTS):
+        run.add_once(Info.NATIVE_CLIENTS, name)
 
 
 def note_late_keys(run: OpenRun) -> None:

@@ -16,7 +16,8 @@ from unspool.catalog.base import Catalog, ListedRun
 from unspool.catalog.evals import eval_in, evals_in
 from unspool.catalog.problems import MOST_PROBLEMS
 from unspool.model.errors import MissingExtraError, UnspoolError
-from unspool.model.runs import SHORT_ID, Run
+from unspool.model.events import SHORT_ID
+from unspool.model.runs import Run
 from unspool.model.scores import Score
 from unspool.model.text import one_line, plural, printable
 from unspool.views.terminal import detail, labels, words

@@ -21,7 +21,6 @@ from unspool.analysis.build.status import settle
 from unspool.analysis.build.streams import read_streams
 from unspool.analysis.build.totals import add_up
 from unspool.analysis.build.tree import arrange
-from unspool.analysis.build.unseen import unseen_in
 from unspool.analysis.prices.cost import Prices
 from unspool.model.events import SPAN_KINDS, STATUSES
 from unspool.model.flaws import Flaw
@@ -29,6 +28,7 @@ from unspool.model.keys import Attr, Info
 from unspool.model.lines import Event, Line
 from unspool.model.runs import Artifact, ErrorInfo, ModelCall, Note, Run, Span, Totals
 from unspool.model.text import as_text
+from unspool.model.unseen import unseen_calls
 from unspool.store.artifacts import artifact_path
 from unspool.store.locate import store_of
 from unspool.store.records import Record, Records
@@ -86,7 +86,8 @@ class Builder:
         self._place(run)
         run.flaws += flaws
         rows = arrange(run)
-        run.flaws += unseen_in(run)
+        may_have_calls = run.status == "running" or any(span.call for span in run.spans)
+        run.flaws += unseen_calls(run.info, may_have_calls)
         settle(run, rows, stated)
         add_up(run, rows, set_aside)
         run.artifacts = [self._artifact(note) for note in run.all_notes("artifact")]

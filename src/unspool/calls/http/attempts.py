@@ -17,14 +17,14 @@ _MAX_JOBS = 1000
 class _Sent:
     """What a span's requests leave behind, so that the next can be known for a retry."""
 
-    digest = 0
+    content: bytes | None = None  # Kept only until the call has worked.
     caller: OpenSpan | None = None  # What was current at the first attempt.
     owns_span = False  # No framework has started the span, so the exchange ends it.
     failure: dict[str, Any] | None = None
     failed_call: OpenSpan | None = None  # The last model call below this span, if that failed.
 
-    def failed_with(self, digest: int) -> bool:
-        return self.failure is not None and self.digest == digest
+    def failed_with(self, content: bytes | None) -> bool:
+        return self.failure is not None and self.content == content
 
     def take_failed_call(self) -> OpenSpan | None:
         call, self.failed_call = self.failed_call, None
@@ -46,7 +46,7 @@ client_call: ContextVar[ClientCall | None] = ContextVar("unspool_client_call", d
 _jobs: dict[str, tuple[OpenSpan, Wire]] = {}
 
 
-def span_for(name: str, digest: int, attrs: dict[str, Any]) -> OpenSpan | None:
+def span_for(name: str, content: bytes | None, attrs: dict[str, Any]) -> OpenSpan | None:
     """`attrs` are for a new span."""
     here, call = current(), client_call.get()
     if call and call.failed:
@@ -54,17 +54,17 @@ def span_for(name: str, digest: int, attrs: dict[str, Any]) -> OpenSpan | None:
         return _retried(failed)
     if here is not None:
         if here.kind == "model" and not here.attempts:
-            here.part(_Sent).digest = digest
+            here.part(_Sent).content = content
             return here
         last = here if here.kind == "model" else here.part(_Sent).take_failed_call()
-        if last and last.part(_Sent).failed_with(digest) and last.reopen():
+        if last and last.part(_Sent).failed_with(content) and last.reopen():
             return _retried(last)
     for_storage = here is not None and here.in_storage
     if span := start(
         "model", name, attrs=attrs | {Attr.FOR_STORAGE: True} if for_storage else attrs
     ):
         sent = span.part(_Sent)
-        sent.digest, sent.owns_span, sent.caller = digest, True, here
+        sent.content, sent.owns_span, sent.caller = content, True, here
         if here is not None and here.kind == "model":
             here.wraps_call = True
     return span
@@ -84,6 +84,7 @@ def conclude(
     """An attempt is over. That ends its span, unless a framework or the SDK's `call` will."""
     sent = span.part(_Sent)
     sent.failure = failure or sent.failure
+    sent.content = sent.content if sent.failure else None
     if not sent.owns_span:
         return
     if failure and (caller := sent.caller or span.parent) is not None:

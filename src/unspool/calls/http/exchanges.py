@@ -15,7 +15,7 @@ from unspool.providers.framings import Decoder, Framing
 from unspool.providers.json_layout import layout_of
 from unspool.providers.wire import Frame, Wire
 from unspool.recorder.branches import branch_name
-from unspool.recorder.faults import shielded
+from unspool.recorder.faults import shielded, warn_once
 from unspool.recorder.spans import OpenSpan
 from unspool.recorder.streams import StreamWriter
 from unspool.values.exceptions import describe, status_of
@@ -103,24 +103,25 @@ class TapedExchange(Exchange):
         if self._closed or self._is_cut:
             return
         self._is_cut = True  # It stays so if anything fails: a replay must not serve a part.
-        with shielded("recording an answer"):
-            if self._decompress is None:
-                return
+        if self._decompress is None:
+            return
+        try:
             data = self._decompress(data)
             self._size += len(data)
             if self._size > bodies.MAX_BODY_BYTES:
                 return self._pieces.clear()
             if self._decoder is None:
                 self._pieces.append(data)
-            else:
-                self._add(self._decoder.feed(data))
+            elif frames := self._decoder.feed(data):
+                self._add(frames)
             self._is_cut = False
+        except Exception as error:
+            warn_once("failed while recording an answer; the program is unaffected", error)
 
     def _add(self, frames: list[Frame]) -> None:
         assert self._stream is not None
-        for frame in frames:
-            self._complete = self._complete or self.wire.is_last(frame)
-            self._stream.add(frame)
+        self._complete = self._complete or any(map(self.wire.is_last, frames))
+        self._stream.add(frames)
 
     def _end(self, error: BaseException | None, exhausted: bool) -> None:
         failure, status = None, None

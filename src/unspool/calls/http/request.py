@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import chain
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -17,6 +18,7 @@ from unspool.recorder.faults import shielded
 Body = bytes | Callable[[], bytes | None] | None
 
 UNREAD = {"unread": True}
+_TEXTS = frozenset({str})
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 # What signs a request differs each time, or in a replay, and does not change the answer.
 _SIGNING = re.compile(r"(?i)x-(amz|goog)-.*|(api[-_]?)?key|sig(nature)?|(access_)?token")
@@ -108,7 +110,10 @@ class Request:
 def lowered(headers: Any) -> dict[str, str]:
     """Any library's headers, or a list of pairs, by their names in lower case."""
     pairs = headers.items() if hasattr(headers, "items") else headers or ()
-    return {_text(name).lower(): _text(value) for name, value in pairs}
+    found = dict(pairs)
+    if not _TEXTS.issuperset(map(type, chain(found, found.values()))):
+        found = {_text(name): _text(value) for name, value in found.items()}
+    return dict(zip(map(str.lower, found), found.values(), strict=True))
 
 
 def _text(value: Any) -> str:

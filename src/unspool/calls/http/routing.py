@@ -72,10 +72,11 @@ def begin_in_process(
 
 
 def _serves_models(request: Request) -> bool:
-    is_from_sdk = request.headers.get("user-agent", "").startswith(_MODEL_CLIENTS)
     span = current() or process.inherited()
-    was_called = span is not None and request.host in span.run.model_hosts
-    return is_from_sdk or was_called or serves_models(request.host)
+    if span is not None and request.host in span.run.model_hosts:
+        return True
+    is_from_sdk = request.headers.get("user-agent", "").startswith(_MODEL_CLIENTS)
+    return is_from_sdk or serves_models(request.host)
 
 
 def _model_call(request: Request, model_host: bool) -> Exchange | None:
@@ -87,7 +88,7 @@ def _model_call(request: Request, model_host: bool) -> Exchange | None:
     body = request.value if isinstance(request.value, dict) else {"unread": request.value}
     name = string(body.get("model")) or wire.read_request(body, request.path).model or wire.name
     attrs = {Attr.GATEWAY: True} if request.at_gateway else {}
-    if (span := attempts.span_for(name, hash(request.content), attrs)) is None:
+    if (span := attempts.span_for(name, request.content, attrs)) is None:
         return None
     span.run.model_hosts.add(request.host)
     return ModelExchange(span, request, wire, body)

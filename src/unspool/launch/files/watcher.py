@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from unspool.calls.files import ENOUGH, GO_ON, UNSURE_S
+from unspool.launch import summary
 from unspool.launch.files.credential_files import CredentialFiles
 from unspool.launch.files.notes import Notes
 from unspool.launch.files.tracker import Change, Tracker
@@ -113,6 +114,8 @@ class Watcher:
             link.send(ENOUGH if tracker.is_full else GO_ON)
         if not self._on_change:
             self._write(found)
+        if request.get("at_exit"):
+            summary.prepare(self._run)
 
     def _scanned(self, since: float, span: str) -> Iterator[_Found]:
         """What changed before `since` is the work of a native library, or of somebody else."""

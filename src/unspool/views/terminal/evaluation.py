@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 
 from unspool.evals.result import Evaluation
-from unspool.model.runs import SHORT_ID
+from unspool.model.events import SHORT_ID
 from unspool.model.text import one_line
 from unspool.model.wording import duration
 from unspool.views import evaluation as words

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from unspool.catalog.base import Hit, ListedRun
 from unspool.catalog.terms import META, score_text
-from unspool.model.runs import SHORT_ID
+from unspool.model.events import SHORT_ID
 from unspool.model.text import one_line
 from unspool.views.terminal import words
 from unspool.views.terminal.lines import Line, columns, fit, glyph, length, line, wrap

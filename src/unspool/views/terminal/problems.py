@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from unspool.catalog.problems import Problem, Problems
-from unspool.model.runs import SHORT_ID
+from unspool.model.events import SHORT_ID
 from unspool.model.text import one_line, plural
 from unspool.views.terminal import words
 from unspool.views.terminal.lines import Line, columns, line, wrap

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from unspool.model.runs import SHORT_ID, Run, Span
+from unspool.model.events import SHORT_ID
+from unspool.model.runs import Run, Span
 from unspool.model.scores import Score
 from unspool.model.text import one_line, plural
 from unspool.views.terminal import words

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from unspool.catalog.stats import Stats, StatsRow
-from unspool.model.runs import SHORT_ID, Totals
+from unspool.model.events import SHORT_ID
+from unspool.model.runs import Totals
 from unspool.model.text import one_line, plural
 from unspool.views.terminal import words
 from unspool.views.terminal.lines import Line, columns, line
