@@ -19,8 +19,11 @@ from unspool.values.masking.masker import masker_for
 MAX_NAME_CHARS = 500
 PAYLOADS = ("input", "output", "attrs", "data", "error")
 _PAYLOADS = frozenset(PAYLOADS)
-_SHOWN = Detail.SHOWN
-_OF_THE_WIRE = ("request", "response", "chunk")
+_OURS = ("attrs", "data", "error")
+_SHOWN, _MATCHED = Detail.SHOWN, Detail.MATCHED
+_TWICE = (1, 2)
+# The lines that hold an HTTP body. A request is not taken whole, as most of it is stored already.
+_JSON_DEPTHS = {"request": (2, 3), "response": (1, 2, 3), "chunk": (0, 1, 2, 3)}
 
 
 class Composer:
@@ -59,48 +62,37 @@ class Composer:
             if (kept := without_content(line)) is None:
                 return None, None
             line = kept
-        masker, cleaned, draft = self.masker, line.copy(), None
-        if fields := _PAYLOADS.intersection(line):
-            masker.refresh()
-            for _ in range(2):  # A secret that is learned on the way may also stand earlier.
-                version, draft = masker.version, Draft(self.packer) if packed else None
-                for field in fields:
-                    self._encode_field(line, field, describe, draft, cleaned)
-                if masker.version == version:
-                    break
-        if (name := line.get("name")) is not None:
-            if not fields:
-                masker.refresh()
-            if (
-                hash(name) not in masker.clean
-                or type(name) is not str
-                or len(name) > MAX_NAME_CHARS
-            ):
-                cleaned["name"] = self._name(name)
+        masker, fields = self.masker, _PAYLOADS.intersection(line)
+        if not fields and "name" not in line:
+            return line, None
+        masker.refresh()
+        cleaned, type_, draft = line.copy(), line["type"], None
+        in_body = type_ in _JSON_DEPTHS and "error" not in line["data"]
+        for _ in _TWICE:  # A secret that is learned on the way may also stand earlier.
+            version, draft = masker.version, Draft(self.packer) if packed else None
+            for field in fields:
+                detail = _MATCHED if field == "input" else _SHOWN
+                if field == "output" and (describe or type_ == "read"):
+                    detail = Detail.DESCRIBED if describe else Detail.SERVED
+                encoder = Encoder(
+                    masker, detail, MAX_VALUE_SIZE, self.lists[in_body, packed], draft
+                )
+                if in_body:
+                    encoder.json_depths = _JSON_DEPTHS[type_]
+                try:
+                    cleaned[field] = encoder.encode(line[field], field in _OURS)
+                    if encoder.was_cut:
+                        cleaned["cut"] = True
+                except Exception as error:
+                    warn_once("a value could not be encoded or masked, and was left out", error)
+                    cleaned[field], cleaned["cut"] = self._dropped(line, field), True
+            if masker.version == version:
+                break
+        name = line.get("name")
+        is_plain = type(name) is str and len(name) <= MAX_NAME_CHARS and hash(name) in masker.clean
+        if name is not None and not is_plain:
+            cleaned["name"] = self._name(name)
         return cleaned, draft
-
-    def _encode_field(
-        self,
-        line: dict[str, Any],
-        field: str,
-        describe: bool,
-        draft: Draft | None,
-        cleaned: dict[str, Any],
-    ) -> None:
-        value, type_, detail = line[field], line["type"], _SHOWN
-        if field == "input":
-            detail = Detail.MATCHED
-        elif field == "output" and (describe or type_ == "read"):
-            detail = Detail.DESCRIBED if describe else Detail.SERVED
-        lists = self.lists[type_ in _OF_THE_WIRE and "error" not in value, draft is not None]
-        encoder = Encoder(self.masker, detail, MAX_VALUE_SIZE, lists, draft)
-        try:
-            cleaned[field] = encoder.encode(value, field != "input" and field != "output")
-            if encoder.was_cut:
-                cleaned["cut"] = True
-        except Exception as error:
-            warn_once("a value could not be encoded or masked, and was left out", error)
-            cleaned[field], cleaned["cut"] = self._dropped(line, field), True
 
     def dump(self, cleaned: dict[str, Any], draft: Draft | None = None) -> bytes:
         """The bytes of a line, after those of the values that it is the first to hold."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import binascii
 from collections import OrderedDict, deque
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from enum import Enum, IntEnum
 from functools import partial
 from math import isfinite
@@ -22,6 +22,7 @@ from unspool.values.long_lists import LONG_LIST, Known, LongLists
 from unspool.values.masking.masker import RECORD_VALUES, Masker
 from unspool.values.masking.structures import is_secret_field, name_in, without_secrets
 from unspool.values.objects import class_name, fields_of, is_model, shape_of
+from unspool.values.plain_json import as_json
 from unspool.values.standard_types import as_built_in, standard_form
 
 MAX_VALUE_SIZE = 64_000_000
@@ -74,6 +75,7 @@ class Encoder:
 
     size = 0
     was_cut = False
+    json_depths: Container[int] = ()  # Where lists and dicts are known to be parsed JSON.
     _depth = _repeats = 0
     _in_draft = 0  # The part of `size` that references stand for.
 
@@ -104,6 +106,8 @@ class Encoder:
                 return value if isfinite(value) else {TAG: "float", "v": repr(value)}
         elif not value:
             return kind()
+        elif self._depth in self.json_depths and (plain := self._as_json(value)) is not None:
+            return plain
         # An object that is being encoded is its own entry here; a finished one is in a list.
         key, seen = id(value), self._seen
         if key in seen:
@@ -128,6 +132,21 @@ class Encoder:
         if self.size - self._in_draft - before < _STORED_FROM:
             return encoded
         return self._stored(encoded, before)
+
+    def _as_json(self, value: Any) -> Any:
+        is_history = (
+            type(value) is list and len(value) >= _LONG_IN_A_BODY and type(value[0]) is dict
+        )
+        if (
+            is_history
+            or not self._draft
+            or not (found := as_json(value, self._masker, self._draft))
+        ):
+            return None
+        before = self.size - self._in_draft
+        self.size += found[1]
+        self._in_draft += found[1] - len(found[0])
+        return found[0] if len(found[0]) < _STORED_FROM else self._stored(found[0], before)
 
     def _stored(self, encoded: Any, before: int) -> Any:
         """`before` is the size of the line without this value."""
@@ -242,7 +261,9 @@ class Encoder:
         masker, fields = self._masker, dict(mapping)  # Another thread may change the original.
         if self.size + _SMALL_DICT_SIZE > self._limit or not _TEXTS.issuperset(map(type, fields)):
             return self._any_mapping(fields, ours)
-        if not (masker.plain_names.issuperset(fields) or masker.are_plain_names(fields)):
+        if not masker.plain_names.issuperset(fields) and not all(
+            map(masker.is_plain_name, fields.keys() - masker.plain_names)
+        ):
             return self._any_mapping(fields, ours)
         if len(fields) >= _LONG_DICT:
             return self._long(tuple(fields.items()), False, pairs=True)

@@ -28,6 +28,7 @@ MAX_REMEMBERED = 1000
 _MIN_REMEMBERED_CHARS = 3
 _WHOLE_WORD_BELOW = 8
 _LOOK_BACK = 1000  # Further than any rule reaches, but across a word with no space.
+_LONGEST_PLAIN_NAME = 100
 _MAX_CLEAN = 20_000
 _CLEAN_BETWEEN_RUNS = 1000
 _DATA_URL = r"data:[\w/+.;=-]{0,100};base64,[A-Za-z0-9+/]*+=*"
@@ -104,16 +105,17 @@ class Masker:
 
     def field_kind(self, name: str) -> str:
         """`field` if the user named it, `secret` if its value has to be looked at, else empty."""
-        is_suspect = self.secrecy(name) or name in RECORD_VALUES
-        return "field" if normal_name(name) in self.fields else "secret" if is_suspect else ""
+        if self.fields and normal_name(name) in self.fields:
+            return "field"
+        return "secret" if name in RECORD_VALUES or (secrecy(name) and self.secrecy(name)) else ""
 
-    def are_plain_names(self, names: Iterable[str]) -> bool:
-        """Whether these keys neither need a mask nor call for one. Such go into `plain_names`."""
+    def is_plain_name(self, name: str) -> bool:
+        """Whether it neither needs a mask nor calls for one. Such go into `plain_names`."""
+        if name in (TAG, REF) or self.field_kind(name) or not self.is_clean(name):
+            return False
         if len(self.plain_names) > _MAX_CLEAN:
             self.plain_names.clear()
-        for name in set(names) - self.plain_names:
-            if name in (TAG, REF) or self.field_kind(name) or not self.is_clean(name):
-                return False
+        if len(name) < _LONGEST_PLAIN_NAME and name[:1] != "-" and "\\" not in name:
             self.plain_names.add(name)
         return True
 

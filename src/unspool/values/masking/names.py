@@ -20,6 +20,7 @@ def _words(text: str) -> frozenset[str]:
 
 # Every secret's name has one of these.
 KEYWORDS = ("key", "token", "pass", "pw", "secret", "auth", "cookie", "cred", "mnemonic", "_pat")
+_ANY_KEYWORD = "|".join(KEYWORDS)
 _LONGEST_NAME = 100
 # These hold also where nothing parts the words, as in PGPASSWORD.
 _SURE_ENDINGS = (
@@ -62,7 +63,7 @@ def normal_name(name: str) -> str:
 @lru_cache(maxsize=4096)
 def secrecy(name: str) -> Secrecy:
     name = name[-_LONGEST_NAME:]
-    if not any(keyword in name.lower() for keyword in KEYWORDS):
+    if not compiled(_ANY_KEYWORD).search(name.lower()):
         return Secrecy.NONE
     words = [word.lower() for word in compiled(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+").findall(name)]
     while words and words[-1] in _SUFFIXES:

@@ -1,0 +1,57 @@
+"""Take a part of an HTTP body as its JSON, with no walk, where the masker would change nothing.
+
+Every rule needs a text that is a secret, or one that names a secret or is an option. Most texts
+of a body have been met before, so one difference of sets leaves the few that need a look.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from unspool.store.packing import MIN_BYTES, Draft
+from unspool.values.masking.findings import compiled
+from unspool.values.masking.masker import Masker
+
+_MOST_BYTES = 8000
+_MOST_CONTAINERS = 90  # So that it cannot be nested too deeply.
+_LONG_NUMBER = r"\d{13}(?<![\d.]\d{13})"
+# No JSON text holds these two, so they can stand for the escapes that hide where a text ends.
+_BACKSLASH, _QUOTE = "\1", "\2"
+
+
+def as_json(value: Any, masker: Masker, draft: Draft) -> tuple[Any, int] | None:
+    """With references for its long texts, and its size without those. None if it needs a walk."""
+    import msgspec
+
+    try:
+        data = msgspec.json.encode(value)
+    except (ValueError, TypeError, RecursionError):
+        return None
+    if len(data) > _MOST_BYTES or data.count(b"{") + data.count(b"[") > _MOST_CONTAINERS:
+        return None
+    text = data.decode()
+    if has_escapes := "\\" in text:
+        text = text.replace("\\\\", _BACKSLASH).replace('\\"', _QUOTE)
+    parts, long_texts = text.split('"'), {}
+    if compiled(_LONG_NUMBER).search(" ".join(parts[::2])):
+        return None
+    for written in set(parts[1::2]) - masker.plain_names:
+        real = msgspec.json.decode(_escaped(f'"{written}"')) if has_escapes else written
+        if real[:1] == "-":
+            return None
+        if len(real) < MIN_BYTES:
+            if not masker.is_plain_name(real):
+                return None
+        elif masker.is_clean(real) and f'"{written}":' not in text:
+            long_texts[f'"{written}"'] = real
+        else:
+            return None
+    if not long_texts:
+        return msgspec.Raw(data), len(data)
+    for written, real in long_texts.items():
+        text = text.replace(written, msgspec.json.encode(draft.text(real)).decode())
+    return msgspec.Raw(_escaped(text)), len(data)
+
+
+def _escaped(text: str) -> str:
+    return text.replace(_BACKSLASH, "\\\\").replace(_QUOTE, '\\"')
