@@ -6,6 +6,7 @@ of a body have been met before, so one difference of sets leaves the few that ne
 
 from __future__ import annotations
 
+from itertools import compress, count
 from typing import Any
 
 from unspool.store.packing import MIN_BYTES, Draft
@@ -15,8 +16,8 @@ from unspool.values.masking.masker import Masker
 _MOST_BYTES = 8000
 _MOST_CONTAINERS = 90  # So that it cannot be nested too deeply.
 _LONG_NUMBER = r"\d{13}(?<![\d.]\d{13})"
-# No JSON text holds these two, so they can stand for the escapes that hide where a text ends.
-_BACKSLASH, _QUOTE = "\1", "\2"
+# No JSON text holds these. Two stand for the escapes that hide where a text ends.
+_BACKSLASH, _QUOTE, _NO_QUOTE = "\1", "\2", "\3"
 
 
 def as_json(value: Any, masker: Masker, draft: Draft) -> tuple[Any, int] | None:
@@ -42,14 +43,19 @@ def as_json(value: Any, masker: Masker, draft: Draft) -> tuple[Any, int] | None:
         if len(real) < MIN_BYTES:
             if not masker.is_plain_name(real):
                 return None
-        elif masker.is_clean(real) and f'"{written}":' not in text:
-            long_texts[f'"{written}"'] = real
+        elif masker.is_clean(real):
+            long_texts[written] = real
         else:
             return None
     if not long_texts:
         return msgspec.Raw(data), len(data)
-    for written, real in long_texts.items():
-        text = text.replace(written, msgspec.json.encode(draft.text(real)).decode())
+    places = list(compress(count(1, 2), map(long_texts.__contains__, parts[1::2])))
+    if any(parts[at + 1].startswith(":") for at in places):  # It is a key.
+        return None
+    for at in places:
+        reference = msgspec.json.encode(draft.text(long_texts[parts[at]])).decode()
+        parts[at] = f"{_NO_QUOTE}{reference}{_NO_QUOTE}"
+    text = '"'.join(parts).replace(f'"{_NO_QUOTE}', "").replace(f'{_NO_QUOTE}"', "")
     return msgspec.Raw(_escaped(text)), len(data)
 
 
