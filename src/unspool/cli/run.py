@@ -13,6 +13,9 @@ from unspool.model.errors import UnspoolError
 from unspool.model.keys import Info
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from unspool.model.flaws import Flaw
     from unspool.recorder.runs import OpenRun
 
 
@@ -178,17 +181,33 @@ def _open_inspector(stack: ExitStack, store: Any, run: OpenRun | None) -> list[A
 def _summarise(run: OpenRun, ending: dict[str, Any], dir_: str | None) -> None:
     import shlex
 
-    from unspool.launch.summary import summary_of
     from unspool.model.events import SHORT_ID
 
     try:
-        summary = summary_of(run, ending)
+        words, has_trouble, flaws = _summary(run, ending)
     except (UnspoolError, OSError) as error:
         return say(f"unspool: warning: run {run.id} cannot be read back ({error})")
-    say(f"unspool: run {run.id} {summary.words}")
-    for flaw in summary.flaws:
+    say(f"unspool: run {run.id} {words}")
+    for flaw in flaws:
         if flaw.kind == "unseen_calls":
             say(f"unspool: warning: {flaw.message}")
     id, where = run.id[:SHORT_ID], f" --dir {shlex.quote(dir_)}" if dir_ else ""
-    others = f"unspool explain {id}{where} · " * summary.has_trouble
+    others = f"unspool explain {id}{where} · " * has_trouble
     say(f"  unspool show {id}{where} · {others}unspool serve{where} → {run.url}")
+
+
+def _summary(run: OpenRun, ending: dict[str, Any]) -> tuple[str, bool, Iterable[Flaw]]:
+    """Only all its spans can tell whether a run is `ok`, so a long one gets its exit status."""
+    from unspool.launch import summary
+    from unspool.model.wording import duration
+
+    if not summary.is_short(run):
+        how = f"by {ending['signal']}" if "signal" in ending else f"with status {ending['code']}"
+        words = f"ended {how} · {duration(run.now() - run.opened)} · `show` adds up its calls"
+        return words, ending.get("code") != 0, summary.unseen_in(run)
+    from unspool.analysis.load import Follower
+    from unspool.views.terminal.words import totals_line
+
+    found = Follower(run.path, run.settings.prices).refresh()
+    has_trouble = found.status not in ("ok", "running", "paused")
+    return f"{found.status} · {totals_line(found)}", has_trouble, found.flaws

@@ -8,11 +8,9 @@ import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib import import_module
-from typing import Any, NamedTuple
 
 from unspool.model.flaws import Flaw
 from unspool.model.unseen import unseen_calls
-from unspool.model.wording import duration
 from unspool.recorder.runs import OpenRun
 
 # About 60 short model calls, which take a hundredth of a second to add up.
@@ -21,18 +19,12 @@ _INFO_LINE = rb'\n\{"type":"info".*'
 _MODEL_CALL = rb'\{"type":"start"[^\n]{0,100}"kind":"model"'
 
 
-class Summary(NamedTuple):
-    words: str
-    has_trouble: bool
-    flaws: Iterable[Flaw]
-
-
 def prepare(run: OpenRun) -> None:
     """Load the readers and the prices while the program's interpreter shuts down."""
 
     def load() -> None:
-        with suppress(Exception):  # `summary_of` meets the same fault, and reports it.
-            if _is_short(run):
+        with suppress(Exception):  # Reading the run meets the same fault, and reports it.
+            if is_short(run):
                 import_module("unspool.analysis.load")
                 if re.search(_MODEL_CALL, run.path.read_bytes()):
                     import_module("genai_prices.data")
@@ -40,20 +32,12 @@ def prepare(run: OpenRun) -> None:
     threading.Thread(target=load, daemon=True).start()
 
 
-def summary_of(run: OpenRun, ending: dict[str, Any]) -> Summary:
-    """`ending` is the `data` of its `exit` line."""
-    if not _is_short(run):
-        return _of_a_long_one(run, ending)
-    from unspool.analysis.load import Follower
-    from unspool.views.terminal.words import totals_line
-
-    found = Follower(run.path, run.settings.prices).refresh()
-    has_trouble = found.status not in ("ok", "running", "paused")
-    return Summary(f"{found.status} · {totals_line(found)}", has_trouble, found.flaws)
+def is_short(run: OpenRun) -> bool:
+    return run.path.stat().st_size <= MOST_BYTES
 
 
-def _of_a_long_one(run: OpenRun, ending: dict[str, Any]) -> Summary:
-    """Only all its spans can tell whether it is `ok`, so this says how the program ended."""
+def unseen_in(run: OpenRun) -> Iterable[Flaw]:
+    """Of a long run, from the few lines that can tell."""
     from unspool.store.reader import LineParser
     from unspool.store.records import Records
 
@@ -62,10 +46,4 @@ def _of_a_long_one(run: OpenRun, ending: dict[str, Any]) -> Summary:
         has_calls = re.search(_MODEL_CALL, data) is not None
     records = Records()
     records.feed(LineParser().feed(own_lines))
-    how = f"by {ending['signal']}" if "signal" in ending else f"with status {ending['code']}"
-    words = f"ended {how} · {duration(run.now() - records.header.time)} · `show` has its totals"
-    return Summary(words, ending.get("code") != 0, unseen_calls(records.info, has_calls))
-
-
-def _is_short(run: OpenRun) -> bool:
-    return run.path.stat().st_size <= MOST_BYTES
+    return unseen_calls(records.info, has_calls)

@@ -67,7 +67,7 @@ class Composer:
             return line, None
         masker.refresh()
         cleaned, type_, draft = line.copy(), line["type"], None
-        in_body = type_ in _JSON_DEPTHS and "error" not in line["data"]
+        in_body = type_ in _JSON_DEPTHS and _is_body(line.get("data"))
         for _ in _TWICE:  # A secret that is learned on the way may also stand earlier.
             version, draft = masker.version, Draft(self.packer) if packed else None
             for field in fields:
@@ -114,3 +114,7 @@ class Composer:
             )
             return Encoder(masker_for(Settings())).encode((kept or {}).get(field, {}), True)
         return {}
+
+
+def _is_body(data: Any) -> bool:
+    return type(data) is dict and "error" not in data

@@ -52,6 +52,7 @@ class OpenRun:
         self.composer = Composer(settings)
         # The wall clock is read once, so that it may jump without harm.
         self.clock_offset = time() - monotonic() if clock_offset is None else clock_offset
+        self.opened = self.now()
         self.owner: int | None = None
         self.closed = self.named = False
         self.has_private = self.has_reply = False
