@@ -1,4 +1,7 @@
-"""A chat of 2,000 turns and a graph of 1,000 steps: what recording them adds, and reading them."""
+"""A chat of 2,000 turns and a graph of 1,000 steps: what recording them adds, and reading them.
+
+And a batch of 2,500 jobs, to replay.
+"""
 
 import shutil
 import sys
@@ -11,6 +14,7 @@ from loopback import PROGRAMS, long_chat_model
 
 SHORT, LONG, STEPS = 200, 2000, 1000
 CHAT, GRAPH = PROGRAMS / "long_chat.py", PROGRAMS / "long_graph.py"
+JOBS, BATCH = 2500, PROGRAMS / "many_jobs.py"
 SHAPES = {"messages": "a message", "list": "an item", "dict": "an entry", "text": "a line of text"}
 
 
@@ -76,8 +80,23 @@ def graph(shape: str) -> Figure:
     return Figure(what, recorded / bare, 1.5, detail=f"{recorded:.1f} s against {bare:.1f} s")
 
 
+def replay_of_jobs() -> Figure:
+    """Beyond the cost of one job, as the start of Python would flatter the ratio."""
+    costs = []
+    with tempfile.TemporaryDirectory() as folder:
+        env = {"UNSPOOL_DIR": folder, "XDG_CONFIG_HOME": folder}
+        for jobs in (1, JOBS // 5, JOBS):
+            cost_of(*UNSPOOL, "run", BATCH, jobs, env=env)
+            (run,) = Path(folder, "runs").rglob("*.jsonl")
+            costs.append(cost_of(*UNSPOOL, "replay", run, env=env, rounds=3).cpu_s)
+            shutil.rmtree(Path(folder, "runs"))
+    few, many = (cost - costs[0] for cost in costs[1:])
+    what = "CPU of a replay of five times the calls, each with a fresh UUID"
+    return Figure(what, many / few, 6, detail=f"{many:.2f} s against {few:.2f} s")
+
+
 def measure() -> list[Figure]:
-    return [*chat(), *map(graph, SHAPES)]
+    return [*chat(), *map(graph, SHAPES), replay_of_jobs()]
 
 
 if __name__ == "__main__":

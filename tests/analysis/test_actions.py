@@ -30,9 +30,11 @@ def run_of(*calls):
     return unspool.load(run.id)
 
 
-def test_order_reads_and_failures_do_not_count_but_number_and_arguments_do():
+def test_reads_and_failures_do_not_count_but_number_arguments_and_order_do():
     kept = run_of(("refund", 5), ("email", 1))
-    assert diff_actions(kept, run_of(("email", 1), ("get", 2), ("refund", 0), ("refund", 5.0))).same
+    assert diff_actions(kept, run_of(("get", 2), ("refund", 0), ("refund", 5.0), ("email", 1))).same
+    swapped = cli("diff", kept.id, run_of(("email", 1), ("refund", 5)).id, "--actions")
+    assert swapped.returncode == 1 and "refund(amount=5) came before email" in swapped.stdout
     other = run_of(("refund", 5), ("refund", 5), ("email", 2))
     result = cli("diff", kept.id, other.id, "--actions", "--json")
     found = json.loads(result.stdout)

@@ -137,7 +137,9 @@ def test_each_object_gets_its_own_answer_in_any_order(lab):
     def balances(order):
         return lambda: sorted((cents, Account(cents).balance()) for cents in order)
 
-    exactly(lab, balances([1, 2, 3]), balances([3, 1, 2]))
+    with unspool.replay(lab.record(balances([1, 2, 3]))) as receipt:
+        assert balances([3, 1, 2])() == [(1, 1), (2, 2), (3, 3)]
+    assert receipt.faithful and "calls in another order" in receipt.inexact[0]
 
 
 def test_a_call_on_another_object_is_not_the_recorded_one(lab):

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import pairwise
 from typing import Any
 
-from unspool.analysis.diff.fresh import Freshness
+from unspool.analysis.comparing import comparer_for, paired
 from unspool.analysis.facts import Facts
+from unspool.analysis.order import Order, swapped
 from unspool.model.errors import UnspoolError
 from unspool.model.keys import Attr, Info
 from unspool.model.runs import Run, Span
@@ -44,12 +44,16 @@ class Action:
 
 @dataclass
 class ActionDiff:
-    """The order of actions does not count, and their number does."""
+    """A took each pair of `swapped` in that order, and B in the other.
+
+    Two calls of one tool that are swapped leave the runs the `same`.
+    """
 
     same: bool
     both: list[Action]
     only_a: list[Action]
     only_b: list[Action]
+    swapped: list[tuple[Action, Action]]
 
 
 def is_read_only(name: str, patterns: Iterable[str]) -> bool:
@@ -113,21 +117,19 @@ def action_of(span: Span) -> Action:
     )
 
 
-def compare(a: list[Action], b: list[Action], fresh: Freshness) -> ActionDiff:
-    def key(action: Action) -> tuple[str, str]:
-        return action.tool, fresh.steady(_plain(action.arguments or {}))
-
-    def split(own: list[Action], other: list[Action]) -> tuple[list[Action], list[Action]]:
-        left = Counter(map(key, other))
-        shared: list[Action] = []
-        alone: list[Action] = []
-        for action in own:
-            left[found := key(action)] -= 1
-            (shared if left[found] >= 0 else alone).append(action)
-        return shared, alone
-
-    (both, only_a), (_, only_b) = split(a, b), split(b, a)
-    return ActionDiff(not only_a and not only_b, both, only_a, only_b)
+def compare(runs: tuple[Run, Run], a: list[Action], b: list[Action]) -> ActionDiff:
+    values = ([[each.tool, _plain(each.arguments or {})] for each in side] for side in (a, b))
+    pairs = paired(next(values), next(values), comparer_for(*runs))
+    taken = set(pairs.values())
+    only_a = [action for i, action in enumerate(a) if i not in pairs]
+    only_b = [action for j, action in enumerate(b) if j not in taken]
+    rows = [{span.row: span for span in run.spans} for run in runs]
+    spans = ((rows[0][a[i].row], rows[1][b[pairs[i]].row]) for i in sorted(pairs))
+    in_time = sorted(spans, key=lambda pair: pair[0].started)
+    swaps = swapped(in_time, *(Order(Facts(run)) for run in runs))
+    moved = [(action_of(first), action_of(second)) for (first, _), (second, _) in swaps]
+    is_same = not (only_a or only_b or any(one.tool != other.tool for one, other in moved))
+    return ActionDiff(is_same, [a[i] for i in sorted(pairs)], only_a, only_b, moved)
 
 
 def _plain(value: Any) -> Any:
@@ -150,4 +152,4 @@ def diff_actions(a: Run, b: Run, read_only: Collection[str] = ()) -> ActionDiff:
     sides = [
         actions_of(run, tool_calls(run.roots, as_served=as_served), read_only) for run in (a, b)
     ]
-    return compare(sides[0], sides[1], Freshness((a, b)))
+    return compare((a, b), *sides)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from unspool.analysis import actions
-from unspool.analysis.diff.fresh import Freshness
+from unspool.analysis.comparing import comparer_for, paired
 from unspool.evals.judge import Judge
 from unspool.evals.outcome import Outcome
 from unspool.evals.result import VERDICTS, CheckResult, Verdict
@@ -18,6 +17,7 @@ from unspool.model.keys import Info
 from unspool.model.runs import Run
 from unspool.model.scores import Value
 from unspool.model.text import one_line
+from unspool.values.compare import Tolerance
 
 Check = Callable[[Run], Any]
 
@@ -31,6 +31,7 @@ class Finding(NamedTuple):
 class Checked:
     findings: list[Finding] = field(default_factory=list)
     checks: list[CheckResult] = field(default_factory=list)
+    tolerated: list[Tolerance] = field(default_factory=list)
 
     @property
     def verdict(self) -> Verdict:
@@ -57,15 +58,14 @@ class Checks:
     judge: Judge | None
 
     def of(self, case: Case, kept: Outcome, new: Outcome) -> Checked:
-        fresh = Freshness((kept.run, new.run))
-        checked = Checked([*_actions(case, kept, new, fresh), *_troubles(kept, new)])
+        checked = Checked([*_actions(case, kept, new), *_troubles(kept, new)])
         met = zip(case.expected.met_by(kept), case.expected.met_by(new), strict=True)
         for (name, before), (_, after) in met:
             checked.add(CheckResult(name, before, after))
         if new.complete:
             self._ask_others(checked, kept, new)
             if checked.verdict == "same":
-                checked.findings += _wording(case, kept, new, fresh)
+                checked.findings += _wording(case, kept, new, checked.tolerated)
         elif checked.verdict == "better":  # Nobody knows how it would have ended.
             checked.findings = [_at_best_changed(finding) for finding in checked.findings]
         if case.known_failure and all(check.before is not False for check in checked.checks):
@@ -94,8 +94,8 @@ def _at_best_changed(finding: Finding) -> Finding:
     return finding._replace(verdict="changed") if finding.verdict == "better" else finding
 
 
-def _actions(case: Case, kept: Outcome, new: Outcome, fresh: Freshness) -> Iterator[Finding]:
-    found, expected = actions.compare(kept.actions, new.actions, fresh), case.expected
+def _actions(case: Case, kept: Outcome, new: Outcome) -> Iterator[Finding]:
+    found, expected = actions.compare((kept.run, new.run), kept.actions, new.actions), case.expected
     for action in found.only_b:
         is_wanted = any(call.fits(action) for call in expected.tools)
         is_again = any(action.tool == other.tool for other in found.both)
@@ -105,6 +105,9 @@ def _actions(case: Case, kept: Outcome, new: Outcome, fresh: Freshness) -> Itera
     for action in found.only_a if new.complete else ():
         is_fine = case.known_failure or any(expected)
         yield Finding("changed" if is_fine else "worse", f"no longer calls {action}")
+    for first, second in found.swapped:
+        is_fine = case.known_failure or first.tool == second.tool
+        yield Finding("changed" if is_fine else "worse", f"now calls {second} before {first}")
 
 
 def _troubles(kept: Outcome, new: Outcome) -> Iterator[Finding]:
@@ -119,26 +122,41 @@ def _troubles(kept: Outcome, new: Outcome) -> Iterator[Finding]:
             yield Finding("changed" if gave_up else "better", f"gone: {words}")
 
 
-def _wording(case: Case, kept: Outcome, new: Outcome, fresh: Freshness) -> Iterator[Finding]:
-    def unordered(values: Any) -> Counter[str]:
-        return Counter(map(fresh.steady, values))
+def _wording(
+    case: Case, kept: Outcome, new: Outcome, tolerated: list[Tolerance]
+) -> Iterator[Finding]:
+    comparer = comparer_for(kept.run, new.run)
 
-    def calls(outcome: Outcome) -> Counter[str]:
-        return unordered((call.tool, call.arguments) for call in outcome.calls)
+    def differ(values_of: Callable[[Outcome], list[Any]]) -> bool:
+        """In whichever order."""
+        before, after = values_of(kept), values_of(new)
+        pairs = paired(before, after, comparer)
+        for i, j in pairs.items():
+            tolerated.extend(comparer.changes(before[i], after[j]) or ())
+        return not len(before) == len(pairs) == len(after)
 
     has_output = not case.agent and all(
         one.run.info.get(Info.OUTPUT) == "kept" for one in (kept, new)
     )
-    if fresh.steady(kept.answer) != fresh.steady(new.answer):
+    if differ(lambda one: [one.answer]):
         yield Finding("changed", f'another answer: "{one_line(new.answer or "", 160)}"')
-    elif calls(kept) != calls(new):
+    elif differ(lambda one: [[call.tool, call.arguments] for call in one.calls]):
         yield Finding("changed", "the same answer and actions, with other reads or handoffs")
-    elif unordered(kept.replies) != unordered(new.replies):
+    elif _reordered(kept, new):
+        yield Finding("changed", "the same answer and calls, in another order")
+    elif differ(lambda one: one.choices):
+        yield Finding("changed", "the same answer, with other retrieved documents or routes")
+    elif differ(lambda one: one.replies):
         yield Finding("changed", "the same answer, with another wording on the way")
-    elif unordered(kept.results) != unordered(new.results):
+    elif differ(lambda one: one.results):
         yield Finding("changed", "the same answer, in another result")
-    elif has_output and unordered(kept.printed.split("\n")) != unordered(new.printed.split("\n")):
+    elif has_output and differ(lambda one: one.printed.split("\n")):
         yield Finding("changed", "the same answer, and other printed output")
+
+
+def _reordered(kept: Outcome, new: Outcome) -> bool:
+    """A check that now follows the action which it guarded is no action itself."""
+    return bool(actions.compare((kept.run, new.run), kept.calls, new.calls).swapped)
 
 
 def _score(function: Check, run: Run) -> tuple[Value, str | None]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from unspool.analysis.actions import Action, action_of, actions_of, tool_calls
 from unspool.analysis.asking import said_in, speaking_calls
+from unspool.analysis.diff.aspects import noted
 from unspool.analysis.prices.cost import cost_usd
 from unspool.analysis.replays import is_served
 from unspool.analysis.signals import find_signals
@@ -65,6 +66,13 @@ class Outcome:
     @cached_property
     def results(self) -> list[Any]:
         return [span.output for span in self.roots if span.kind in ("workflow", "agent")]
+
+    @cached_property
+    def choices(self) -> list[Any]:
+        """Its routes and retrieved documents. Those of a served call are not noted again."""
+        owners = [span.notes for span in self.spans if not span.attrs.get(Attr.TAPED)]
+        notes = (note for each in (*owners, self.run.notes * self._is_whole) for note in each)
+        return [noted([note]) for note in notes if note.kind in ("route", "context")]
 
     @cached_property
     def printed(self) -> str:

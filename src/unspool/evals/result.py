@@ -42,7 +42,10 @@ class CheckResult:
 
 @dataclass
 class Trial:
-    """One new run of a case. It is not `complete` if it was ended early."""
+    """One new run of a case. It is not `complete` if it was ended early.
+
+    `tolerated` is as in a receipt: what was unequal, or not compared, and did not count.
+    """
 
     run: str | None
     result: Verdict
@@ -53,6 +56,7 @@ class Trial:
     figures: Figures = field(default_factory=Figures)
     live_calls: int = 0
     spent_usd: float | None = 0.0
+    tolerated: list[dict[str, str]] = field(default_factory=list)
 
 
 @dataclass

@@ -25,6 +25,7 @@ from unspool.evals.result import Trial
 from unspool.evals.suites import Case, shown
 from unspool.launch.commands import agent_command, arguments_of, interpreter
 from unspool.launch.launched import ENDED_OTHERWISE, replay_command
+from unspool.launch.receipt import tolerance_in_words
 from unspool.launch.replay import Replay
 from unspool.model.errors import UnspoolError
 from unspool.model.keys import Attr, Info
@@ -100,7 +101,10 @@ def run_trial(case: Case, kept: Run, setup: Setup) -> tuple[Trial, Outcome]:
     spending = spending_in(run)
     if setup.models and after.complete and not spending.calls:
         checked.findings.append(Finding("same", "--model changed none of its calls"))
+    replay.receipt.tolerate("the result", checked.tolerated)
+    checked.findings += _doubts(replay.receipt.tolerated)
     trial = Trial(run.id, checked.verdict, checked.reasons, checked.checks)
+    trial.tolerated = replay.receipt.tolerated
     trial.live_calls, trial.spent_usd = len(live_calls(run)), spending.dollars
     if after.complete:
         trial.complete, trial.answer, trial.figures = True, after.answer, after.figures
@@ -229,6 +233,14 @@ def _stop_of(
     if Info.PYTHON not in run.info and not run.spans:
         return Finding("error", f"nothing was recorded of its command: {last_words or 'no Python'}")
     return None
+
+
+def _doubts(tolerated: list[dict[str, str]]) -> list[Finding]:
+    """The tolerances that may hide a difference. What a tool is given matters most."""
+    labels = {"mask": "not compared", "unproven": "taken for fresh"}
+    doubtful = (each for each in tolerated if each["kind"] in labels)
+    first = sorted(doubtful, key=lambda each: not each["where"].startswith("tool"))[:3]
+    return [Finding("same", f"{labels[t['kind']]}: {tolerance_in_words(t)}") for t in first]
 
 
 def _loans(replay: Replay) -> list[Finding]:

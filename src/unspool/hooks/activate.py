@@ -13,7 +13,7 @@ from unspool.calls.outside import start_replay
 from unspool.calls.taping import around_tools
 from unspool.hooks import engine, registry
 from unspool.hooks.imports import do_all
-from unspool.hooks.stdlib import stdin, stdout
+from unspool.hooks.stdlib import made_ids, stdin, stdout
 from unspool.model.errors import UnspoolError
 from unspool.recorder import process, runs
 from unspool.recorder.blocks import RunBlock
@@ -101,9 +101,17 @@ def _begin() -> None:
         if root is not None and root.run.watcher:
             for integration in (*registry.FILES, *registry.SEEDS):
                 engine.watch(integration)
+            made_ids.keep_in(root.run)
+            watch_made_ids()
             around_tools.append(files.around_tool)
             atexit.register(files.look, root, at_exit=True)
         runs.on_open.append(start_services)
+
+
+@cache
+def watch_made_ids() -> None:
+    for integration in registry.MADE_IDS:
+        engine.watch(integration)
 
 
 @cache

@@ -48,6 +48,16 @@ def _standard(table: dict[str, str]) -> list[Integration]:
 STANDARD = _standard(_STANDARD_HOOKS)
 # Watched only in a whole program, whose files and seeds are part of its run.
 SEEDS = _standard({"random": "chance:RANDOM", "tempfile": "chance:TEMPFILE"})
+# In a replay too. Anywhere else, the program may have imported `uuid4` before it could be watched.
+MADE_IDS = _standard(
+    {
+        "uuid": "made_ids:UUID",
+        "uuid_utils": "made_ids:UUID_UTILS",
+        "uuid_utils.compat": "made_ids:UUID_UTILS_COMPAT",
+        "fastuuid": "made_ids:FASTUUID",
+        "secrets": "made_ids:SECRETS",
+    }
+)
 FILES = _standard({"os": "files:WRITES", "sqlite3": "databases:HOOKS"})
 # Watched only in a replay that works on copies of files.
 COPIES = _standard({"os": "copied_files:HOOKS"})

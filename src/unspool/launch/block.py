@@ -12,7 +12,7 @@ from typing import Any
 
 from unspool.analysis.load import Reference
 from unspool.calls.outside import Active
-from unspool.hooks.activate import activate
+from unspool.hooks.activate import activate, watch_made_ids
 from unspool.hooks.engine import check_can_replay
 from unspool.hooks.stdlib import stdout
 from unspool.launch import preflight
@@ -73,6 +73,7 @@ class replay:
             raise UnspoolError("this process is already replaying", hint="replay one run at a time")
         replay = self._replay
         activate(replay.settings)
+        watch_made_ids()
         check_can_replay()
         replay.plan.is_block = True
         preflight.check_host(replay.source, replay.tape, replay.plan)

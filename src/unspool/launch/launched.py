@@ -59,7 +59,7 @@ def replay_command(
 
     `streams` are `stdin`, `stdout` and `stderr` as `subprocess` takes them; by default ours.
     """
-    replay.open(cwd)
+    replay.open(cwd, argv)
     try:
         with ExitStack() as stack:
             seal = _sealed(replay, stack)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from unspool.playback.plan import Plan
 from unspool.playback.tape import Tape
 from unspool.store.reader import RunFile
 from unspool.store.records import Records
+from unspool.values.compare import Tolerance, masks_in
 
 # Colours and cursor moves, which programs leave out where there is no terminal.
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
@@ -30,6 +31,7 @@ class Comparison(NamedTuple):
 
     verdict: str
     words: str = ""
+    tolerated: Sequence[Tolerance] = ()
 
 
 def compare(
@@ -54,6 +56,7 @@ def compare(
         length = min(len(lines) - 1 for lines, how in pairs if how == "cut")
         before, after = before[:length], after[:length]
     prints_masks = now.info.get(Info.PRINTED_MASKS) and not recorded.info.get(Info.PRINTED_MASKS)
+    tolerated = masks_in("\n".join(before))
     for number, (old, new) in enumerate(zip_longest(before, after), 1):
         changes = None if old is None or new is None else matcher.changes(old, new)
         if changes is None:
@@ -66,11 +69,13 @@ def compare(
                 "differs", f"has a mask in place of a value, at or after line {number}\n{said}"
             )
         matcher.accept(changes)
+        tolerated += changes
     if "cut" in kept:
-        return Comparison("unchecked", _GAPS["cut"])
+        return Comparison("unchecked", _GAPS["cut"], tolerated)
     if unseen:
-        return Comparison("unchecked", f"Python's is the same, but {', '.join(unseen)} may print")
-    return Comparison("same")
+        words = f"Python's is the same, but {', '.join(unseen)} may print"
+        return Comparison("unchecked", words, tolerated)
+    return Comparison("same", "", tolerated)
 
 
 def compare_results(tape: str, now: Records, matcher: Matcher, scope: list[str]) -> Comparison:
@@ -83,6 +88,7 @@ def compare_results(tape: str, now: Records, matcher: Matcher, scope: list[str])
     after = [span for span in outermost if (span.kind, span.name) in repeated]
     if len(before) != len(after):
         return Comparison("unchecked", "only one agent ran, and its result was not found")
+    tolerated: list[Tolerance] = []
     for old, new in zip(before, after, strict=True):
         results = recorded.unpacker.read(old.output), now.unpacker.read(new.output)
         if (changes := matcher.changes(*results)) is None:
@@ -91,7 +97,8 @@ def compare_results(tape: str, now: Records, matcher: Matcher, scope: list[str])
             words = f"differs in the result of {one_line(old.name)}"
             return Comparison("differs", "\n".join([words, *shown]))
         matcher.accept(changes)
-    return Comparison("unchecked", "only one agent ran; its result is the same")
+        tolerated += changes
+    return Comparison("unchecked", "only one agent ran; its result is the same", tolerated)
 
 
 def _squeezed(lines: list[str]) -> str:

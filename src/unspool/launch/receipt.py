@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import msgspec
 
+from unspool.analysis.facts import Facts
+from unspool.analysis.order import Order
 from unspool.analysis.timing import covered
 from unspool.launch.untaped_tools import untaped_tools
 from unspool.model.events import SHORT_ID
@@ -36,10 +39,11 @@ from unspool.playback.ledger import (
     Tolerated,
     Warned,
 )
-from unspool.playback.mismatches import never_made
+from unspool.playback.mismatches import never_made, out_of_order
 from unspool.playback.plan import Plan
-from unspool.playback.tape import MAKES_CALLS, Tape
+from unspool.playback.tape import MAKES_CALLS, Entry, Tape
 from unspool.store.records import Records
+from unspool.values.compare import Tolerance
 
 _SHOWN = 10
 
@@ -51,6 +55,9 @@ class Receipt:
     `id` is the replay's own run, and `source` the recording. `guard` is `sealed`, or `python` with
     a `guard_reason` and the children that went `unwatched`. `reached` lists the allowed hosts that
     were used. `output` is `same`, `differs` or `unchecked`, and `output_detail` says where or why.
+
+    Each of `tolerated` has a `kind`, and says `where` the `recorded` value is another one `now`, or
+    was not compared as it is a mask.
 
     `files` is the rung that kept the real files whole: `scratch`, `copy` or `python`, and
     `files_reason` says why it is no better one. `ran_again` lists what no tape could serve, and
@@ -121,15 +128,23 @@ class Receipt:
             sees = "sees no native library and no other program"
             lines.append(f"  guard: python, which {sees} ({self.guard_reason})")
         lines.append(f"  files: {self._about_files()}")
-        tolerated = [f"{t['recorded']} → {t['now']} ({t['where']})" for t in self.tolerated]
+        tolerated = [tolerance_in_words(t) for t in self.tolerated if t["kind"] != "mask"]
+        masked = [tolerance_in_words(t) for t in self.tolerated if t["kind"] == "mask"]
         lists = {"live": _counted(self.live), "ran again": _counted(self.ran_again)}
         lists |= {"really written": self.written, "not watched": self.unwatched}
-        lists |= {"inexact": self.inexact, "tolerated": tolerated, "note": self.notes}
+        lists |= {"inexact": self.inexact, "tolerated": tolerated}
+        lists |= {"not compared": masked, "note": self.notes}
         for label, items in lists.items():
             lines += [f"  {label}: {item}" for item in items[:_SHOWN]]
             if len(items) > _SHOWN:
                 lines.append(f"  {label}: {len(items) - _SHOWN} more, which --json lists")
         return lines
+
+    def tolerate(self, where: str, tolerances: Iterable[Tolerance]) -> None:
+        """Those that it does not list yet."""
+        known = {(each["recorded"], each["now"]) for each in self.tolerated}
+        new = (each for each in dict.fromkeys(tolerances) if each[1:] not in known)
+        self.tolerated += [{"where": where, **each._asdict()} for each in new]
 
     def count_files(self, run: Records) -> None:
         """Of the replay's own run."""
@@ -157,6 +172,14 @@ class Receipt:
         is_known = self.guard == "sealed" and self.files != "python"
         known = "nothing live" if is_known else "no live call seen"
         return " · ".join(words for words, items in counts.items() if items) or known
+
+
+def tolerance_in_words(tolerated: dict[str, str]) -> str:
+    kind, where = tolerated["kind"], tolerated["where"]
+    if kind == "mask":
+        return f"{tolerated['recorded']} ({where})"
+    doubt = "; not seen to be made, but found in nothing that was given" * (kind == "unproven")
+    return f"{tolerated['recorded']} → {tolerated['now']} ({where}{doubt})"
 
 
 def _counted(items: list[str]) -> list[str]:
@@ -190,10 +213,8 @@ def settle(
     receipt.answers_set = len(ledger.of(AnswerSet))
     receipt.live = [live.what for live in ledger.of(RanLive)]
     receipt.tolerated = [msgspec.structs.asdict(change) for change in ledger.of(Tolerated)]
-    receipt.tolerated += [
-        {"where": "a commit that was made again", "recorded": c.recorded[:7], "now": c.now[:7]}
-        for c in ledger.of(SameCommit)
-    ]
+    commits = (Tolerance("commit", c.recorded[:7], c.now[:7]) for c in ledger.of(SameCommit))
+    receipt.tolerate("a commit that was made again", commits)
     receipt.inexact = [inexact.words for inexact in ledger.of(Inexact)]
     receipt.time_saved_s = covered(spans)
     costs = [span.totals.cost_usd for span in spans if span.totals.cost_usd is not None]
@@ -223,4 +244,28 @@ def settle(
     unused = [entry for entry in unused if entry.started < until]
     if unused and not (forked or receipt.mismatches or ledger.has(Ended)):
         receipt.mismatches.append(never_made(tape, unused, Hints(plan, ledger)))
+    for first, second in () if plan.is_fork or receipt.mismatches else _swaps(source, tape, ledger):
+        words = out_of_order(first, second, Hints(plan, ledger))
+        # A loop over a set goes another way wherever the recording's seed cannot be given.
+        (receipt.inexact if first.name == second.name else receipt.mismatches).append(words)
     receipt.status = "diverged" if receipt.mismatches else "forked" if forked else "faithful"
+
+
+def _swaps(source: Run, tape: Tape, ledger: Ledger) -> Iterator[tuple[Entry, Entry]]:
+    """Calls that were recorded in this order, and that one caller now made in the other."""
+    order, latest, told = Order(Facts(source)), dict[str, Entry](), set()
+    for served in ledger.of(Served):
+        entry = tape.entries[served.number]
+        if not (served.caller and entry.required):
+            continue
+        ahead = latest.setdefault(served.caller, entry)
+        if entry.started >= ahead.started:
+            latest[served.caller] = entry
+        elif (
+            entry.record
+            and ahead.record
+            and (entry.name, ahead.name) not in told
+            and order.is_before(source.by_id[entry.record.id], source.by_id[ahead.record.id])
+        ):
+            told.add((entry.name, ahead.name))
+            yield entry, ahead

@@ -26,13 +26,14 @@ from unspool.model.errors import UnspoolError
 from unspool.model.events import Lacks
 from unspool.model.keys import Info
 from unspool.model.runs import Run
-from unspool.playback.ledger import Ledger, Lenders, Listening, Rows, SameCommit, Seed
+from unspool.playback.ledger import Ledger, Lenders, Listening, Rows, SameCommit, Seed, Tolerated
 from unspool.playback.plan import Plan
 from unspool.playback.state import matcher_for
 from unspool.playback.tape import Tape
 from unspool.settings import REPLAY_VARIABLE, Settings, changed, load_settings
 from unspool.store.locate import store_of
 from unspool.store.records import Records
+from unspool.values.evidence import UUID, Evidence
 from unspool.values.masking.masker import masker_for
 from unspool.values.masking.rules import check_rules, stated_rules, with_rules_of
 
@@ -121,7 +122,7 @@ class Replay:
         is_cut = self.tape.records.info.get(Info.STDIN) == "cut"
         return header | meta | {Info.LACKS: lacks, Info.STDIN: is_cut and "cut"}
 
-    def open(self, cwd: str) -> None:
+    def open(self, cwd: str, argv: Iterable[str] = ()) -> None:
         plan, cwd = self.plan, os.path.realpath(cwd)
         with ExitStack() as stack:
             plan.folder = stack.enter_context(temporary_folder(project_of(cwd)))
@@ -131,12 +132,12 @@ class Replay:
             plan.ledger = f"{plan.folder}/ledger"
             self.ledger = Ledger(plan.ledger)
             stack.callback(self.ledger.close)
-            self._describe()
+            self._describe(argv)
             masker = masker_for(self.settings)
             self.files = StartingFiles(self.tape, plan, self.ledger, masker)
             self._stack = stack.pop_all()
 
-    def _describe(self) -> None:
+    def _describe(self, argv: Iterable[str]) -> None:
         """Tell the program's processes what they need."""
         path = Path(self.tape.path)
         in_store = store_of(path) == load_settings().store  # Where a hint would look for it.
@@ -145,6 +146,7 @@ class Replay:
             self.plan.in_block = self.source.short_id if in_store else str(path)
         records = self.tape.records
         self.plan.began, self.plan.recorded_s = time.time(), records.last_time - records.header.time
+        self.plan.given_ids = tuple(UUID.findall(" ".join([*argv, *os.environ.values()])))
         self.ledger.add(Rows(tuple(span.id for span in self.source.spans)))
         self.ledger.add(Lenders(tuple(self.lenders)))
         for seed in self.source.info.get(Info.SEEDS) or ():
@@ -192,9 +194,14 @@ class Replay:
         elif receipt.status != "forked" and not self.tape.interrupted:
             matcher = matcher_for(self.tape, self.plan)
             matcher.commits = {each.recorded: each.now for each in self.ledger.of(SameCommit)}
+            # What the program's processes knew, and this one does not.
+            matcher.now.uuids = matcher.now.uuids | Evidence.of(run.info, 0, 0).uuids
+            ids = (each for each in self.ledger.of(Tolerated) if each.kind == "id")
+            matcher.now.vouched.update(each.now for each in ids)
             if comparable:
                 unseen = dict.fromkeys(c.name for c in other_programs(self.ledger) if c.may_print)
                 found = output.compare(self.tape, run, matcher, list(unseen), self.plan)
             else:
                 found = output.compare_results(self.tape.path, run, matcher, self.ledger.scope)
-            receipt.output, receipt.output_detail = found
+            receipt.output, receipt.output_detail = found.verdict, found.words
+            receipt.tolerate("the output", found.tolerated)

@@ -123,6 +123,7 @@ class Info:
     ENV_FILES: Final = "env_files"
     HASH_SEED: Final = "hash_seed"
     SEEDS: Final = "seeds"
+    MADE_IDS: Final = "made_ids"
     UTC_OFFSET: Final = "utc_offset"
 
     # The settings that a replay has to repeat or refuse.

@@ -170,6 +170,7 @@ class Span:
     agent: str | None = None
     inferred: bool = False
     timed: bool = True
+    branch: str = field(default="", repr=False)  # Of a call: the thread or task that made it.
     load_input: Callable[[], Any] = field(default=_nothing, repr=False)
     load_output: Callable[[], Any] = field(default=_nothing, repr=False)
 

@@ -50,7 +50,8 @@ def comparable(value: Any, whole: bool = True) -> Any:
         return sorted(fields["v"], key=repr)
     if fields[TAG] == "opaque":
         digest = f" #{fields['digest']}" if whole and "digest" in fields else ""
-        return f"{fields.get('class')}{digest}"
+        varying = f" ~{fields['varying']}~" if whole and "varying" in fields else ""
+        return f"{fields.get('class')}{digest}{varying}"
     if fields[TAG] == "error":
         return [fields.get("class"), fields.get("message")]
     rest = [fields[name] for name in ("with", "fields") if whole and name in fields]

@@ -9,6 +9,7 @@ from unspool.model.errors import ReplayMismatchError
 from unspool.model.keys import Attr
 from unspool.playback import mismatches
 from unspool.playback.asked import Asked
+from unspool.playback.callers import thread_and_task
 from unspool.playback.differences import place
 from unspool.playback.guard import Guard
 from unspool.playback.ledger import (
@@ -28,13 +29,14 @@ from unspool.playback.tape import (
     Entry,
 )
 from unspool.recorder.spans import OpenSpan
+from unspool.values.compare import Tolerance
 
 
 class Choices(ReplayState):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self.guard = Guard(self)
-        self._tolerated: set[tuple[str, str]] = set()
+        self._tolerated: set[tuple[str, Tolerance]] = set()
 
     def _stop(self, words: str) -> TapeEnded:
         self.ledger.add_once(Ended(words))
@@ -66,12 +68,20 @@ class Choices(ReplayState):
         if is_guess and not self.plan.is_fork:
             self.inexact(entry, "the answer to one of several equal calls that were made at once")
         self.ledger.add(Used(entry.number))
+        self._tolerate(changes, asked.label, place(asked.lane))
+        return entry
+
+    def pair_ids(self, what: str, pairs: list[tuple[str, str]]) -> None:
+        """For an integration that knows each second id to have been made in place of the first."""
+        self._tolerate([Tolerance("id", *pair) for pair in pairs], what, "")
+
+    def _tolerate(self, changes: list[Tolerance], label: str, where: str) -> None:
         self.matcher.accept(changes)
         for change in changes:
-            if change not in self._tolerated:
-                self._tolerated.add(change)
-                self.ledger.add(Tolerated(f"{asked.label}{place(asked.lane)}", *change))
-        return entry
+            # An id is the same wherever it comes again, and a mask may be another value each time.
+            if (key := (label * (change.kind == "mask"), change)) not in self._tolerated:
+                self._tolerated.add(key)
+                self.ledger.add(Tolerated(label + where, *change))
 
     def _take(self, span: OpenSpan | None, asked: Asked) -> Entry | None:
         """The entry to serve. None means live."""
@@ -103,11 +113,15 @@ class Choices(ReplayState):
                 return None
             if span is not None:
                 how = "set" if is_set else "served"
-                self.ledger.add((AnswerSet if is_set else Served)(entry.number))
+                self._note_answer(entry, asked, is_set=is_set)
                 self._mark(span, how, entry)
                 if is_set:
                     self._skip_other_attempts(entry)
         return entry
+
+    def _note_answer(self, entry: Entry, asked: Asked, *, is_set: bool) -> None:
+        served = Served(entry.number, thread_and_task(asked.branch))
+        self.ledger.add(AnswerSet(entry.number) if is_set else served)
 
     def _skip_other_attempts(self, entry: Entry) -> None:
         for other in self.unused():

@@ -78,7 +78,7 @@ def explained(differences: Iterator[Difference], matcher: Matcher) -> tuple[str,
 def diff_lines(old: Any, new: Any, matcher: Matcher) -> list[str]:
     before, after = _lines(old), _lines(new)
     if before and after:
-        texts = matcher.blurred("\n".join(before), "\n".join(after))
+        texts = matcher.blurred("\n".join(before), "\n".join(after))[:2]
         before, after = (text.split("\n") for text in texts)
     start = len(os.path.commonprefix([before, after]))
     before, after = before[start : start + 200], after[start : start + 200]

@@ -17,10 +17,10 @@ from unspool.model.databases import BESIDE, LOG, MAGIC, in_memory
 from unspool.model.files import FileChange, Version, absolute, is_within
 from unspool.model.text import one_line
 from unspool.model.text_diffs import applied, lines_of
-from unspool.playback.matching import masks_fit
 from unspool.playback.plan import Plan
 from unspool.playback.tape import Tape
 from unspool.store.file_copies import copies_folder, digest_of, read_copy
+from unspool.values.mask_fitting import masked_places
 
 _MASK = b"[REDACTED:"
 # What somebody else's run may put back. Anything else may be code, or say what is to be run.
@@ -256,6 +256,6 @@ def _unmasked(content: bytes, present: bytes) -> bytes:
     others = set(lines_of(present.decode(errors="surrogateescape"))).difference(own)
     real: dict[str, str] = {}
     for line in {line for line in own if _MASK.decode() in line}:
-        fitting = [other for other in others if masks_fit(line, other)]
+        fitting = [other for other in others if masked_places(line, other) is not None]
         real[line] = fitting[0] if len(fitting) == 1 else line
     return "".join(real.get(line, line) for line in own).encode(errors="surrogateescape")

@@ -1,6 +1,6 @@
 """Pair a name that the program made up in this run with the one that it made up then.
 
-A UUID is known by its form. Other random names can be told only where they are the key of a read.
+A name that was not seen to be made can be told only where it is the key of a read.
 """
 
 from __future__ import annotations
@@ -41,7 +41,7 @@ class FreshNames:
             found = next((other for other in unpaired if _differ_by_chance(other, name)), name)
         unpaired.pop(found, None)
         if found != name:
-            self._ledger.add(Tolerated(f"the id of a {read}", found, name))
+            self._ledger.add(Tolerated(f"the id of a {read}", "unproven", found, name))
         return found
 
 

@@ -27,7 +27,10 @@ class Used(Fact, frozen=True):
 
 
 class Served(Fact, frozen=True):
+    """Calls that have the same thread and task for their `caller` were made one after the other."""
+
     number: int
+    caller: str = ""
 
 
 class AnswerSet(Fact, frozen=True):
@@ -53,7 +56,10 @@ class Forked(Fact, frozen=True):
 
 
 class Tolerated(Fact, frozen=True):
+    """`kind` is that of a `Tolerance`."""
+
     where: str
+    kind: str
     recorded: str
     now: str
 

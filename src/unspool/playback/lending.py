@@ -11,7 +11,7 @@ from unspool.model.errors import UnspoolError
 from unspool.model.keys import Attr
 from unspool.model.tags import comparable
 from unspool.playback.asked import Asked
-from unspool.playback.index import other_fields
+from unspool.playback.index import fields_of_self
 from unspool.playback.ledger import Lenders
 from unspool.playback.matching import canonical
 from unspool.playback.order import Order
@@ -51,12 +51,12 @@ class Lending:
 
     def find(self, asked: Asked) -> Loan | None:
         """Its own tape first: the call of another agent, or else the last time that it was made."""
-        if own := _equal_calls(self._own.tape, asked):
+        if own := _equal_calls(self._own, asked):
             unused = (entry for entry in own if entry.number not in self._own.ledger.used)
             return Loan(self._own, next(unused, own[-1]))
         for other in self._others:
             try:
-                equal = _equal_calls(other.tape, asked)
+                equal = _equal_calls(other, asked)
             except (OSError, UnspoolError):  # That case reports its own file.
                 continue
             for entry in equal:
@@ -65,16 +65,16 @@ class Lending:
         return None
 
 
-def _equal_calls(tape: Tape, asked: Asked) -> list[Entry]:
+def _equal_calls(state: ReplayState, asked: Asked) -> list[Entry]:
     """With no tolerance: in another run, another UUID is another order."""
-    wanted = canonical(asked.request)
+    tape, wanted = state.tape, canonical(asked.request)
     return [
         entry
         for entry in tape.entries
         if (entry.kind, entry.name, entry.outcome) == ("tool", asked.name, "answered")
         and not tape.is_cut(entry)
         and canonical(comparable(tape.request(entry), True)) == wanted
-        and not other_fields(tape, entry, asked)
+        and not fields_of_self(tape, entry, asked, state.matcher)[0]
     ]
 
 

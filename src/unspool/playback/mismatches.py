@@ -10,9 +10,9 @@ from unspool.model.tags import comparable
 from unspool.model.text import one_line, plural
 from unspool.playback import differences
 from unspool.playback.asked import Asked
-from unspool.playback.differences import Difference, Same, place
+from unspool.playback.differences import Difference, place
 from unspool.playback.hints import Hints
-from unspool.playback.index import other_fields
+from unspool.playback.index import fields_of_self
 from unspool.playback.matching import Matcher, canonical
 from unspool.playback.tape import Entry, Tape
 from unspool.providers import wire_named
@@ -35,7 +35,7 @@ def changed_or_extra(
         shown = [] if asked.kind == "model" else [f"+ {one_line(asked.request, 110)}"]
         return _message(words, shown, hints.go_live())
     recorded = comparable(tape.request(nearest), asked.kind != "output")
-    found = _differences(tape, nearest, recorded, asked, matcher.same)
+    found = _differences(tape, nearest, recorded, asked, matcher)
     words, lines = differences.explained(found, matcher)
     lines += [f"(earlier, {words})" for words in stood_in[:3]]
     if asked.kind == "output" and nearest.record:
@@ -59,6 +59,13 @@ def never_made(tape: Tape, unused: list[Entry], hints: Hints) -> str:
             (m.text for m in reversed(wire.read_request(request, "").messages) if m.text), ""
         )
     return _message(f"an unused call: {words}", [f"- {one_line(request, 110)}"], hints.show(first))
+
+
+def out_of_order(first: Entry, second: Entry, hints: Hints) -> str:
+    return (
+        f"calls in another order: {hints.named(second)} came before {hints.named(first)}, "
+        "and in the recording after it"
+    )
 
 
 def _message(words: str, lines: list[str], step: str) -> str:
@@ -88,8 +95,9 @@ def _nearest(tape: Tape, asked: Asked, unused: list[Entry]) -> Entry | None:
 
 
 def _differences(
-    tape: Tape, entry: Entry, recorded: Any, asked: Asked, same: Same
+    tape: Tape, entry: Entry, recorded: Any, asked: Asked, matcher: Matcher
 ) -> Iterator[Difference]:
+    same = matcher.same
     found: list[tuple[str, Any, Any]] = []
     wires = [wire_named(name.partition(" ")[0]) for name in (entry.name, asked.name)]
     if asked.kind == "model" and wires[0] and wires[1]:
@@ -106,7 +114,7 @@ def _differences(
             "read": "what it asks for",
         }
         found = [(f"{what.get(asked.kind, 'the request')} changed", recorded, asked.request)]
-    if not found and (fields := other_fields(tape, entry, asked)):
+    if not found and (fields := fields_of_self(tape, entry, asked, matcher)[0]):
         named = ", ".join(f"self.{name}" for name in fields)
         found.append((f"it is called on an object with another {named}", None, None))
     if entry.lane != asked.lane:

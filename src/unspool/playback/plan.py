@@ -24,6 +24,7 @@ class Plan(msgspec.Struct, omit_defaults=True):
     in_block: str | None = None  # How to name it in Python, where a block is replayed.
     recorded_s: float = 0.0  # How long the recording took.
     began: float = 0.0
+    given_ids: tuple[str, ...] = ()  # The UUIDs in its command and its environment.
     sealed: bool = False
     files: str = "python"  # The rung: `scratch`, `copy` or `python`.
     folder: str = ""  # The replay's temporary one, which its processes share.

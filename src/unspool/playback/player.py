@@ -35,7 +35,6 @@ from unspool.playback.ledger import (
     SameCommit,
     Seed,
     SeedTaken,
-    Served,
     Used,
 )
 from unspool.playback.lending import Lending
@@ -244,7 +243,7 @@ class Player(Choices):
             why = why_again(self, entry, asked, streams) if entry else self._why_new(span, asked)
             if entry is not None and entry.record is not None and not (why := why or unfit or ""):
                 is_set = entry.record.id in self.plan.answers
-                self.ledger.add((AnswerSet if is_set else Served)(entry.number))
+                self._note_answer(entry, asked, is_set=is_set)
                 self._mark(span, "set" if is_set else "served", entry)
                 return CommandAnswer(self, entry, self.plan.answers.get(entry.record.id))
             if entry is not None and entry.number in self.after_the_start:

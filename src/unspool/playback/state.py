@@ -5,14 +5,14 @@ from __future__ import annotations
 import sys
 from collections.abc import Collection
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 from unspool.model.errors import ReplayMismatchError
-from unspool.model.keys import Info
 from unspool.playback.copies import with_copies
 from unspool.playback.differences import place
 from unspool.playback.fresh_names import FreshNames
+from unspool.playback.given_ids import ids_in_files
 from unspool.playback.hints import Hints
 from unspool.playback.index import Index
 from unspool.playback.ledger import (
@@ -33,8 +33,9 @@ from unspool.playback.tape import (
     Tape,
 )
 from unspool.recorder.spans import OpenSpan
-
-_DAY_S = 86400
+from unspool.values.evidence import Evidence
+from unspool.values.made import made_here
+from unspool.values.present import Period
 
 
 class TapeEnded(ReplayMismatchError):
@@ -138,11 +139,13 @@ class ReplayState:
 
 def matcher_for(tape: Tape, plan: Plan) -> Matcher:
     records = tape.records
-    # A run of one call in a server begins after the program has read its clock.
-    earlier = 0.0 if Info.COMMAND in records.info else 60.0
-    stated = records.info.get(Info.UTC_OFFSET)
-    zone = stated if isinstance(stated, int) and abs(stated) <= _DAY_S else 0
-    matcher = Matcher(records.header.time - earlier, records.last_time, plan.began - earlier, zone)
+    then = Evidence.of(records.info, records.header.time, records.last_time)
+    now = Evidence(Period(plan.began - (records.header.time - then.period.since)))
+    now.process, now.uuids = made_here, made_here.uuids
+    now.give(plan.given_ids)
+    if plan.cwd:
+        now.in_files = cache(partial(ids_in_files, plan.cwd, plan.began))
+    matcher = Matcher(then, now)
     if plan.moved:
         matcher.moved = partial(with_copies, prefix=plan.prefix, folders=plan.moved)
     return matcher

@@ -36,6 +36,13 @@ def _from_format_1(records: Records) -> None:
     for record in records.spans.values():
         if Attr.CONTEXT in record.attrs:  # The empty path stands for the whole of it.
             record.attrs = {Attr.CONTEXT_CHANGED: [[]], **record.attrs}
+        if isinstance(fields := record.attrs.get(Attr.SELF), list):
+            record.attrs = record.attrs | {Attr.SELF: [_field_of_self(*each) for each in fields]}
+
+
+def _field_of_self(name: str, outline: str, whole: str) -> list[str]:
+    """Its outline left out every id and time, and so says nothing where there was one."""
+    return [name, outline if outline == whole else "", whole, ""]
 
 
 def _payloads(records: Records) -> Iterator[msgspec.Raw]:

@@ -127,17 +127,17 @@ class Watched:
         return {name: Encoded(value, masker, Detail.SERVED) for name, value in found.items()}
 
     def identity(self, masker: Masker) -> list[list[str]]:
-        """For each field of the owner: its name, a digest that must fit, and one that should."""
+        """For each field of the owner: its name and its `Digests`, with no outline if unsure."""
         found = []
         if isinstance(self.owner, type):
             found.append(["__name__", *digests_of(self.owner.__name__)])
         for name, value in self.fields().items():
             encoder = Encoder(masker, Detail.MATCHED, DIGESTED_SIZE)
             encoded = encoder.encode({name: value})
-            lasting, whole = digests_of(encoded, loosely=True)
+            outline, *others = digests_of(encoded)
             # A replay has placeholders for secrets, and a set may be cut anywhere.
             is_sure = not encoder.was_cut and "[REDACTED:" not in repr(encoded)
-            found.append([name, lasting if is_sure else "", whole])
+            found.append([name, outline if is_sure else "", *others])
         return found
 
 

@@ -5,33 +5,66 @@ from __future__ import annotations
 import os
 import re
 import sys
+import time
 from binascii import crc32
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from unspool.model.tags import comparable
+from unspool.values.made import fingerprint, made_here
 from unspool.values.objects import fields_of
 
 # How much of a value a digest is made of.
 DIGESTED_SIZE = 8000
 _NAMED = (type, FunctionType, BuiltinFunctionType, MethodType, ModuleType)
 _OF_RESOURCES = ("close", "aclose", "__exit__", "__aexit__", "__del__", "__next__")
-# What is new in each run: ids, the time, a local port and an address in memory.
-_FRESH = (
-    r"[0-9a-f]{8}-?[0-9a-f]{4}-?[0-9a-f-]{20,22}|\d{4}-\d\d-\d\d[\d:.T +-]*|\b[12]\d{9}[\d.]*"
-    r"|(?:localhost|127\.0\.0\.1):\d+|'port': \d+| at 0x[0-9a-f]+"
-)
-# A reading of a clock, and a random token.
-_MAYBE_FRESH = r"\d+\.\d{6,}|\b(?=\d*[a-f])[0-9a-f]{8,}\b"
+# From this length on, an id that was not seen to be made is judged as a UUID is.
+_LONG_ID = 12
+# A program may have read its clock a while before it loaded unspool.
+_EARLIER_S = 60
 
 
-def digests_of(encoded: Any, *, loosely: bool = False) -> tuple[str, str]:
-    """Of what stays the same from run to run, and of all. Both are too short to give it away."""
-    text = repr(comparable(encoded))
+class Digests(NamedTuple):
+    """Of all but what may vary, of all, and of each piece that may. None gives it away.
+
+    In `varying`, a letter before each digest says what the piece is: `t` of this run's time or
+    system, `m` made by this run, `u` a long id, and `g` anything else.
+    """
+
+    outline: str
+    whole: str
+    varying: str
+
+
+def digests_of(encoded: Any) -> Digests:
+    from unspool.values.compare import kind_of, pieces
+
+    text, varying = repr(comparable(encoded)), []
+
+    def take(piece: re.Match[str]) -> str:
+        varying.append(_digest_of_piece(kind_of(piece), piece[0]))
+        return ""
+
     temporary = os.environ.get("TMPDIR", "").rstrip(os.sep) or "/tmp"
-    folders = rf"(?:{re.escape(temporary)}|/tmp|/var/folders)/[^'\"]*"
-    fresh = f"{_FRESH}|{folders}|{_MAYBE_FRESH}" if loosely else f"{_FRESH}|{folders}"
-    return _short(re.sub(fresh, "", text)), _short(text)
+    outline = pieces("objects").sub(take, text.replace(f"{temporary}/", "/tmp/"))
+    return Digests(_short(outline), _short(text), "".join(varying))
+
+
+def _digest_of_piece(kind: str, text: str) -> str:
+    from unspool.values.present import Period
+
+    if kind == "id" and len(text) >= _LONG_ID and not text.isdigit():
+        return f"{'m' if made_here.has(text) else 'u'}{fingerprint(text):x}"
+    if kind == "id" and made_here.has(text):
+        letter = "m"
+    elif kind == "reading":
+        since, now = made_here.clock_since - _EARLIER_S, time.monotonic()
+        is_duration = float(text) <= now - made_here.clock_since
+        letter = "t" if is_duration or since <= float(text) <= now else "g"
+    else:
+        is_now = kind == "issued" or Period(made_here.since - _EARLIER_S).is_named_by(text)
+        letter = "t" if is_now else "g"
+    return f"{letter}{fingerprint(text) >> 16:x}"
 
 
 def _sum(data: Any) -> str:

@@ -460,7 +460,8 @@ class Encoder:
             with ignored(Exception):
                 if (content := content_of(value)) is not None:
                     inner = Encoder(self._masker, Detail.SHOWN, DIGESTED_SIZE)
-                    encoded["digest"] = digests_of(inner.encode(content))[0]
+                    encoded["digest"], _, varying = digests_of(inner.encode(content))
+                    encoded |= {"varying": varying} if varying else {}
         return encoded
 
 

@@ -114,6 +114,8 @@ class Builder:
         name = str(record.attrs.get(Attr.CALLED_AS, record.name))
         span = Span(record.id, record.parent, kind, name, record.started, attrs=record.attrs)
         span.timed = False not in (records.info.get(Info.TIMED), record.attrs.get(Attr.TIMED))
+        caller = record.attempts[0].request if record.attempts else end
+        span.branch = caller.branch if caller else ""
         span.notes = [self._note(line) for line in record.notes]
         span.load_input = partial(records.unpacker.read, record.input)
         span.load_output = partial(records.unpacker.read, record.output)

@@ -12,6 +12,8 @@ __all__ = ["Change", "Delta", "Diff", "Ignored", "Place", "describe", "diff", "w
 _TOTALS = ("model_calls", "tool_calls", "tool_errors", "input_tokens", "output_tokens", "cost_usd")
 _WHY_IGNORED = {
     "id": "a generated id in the {}",
+    "unproven": "an id in the {} that is taken for generated, as the runs do not say",
+    "mask": "a masked value in the {}, which was not compared",
     "time": "the present time in the {}",
     "incidental": "a change in the {}",
     "served": "the {} inside it, as the replay served it whole",
@@ -29,13 +31,15 @@ def diff_of(a: Run, b: Run, comparison: Comparison) -> Diff:
     first = changes[0] if changes else None
     figures = {"duration_s": (a.duration_s, b.duration_s)}
     figures |= {name: (getattr(a.totals, name), getattr(b.totals, name)) for name in _TOTALS}
+    is_masked = any(each.reason == "mask" for each in comparison.ignored)
+    doubt = " Masked values were not compared." * is_masked
     return Diff(
         a=a.id,
         b=b.id,
         same=first is None,
         summary=f"The runs part at {where(first)}: {describe(first)}."
         if first
-        else "The runs took the same steps, with the same results.",
+        else f"The runs took the same steps, with the same results.{doubt}",
         first_divergence=first,
         changes=changes,
         matched=comparison.matched,
@@ -65,6 +69,8 @@ def describe(change: Change) -> str:
         return _WHY_IGNORED[change.reason].format(change.what) + place
     if change.what in ("added", "removed"):
         return f"only {'B' if change.what == 'added' else 'A'} has this step"
+    if change.what == "order":
+        return "B took a later step first"
     if change.what == "error" and None in (change.before, change.after):
         return f"only {'B' if change.before is None else 'A'} failed"
     verb = "differ" if change.what.endswith("s") and change.what != "status" else "differs"

@@ -80,12 +80,10 @@ def noted(notes: list[Any]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for note in notes:
         if note.kind == "route":
-            found.setdefault("route", []).append(", ".join(sorted(names(note.data.get("to")))))
+            found.setdefault("route", []).append(_route(note.data))
         elif note.kind == "context":
-            items = records(note.data.get("items"))
-            found.setdefault("context", []).append(
-                [{key: item.get(key) for key in ("name", "source", "content")} for item in items]
-            )
+            found.setdefault("context", []).append(records(note.data.get("items")))
+            found.setdefault("query", []).append(note.data.get("query"))
         elif note.kind == "state":
             found.setdefault("state", []).append(_written(records(note.data.get("changes"))))
         elif note.kind == "retry":
@@ -95,6 +93,12 @@ def noted(notes: list[Any]) -> dict[str, Any]:
         elif note.kind == "approval":
             found["approval"] = note.data.get("approved")
     return found
+
+
+def _route(data: dict[str, Any]) -> dict[str, Any]:
+    """The order of its targets is that of a set, where a graph goes on to several."""
+    candidates = sorted(records(data.get("candidates")), key=lambda each: str(each.get("name")))
+    return data | {"to": ", ".join(sorted(names(data.get("to")))), "candidates": candidates}
 
 
 def _written(changes: list[dict[str, Any]]) -> dict[str, list[Any]]:

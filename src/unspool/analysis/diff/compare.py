@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from unspool.analysis.commands import name_of
+from unspool.analysis.comparing import comparer_for
 from unspool.analysis.diff.align import align
 from unspool.analysis.diff.aspects import (
     CONTAINERS,
@@ -18,14 +19,16 @@ from unspool.analysis.diff.aspects import (
     printed,
 )
 from unspool.analysis.diff.files import net_changes
-from unspool.analysis.diff.fresh import Freshness
 from unspool.analysis.diff.keys import MOVABLE_LEVELS, Keys, keys_of
 from unspool.analysis.diff.result import Change, Ignored, Place
 from unspool.analysis.diff.values import Inequality, inequalities
 from unspool.analysis.facts import Facts, quote
+from unspool.analysis.order import Order, swapped
 from unspool.analysis.replays import is_served
 from unspool.model.keys import Attr
 from unspool.model.runs import Run, Span
+from unspool.values.compare import masks_in
+from unspool.values.evidence import Evidence, text_of
 
 # Whole histories and states grow with the run, so comparing all of them takes quadratic time.
 MOST_WHOLE_INPUTS = 300
@@ -35,15 +38,16 @@ _Pair = tuple[Span | None, Span | None]
 
 
 class _Side:
-    def __init__(self, run: Run, freshness: Freshness) -> None:
+    def __init__(self, run: Run, evidence: Evidence) -> None:
         self.facts = Facts(run)
+        self.order = Order(self.facts)
         self.aspects: dict[str, Aspects] = {}
         self.keys: dict[str, Keys] = {}
         self.unpaired: set[Span] = set()
         for span in reversed(list(run.walk())):
             aspects = self.aspects[span.id] = aspects_of(self.facts, span)
             below = [self.keys[child.id] for child in span.children]
-            self.keys[span.id] = keys_of(span, aspects, below, freshness)
+            self.keys[span.id] = keys_of(span, aspects, below, evidence)
 
     def only_asks_for_unpaired_calls(self, span: Span) -> bool:
         requests = self.facts.requests_in.get(span.id) if span.call else None
@@ -65,8 +69,9 @@ class _Side:
 class Comparison:
     def __init__(self, a: Run, b: Run) -> None:
         self._runs = a, b
-        self._freshness = Freshness((a, b))
-        self._a, self._b = _Side(a, self._freshness), _Side(b, self._freshness)
+        self._comparer = comparer_for(a, b)
+        self._a, self._b = _Side(a, self._comparer.then), _Side(b, self._comparer.now)
+        self._overtaken: dict[Span, Span] = {}  # A step of A, and one that B took before it.
         self._found: dict[Hashable, Change] = {}
         self._ignored: dict[Hashable, Ignored] = {}
         self._seen = 0
@@ -112,17 +117,20 @@ class Comparison:
         self, a: Span | None, b: Span | None, ours: dict[str, Any], theirs: dict[str, Any]
     ) -> None:
         for what, value in ours.items():
-            if found := next(inequalities(value, theirs.get(what), self._freshness), None):
+            if found := next(inequalities(value, theirs.get(what), self._comparer), None):
                 self._ignore("incidental", what, a, b, found)
 
     def _list_files(self) -> None:
         """Incidental, as logs hold timings, and a run finds the files as the last one left them."""
         ours, theirs = map(net_changes, self._runs)
-        for found in islice(inequalities(ours, theirs, self._freshness), MOST_PER_VALUE):
+        for found in islice(inequalities(ours, theirs, self._comparer), MOST_PER_VALUE):
             self._ignore(found.fresh or "incidental", "files", None, None, found)
 
     def _enter(self, a: Span, b: Span) -> None:
         self.matched += 1
+        if other := self._overtaken.get(a):
+            sides = self._a.gist(a), self._b.gist(other)
+            self._add(Change("order", _place(a), _place(other), "", *sides), a)
         ours, theirs = self._a.aspects[a.id], self._b.aspects[b.id]
         if a.name != b.name and a.kind in ("workflow", "agent"):
             self._compare(a, b, {"name": a.name}, {"name": b.name})
@@ -160,6 +168,9 @@ class Comparison:
         ]
         pairs, reordered = align(levels, MOVABLE_LEVELS)
         self.reordered += reordered
+        shared = ((a[i], b[pairs[i]]) for i in sorted(pairs)) if reordered else ()
+        for (first, _), (_, other) in swapped(shared, self._a.order, self._b.order):
+            self._overtaken.setdefault(first, other)
         taken = set(pairs.values())
         self._a.unpaired.update(span for i, span in enumerate(a) if i not in pairs)
         self._b.unpaired.update(span for j, span in enumerate(b) if j not in taken)
@@ -188,7 +199,9 @@ class Comparison:
     ) -> None:
         for what in sorted({**ours, **theirs}, key=lambda what: what not in ("error", "status")):
             real = []
-            for found in inequalities(ours.get(what), theirs.get(what), self._freshness):
+            for mask in masks_in(text_of(ours.get(what))) if what != "history" else ():
+                self._ignore("mask", what, a, b, Inequality("", mask.recorded, mask.now))
+            for found in inequalities(ours.get(what), theirs.get(what), self._comparer):
                 if found.fresh:
                     self._ignore(found.fresh, what, a, b, found)
                 else:

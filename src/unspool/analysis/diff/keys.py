@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from unspool.analysis.diff.aspects import CONTAINERS, Aspects
-from unspool.analysis.diff.fresh import Freshness
 from unspool.model.runs import Span
+from unspool.values.compare import steady
+from unspool.values.evidence import Evidence
 
 # Equal keys of the first levels pair two steps even out of order.
 MOVABLE_LEVELS = 4
@@ -26,11 +27,11 @@ class Keys(NamedTuple):
     identity: int
 
 
-def keys_of(span: Span, aspects: Aspects, below: list[Keys], freshness: Freshness) -> Keys:
+def keys_of(span: Span, aspects: Aspects, below: list[Keys], run: Evidence) -> Keys:
     given, identity = aspects.given, hash(aspects.identity)
-    setup = freshness.steady([given.get(name) for name in _SETUP])
-    question = freshness.steady({name: given[name] for name in given if name not in _SETUP})
-    outcome = freshness.steady(aspects.gave)
+    setup = steady([given.get(name) for name in _SETUP], run)
+    question = steady({name: given[name] for name in given if name not in _SETUP}, run)
+    outcome = steady(aspects.gave, run)
     whole = hash((identity, setup, question, outcome, _in_any_order(keys.whole for keys in below)))
     if span.kind in CONTAINERS and below:  # It is known by what happens inside.
         _, *inside, _ = (hash((identity, _in_any_order(one))) for one in zip(*below, strict=True))

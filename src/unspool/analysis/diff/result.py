@@ -20,9 +20,9 @@ class Place:
 class Change:
     """One difference. `a` or `b` is None where only the other run has the step.
 
-    `what` is added, removed, model, instructions, tools, settings, prompt, history, reply,
-    arguments, input, result, error, status, route, context, state, retries or exit. `path` leads
-    to the value that differs, and `before` and `after` show the text around the difference.
+    `what` is added, removed, order, model, instructions, tools, settings, prompt, history, reply,
+    arguments, input, result, error, status, route, context, query, state, retries or exit. `path`
+    leads to the value that differs, and `before` and `after` show the text around the difference.
     `count` is how many steps have this same change.
     """
 
@@ -39,8 +39,9 @@ class Change:
 class Ignored(Change):
     """What was unequal, or not looked at, and does not count. The first of `count` is shown.
 
-    `reason` is `id` or `time` for what is new in every run, `incidental` for a model's reasoning,
-    a request's bookkeeping and changed files, `served` for the steps inside a call that a replay
+    `reason` is `id` or `time` for what is new in every run, `unproven` for a UUID of a run that
+    does not list those it made, `mask` for a masked value, `incidental` for a model's reasoning, a
+    request's bookkeeping and changed files, `served` for the steps inside a call that a replay
     served, `storage` for a model call of a store that a replay stood in for, and `unchecked` for
     whole histories late in a long run.
     """
@@ -59,7 +60,10 @@ class Delta:
 
 @dataclass
 class Diff:
-    """`reordered` counts the matched steps that ran in another order, which is no difference."""
+    """`reordered` counts the matched steps that ran in another order.
+
+    That is a change only where both runs took them one after the other.
+    """
 
     a: str
     b: str

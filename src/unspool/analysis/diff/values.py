@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 from unspool.analysis.diff.align import gaps
 from unspool.analysis.diff.edits import SHORT, edits, excerpt
-from unspool.analysis.diff.fresh import ID_FIELDS, Freshness
 from unspool.model.text import as_text
+from unspool.values.compare import ID_FIELDS, Comparer, steady
 
 _ABSENT: Any = object()
 _Place = tuple[str, Any, Any]
 
 
 class Inequality(NamedTuple):
-    """`fresh` is `id` or `time` where the values differ only as they do in every run."""
+    """`fresh` is the kind of tolerance where the values differ only as they do in every run."""
 
     path: str
     before: str | None
@@ -25,7 +25,7 @@ class Inequality(NamedTuple):
     fresh: str | None = None
 
 
-def inequalities(a: Any, b: Any, freshness: Freshness) -> Iterator[Inequality]:
+def inequalities(a: Any, b: Any, comparer: Comparer) -> Iterator[Inequality]:
     stack: list[_Place] = [("", _ABSENT if a is None else a, _ABSENT if b is None else b)]
     while stack:
         path, a, b = stack.pop()
@@ -37,13 +37,13 @@ def inequalities(a: Any, b: Any, freshness: Freshness) -> Iterator[Inequality]:
                 inner = f"{path}.{key}" if path else key
                 stack.append((inner, a.get(key, _ABSENT), b.get(key, _ABSENT)))
         elif isinstance(a, list) and isinstance(b, list):
-            stack += reversed(list(_items(path, a, b, freshness)))
+            stack += reversed(list(_items(path, a, b, comparer)))
         elif a is _ABSENT or b is _ABSENT:
             yield Inequality(path, _start(a), _start(b))
         elif path.rpartition(".")[2] in ID_FIELDS:
             yield Inequality(path, _start(a), _start(b), "id")
         else:
-            yield from _in_texts(path, a, b, freshness)
+            yield from _in_texts(path, a, b, comparer)
 
 
 def _unquoted(a: Any, b: Any) -> tuple[Any, Any]:
@@ -57,13 +57,13 @@ def _unquoted(a: Any, b: Any) -> tuple[Any, Any]:
     return (a, b) if ours == theirs else (ours, theirs)
 
 
-def _items(path: str, a: list[Any], b: list[Any], freshness: Freshness) -> Iterator[_Place]:
+def _items(path: str, a: list[Any], b: list[Any], comparer: Comparer) -> Iterator[_Place]:
     """Pairs of items, such that an inserted one does not shift the rest."""
     if len(a) == len(b) == 1:
         yield path, a[0], b[0]
         return
     i = j = 0
-    unequal = gaps([*map(freshness.steady, a)], [*map(freshness.steady, b)])
+    unequal = gaps([steady(x, comparer.then) for x in a], [steady(y, comparer.now) for y in b])
     for left, right in (*unequal, (range(len(a), len(a)), range(len(b), len(b)))):
         alike = zip(range(i, left.start), range(j, right.start), strict=True)
         for x, y in (*alike, *zip_longest(left, right)):
@@ -72,19 +72,17 @@ def _items(path: str, a: list[Any], b: list[Any], freshness: Freshness) -> Itera
         i, j = left.stop, right.stop
 
 
-def _in_texts(path: str, a: Any, b: Any, freshness: Freshness) -> Iterator[Inequality]:
+def _in_texts(path: str, a: Any, b: Any, comparer: Comparer) -> Iterator[Inequality]:
     ours, theirs = as_text(a), as_text(b)
     if ours == theirs:  # Such as 5 and "5".
         yield Inequality(path, excerpt(json.dumps(a)), excerpt(json.dumps(b)))
         return
-    masked = freshness.masked(ours), freshness.masked(theirs)
-    if masked[0] != masked[1] and max(len(ours), len(theirs)) <= SHORT:
+    before, after, tolerated = comparer.blurred(ours, theirs)
+    if before != after and max(len(ours), len(theirs)) <= SHORT:
         yield Inequality(path, excerpt(ours), excerpt(theirs))
         return
-    yield from (Inequality(path, before, after) for before, after in edits(*masked))
-    for (kind, x), (_, y) in zip(freshness.pieces(ours), freshness.pieces(theirs), strict=False):
-        if x != y:
-            yield Inequality(path, x, y, kind)
+    yield from (Inequality(path, *edit) for edit in edits(before, after))
+    yield from (Inequality(path, each.recorded, each.now, each.kind) for each in tolerated)
 
 
 def _start(value: Any) -> str | None:

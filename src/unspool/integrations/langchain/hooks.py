@@ -33,7 +33,7 @@ from unspool.model.keys import Attr
 from unspool.recorder.current import add_locator
 from unspool.recorder.faults import shielded
 from unspool.recorder.notes import note
-from unspool.values.volatile import UUID
+from unspool.values.evidence import UUID
 
 CONTROL = {"GraphInterrupt": "paused", "ParentCommand": "ok", "GraphBubbleUp": "cancelled"}
 
@@ -80,7 +80,7 @@ def _pair_message_ids(passed: dict[str, Any]) -> None:
         recorded = outside.read("message ids", len(ids), lambda: ids)
         if player := outside.Active.player:
             pairs = zip(recorded, ids, strict=False)
-            player.matcher.accept([(old, new) for old, new in pairs if new and old != new])
+            player.pair_ids("the id of a message", [(a, b) for a, b in pairs if b and a != b])
 
 
 def _retriever(c: Call) -> Seeing:

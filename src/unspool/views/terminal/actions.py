@@ -12,7 +12,9 @@ from unspool.views.terminal.lines import Line, glyph, line, wrap
 
 def action_lines(a: Run, b: Run, found: ActionDiff, width: int) -> Iterator[Line]:
     runs = f"{a.short_id} and {b.short_id}"
-    if not found.same:
+    if not (found.same or found.only_a or found.only_b):
+        verdict = f"{runs} took the same actions in another order"
+    elif not found.same:
         verdict = f"{runs} took different actions, and {len(found.both):,} of the same"
     elif found.both:
         verdict = f"{runs} took the same {plural(len(found.both), 'action')}"
@@ -24,6 +26,9 @@ def action_lines(a: Run, b: Run, found: ActionDiff, width: int) -> Iterator[Line
         for action in actions:
             where = (f"  only in {run.short_id}, row {action.row}", "dim")
             yield from wrap((f"  {sign} ", style), [(str(action), ""), where], width)
+    for first, second in found.swapped:
+        words = f"{first} came before {second} in {a.short_id}, and after it in {b.short_id}"
+        yield from wrap(("  ~ ", "yellow"), line(words), width)
     for action in found.both if found.same else ():
         yield from wrap(("    ", ""), line(str(action)), width)
     if not found.same:

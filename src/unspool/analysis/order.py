@@ -1,0 +1,55 @@
+"""Which steps ran one after the other, and which of those another run has the other way round."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from unspool.analysis.facts import Facts
+from unspool.model.runs import Span
+
+
+class Order:
+    """Two quick steps that were started together may not overlap, so time alone is no proof."""
+
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+
+    def is_before(self, first: Span, second: Span) -> bool:
+        """Whether the program had to be done with the first in order to begin the second."""
+        if first.timed and second.timed:
+            if first.ended is None or first.ended > second.started:
+                return False
+        elif first.row > second.row:
+            return False
+        one, other = self._askers.get(first), self._askers.get(second)
+        if one and other:  # The calls of one reply have no order.
+            lanes = self._facts.lanes
+            if one is other or (lanes[one.id] and lanes[one.id] == lanes[other.id]):
+                return one is not other
+        if first.children and second.children and first.totals.model_calls:
+            return True  # Had they begun together, the second would not have waited for a model.
+        branches = _branch_of(first), _branch_of(second)
+        return branches[0] is not None and branches[0] == branches[1]
+
+    @cached_property
+    def _askers(self) -> dict[Span, Span]:
+        return {each.answer: each.model for each in self._facts.requests if each.answer}
+
+
+def _branch_of(span: Span) -> str | None:
+    """Only calls say which thread or task made them."""
+    calls = (each for each in span.walk() if each.kind in ("model", "tool", "retrieval", "http"))
+    return next((call.branch for call in calls), None)
+
+
+def swapped(
+    pairs: Iterable[tuple[Span, Span]], in_a: Order, in_b: Order
+) -> Iterator[tuple[tuple[Span, Span], tuple[Span, Span]]]:
+    """Of steps that two runs share, in A's order: one that A took first, and one that B did."""
+    latest: tuple[Span, Span] | None = None
+    for a, b in pairs:
+        if latest is None or (b.started, b.row) > (latest[1].started, latest[1].row):
+            latest = a, b
+        elif in_a.is_before(latest[0], a) and in_b.is_before(b, latest[1]):
+            yield latest, (a, b)
