@@ -43,3 +43,13 @@ def test_the_source_has_no_circle_of_files_not_even_for_a_type():
         TopologicalSorter(imports).prepare()
     except CycleError as error:
         pytest.fail(" is imported by ".join(error.args[1]))
+
+
+def test_an_integration_imports_only_the_adapter():
+    graph = grimp.build_graph("unspool", cache_dir=None)
+    # OpenTelemetry is no framework: it reads others' spans, with the dialects.
+    files = {file for file in graph.find_descendants("unspool.integrations") if ".otel" not in file}
+    imports = {(a, b) for a in files for b in graph.find_modules_directly_imported_by(a)}
+    assert ("unspool.integrations.smolagents", "unspool.adapter") in imports
+    allowed = ("unspool.adapter", "unspool.integrations")
+    assert {pair for pair in imports if not pair[1].startswith(allowed)} == set()

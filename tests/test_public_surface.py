@@ -21,6 +21,7 @@ from unspool.settings import NAMES
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 BY_HAND = ["langchain.CallbackHandler", "openai_agents.TraceProcessor", "otel.SpanProcessor"]
+MADE_BY_UNSPOOL = {f"adapter.{name}" for name in ("Call", "End", "Hooked", "Recorded", "Seeing")}
 # Below these keys, the names are the recorded program's.
 CONTENT = {"input", "output", "data", "meta", "attrs", "evidence", "arguments", "before", "after"}
 CONTENT |= {"info"}
@@ -36,7 +37,7 @@ def python_names():
         things |= {f"{prefix}.{name}": getattr(module, name) for name in module.__all__}
     for name, thing in things.items():
         yield f"python {name}"
-        if thing is unspool.adapter.Call:  # Only the engine makes one.
+        if name in MADE_BY_UNSPOOL:
             continue
         for position, parameter in enumerate(reference.parameters(thing)):
             place = f" at {position}" if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD else ""

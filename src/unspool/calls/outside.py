@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from unspool.calls.styles import yielding
 from unspool.calls.taping import Taping, whole_error
 from unspool.model.errors import ReplayMismatchError
-from unspool.model.keys import Attr
 from unspool.recorder import process
 from unspool.recorder.current import current
 from unspool.recorder.faults import shielded
@@ -77,11 +76,6 @@ def _served(taping: Taping, answer: Answer, /, *args: Any, **kwargs: Any) -> Any
     if answer.returns and taping.style == "coroutine":
         return awaited()
     return result(answer.returns or taping.style)
-
-
-def report_failure(span: OpenSpan, kind: str, message: str) -> None:
-    """Say that a tool's result tells of a failure. The result is taped and served all the same."""
-    span.update(attrs={Attr.REPORTED_ERROR: {"type": kind, "message": message}})
 
 
 class Reading:

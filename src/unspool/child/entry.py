@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from unspool.calls.outside import Active
-from unspool.hooks.agents import Agents, agents_of, has_input
+from unspool.hooks.agents import Agents, agents_of
 from unspool.hooks.recorded import Recorded
 from unspool.model.errors import UnspoolError
 from unspool.model.keys import Attr
@@ -66,7 +66,7 @@ def _way_to_call(target: Any, reference: str) -> tuple[Agents, list[Wanted]]:
         if recorded.span.kind in ("model", "tool"):
             return False
         if agents is None:
-            return has_input(recorded)
+            return recorded.has_input
         theirs = recorded.span.attrs.get(Attr.FRAMEWORK) in agents.frameworks
         return theirs and agents.is_call(recorded)
 

@@ -12,10 +12,6 @@ if TYPE_CHECKING:
     from unspool.hooks.recorded import Recorded
 
 
-def has_input(recorded: Recorded) -> bool:
-    return bool(recorded.span.input or recorded.span.attrs.keys() & {"node", "given"})
-
-
 class Agents(NamedTuple):
     """`call(agent, recorded)` repeats a recorded call, for `replay --agent`. It may be async."""
 
@@ -27,7 +23,7 @@ class Agents(NamedTuple):
     graph: Callable[[Any], dict[str, Any]] | None = None
     # Targets that start an agent. They are disarmed while a module is imported for its graph.
     starts: tuple[str, ...] = ()
-    is_call: Callable[[Recorded], bool] = has_input
+    is_call: Callable[[Recorded], bool] = lambda recorded: recorded.has_input
     # The id of the span that holds all of a call.
     scope: Callable[[Recorded], str] = lambda recorded: recorded.span.id
 

@@ -11,7 +11,23 @@ from unspool.calls.arguments import Call
 from unspool.hooks.kinds import Watch
 from unspool.hooks.seen import Seeing
 
-Hooked = Callable[[Any], Any]
+
+class Hooked:
+    """`hooked(function)` gives the function with the hook around it."""
+
+    def __init__(self, hook: Watch, call: Call) -> None:
+        self._hook, self._call = hook, call
+
+    def __call__(self, function: Any) -> Any:
+        return update_wrapper(self._hook.around(function, self._call), function)
+
+    def copy_of(self, holder: Any, *names: str) -> Any:
+        """With these of its functions hooked. Other calls may be using the object itself."""
+        twin = copy(holder)
+        for name in names:
+            if (function := getattr(holder, name)) is not None:
+                setattr(twin, name, self(function))
+        return twin
 
 
 class Held(Watch):
@@ -23,16 +39,7 @@ class Held(Watch):
     def __init__(self, hook: Watch, swap: Callable[[Call, Hooked], Seeing | None]) -> None:
         def see(c: Call) -> Seeing | None:
             hook.framework = hook.framework or self.framework
-            return swap(c, lambda function: update_wrapper(hook.around(function, c), function))
+            return swap(c, Hooked(hook, c))
 
         super().__init__([], see, required=hook.required, only=hook.only)
         self.sites, self.when = hook.sites, hook.when
-
-
-def with_hooked(holder: Any, hooked: Hooked, *names: str) -> Any:
-    """A copy of `holder`. Other calls may be using the object itself."""
-    twin = copy(holder)
-    for name in names:
-        if (function := getattr(holder, name)) is not None:
-            setattr(twin, name, hooked(function))
-    return twin

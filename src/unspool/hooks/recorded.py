@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from unspool.model.keys import Attr
-from unspool.store.records import Record
-from unspool.values.restore import restore
+
+if TYPE_CHECKING:
+    from unspool.store.records import Record
+
+
+def _restored(value: Any) -> Any:
+    from unspool.values.restore import restore  # A recording never needs it.
+
+    return restore(value)
 
 
 class Recorded:
@@ -15,12 +22,35 @@ class Recorded:
 
     @property
     def input(self) -> Any:
-        return restore(self.tape.value(self.span.input))
+        return _restored(self.tape.value(self.span.input))
+
+    @property
+    def has_input(self) -> bool:
+        return bool(self.span.input or self.span.attrs.keys() & {Attr.NODE, Attr.GIVEN})
 
     @property
     def given(self) -> dict[str, Any]:
         """The other arguments, which the hook has kept in the attribute `given`."""
-        return dict(restore(self.span.attrs.get(Attr.GIVEN) or {}))
+        return dict(_restored(self.span.attrs.get(Attr.GIVEN) or {}))
+
+    @property
+    def state(self) -> Any:
+        """The first that is noted on its span."""
+        notes = (line for line in self.span.notes if line.kind == "state")
+        first = next((dict(self.tape.records.fields(line.data)) for line in notes), {})
+        return _restored(first.get("value"))
+
+    def nearest(self, kind: str) -> Recorded:
+        """The call of this kind that it is or lies in. If there is none, itself."""
+        above = (each for each in self.tape.ancestors(self.span.id) if each.kind == kind)
+        return Recorded(next(above, self.span), self.tape)
+
+    def first_read(self, name: str) -> Any:
+        """The key of the first read of this name within it, or None."""
+        tape = self.tape
+        reads = (line for line in tape.records.reads if line.name == name and line.span)
+        within = (line for line in reads if self.span in tape.ancestors(line.span))
+        return next((tape.value(line.input) for line in within), None)
 
     @property
     def streamed(self) -> bool:

@@ -15,18 +15,7 @@ from unspool.recorder.spans import UNSET, OpenSpan
 
 
 class Seen:
-    """Of all hooks: `attrs` and `notes` (data by kind) go on the span, and `group` links runs.
-    `each` is called with every item that the call yields. With `span`, none is started, and
-    a `parent` takes the place of the current span. `kind`
-    replaces the hook's, and changes to `state` are shown. An agent with `turns` gets one for each
-    model call. `follow(result, visit)` takes over where the result is a handle on work that goes
-    on: it enters `visit` for that work, and closes it.
-
-    Of a tool: `context` is an object that it may change, and that a replay changes likewise; it is
-    the `state` unless that is given. A tool that only runs an agent says `reenter`, so that a
-    replay runs it again and serves the agent's calls. If `function`, the program's own, is a
-    method, a replay makes its changes to `self` too, as it does those to the values in `changing`.
-    """
+    """docs/guides/write-an-integration.md explains each field."""
 
     def __init__(
         self,
@@ -48,9 +37,12 @@ class Seen:
         turns: bool = False,
         follow: Callable[[Any, Any], object] | None = None,
         parent: OpenSpan | None = None,
+        resumes: Any = None,
     ) -> None:
         self.name, self.input, self.notes, self.each, self.span = name, input, notes, each, span
         self.attrs = dict(attrs or ())
+        if resumes is not None:
+            self.notes = {**(notes or {}), "resume": {"token": str(resumes)}}
         if group is not None:
             self.attrs[Attr.GROUP] = str(group)
         if call_id:
@@ -86,23 +78,23 @@ class End:
         self.status: str | None = None
         self.attrs: dict[str, Any] | None = None
 
+    def retrieved(self, query: str, documents: Iterable[dict[str, Any]]) -> None:
+        """Note what a retriever has found, best first."""
+        if self.span is not None and self.error is None:
+            items = [{"rank": rank, **document} for rank, document in enumerate(documents, 1)]
+            self.span.note("context", {"query": query, "items": items})
+
 
 def note_pause(span: OpenSpan | None, token: Any) -> None:
-    """The call waits for someone. A later one that is `resuming(token)` answers it."""
+    """The call waits for someone. A later one that `resumes` this token answers it."""
     if span is not None:
         span.note("pause", {"reason": "waits for an answer", "token": str(token)})
 
 
-def resuming(token: Any) -> dict[str, dict[str, Any]]:
-    """The `notes` of a call that goes on from a pause."""
-    return {"resume": {"token": str(token)}}
-
-
-def retrieved(end: End, query: str, documents: Iterable[dict[str, Any]]) -> None:
-    """Note what a retriever has found, best first."""
-    if end.span is not None and end.error is None:
-        items = [{"rank": rank, **document} for rank, document in enumerate(documents, 1)]
-        end.span.note("context", {"query": query, "items": items})
+def report_failure(span: OpenSpan | None, message: str) -> None:
+    """Say that a tool's result tells of a failure. The result is taped and served all the same."""
+    if span is not None:
+        span.update(attrs={Attr.REPORTED_ERROR: {"type": "ToolError", "message": message}})
 
 
 Seeing = Generator[Seen | None, End, None]

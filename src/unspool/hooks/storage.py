@@ -11,7 +11,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from unspool.calls import outside
-from unspool.calls.arguments import Call, Signature
+from unspool.calls.arguments import Call, Signature, arguments
 from unspool.calls.outside import Reading, replaying
 from unspool.calls.styles import Style, giving, style_beneath, yielding_all
 from unspool.calls.wrap import Visit, wrap
@@ -112,6 +112,12 @@ class _Storage(Hook):
         return default
 
 
+def _plain_arguments(c: Call) -> dict[str, Any]:
+    """Those that say what is asked for. Objects, such as a token to cancel with, do not."""
+    given = arguments(c).items()
+    return {name: value for name, value in given if isinstance(value, str | int | float)}
+
+
 class Read(_Storage):
     """`key(c)` says what is read, in terms that hold in another run, or gives an `Own` or
     `THROUGH`.
@@ -124,7 +130,7 @@ class Read(_Storage):
         self,
         target: str | list[str],
         name: str,
-        key: Callable[[Call], Any],
+        key: Callable[[Call], Any] = _plain_arguments,
         then: Callable[[Call, Any], Any] | None = None,
         *,
         writes: bool = False,

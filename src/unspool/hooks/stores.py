@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from unspool.calls.arguments import Call, arguments
+from unspool.calls.arguments import Call
 from unspool.hooks.hook import Hook
 from unspool.hooks.storage import Own, Read, TapedWrite, Write, fork_memory
 from unspool.hooks.targets import Target, is_replaced
@@ -14,12 +14,6 @@ _READS = {"get", "list", "read", "load", "search", "count", "query"}
 _WRITES = {"add", "append", "archive", "clear", "create", "delete", "flush", "init", "insert"}
 _WRITES |= {"remove", "rename", "reset", "save", "set", "update", "upsert", "write"}
 _OF_MODELS = {"update_forward_refs", "load_component"}  # They belong to the class, not the store.
-
-
-def plain_arguments(c: Call) -> dict[str, Any]:
-    """Those that say what is asked for. Objects, such as a token to cancel with, do not."""
-    given = arguments(c).items()
-    return {name: value for name, value in given if isinstance(value, str | int | float)}
 
 
 class Store(Hook):
@@ -47,8 +41,8 @@ class Store(Hook):
         word = method.removeprefix("async_").partition("_")[0]
         verbs = {word, word.removeprefix("a")}
         if verbs & _READS:
-            return Read([], method, plain_arguments, only=self.only)
-        return TapedWrite([], method, plain_arguments, only=self.only) if verbs & _WRITES else None
+            return Read([], method, only=self.only)
+        return TapedWrite([], method, only=self.only) if verbs & _WRITES else None
 
 
 class Conversations:

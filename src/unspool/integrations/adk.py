@@ -5,18 +5,27 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from unspool.calls.arguments import Call, given
-from unspool.calls.outside import made_up
-from unspool.hooks.agents import Agents
-from unspool.hooks.kinds import Scope
-from unspool.hooks.recorded import Recorded
-from unspool.hooks.seen import Seeing, Seen, described, handoff, note_pause, resuming
-from unspool.hooks.storage import Own, Read, Write
-from unspool.hooks.stores import Conversations, Store
-from unspool.hooks.targets import class_names
-from unspool.hooks.tool_hook import Tool
-from unspool.model.keys import Attr
-from unspool.recorder.current import current
+from unspool.adapter import (
+    Agents,
+    Attr,
+    Call,
+    Conversations,
+    Read,
+    Recorded,
+    Scope,
+    Seeing,
+    Seen,
+    Store,
+    Tool,
+    Write,
+    class_names,
+    current,
+    described,
+    given,
+    handoff,
+    note_pause,
+)
+from unspool.adapter.storage import Own, made_up
 
 # These only run other agents, or end a task.
 _OWN_TOOLS = {"AgentTool", "NodeTool", "SetModelResponseTool", "FinishTaskTool"}
@@ -62,9 +71,9 @@ def _run(c: Call) -> Seeing | None:
     options = {name: given(c, name) for name in ("user_id", "session_id", "state_delta")}
     attrs = {Attr.GIVEN: options | {"app_name": c.self.app_name}}
     name, parts = c.self.agent.name, getattr(c.new_message, "parts", None) or ()
-    notes = resuming(c.session_id) if any(part.function_response for part in parts) else None
+    resumes = c.session_id if any(part.function_response for part in parts) else None
     input = _text(c.new_message)
-    return _answering(Seen(name, input, attrs=attrs, notes=notes, group=c.session_id))
+    return _answering(Seen(name, input, attrs=attrs, resumes=resumes, group=c.session_id))
 
 
 def _agent(c: Call) -> Seeing:

@@ -6,18 +6,27 @@ from contextvars import ContextVar
 from typing import Any
 from weakref import finalize
 
-from unspool.calls.arguments import Call, given
-from unspool.calls.wrap import Visit
-from unspool.hooks.agents import Agents
-from unspool.hooks.kinds import Scope, Watch
-from unspool.hooks.limits import stopped_early
-from unspool.hooks.recorded import Recorded
-from unspool.hooks.seen import Seeing, Seen, described, note_pause, resuming
-from unspool.hooks.stores import Conversations, Store
-from unspool.hooks.targets import class_names, none_of
-from unspool.hooks.tool_hook import Tool
-from unspool.model.keys import Attr
-from unspool.recorder.current import current
+from unspool.adapter import (
+    Agents,
+    Attr,
+    Call,
+    Conversations,
+    Recorded,
+    Scope,
+    Seeing,
+    Seen,
+    Store,
+    Tool,
+    Watch,
+    class_names,
+    current,
+    described,
+    given,
+    none_of,
+    note_pause,
+    stopped_early,
+)
+from unspool.adapter.spans import Visit
 
 _HISTORY = "agent_framework._sessions:HistoryProvider"
 _call_id: ContextVar[str | None] = ContextVar("unspool_agent_framework", default=None)
@@ -59,7 +68,7 @@ def _agent(c: Call) -> Seeing:
         name,
         _text(messages),
         attrs=attrs,
-        notes=resuming(name) if _answers_an_approval(messages) else None,
+        resumes=name if _answers_an_approval(messages) else None,
         group=session.session_id if session and not is_delegated else None,
         turns=True,
         each=updates.append,
@@ -96,8 +105,8 @@ def _workflow(c: Call) -> Seeing:
         elif event.type == "status":
             is_waiting = event.state == "IDLE_WITH_PENDING_REQUESTS"
 
-    notes = resuming(name) if given(c, "responses") else None
-    end = yield Seen(name, _text(c.message), notes=notes, each=each)
+    resumes = name if given(c, "responses") else None
+    end = yield Seen(name, _text(c.message), resumes=resumes, each=each)
     end.output = outputs[0] if len(outputs) == 1 else outputs
     if is_waiting and end.error is None:
         end.status = "paused"

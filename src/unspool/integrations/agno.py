@@ -4,19 +4,31 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.calls.arguments import Call, arguments, given
-from unspool.calls.outside import made_up
-from unspool.hooks.agents import Agents
-from unspool.hooks.held import Held, Hooked, with_hooked
-from unspool.hooks.kinds import NoWait, Scope, Watch
-from unspool.hooks.limits import stopped_early
-from unspool.hooks.recorded import Recorded
-from unspool.hooks.seen import Seeing, Seen, described, note_pause, resuming, retrieved
-from unspool.hooks.storage import Read, Write
-from unspool.hooks.stores import Conversations, Store
-from unspool.hooks.tool_hook import Tool
-from unspool.model.keys import Attr
-from unspool.recorder.current import current
+from unspool.adapter import (
+    Agents,
+    Attr,
+    Call,
+    Conversations,
+    Held,
+    Hooked,
+    NoWait,
+    Read,
+    Recorded,
+    Scope,
+    Seeing,
+    Seen,
+    Store,
+    Tool,
+    Watch,
+    Write,
+    arguments,
+    current,
+    described,
+    given,
+    note_pause,
+    stopped_early,
+)
+from unspool.adapter.storage import made_up
 
 _OPTIONS = ("stream", "user_id", "session_id", "session_state", "dependencies", "metadata")
 _DATABASES = ("agno.db.base:BaseDb", "agno.db.base:AsyncBaseDb")
@@ -24,7 +36,7 @@ _STATUSES = {"PAUSED": "paused", "CANCELLED": "cancelled"}
 _CONTROL = {"RetryAgentRun": "ok", "StopAgentRun": "ok"}
 
 
-def _run(c: Call, notes: dict[str, Any] | None = None) -> Seeing:
+def _run(c: Call, resumes: str | None = None) -> Seeing:
     """Agents, teams and workflows are run alike. They return their errors."""
     runner, pieces, here = c.self, [], current()
     was_cancelled = False
@@ -54,7 +66,9 @@ def _run(c: Call, notes: dict[str, Any] | None = None) -> Seeing:
 
     name, input = runner.name or type(runner).__name__, given(c, "input")
     session, has_turns = given(c, "session_id") or runner.session_id, hasattr(runner, "model")
-    seen = Seen(name, input, attrs=attrs, notes=notes, group=session, each=each, turns=has_turns)
+    seen = Seen(
+        name, input, attrs=attrs, resumes=resumes, group=session, each=each, turns=has_turns
+    )
     end = yield seen
     if end.error is not None:
         return
@@ -79,7 +93,7 @@ def _sender(event: Any) -> str | None:
 
 
 def _continue(c: Call) -> Seeing:
-    return _run(c, resuming(given(c, "run_id") or c.run_response.run_id))
+    return _run(c, given(c, "run_id") or c.run_response.run_id)
 
 
 def _listed(runner: Any, name: str) -> list[Any]:
@@ -104,7 +118,7 @@ def _tool(c: Call) -> Seen:
 
 def _swap(c: Call, hooked: Hooked) -> Seeing:
     function = c.self.function
-    c.self.function = with_hooked(function, hooked, "entrypoint")
+    c.self.function = hooked.copy_of(function, "entrypoint")
     yield None
     c.self.function = function
 
@@ -116,7 +130,7 @@ def _over_the_limit(c: Call) -> None:
 def _search(c: Call) -> Seeing:
     end = yield Seen(c.self.name or "knowledge", {"query": c.query})
     found = ({"name": each.name, "content": each.content} for each in end.result or ())
-    retrieved(end, c.query, found)
+    end.retrieved(c.query, found)
 
 
 def _session_id(c: Call) -> dict[str, Any]:

@@ -6,18 +6,26 @@ import re
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from unspool.calls.arguments import Call, given
-from unspool.hooks.agents import Agents
-from unspool.hooks.kinds import Scope, Watch
-from unspool.hooks.limits import stopped_early
-from unspool.hooks.recorded import Recorded
-from unspool.hooks.seen import Seeing, Seen, described, handoff
-from unspool.hooks.storage import Write
-from unspool.hooks.stores import Store
-from unspool.hooks.targets import class_names, none_of
-from unspool.hooks.tool_hook import Tool
-from unspool.model.keys import Attr
-from unspool.recorder.current import current
+from unspool.adapter import (
+    Agents,
+    Attr,
+    Call,
+    Recorded,
+    Scope,
+    Seeing,
+    Seen,
+    Store,
+    Tool,
+    Watch,
+    Write,
+    class_names,
+    current,
+    described,
+    given,
+    handoff,
+    none_of,
+    stopped_early,
+)
 
 _EXECUTOR = "autogen_core.code_executor:CodeExecutor"
 _ONLY_THE_MESSAGE_LIMIT = re.compile(r"Maximum number of messages \d+ reached, [^,]*")

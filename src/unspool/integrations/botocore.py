@@ -8,33 +8,23 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from unspool.calls import network
-from unspool.calls.arguments import Call
-from unspool.calls.outside import Active
-from unspool.hooks.clients import OneCall
-from unspool.hooks.hook import Custom
-from unspool.hooks.kinds import NoWait, Watch
-from unspool.hooks.seen import Seeing
+from unspool.adapter import Call, Custom, NoWait, Seeing, Watch
+from unspool.adapter.clients import OneCall, accounted_for, in_a_replay, may_send
 
 _ANY_REGION = "us-east-1"
 
 
-def _sends_nothing() -> bool:
-    plan = Active.player.plan if Active.player else None
-    return plan is not None and not (plan.is_fork or plan.live_tools or plan.allowed_hosts)
-
-
 def _unrecorded(_: Call) -> Seeing:
     """Asking for credentials is no request of the program's, and no replay repeats it."""
-    with network.accounted_for():
+    with accounted_for():
         yield None
 
 
 def _load_credentials(original: Any) -> Any:
     def load_credentials(*args: Any, **kwargs: Any) -> Any:
-        with network.accounted_for():
-            found = None if _sends_nothing() else original(*args, **kwargs)
-        if found is None and Active.player is not None:
+        with accounted_for():
+            found = original(*args, **kwargs) if may_send() else None
+        if found is None and in_a_replay():
             return sys.modules["botocore.credentials"].Credentials("replay", "replay")
         return found
 
@@ -43,7 +33,7 @@ def _load_credentials(original: Any) -> Any:
 
 def _region(original: Any) -> Any:
     def region(*args: Any, **kwargs: Any) -> Any:
-        return original(*args, **kwargs) or (_ANY_REGION if _sends_nothing() else None)
+        return original(*args, **kwargs) or (None if may_send() else _ANY_REGION)
 
     return region
 

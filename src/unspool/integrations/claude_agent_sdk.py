@@ -5,58 +5,35 @@ this process. Its in-process tools are Python's, and so are taped like any other
 from __future__ import annotations
 
 import os
-import threading
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from unspool.calls import outside
-from unspool.calls.arguments import Call, given
-from unspool.calls.http.gateway_link import OFF, launchers_link
-from unspool.gateway.routes import open_entrance, past_the_proxy, upstreams_in
-from unspool.hooks.kinds import Watch
-from unspool.hooks.seen import Seeing, Seen
-from unspool.hooks.stdlib.children import part_of_the_run
-from unspool.hooks.tool_hook import Tool
-from unspool.model.keys import Attr
-from unspool.recorder import process
-from unspool.recorder.current import current
-from unspool.recorder.start import start
-from unspool.settings import GATEWAY_VARIABLE
+from unspool.adapter import Attr, Call, Seeing, Seen, Tool, Watch, current, given, report_failure
+from unspool.adapter.programs import OwnGateway, gateway_is_off, part_of_the_run
+from unspool.adapter.spans import enclosing_span, start
 
 _NAME = "claude-agent-sdk"
 _SESSION = "_unspool_session"
-_STOP_S = 10
 
 
 class _Session:
     """One run of the native program. After `init()`, it is a run of its own."""
 
     def __init__(self) -> None:
-        here = current() or process.inherited()
+        here = enclosing_span()
         self._own = None if here else start("workflow", "claude", attrs={Attr.FRAMEWORK: _NAME})
         self.span = here or self._own
 
     def open(self, env: dict[str, str]) -> dict[str, str]:
         """Gives the variables that point the program at its gateway."""
-        from unspool.gateway.server import Gateway
-
-        outer = launchers_link()
-        upstreams = {
-            name: (outer and outer.upstream_of(url)) or url
-            for name, url in upstreams_in(env).items()
-            if name.startswith("ANTHROPIC_")
-        }
-        listener, link, urls = open_entrance(upstreams, env, "")
-        self._gateway = Gateway(listener, link, env, lambda place: self.span)
-        self._thread = threading.Thread(target=self._gateway.serve, name="unspool", daemon=True)
-        self._thread.start()
-        return urls | past_the_proxy(env)
+        assert self.span is not None
+        self._gateway = OwnGateway(self.span, env, "ANTHROPIC_")
+        return self._gateway.variables
 
     def close(self, error: BaseException | None = None) -> None:
         self._gateway.stop()
-        self._thread.join(_STOP_S)
         if self._own:
             self._own.end(error=error)
 
@@ -67,7 +44,7 @@ _session: ContextVar[_Session | None] = ContextVar("unspool_claude_session", def
 
 def _connect(c: Call) -> Seeing:
     transport = c.self
-    if _SESSION in vars(transport) or os.environ.get(GATEWAY_VARIABLE) == OFF:
+    if _SESSION in vars(transport) or gateway_is_off():
         return
     if (session := _Session()).span is None:
         return
@@ -97,10 +74,10 @@ def _tool(c: Call) -> Seeing:
     session = _session.get()
     parent = session.span if session and current() is None else None
     end = yield Seen(c.tool.name, c.arguments, parent=parent)
-    if end.span and isinstance(end.result, dict) and end.result.get("is_error"):
+    if isinstance(end.result, dict) and end.result.get("is_error"):
         parts = (part for part in end.result.get("content") or () if isinstance(part, dict))
         said = " ".join(str(part.get("text", "")) for part in parts)
-        outside.report_failure(end.span, "ToolError", said)
+        report_failure(end.span, said)
 
 
 @Tool([], _tool, framework=_NAME).around

@@ -5,17 +5,26 @@ from __future__ import annotations
 import inspect
 from typing import Any
 
-from unspool.calls.arguments import Call, arguments, given
-from unspool.hooks.agents import Agents
-from unspool.hooks.kinds import Scope, Watch
-from unspool.hooks.limits import stopped_early
-from unspool.hooks.recorded import Recorded
-from unspool.hooks.seen import Seeing, Seen, described, note_pause, resuming
-from unspool.hooks.storage import Read, Write
-from unspool.hooks.stores import Store, plain_arguments
-from unspool.hooks.targets import class_names
-from unspool.hooks.tool_hook import Tool
-from unspool.model.keys import Attr
+from unspool.adapter import (
+    Agents,
+    Attr,
+    Call,
+    Read,
+    Recorded,
+    Scope,
+    Seeing,
+    Seen,
+    Store,
+    Tool,
+    Watch,
+    Write,
+    arguments,
+    class_names,
+    described,
+    given,
+    note_pause,
+    stopped_early,
+)
 
 _MEMORY = "crewai.memory.unified_memory:Memory"
 _KNOWLEDGE = "crewai.knowledge.knowledge:Knowledge"
@@ -50,7 +59,7 @@ def _flow(c: Call) -> Seeing | None:
 
 
 def _resume(c: Call) -> Seeing:
-    return _running(c.self, c.feedback, notes=resuming(c.self.flow_id))
+    return _running(c.self, c.feedback, resumes=c.self.flow_id)
 
 
 def _running(flow: Any, input: Any, **details: Any) -> Seeing:
@@ -121,7 +130,7 @@ HOOKS = [
     ),
     Tool(["crewai.tools.base_tool:BaseTool._run,_arun+", "crewai.tools.base_tool:Tool.run"], _tool),
     Tool("crewai.tools.structured_tool:CrewStructuredTool.invoke,ainvoke", _structured_tool),
-    Read(f"{_MEMORY}.recall,extract_memories", "memory", plain_arguments),
+    Read(f"{_MEMORY}.recall,extract_memories", "memory"),
     Read(f"{_MEMORY}.remember,forget", "memory change", lambda _: None, writes=True),
     Write(f"{_MEMORY}.remember_many", lambda _: []),
     Store(_MEMORY),

@@ -4,17 +4,24 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.calls.arguments import Call, arguments
-from unspool.hooks.agents import Agents
-from unspool.hooks.kinds import Scope, Watch
-from unspool.hooks.limits import stopped_early
-from unspool.hooks.recorded import Recorded
-from unspool.hooks.seen import Seeing, Seen, described, retrieved
-from unspool.hooks.storage import Read, Write
-from unspool.hooks.targets import class_names
-from unspool.hooks.tool_hook import Tool
-from unspool.model.keys import Attr
-from unspool.recorder.current import current
+from unspool.adapter import (
+    Agents,
+    Attr,
+    Call,
+    Read,
+    Recorded,
+    Scope,
+    Seeing,
+    Seen,
+    Tool,
+    Watch,
+    Write,
+    arguments,
+    class_names,
+    current,
+    described,
+    stopped_early,
+)
 
 _AGENTS = {"ReAct", "CodeAct", "RLM"}
 _BOOKKEEPING = ("history", "trajectory")
@@ -57,7 +64,7 @@ def _tool(c: Call) -> Seen | None:
 def _retrieve(c: Call) -> Seeing:
     query = str(next(iter(arguments(c).values()), ""))
     end = yield Seen(type(c.self).__name__, {"query": query})
-    retrieved(end, query, ({"content": text} for text in getattr(end.result, "passages", ())))
+    end.retrieved(query, ({"content": text} for text in getattr(end.result, "passages", ())))
 
 
 HOOKS = [

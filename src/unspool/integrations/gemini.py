@@ -5,14 +5,8 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from unspool.calls.arguments import Call, given
-from unspool.calls.traced import name_of
-from unspool.hooks.held import Held, Hooked
-from unspool.hooks.kinds import Scope
-from unspool.hooks.seen import Seen
-from unspool.hooks.tool_hook import Tool
-from unspool.recorder import process
-from unspool.recorder.current import current
+from unspool.adapter import Call, Held, Hooked, Scope, Seen, Tool, given
+from unspool.adapter.spans import enclosing_span, name_of
 
 _OURS: dict[str, Any] = {"framework": "google_genai"}
 _CALLS = [
@@ -27,7 +21,7 @@ def _one_run(name: str, c: Call) -> Seen | None:
     """After `init()`, a call that runs functions is one run, not one for each of its requests."""
     config = given(c, "config") or getattr(c.self, "_config", None)
     tools = config.get("tools") if isinstance(config, dict) else getattr(config, "tools", None)
-    is_top_level = not (current() or process.inherited())
+    is_top_level = enclosing_span() is None
     return Seen(name) if tools and is_top_level else None
 
 

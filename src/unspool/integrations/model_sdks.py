@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from unspool.hooks.clients import OneCall
-from unspool.hooks.kinds import NoWait
+from unspool.adapter import NoWait
+from unspool.adapter.clients import OneCall
 
 
 def _hooks(package: str) -> list[OneCall | NoWait]:

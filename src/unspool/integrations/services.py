@@ -10,13 +10,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from unspool.calls.arguments import Call
-from unspool.hooks.hook import Custom, Setup
-from unspool.hooks.inbound import asgi, wsgi
-from unspool.hooks.kinds import Watch
-from unspool.hooks.seen import Seeing
-from unspool.recorder import request_runs
-from unspool.recorder.current import inside
+from unspool.adapter import Call, Custom, Seeing, Setup, Watch
+from unspool.adapter.services import asgi, request_runs, wsgi
+from unspool.adapter.spans import inside
 
 _WSGI_WORKERS = ("SyncWorker", "ThreadWorker", "GeventWorker", "EventletWorker")
 

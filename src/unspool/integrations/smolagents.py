@@ -4,14 +4,22 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.calls.arguments import Call, arguments, given
-from unspool.hooks.agents import Agents
-from unspool.hooks.kinds import Scope, Watch, skips_waits
-from unspool.hooks.limits import stopped_early
-from unspool.hooks.recorded import Recorded
-from unspool.hooks.seen import Seeing, Seen, described
-from unspool.hooks.tool_hook import Tool
-from unspool.model.keys import Attr
+from unspool.adapter import (
+    Agents,
+    Attr,
+    Call,
+    Recorded,
+    Scope,
+    Seeing,
+    Seen,
+    Tool,
+    Watch,
+    arguments,
+    described,
+    given,
+    skips_waits,
+    stopped_early,
+)
 
 _OPTIONS = ("reset", "additional_args", "max_steps")
 

@@ -4,16 +4,26 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.calls.arguments import Call, given
-from unspool.hooks.agents import Agents
-from unspool.hooks.held import Held, Hooked, with_hooked
-from unspool.hooks.kinds import Scope, Watch
-from unspool.hooks.limits import stopped_early
-from unspool.hooks.recorded import Recorded
-from unspool.hooks.seen import Seeing, Seen, described, handoff, note_pause, resuming
-from unspool.hooks.stores import Store
-from unspool.hooks.targets import class_names, none_of
-from unspool.hooks.tool_hook import Tool
+from unspool.adapter import (
+    Agents,
+    Call,
+    Held,
+    Hooked,
+    Recorded,
+    Scope,
+    Seeing,
+    Seen,
+    Store,
+    Tool,
+    Watch,
+    class_names,
+    described,
+    given,
+    handoff,
+    none_of,
+    note_pause,
+    stopped_early,
+)
 
 _FUNCTION_TOOLS = [
     "strands.tools.decorator:DecoratedFunctionTool.stream",
@@ -30,9 +40,9 @@ def _agent(c: Call) -> Seeing:
     session = getattr(agent._session_manager, "session_id", None)
     state = agent.state._data
     parts = c.prompt if isinstance(c.prompt, list) else ()
-    notes = resuming(agent.name) if any("interruptResponse" in part for part in parts) else None
+    resumes = agent.name if any("interruptResponse" in part for part in parts) else None
     end = yield Seen(
-        agent.name, c.prompt, attrs=attrs, notes=notes, group=session, state=state, turns=True
+        agent.name, c.prompt, attrs=attrs, resumes=resumes, group=session, state=state, turns=True
     )
     if result := (end.result or {}).get("result"):
         end.output = getattr(result, "structured_output", None) or str(result).rstrip("\n")
@@ -74,7 +84,7 @@ def _tool(c: Call) -> Seen:
 
 
 def _swap(c: Call, hooked: Hooked) -> None:
-    c.self = with_hooked(c.self, hooked, "_tool_func")
+    c.self = hooked.copy_of(c.self, "_tool_func")
 
 
 HOOKS = [

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from unspool.calls.arguments import Call
-from unspool.hooks.kinds import Watch, skips_waits
+from unspool.adapter import Call, Watch, skips_waits
 
 
 def _before_sleeping(c: Call) -> None:

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import sys
 from contextvars import ContextVar
 from typing import Any
 from uuid import UUID
 
 from langchain_core.runnables.config import var_child_runnable_config
 
+from unspool.adapter import Attr, current
+from unspool.adapter.spans import UNSET, OpenSpan, start
 from unspool.integrations.langchain.messages import (
     read_prompt,
     read_reply,
     readable,
 )
 from unspool.integrations.langchain.search import note_documents
-from unspool.model.keys import Attr
-from unspool.recorder.current import current
-from unspool.recorder.spans import UNSET, OpenSpan
-from unspool.recorder.start import start
+
+# What LangGraph's signals mean for a span that they pass through.
+CONTROL = {"GraphInterrupt": "paused", "ParentCommand": "ok", "GraphBubbleUp": "cancelled"}
 
 calls: dict[UUID, ChainCall] = {}
 calling_model: ContextVar[ModelCall | None] = ContextVar("unspool_langchain_model", default=None)
@@ -114,7 +114,7 @@ class ModelCall(ChainCall):
     def begin(self, messages: Any, params: Any, provider: str | None, *, over_http: bool) -> None:
         self._prompt = (messages, params) if over_http else None
         prompt = UNSET if over_http else read_prompt(self.name, messages, params)
-        self.show("model", prompt, {"model": self.name, "provider": provider})
+        self.show("model", prompt, {Attr.MODEL: self.name, Attr.PROVIDER: provider})
 
     def succeed(self, output: Any) -> None:
         self.tell(output, complete=True)
@@ -166,13 +166,7 @@ class RetrieverCall(ChainCall):
 
 
 def control_flow_status(error: BaseException) -> str | None:
-    """What one of LangGraph's signals means for a span that it passes through."""
-    errors = sys.modules.get("langgraph.errors")
-    if errors is None or not isinstance(error, errors.GraphBubbleUp):
-        return None
-    if isinstance(error, errors.GraphInterrupt):
-        return "paused"
-    return "ok" if isinstance(error, errors.ParentCommand) else "cancelled"
+    return next(filter(None, (CONTROL.get(kind.__name__) for kind in type(error).__mro__)), None)
 
 
 def call_of(config: Any) -> ChainCall | None:

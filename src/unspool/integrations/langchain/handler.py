@@ -9,7 +9,8 @@ from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
 
-from unspool.hooks.activate import activate, show_console
+from unspool.adapter import Attr
+from unspool.adapter.spans import UNSET, failed_while, show_console, turn_on
 from unspool.integrations.langchain.calls import (
     ChainCall,
     ModelCall,
@@ -20,9 +21,6 @@ from unspool.integrations.langchain.calls import (
 )
 from unspool.integrations.langchain.messages import readable
 from unspool.integrations.langgraph import calls as langgraph_calls
-from unspool.model.keys import Attr
-from unspool.recorder.faults import shielded
-from unspool.recorder.spans import UNSET
 
 P = ParamSpec("P")
 
@@ -38,8 +36,10 @@ HTTP_PROVIDERS = {"openai", "azure", "anthropic", "google_genai", "groq", "deeps
 def _hook(method: Callable[P, None]) -> Callable[P, None]:
     @functools.wraps(method)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
-        with shielded("recording a LangChain call"):
+        try:
             method(*args, **kwargs)
+        except Exception as error:
+            failed_while("recording a LangChain call", error)
 
     return guarded
 
@@ -94,12 +94,7 @@ class Handler(BaseCallbackHandler):  # type: ignore[misc]
         if isinstance(call := calls.get(run_id), ModelCall):
             call.waiting = False
 
-    def on_stream_event(self, event: Any, *, run_id: UUID, **details: Any) -> None:
-        self.on_llm_new_token(event, run_id=run_id)
-
-    @_hook
-    def on_llm_end(self, response: Any, *, run_id: UUID, **details: Any) -> None:
-        _finish(run_id, response)
+    on_stream_event = on_llm_new_token
 
     @_hook
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
@@ -120,14 +115,6 @@ class Handler(BaseCallbackHandler):  # type: ignore[misc]
             call.register()
 
     @_hook
-    def on_tool_end(self, output: Any, *, run_id: UUID, **details: Any) -> None:
-        _finish(run_id, output)
-
-    @_hook
-    def on_tool_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
-        _finish(run_id, error=error)
-
-    @_hook
     def on_retriever_start(
         self, serialized: Any, query: Any, *, run_id: UUID, **details: Any
     ) -> None:
@@ -138,12 +125,15 @@ class Handler(BaseCallbackHandler):  # type: ignore[misc]
             call.register()
 
     @_hook
-    def on_retriever_end(self, documents: Any, *, run_id: UUID, **details: Any) -> None:
-        _finish(run_id, documents)
+    def on_tool_end(self, output: Any, *, run_id: UUID, **details: Any) -> None:
+        _finish(run_id, output)
 
     @_hook
-    def on_retriever_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
+    def on_tool_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
         _finish(run_id, error=error)
+
+    on_llm_end = on_retriever_end = on_tool_end
+    on_retriever_error = on_tool_error
 
     @_hook
     def on_retry(self, retry_state: Any, *, run_id: UUID, **details: Any) -> None:
@@ -186,7 +176,7 @@ class CallbackHandler(Handler):
 
     def __init__(self, *, console: bool = False) -> None:
         super().__init__()
-        activate()
+        turn_on()
         if console:
             show_console()
 
@@ -207,7 +197,7 @@ def _finish(run_id: UUID, output: Any = UNSET, error: BaseException | None = Non
 
 def _workflow_attrs(run_id: UUID, metadata: Any) -> dict[str, Any]:
     group = metadata.get("thread_id") or metadata.get("session_id")
-    return {"trace_id": str(run_id), **({"group": str(group)} if group else {})}
+    return {Attr.TRACE_ID: str(run_id), **({Attr.GROUP: str(group)} if group else {})}
 
 
 def _is_wrapper(parent: ChainCall, name: str, details: Any) -> bool:

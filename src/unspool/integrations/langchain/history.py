@@ -10,10 +10,8 @@ import inspect
 from pathlib import PurePath
 from typing import Any
 
-from unspool.calls.arguments import Call, arguments
-from unspool.hooks.storage import Own, Read, Write, fork_memory
-from unspool.model.keys import Attr
-from unspool.recorder.current import current
+from unspool.adapter import Attr, Call, Read, Write, arguments, current
+from unspool.adapter.storage import Own, fork_memory
 
 
 def _lives_outside(cls: type) -> bool:

@@ -8,15 +8,26 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables.config import var_child_runnable_config
 
-from unspool.calls import outside
-from unspool.calls.arguments import Call, arguments, given
-from unspool.hooks.hook import Setup
-from unspool.hooks.kinds import NoWait, Watch
-from unspool.hooks.seen import Seeing, Seen
-from unspool.hooks.storage import Read, Write
-from unspool.hooks.tool_hook import Tool
+from unspool.adapter import (
+    Attr,
+    Call,
+    NoWait,
+    Read,
+    Seeing,
+    Seen,
+    Setup,
+    Tool,
+    Watch,
+    Write,
+    arguments,
+    current,
+    given,
+)
+from unspool.adapter.spans import add_locator, shielded
+from unspool.adapter.storage import pair_message_ids
 from unspool.integrations.langchain import history, search
 from unspool.integrations.langchain.calls import (
+    CONTROL,
     ModelCall,
     RetrieverCall,
     ToolCall,
@@ -29,13 +40,6 @@ from unspool.integrations.langchain.calls import (
 )
 from unspool.integrations.langchain.handler import Handler
 from unspool.integrations.langchain.side_channels import SideChannels
-from unspool.model.keys import Attr
-from unspool.recorder.current import add_locator
-from unspool.recorder.faults import shielded
-from unspool.recorder.notes import note
-from unspool.values.evidence import UUID
-
-CONTROL = {"GraphInterrupt": "paused", "ParentCommand": "ok", "GraphBubbleUp": "cancelled"}
 
 
 def _register(register_configure_hook: Any) -> None:
@@ -51,9 +55,9 @@ def _tool(c: Call) -> Seeing:
     if not isinstance(call, ToolCall) or call.entered or call.span is None:
         return
     call.entered = True
-    _pair_message_ids(arguments(c))
+    pair_message_ids(_message_ids(passed := arguments(c)))
     config: Any = var_child_runnable_config.get() or {}
-    channels = SideChannels(config, arguments(c))
+    channels = SideChannels(config, passed)
     context = getattr(config.get("configurable", {}).get("__pregel_runtime"), "context", None)
     own = vars(c.self)
     function = own.get("func") or own.get("coroutine") or c.self._run
@@ -62,25 +66,20 @@ def _tool(c: Call) -> Seeing:
     channels.deliver()
 
 
-def _pair_message_ids(passed: dict[str, Any]) -> None:
+def _message_ids(passed: dict[str, Any]) -> list[str | None]:
     """A tool that is given the state may return its messages, as a handoff does.
 
     LangGraph makes their ids anew in each run, and would take served ones for further messages.
     """
-    ids: list[str] = []
+    ids: list[str | None] = []
     with shielded("reading the state that a tool is given"):
         for value in passed.values():
             state = value.state if type(value).__name__ == "ToolRuntime" else value
             fields = state if isinstance(state, dict) else getattr(state, "__dict__", {})
             messages = state if isinstance(state, list) else fields.get("messages")
-            for message in messages if isinstance(messages, list) else ():
-                if isinstance(message, BaseMessage):
-                    ids.append(next(iter(UUID.findall(message.id or "")), ""))
-    if any(ids):
-        recorded = outside.read("message ids", len(ids), lambda: ids)
-        if player := outside.Active.player:
-            pairs = zip(recorded, ids, strict=False)
-            player.pair_ids("the id of a message", [(a, b) for a, b in pairs if b and a != b])
+            if isinstance(messages, list):
+                ids += [message.id for message in messages if isinstance(message, BaseMessage)]
+    return ids
 
 
 def _retriever(c: Call) -> Seeing:
@@ -114,7 +113,8 @@ def _looked_up(c: Call, found: Any) -> Any:
 
 def _invalid_output(c: Call) -> None:
     """`create_agent` tells this to no callback."""
-    note("validation", ok=False, error=str(c.exception), name="output")
+    if here := current():
+        here.note("validation", {"ok": False, "error": str(c.exception), "name": "output"})
 
 
 _RETRIEVE = "BaseRetriever._get_relevant_documents,_aget_relevant_documents"

@@ -7,10 +7,17 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from unspool.model.interrupts import ignored
-from unspool.model.messages import Message, Part, Prompt, Reply, ToolSpec, Usage
-from unspool.model.sequences import shared_start
-from unspool.values.long_lists import LONG_LIST
+from unspool.adapter.messages import (
+    LONG_LIST,
+    Message,
+    Part,
+    Prompt,
+    Reply,
+    ToolSpec,
+    Usage,
+    shared_start,
+)
+from unspool.adapter.spans import ignored
 
 ROLES = {"human": "user", "ai": "assistant", "function": "tool", "developer": "system"}
 SETTINGS = ("temperature", "top_p", "top_k", "max_tokens", "stop", "seed", "tool_choice")

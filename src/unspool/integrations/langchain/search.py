@@ -4,14 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.calls.arguments import Call, arguments
-from unspool.hooks.kinds import Watch
-from unspool.hooks.seen import Seeing, Seen
-from unspool.hooks.tool_hook import Tool
+from unspool.adapter import Call, Seeing, Seen, Tool, Watch, arguments, current
+from unspool.adapter.spans import OpenSpan, shielded
 from unspool.integrations.langchain.messages import ranked_documents
-from unspool.recorder.current import current
-from unspool.recorder.faults import shielded
-from unspool.recorder.spans import OpenSpan
 
 SEARCHES = (
     "similarity_search",

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.hooks.agents import Agents
-from unspool.hooks.recorded import Recorded
+from unspool.adapter import Agents, Attr, Recorded
 from unspool.integrations.langgraph.graph import declared_graph
-from unspool.model.keys import Attr
 
 
 async def _invoke(graph: Any, recorded: Recorded) -> Any:

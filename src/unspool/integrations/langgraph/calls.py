@@ -9,6 +9,8 @@ from itertools import count
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from unspool.adapter import Attr, current
+from unspool.adapter.spans import UNSET, OpenSpan, shielded
 from unspool.integrations.langchain.calls import ChainCall, control_flow_status
 from unspool.integrations.langchain.messages import readable
 from unspool.integrations.langgraph.graph import (
@@ -20,10 +22,6 @@ from unspool.integrations.langgraph.graph import (
     node_id,
 )
 from unspool.integrations.langgraph.state import State, states_after_each
-from unspool.model.keys import Attr
-from unspool.recorder.current import current
-from unspool.recorder.faults import shielded
-from unspool.recorder.spans import UNSET, OpenSpan
 
 FRAMEWORK = {"framework": "langgraph"}
 ROOT_CHANNEL = "__root__"

@@ -11,13 +11,8 @@ from collections.abc import AsyncIterator, Hashable, Iterator
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from unspool.calls import outside
-from unspool.calls.arguments import Call
-from unspool.hooks.hook import Custom
-from unspool.hooks.kinds import Watch
-from unspool.hooks.seen import Seeing
-from unspool.hooks.storage import Own, Read, Write, entering_storage, within_storage
-from unspool.recorder.current import current
+from unspool.adapter import Call, Custom, Read, Seeing, Watch, Write, current, replaying
+from unspool.adapter.storage import Own, aread, entering_storage, read, within_storage
 
 _LIST_OPTIONS = ("filter", "before", "limit")
 
@@ -88,7 +83,7 @@ def _put(c: Call) -> Any:
     owned, config, checkpoint = _own(c.self), c.config, c.checkpoint
     follows_own = config["configurable"].get("checkpoint_id") and owned.holds(config)
     saved = None
-    if outside.replaying():
+    if replaying():
         # The copy keeps only the channels that changed, so it needs all of them to begin with.
         versions = c.new_versions if follows_own else checkpoint["channel_versions"]
         saved = owned.copy(c.self).put(config, checkpoint, c.metadata, versions)
@@ -97,14 +92,14 @@ def _put(c: Call) -> Any:
 
 
 def _put_writes(c: Call) -> None:
-    if outside.replaying():
+    if replaying():
         _own(c.self).copy(c.self).put_writes(c.config, c.writes, c.task_id, c.task_path)
 
 
 def _delete_thread(c: Call) -> None:
     owned, thread = _own(c.self), str(c.thread_id)
     owned.written = {key: ids for key, ids in owned.written.items() if key[0] != thread}
-    if outside.replaying():
+    if replaying():
         owned.copy(c.self).delete_thread(c.thread_id)
 
 
@@ -128,15 +123,13 @@ def _list(original: Any) -> Any:
             return original(saver, config, **options)  # type: ignore[no-any-return]
         found: list[Any] = []
 
-        def read() -> list[Any]:
+        def perform() -> list[Any]:
             found.extend(original(saver, config, **options))
             return _foreign(saver, found)
 
         with entering_storage():
-            foreign = outside.read("checkpoint history", _key(config), read)
-            return iter(
-                _with_own(saver, config, options, foreign) if outside.replaying() else found
-            )
+            foreign = read("checkpoint history", _key(config), perform)
+            return iter(_with_own(saver, config, options, foreign) if replaying() else found)
 
     return list_
 
@@ -145,13 +138,13 @@ def _list_async(original: Any) -> Any:
     async def taped(saver: Any, config: Any, options: dict[str, Any]) -> AsyncIterator[Any]:
         found: list[Any] = []
 
-        async def read() -> list[Any]:
+        async def perform() -> list[Any]:
             found.extend([item async for item in original(saver, config, **options)])
             return _foreign(saver, found)
 
         with entering_storage():
-            foreign = await outside.aread("checkpoint history", _key(config), read)
-            items = _with_own(saver, config, options, foreign) if outside.replaying() else found
+            foreign = await aread("checkpoint history", _key(config), perform)
+            items = _with_own(saver, config, options, foreign) if replaying() else found
         for item in items:
             yield item
 

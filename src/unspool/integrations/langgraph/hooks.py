@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.calls.arguments import Call
-from unspool.hooks.hook import Setup
-from unspool.hooks.kinds import skips_waits
-from unspool.hooks.storage import Read, Write
+from unspool.adapter import Call, Read, Setup, Write, skips_waits
 from unspool.integrations.langgraph import checkpoints, loop, routes, store
 
 

@@ -7,16 +7,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.calls.arguments import Call
-from unspool.hooks.hook import Custom
-from unspool.hooks.kinds import Watch
-from unspool.hooks.seen import Seeing, Seen
+from unspool.adapter import Call, Custom, Seeing, Seen, Watch
+from unspool.adapter.spans import inside, shielded
 from unspool.integrations.langchain.calls import calls
 from unspool.integrations.langgraph.calls import GraphCall, starting_graph
 from unspool.integrations.langgraph.state import State
 from unspool.integrations.langgraph.store import snapshot, snapshot_async
-from unspool.recorder.current import inside
-from unspool.recorder.faults import shielded
 
 INTERRUPT_CHANNEL = "__interrupt__"
 

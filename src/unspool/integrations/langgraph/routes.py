@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.calls.arguments import Call
-from unspool.hooks.kinds import Watch
-from unspool.hooks.seen import Seeing
+from unspool.adapter import Call, Seeing, Watch
 from unspool.integrations.langchain.calls import call_of
 from unspool.integrations.langgraph.calls import StepCall
 from unspool.integrations.langgraph.graph import END, branch_choices

@@ -6,11 +6,9 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from unspool.calls import outside
-from unspool.calls.arguments import Call, arguments, given
-from unspool.hooks.storage import THROUGH, Read, Write, entering_storage, fork_memory
-from unspool.model.interrupts import ignored
-from unspool.recorder.spans import OpenSpan
+from unspool.adapter import Call, Read, Write, arguments, given, replaying
+from unspool.adapter.spans import OpenSpan, ignored
+from unspool.adapter.storage import THROUGH, entering_storage, fork_memory
 
 MAX_SNAPSHOT_ITEMS = 1000
 SEARCH_LIMIT = 10
@@ -30,7 +28,7 @@ async def snapshot_async(span: OpenSpan, store: Any) -> None:
 
 
 def _may_search(span: OpenSpan) -> bool:
-    return span.run.settings.content and not span.private and not outside.replaying()
+    return span.run.settings.content and not span.private and not replaying()
 
 
 def _note(span: OpenSpan, items: list[Any]) -> None:
@@ -94,7 +92,7 @@ def _is_write(operation: Any) -> bool:
 
 def _batch(c: Call) -> Any:
     reads = _WithoutWrites(list(c.ops))  # They may be an iterator.
-    c.ops = reads if outside.replaying() else reads.asked
+    c.ops = reads if replaying() else reads.asked
     return [len(reads.asked), list(reads)]
 
 

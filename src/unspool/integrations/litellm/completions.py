@@ -6,22 +6,17 @@ That is OpenAI's Chat Completions. All other calls pass the HTTP seam.
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 import litellm
 import msgspec
 from litellm.types.utils import ModelResponse, ModelResponseStream
 
-from unspool.calls import network, outside
-from unspool.calls.http.exchanges import Exchange
-from unspool.calls.http.request import Request
-from unspool.calls.http.routing import begin
-from unspool.hooks.hook import Custom
-from unspool.providers import sse
-from unspool.recorder.faults import shielded
+from unspool.adapter import Custom, replaying
+from unspool.adapter.clients import Exchange, accounted_for, begin_request, sse
+from unspool.adapter.spans import Visit, ignored, shielded, wrap
 
 OWN_FORMATS = {"bedrock", "cloudflare", "cohere", "cohere_chat", "oci", "ollama", "ollama_chat"}
 OWN_FORMATS |= {"predibase", "replicate", "sagemaker", "sagemaker_chat", "triton", "watsonx"}
@@ -43,44 +38,85 @@ def _download(original: Any) -> Any:
     """LiteLLM updates a table of its own during the first call. A replay uses the bundled one."""
 
     def fetch(*args: Any, **kwargs: Any) -> Any:
-        if outside.replaying():
+        if replaying():
             config = sys.modules[_BETA_HEADERS].GetAnthropicBetaHeadersConfig
             return config.load_local_beta_headers_config()
-        with network.accounted_for():
+        with accounted_for():
             return original(*args, **kwargs)
 
     return fetch
 
 
-def _completion(original: Any) -> Any:
-    def completion(*args: Any, **kwargs: Any) -> Any:
-        if (exchange := _begin(args, kwargs)) is None:
-            return original(*args, **kwargs)
-        with _calling(exchange):
-            if answer := exchange.answer():
-                answer.wait()
-                return _tapped(_served(answer), exchange)
-            with network.accounted_for():
-                return _tapped(original(*args, **kwargs), exchange)
+class _InExchange(Visit):
+    """LiteLLM sends the request or reads its answer, which the hooks on HTTP then leave alone."""
 
-    return completion
+    def __init__(self, exchange: Exchange) -> None:
+        self.exchange = exchange
 
+    def __enter__(self) -> None:
+        self._sending = accounted_for()
+        self._sending.__enter__()
 
-def _async_completion(original: Any) -> Any:
-    async def acompletion(*args: Any, **kwargs: Any) -> Any:
-        if (exchange := _begin(args, kwargs)) is None:
-            return await original(*args, **kwargs)
-        with _calling(exchange):
-            if answer := exchange.answer():
-                await answer.await_turn()
-                return _tapped(_served(answer), exchange)
-            with network.accounted_for():
-                return _tapped(await original(*args, **kwargs), exchange)
+    def __exit__(self, *exception: object) -> None:
+        with ignored(ValueError):  # It was closed from another task.
+            self._sending.__exit__(None, None, None)
 
-    return acompletion
+    def follows(self, style: str, in_use: bool) -> bool:
+        return style == "coroutine"
+
+    def close(self, result: Any, error: BaseException | None) -> None:
+        self.exchange.close(error)
 
 
-def _begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Exchange | None:
+class _Completion(_InExchange):
+    def __enter__(self) -> None:
+        super().__enter__()
+        self._entered = _within.set(True)
+
+    def __exit__(self, *exception: object) -> None:
+        super().__exit__()
+        with ignored(ValueError):
+            _within.reset(self._entered)
+
+    def returned(self, result: Any) -> Any:
+        return _tapped(result, self.exchange)
+
+
+class _Chunk(_InExchange):
+    """Some providers are called only with the first read."""
+
+    def returned(self, result: Any) -> Any:
+        with shielded("recording a LiteLLM answer"):
+            self.exchange.feed(f"data: {result.model_dump_json(warnings=False)}\n\n".encode())
+        return result
+
+    def close(self, result: Any, error: BaseException | None) -> None:
+        if is_over := isinstance(error, StopIteration | StopAsyncIteration):
+            self.exchange.feed(b"data: [DONE]\n\n")
+        self.exchange.close(None if is_over else error, exhausted=is_over)
+
+
+def _completion(args: list[Any], kwargs: dict[str, Any], style: str) -> Visit | None:
+    if (exchange := _begin(args, kwargs)) is None:
+        return None
+    visit = _Completion(exchange)
+    try:
+        if answer := exchange.answer():
+            visit.instead = partial(_aserved if style == "coroutine" else _served, answer)
+    except BaseException as error:
+        exchange.close(error)
+        raise
+    return visit
+
+
+def _chunk(args: list[Any], kwargs: dict[str, Any], style: str) -> Visit | None:
+    return _Chunk(tap.exchange) if (tap := vars(args[0]).get(_EXCHANGE)) else None
+
+
+_completing, _reading = partial(wrap, begin=_completion), partial(wrap, begin=_chunk)
+
+
+def _begin(args: list[Any], kwargs: dict[str, Any]) -> Exchange | None:
     with shielded("recording a LiteLLM call"):
         given = dict(zip(("model", "messages"), args, strict=False), **kwargs)
         model = str(given.get("model"))
@@ -91,7 +127,7 @@ def _begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Exchange | None:
         if (own or custom or given.get("mock_response")) and not _within.get():
             body = {name: given[name] for name in REQUEST_FIELDS if given.get(name) is not None}
             content = msgspec.json.encode(body, enc_hook=as_json)
-            return begin(Request("POST", f"//{provider}/chat/completions", body=content))
+            return begin_request(f"//{provider}/chat/completions", content)
     return None
 
 
@@ -99,18 +135,6 @@ def as_json(value: Any) -> Any:
     if isinstance(value, type) and hasattr(value, "model_json_schema"):
         return value.model_json_schema()
     return value.model_dump(exclude_none=True) if hasattr(value, "model_dump") else str(value)
-
-
-@contextmanager
-def _calling(exchange: Exchange) -> Iterator[None]:
-    token = _within.set(True)
-    try:
-        yield
-    except BaseException as error:
-        exchange.close(error)
-        raise
-    finally:
-        _within.reset(token)
 
 
 def _tapped(result: Any, exchange: Exchange) -> Any:
@@ -135,47 +159,17 @@ class _Closing:
         self.exchange.close()
 
 
-@contextmanager
-def _reading(exchange: Exchange) -> Iterator[None]:
-    try:
-        with network.accounted_for():  # Some providers are called with the first read.
-            yield
-    except (StopIteration, StopAsyncIteration):
-        exchange.feed(b"data: [DONE]\n\n")
-        exchange.close(exhausted=True)
-        raise
-    except BaseException as error:
-        exchange.close(error)
-        raise
+def _served(answer: Any, /, *args: Any, **kwargs: Any) -> Any:
+    answer.wait()
+    return _response(answer)
 
 
-def _fed(exchange: Exchange, chunk: Any) -> Any:
-    with shielded("recording a LiteLLM answer"):
-        exchange.feed(f"data: {chunk.model_dump_json(warnings=False)}\n\n".encode())
-    return chunk
+async def _aserved(answer: Any, /, *args: Any, **kwargs: Any) -> Any:
+    await answer.await_turn()
+    return _response(answer)
 
 
-def _next(original: Any) -> Any:
-    def __next__(stream: Any, *args: Any, **kwargs: Any) -> Any:
-        if (tap := vars(stream).get(_EXCHANGE)) is None:
-            return original(stream, *args, **kwargs)
-        with _reading(tap.exchange):
-            return _fed(tap.exchange, original(stream, *args, **kwargs))
-
-    return __next__
-
-
-def _async_next(original: Any) -> Any:
-    async def __anext__(stream: Any, *args: Any, **kwargs: Any) -> Any:
-        if (tap := vars(stream).get(_EXCHANGE)) is None:
-            return await original(stream, *args, **kwargs)
-        with _reading(tap.exchange):
-            return _fed(tap.exchange, await original(stream, *args, **kwargs))
-
-    return __anext__
-
-
-def _served(answer: Any) -> Any:
+def _response(answer: Any) -> Any:
     answer.raise_if_unanswered()
     if "event-stream" in dict(answer.headers).get("content-type", ""):
         return _ServedStream(answer)
@@ -192,14 +186,14 @@ class _ServedStream(litellm.CustomStreamWrapper):  # type: ignore[misc]
         self._answer, self.completion_stream = answer, None
         self._hidden_params: dict[str, Any] = {}
 
-    @_next
+    @_reading
     def __next__(self) -> Any:
         if (chunk := next(self._chunks, None)) is None:
             self._answer.finish()
             raise StopIteration
         return chunk
 
-    @_async_next
+    @_reading
     async def __anext__(self) -> Any:
         if (chunk := next(self._chunks, None)) is None:
             await self._answer.afinish()
@@ -213,9 +207,7 @@ class _ServedStream(litellm.CustomStreamWrapper):  # type: ignore[misc]
 _FETCH = f"{_BETA_HEADERS}:GetAnthropicBetaHeadersConfig.fetch_remote_beta_headers_config?"
 
 HOOKS = [
-    Custom("litellm:completion", _completion, required=True),
-    Custom("litellm:acompletion", _async_completion, required=True),
-    Custom("litellm:CustomStreamWrapper.__next__", _next, required=True),
-    Custom("litellm:CustomStreamWrapper.__anext__", _async_next, required=True),
+    Custom("litellm:completion,acompletion", _completing, required=True),
+    Custom("litellm:CustomStreamWrapper.__next__,__anext__", _reading, required=True),
     Custom(_FETCH, _download),
 ]

@@ -9,16 +9,17 @@ from typing import Any
 
 import msgspec
 
-from unspool.calls.arguments import Call
-from unspool.calls.http import transport, unseen
-from unspool.calls.http.exchanges import Exchange
-from unspool.calls.http.gateway_link import launchers_link
-from unspool.calls.http.request import Request
-from unspool.calls.http.routing import begin
-from unspool.calls.outside import Active
-from unspool.hooks.kinds import Watch
+from unspool.adapter import Call, Watch
+from unspool.adapter.clients import (
+    Exchange,
+    begin_request,
+    expect_live_call,
+    goes_to_the_gateway,
+    note_unseen_host,
+    transport,
+)
+from unspool.adapter.spans import shielded
 from unspool.integrations.litellm.completions import as_json
-from unspool.recorder.faults import shielded
 
 _PATHS = {"messages": "/v1/messages", "ocr": "/v1/ocr"}
 _VENDORS = {"anthropic": "https://api.anthropic.com", "mistral": "https://api.mistral.ai"}
@@ -37,12 +38,10 @@ def _begin(dispatch: Any, request: Any) -> Exchange | None:
         provider = dispatch.context(request).provider or "litellm"
         if provider == "anthropic" and _goes_to_the_gateway(given):
             return None
-        if Active.player and Active.player.plan.is_fork:
-            for address in _addresses_of(provider, given):
-                Active.player.guard.expect(address)
+        expect_live_call(_addresses_of(provider, given))
         url = f"//{provider}{_PATHS[dispatch.route.value]}"
         content = msgspec.json.encode(body, enc_hook=as_json)
-        return begin(Request("POST", url, body=content), model_host=True)
+        return begin_request(url, content, model_host=True)
     return None
 
 
@@ -56,8 +55,7 @@ def _addresses_of(provider: str, given: Any) -> list[str]:
 
 def _goes_to_the_gateway(given: Any) -> bool:
     variables = map(os.environ.get, ("ANTHROPIC_API_BASE", "ANTHROPIC_BASE_URL"))
-    url, link = given.get("api_base") or next(filter(None, variables), ""), launchers_link()
-    return bool(link and link.split(url))
+    return goes_to_the_gateway(given.get("api_base") or next(filter(None, variables), ""))
 
 
 def _call(dispatch: Any, native: Any, hook: Any, request: Any, *args: Any) -> Any:
@@ -130,7 +128,7 @@ def _dispatch(through: Any, c: Call) -> None:
 
 def _untaped(c: Call) -> None:
     if c.context.route.value == "transcription":
-        unseen.note_host(f"{c.context.provider} from LiteLLM's native extension")
+        note_unseen_host(f"{c.context.provider} from LiteLLM's native extension")
 
 
 _DISPATCH = "litellm.rust_bridge.dispatch:PublicDispatch"

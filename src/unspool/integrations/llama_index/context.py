@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
-from unspool.calls.arguments import Call, arguments
-from unspool.hooks.kinds import Watch
-from unspool.hooks.seen import See, Seeing
-from unspool.hooks.targets import class_names
+from unspool.adapter import Call, Seeing, Watch, arguments, class_names
+from unspool.adapter.spans import ignored
 
 # What the agents themselves keep in a context's store.
 _OWN_KEYS = {"memory", "scratchpad", "agents", "can_handoff_to", "handoff_output_prompt"}
@@ -47,7 +44,7 @@ class ToolContext:
         return {key: value for key, value in self._stored().items() if key not in _OWN_KEYS}
 
 
-def _noting(method: str) -> See:
+def _noting(method: str) -> Callable[[Call], Seeing]:
     def see(c: Call) -> Seeing:
         if (tool := _in_use.get(id(c.self))) is None:
             return
@@ -61,7 +58,7 @@ def _noting(method: str) -> See:
 
 def _take_event(ctx: Any, **given: Any) -> None:
     """The event has come, so this ends the wait without ever suspending."""
-    with suppress(StopIteration):
+    with ignored(StopIteration):
         ctx.wait_for_event(**given).send(None)
 
 

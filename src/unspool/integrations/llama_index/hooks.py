@@ -4,24 +4,33 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.calls.arguments import Call, arguments, given
-from unspool.calls.wrap import Visit
-from unspool.hooks.agents import Agents
-from unspool.hooks.held import Held, Hooked, with_hooked
-from unspool.hooks.kinds import Scope, Watch
-from unspool.hooks.limits import stopped_early
-from unspool.hooks.recorded import Recorded
-from unspool.hooks.seen import End, Seeing, Seen, described, handoff, retrieved
-from unspool.hooks.storage import Write
-from unspool.hooks.stores import Conversations, Store
-from unspool.hooks.targets import class_names, none_of
-from unspool.hooks.tool_hook import Tool
-from unspool.hooks.turns import Turns
+from unspool.adapter import (
+    Agents,
+    Attr,
+    Call,
+    Conversations,
+    End,
+    Held,
+    Hooked,
+    Recorded,
+    Scope,
+    Seeing,
+    Seen,
+    Store,
+    Tool,
+    Watch,
+    Write,
+    arguments,
+    class_names,
+    current,
+    described,
+    given,
+    handoff,
+    none_of,
+    stopped_early,
+)
+from unspool.adapter.spans import OpenSpan, Turns, Visit, start
 from unspool.integrations.llama_index.context import SENDING, ToolContext
-from unspool.model.keys import Attr
-from unspool.recorder.current import current
-from unspool.recorder.spans import OpenSpan
-from unspool.recorder.start import start
 
 _CORE = "llama_index.core"
 _CHATS = f"{_CORE}.storage.chat_store.base:BaseChatStore"
@@ -125,7 +134,7 @@ def _tool(c: Call) -> Seeing:
 
 
 def _swap_tool(c: Call, hooked: Hooked) -> None:
-    c.self = with_hooked(c.self, hooked, "_fn", "_async_fn")
+    c.self = hooked.copy_of(c.self, "_fn", "_async_fn")
 
 
 def _query(c: Call) -> Seen:
@@ -136,8 +145,8 @@ def _retrieve(c: Call) -> Seeing:
     query = str(c.str_or_query_bundle)
     end = yield Seen(type(c.self).__name__, {"query": query})
     found = end.result or ()
-    retrieved(
-        end, query, ({"id": n.node_id, "content": n.get_content(), "score": n.score} for n in found)
+    end.retrieved(
+        query, ({"id": n.node_id, "content": n.get_content(), "score": n.score} for n in found)
     )
 
 

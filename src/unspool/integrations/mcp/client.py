@@ -10,19 +10,23 @@ from typing import Any
 
 import anyio
 
-from unspool.calls import outside
-from unspool.calls.arguments import Call, given
-from unspool.hooks.hook import Custom, Setup
-from unspool.hooks.kinds import Watch
-from unspool.hooks.seen import Seen
-from unspool.hooks.tool_hook import Tool
+from unspool.adapter import (
+    Attr,
+    Call,
+    Custom,
+    Seen,
+    Setup,
+    Tool,
+    Watch,
+    current,
+    given,
+    replaying,
+    report_failure,
+)
+from unspool.adapter.clients import expected_connections
+from unspool.adapter.spans import Info, OpenSpan, shielded, start
+from unspool.adapter.storage import aread
 from unspool.integrations.mcp import transports
-from unspool.integrations.mcp.transports import accounted_for
-from unspool.model.keys import Attr, Info
-from unspool.recorder.current import current, inside
-from unspool.recorder.faults import shielded
-from unspool.recorder.spans import OpenSpan
-from unspool.recorder.start import start
 
 Json = dict[str, Any]
 Send = Callable[[], Awaitable[Any]]
@@ -66,7 +70,7 @@ class Connection:
         async def perform() -> Any:
             nonlocal result
             self.live = True
-            with accounted_for():
+            with expected_connections():
                 await self._catch_up()
                 result = await send()
             return _as_json(result)
@@ -94,7 +98,7 @@ class Connection:
     async def _read(self, method: str, params: Json, perform: Send) -> Any:
         # What a client says of itself changes with its release, and `_meta` with every trace.
         asked = {} if method == "initialize" else {k: v for k, v in params.items() if k != "_meta"}
-        return await outside.aread(f"MCP {method}", {"server": self.label, **asked}, perform)
+        return await aread(f"MCP {method}", {"server": self.label, **asked}, perform)
 
     async def _list_tools(self, params: Json, perform: Send) -> Any:
         """Agents ask before every turn, so a listing is shown only when it is news."""
@@ -139,7 +143,7 @@ class Connection:
         with shielded("recording an MCP result"):
             if answer.get("isError"):
                 text = "\n".join(part["text"] for part in answer["content"] if "text" in part)
-                outside.report_failure(span, "ToolError", text)
+                report_failure(span, text)
         return answer
 
 
@@ -174,11 +178,10 @@ def _init(c: Call) -> None:
 def _within_the_call(connection: Connection, callback: Any) -> Any:
     """What a server asks of the client during a tool call belongs to that call."""
 
-    async def answer(*args: Any, **kwargs: Any) -> Any:
-        with inside(connection.calls[-1] if connection.calls else current()):
-            return await callback(*args, **kwargs)
+    def see(_: Call) -> Seen | None:
+        return Seen(span=connection.calls[-1]) if connection.calls else None
 
-    return answer
+    return Watch([], see, framework="mcp").around(callback)
 
 
 def _send_request(original: Any) -> Any:
@@ -191,8 +194,8 @@ def _send_request(original: Any) -> Any:
         if method != "ping":
             return await _connection(self).exchange(method, params, send, parse)
         # Pings follow the clock, so they are not taped.
-        with accounted_for():
-            return parse({}) if outside.replaying() else await send()
+        with expected_connections():
+            return parse({}) if replaying() else await send()
 
     return send_request
 
@@ -227,8 +230,8 @@ def _send_notification(original: Any) -> Any:
 
         if (connection := _connection(self)).owed:
             return connection.owed.append(send)
-        with accounted_for():
-            return await send() if connection.live or not outside.replaying() else None
+        with expected_connections():
+            return await send() if connection.live or not replaying() else None
 
     return send_notification
 

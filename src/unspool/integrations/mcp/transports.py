@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
 from functools import wraps
 from pathlib import PurePath
@@ -14,9 +14,9 @@ from weakref import WeakKeyDictionary
 
 import anyio
 
-from unspool.calls import network, outside
-from unspool.recorder.current import current
-from unspool.settings import JOIN_VARIABLE
+from unspool.adapter import current
+from unspool.adapter.clients import JOIN_VARIABLE, expected_connections
+from unspool.adapter.storage import aread
 
 Connect = Callable[[], Any]
 
@@ -41,16 +41,6 @@ def watch_transport(function: Any) -> None:
     cell.cell_contents = _transport(cell.cell_contents)
 
 
-@contextmanager
-def accounted_for() -> Iterator[None]:
-    """The connections made here, and by the tasks started here, serve an MCP session."""
-    token = network.expected.set(True)
-    try:
-        yield
-    finally:
-        network.expected.reset(token)
-
-
 def _transport(original: Any) -> Any:
     real, signature = asynccontextmanager(original), inspect.signature(original)
 
@@ -73,7 +63,7 @@ def _transport(original: Any) -> Any:
                 )
 
             if original.__name__ in _CONNECTS_AT_ONCE:
-                await outside.aread("MCP connection", {"server": label}, connect)
+                await aread("MCP connection", {"server": label}, connect)
             else:
                 await connect()
             if streams is None:
@@ -92,11 +82,11 @@ class _Expected:
         self._transport = transport
 
     async def __aenter__(self) -> Any:
-        with accounted_for():
+        with expected_connections():
             return await self._transport.__aenter__()
 
     async def __aexit__(self, *exception: object) -> Any:
-        with accounted_for():
+        with expected_connections():
             return await self._transport.__aexit__(*exception)
 
 
@@ -136,7 +126,7 @@ async def _on_demand(connect: Connect) -> AsyncIterator[Any]:
 
     async def serve() -> None:
         async for first in from_client:
-            with accounted_for():
+            with expected_connections():
                 async with connect() as (reads, writes), anyio.create_task_group() as tasks:
                     tasks.start_soon(forward, reads, to_client)
                     await writes.send(first)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from unspool.hooks.activate import activate
+from unspool.adapter.spans import turn_on
 
 __all__ = ["TraceProcessor"]
 
@@ -17,7 +17,7 @@ class TraceProcessor:
 
     def __init__(self) -> None:
         TraceProcessor.in_use = True
-        activate()
+        turn_on()
 
     def _nothing(self, *arguments: object) -> None:
         return None

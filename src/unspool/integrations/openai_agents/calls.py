@@ -13,15 +13,11 @@ from agents import (
     RunState,
 )
 
+from unspool.adapter import Attr, current
+from unspool.adapter.messages import parsed
+from unspool.adapter.spans import UNSET, OpenSpan, hide_text_of, shielded, start
 from unspool.integrations.openai_agents import TraceProcessor
 from unspool.integrations.openai_agents.graph import declared_graph, outline
-from unspool.model.keys import Attr
-from unspool.providers.loose import parsed
-from unspool.recorder.current import current
-from unspool.recorder.faults import shielded
-from unspool.recorder.spans import UNSET, OpenSpan
-from unspool.recorder.start import start
-from unspool.values.exceptions import hide_text_of
 
 NAME = "openai-agents"
 FRAMEWORK = {Attr.FRAMEWORK: NAME}

@@ -4,16 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.calls.arguments import Call, given
-from unspool.hooks.hook import Setup
-from unspool.hooks.kinds import Scope, Watch
-from unspool.hooks.seen import Seeing, Seen
+from unspool.adapter import Call, Scope, Seeing, Seen, Setup, Watch, current, given
+from unspool.adapter.spans import UNSET, ignored, shielded
 from unspool.integrations.openai_agents import TraceProcessor, models, sessions, spans, tools
 from unspool.integrations.openai_agents.calls import RunnerCall, Traced, active_call
-from unspool.model.interrupts import ignored
-from unspool.recorder.current import current
-from unspool.recorder.faults import shielded
-from unspool.recorder.spans import UNSET
 
 
 def _calling(c: Call, call: RunnerCall, input: Any, context: Any) -> Seeing:

@@ -6,14 +6,10 @@ from typing import Any
 
 import msgspec
 
-from unspool.calls.arguments import Call, given
-from unspool.hooks.kinds import Model, NoWait
-from unspool.hooks.seen import Seeing, Seen
+from unspool.adapter import Attr, Call, Model, NoWait, Seeing, Seen, current, given
+from unspool.adapter.messages import wire_named
+from unspool.adapter.spans import UNSET, OpenSpan
 from unspool.integrations.openai_agents.calls import active_call
-from unspool.model.keys import Attr
-from unspool.providers.openai_responses import WIRE
-from unspool.recorder.current import current
-from unspool.recorder.spans import UNSET, OpenSpan
 
 
 def _model(c: Call) -> Seeing:
@@ -62,6 +58,10 @@ def agent_attrs(instructions: Any, tools: Any, handoffs: list[str]) -> dict[str,
     }
 
 
+def _wire() -> Any:
+    return wire_named("openai.responses")
+
+
 def _prompt(c: Call, model: str) -> Any:
     functions = [
         {
@@ -74,7 +74,9 @@ def _prompt(c: Call, model: str) -> Any:
     ]
     functions += [{"type": "function", "name": h.tool_name} for h in given(c, "handoffs") or ()]
     body = {"instructions": given(c, "system_instructions"), "input": given(c, "input")}
-    return msgspec.to_builtins(WIRE.read_request(body | {"model": model, "tools": functions}, ""))
+    return msgspec.to_builtins(
+        _wire().read_request(body | {"model": model, "tools": functions}, "")
+    )
 
 
 def _reply(response: Any) -> Any:
@@ -82,7 +84,7 @@ def _reply(response: Any) -> Any:
     items = [item.model_dump(mode="json", warnings=False) for item in response.output]
     body = {"status": "completed", "output": items}
     usage = {"usage": counts} if any(counts.values()) else {}
-    return msgspec.to_builtins(WIRE.read_response(body | usage))
+    return msgspec.to_builtins(_wire().read_response(body | usage))
 
 
 def _note_text(span: OpenSpan, items: list[Any]) -> None:

@@ -6,11 +6,9 @@ from functools import partial
 from typing import Any
 from weakref import WeakSet
 
-from unspool.calls import outside
-from unspool.calls.arguments import Call, arguments, given
-from unspool.hooks.kinds import Watch
-from unspool.hooks.storage import Own, Read, Write, fork_memory
-from unspool.recorder.request_runs import request_run
+from unspool.adapter import Call, Read, Watch, Write, arguments, given, replaying
+from unspool.adapter.spans import request_run
+from unspool.adapter.storage import Own, fork_memory, recorded_id
 
 _watched: WeakSet[type] = WeakSet()
 
@@ -30,15 +28,13 @@ def watch_session(session: Any) -> None:
 
 def _in_memory(c: Call) -> None:
     """Merely opening a database makes its file and tables."""
-    if outside.replaying():
+    if replaying():
         c.db_path = ":memory:"
 
 
 def _id(c: Call) -> str | None:
     # Not the attribute itself, which may be a property that asks a server.
-    id = getattr(c.self, "__dict__", {}).get("session_id")
-    player = outside.Active.player
-    return player.fresh_names.recorded("session", id) if player and isinstance(id, str) else id
+    return recorded_id("session", getattr(c.self, "__dict__", {}).get("session_id"))
 
 
 def _copies() -> dict[Any, list[Any]]:
@@ -76,7 +72,7 @@ def _question(method: str, c: Call) -> Any:
 
 def _on_branch(c: Call, created: Any) -> Any:
     """The session keeps the name of its branch, and a fork's copy is of the one before."""
-    if outside.replaying():
+    if replaying():
         c.self._branch_state = (created or given(c, "branch_id") or "main", 0)
         _copies().pop(_id(c), None)
     return created

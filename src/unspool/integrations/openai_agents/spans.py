@@ -10,17 +10,12 @@ import sys
 from types import MethodType
 from typing import Any
 
-from unspool.calls.arguments import Call, given
-from unspool.hooks.kinds import Watch
-from unspool.hooks.seen import Seeing
+from unspool.adapter import Attr, Call, Seeing, Watch, given
+from unspool.adapter.spans import UNSET, OpenSpan, make_current, start
 from unspool.integrations.openai_agents import TraceProcessor
 from unspool.integrations.openai_agents.calls import FRAMEWORK, NAME, Traced, active_call
 from unspool.integrations.openai_agents.graph import target_name
 from unspool.integrations.openai_agents.models import agent_attrs
-from unspool.model.keys import Attr
-from unspool.recorder.current import activate
-from unspool.recorder.spans import UNSET, OpenSpan
-from unspool.recorder.start import start
 
 _OURS, _MADE = "_unspool_span", "_unspool_made"
 _KINDS = {"agent": "agent", "handoff": "handoff", "guardrail": "guardrail", "function": "tool"}
@@ -74,7 +69,7 @@ def _keep(theirs: Any, span: OpenSpan | None, mark_as_current: bool) -> None:
     if span is not None:
         span.part(Traced).handling = id(sys.exception())
         if mark_as_current:
-            activate(span)
+            make_current(span)
 
 
 def _passing_error(span: OpenSpan) -> BaseException | None:

@@ -11,15 +11,10 @@ from functools import partial, wraps
 from types import FunctionType
 from typing import Any
 
-from unspool.calls.arguments import Call, given
-from unspool.hooks.kinds import Scope, Watch
-from unspool.hooks.seen import Seeing, Seen
-from unspool.hooks.tool_hook import Tool
+from unspool.adapter import Attr, Call, Scope, Seeing, Seen, Tool, Watch, current, given
+from unspool.adapter.messages import parsed
+from unspool.adapter.spans import OpenSpan
 from unspool.integrations.openai_agents.calls import NAME, Traced, active_call
-from unspool.model.keys import Attr
-from unspool.providers.loose import parsed
-from unspool.recorder.current import current
-from unspool.recorder.spans import OpenSpan
 
 # For each action: the field of its call that holds the tool, and the tool's field that runs.
 _LOCAL_TOOLS = {

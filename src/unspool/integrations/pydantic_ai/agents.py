@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from unspool.hooks.agents import Agents
-from unspool.hooks.recorded import Recorded
+from unspool.adapter import Agents, Recorded
 from unspool.integrations.pydantic_ai.graph import declared_graph
 
 

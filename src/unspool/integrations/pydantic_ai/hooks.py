@@ -6,23 +6,26 @@ It hooks classes and adds no capability or tracer, so the program's instrumentat
 from __future__ import annotations
 
 import inspect
-from contextlib import suppress
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
-from unspool.calls.arguments import Call, arguments
-from unspool.hooks.hook import Custom
-from unspool.hooks.kinds import Model, Watch
-from unspool.hooks.seen import Seeing, Seen
-from unspool.hooks.targets import none_of
-from unspool.hooks.tool_hook import Tool
+from unspool.adapter import (
+    Attr,
+    Call,
+    Custom,
+    Model,
+    Seeing,
+    Seen,
+    Tool,
+    Watch,
+    arguments,
+    current,
+    none_of,
+)
+from unspool.adapter.spans import UNSET, OpenSpan, add_locator, ignored, shielded
 from unspool.integrations.pydantic_ai.messages import read_prompt, read_reply
 from unspool.integrations.pydantic_ai.runs import FRAMEWORK, CalledTools, RecordedRun
-from unspool.model.keys import Attr
-from unspool.recorder.current import add_locator, current
-from unspool.recorder.faults import shielded
-from unspool.recorder.spans import UNSET, OpenSpan
 
 # These only pass a call on, to a model or a toolset that is recorded.
 PASSING_MODELS = {"WrapperModel", "FallbackModel"}
@@ -56,7 +59,7 @@ def _iter(c: Call) -> Seeing:
     with shielded("recording a Pydantic AI agent"):
         run.begin(c.user_prompt)
     end = yield None
-    with suppress(ValueError):  # A stream may be closed from another task.
+    with ignored(ValueError):  # A stream may be closed from another task.
         _running.reset(token)
     run.end(end.result, end.error)
 

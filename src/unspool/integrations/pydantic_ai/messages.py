@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from unspool.model.messages import Message, Part, Prompt, Reply, ToolSpec, Usage
+from unspool.adapter.messages import Message, Part, Prompt, Reply, ToolSpec, Usage
 
 SETTINGS = ("temperature", "top_p", "max_tokens", "stop_sequences", "seed", "tool_choice")
 ROLES = {"system-prompt": "system", "tool-return": "tool"}

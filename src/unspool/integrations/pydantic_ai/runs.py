@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from unspool.adapter import Attr, current
+from unspool.adapter.spans import UNSET, OpenSpan, shielded, start
 from unspool.integrations.pydantic_ai.graph import agent_name, declared_graph, function_tools
 from unspool.integrations.pydantic_ai.messages import arguments_of, is_retry, retry_reason
-from unspool.model.keys import Attr
-from unspool.recorder.current import current
-from unspool.recorder.faults import shielded
-from unspool.recorder.spans import UNSET, OpenSpan
-from unspool.recorder.start import start
 
-FRAMEWORK = {"framework": "pydantic_ai"}
+FRAMEWORK = {Attr.FRAMEWORK: "pydantic_ai"}
 # What `replay --agent` has to pass again, beside the prompt.
 GIVEN_OPTIONS = ("deps", "message_history", "deferred_tool_results", "model_settings")
 
