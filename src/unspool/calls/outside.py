@@ -20,6 +20,7 @@ from unspool.settings import REPLAY_VARIABLE
 from unspool.values.exceptions import status_of
 
 if TYPE_CHECKING:
+    from unspool.model.mismatch import Mismatch
     from unspool.playback.player import Player
     from unspool.playback.tool_answers import Answer
 
@@ -28,7 +29,7 @@ T = TypeVar("T")
 
 class Active:
     player: Player | None = None
-    refusal: str | None = None  # With no player, why no model and no tool may be called.
+    refusal: Mismatch | None = None  # With no player, why no model and no tool may be called.
 
 
 def start_replay() -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from unspool.catalog.base import ListedRun
 from unspool.catalog.matching import fold, storable
+from unspool.model.errors import ReplayMismatchError
 from unspool.model.runs import Run, RunSummary, Totals
 from unspool.model.scores import Score, by_name
 from unspool.model.text import as_text, one_line
@@ -22,9 +23,9 @@ def listed(run: Run) -> ListedRun:
         first_error = one_line(f"{origin.name}: {origin.error}", 200)
     else:
         first_error = one_line(str(run.error), 200) if run.error else ""
-    if run.replay_of and "ReplayMismatchError: " in first_error:  # Its message names the place.
-        error = (origin and origin.error) or run.error
-        first_error = one_line(error.message, 200) if error else first_error
+    error = (origin and origin.error) or run.error
+    if run.replay_of and error and error.type == ReplayMismatchError.__name__:
+        first_error = one_line(error.message, 200)  # It names the place itself.
     summary = {field.name: getattr(run, field.name) for field in fields(RunSummary)}
     return ListedRun(
         **summary,

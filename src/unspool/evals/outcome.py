@@ -15,7 +15,9 @@ from unspool.analysis.diff.aspects import noted
 from unspool.analysis.prices.cost import cost_usd
 from unspool.analysis.replays import is_served
 from unspool.analysis.signals import find_signals
+from unspool.analysis.signals.rule import Signal
 from unspool.evals.result import Figures
+from unspool.model.errors import REPLAY_ERRORS
 from unspool.model.keys import Attr
 from unspool.model.runs import Run, Span
 from unspool.model.text import as_text, one_line
@@ -94,13 +96,23 @@ class Outcome:
         found: dict[Trouble, str] = {}
         for signal in find_signals(self.run):
             span = self.run.by_id.get(signal.span or "")
-            is_ours = any(word in signal.message for word in ("ReplayMismatchError", "TapeEnded"))
+            is_ours = self._is_the_replays_doing(signal)
             # A busy provider says nothing of the change.
             is_model_retry = signal.rule == "retry" and span is not None and span.kind == "model"
             if (span is None or span in self.counted) and not (is_ours or is_model_retry):
                 tool = span.name if span and span.kind in ("tool", "retrieval") else ""
                 found.setdefault((signal.rule, tool), one_line(signal.message, 300))
         return dict(self._ending()) | found
+
+    def _is_the_replays_doing(self, signal: Signal) -> bool:
+        """Whether it tells of an error with which the replay stopped the program."""
+        span = self.run.by_id.get(signal.span or "")
+        if signal.rule == "retry":
+            failed = [each for each in self.run.spans if each.parent == signal.span]
+        else:
+            failed = [span] if span and "error" in signal.evidence else []
+        errors = (self.run.by_id.get(each.origin or "", each).error for each in failed)
+        return any(error and error.type in REPLAY_ERRORS for error in errors)
 
     def _ending(self) -> Iterator[tuple[Trouble, str]]:
         run = self.run

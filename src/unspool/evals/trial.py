@@ -24,7 +24,7 @@ from unspool.evals.outcome import Outcome
 from unspool.evals.result import Trial
 from unspool.evals.suites import Case, shown
 from unspool.launch.commands import agent_command, arguments_of, interpreter
-from unspool.launch.launched import ENDED_OTHERWISE, replay_command
+from unspool.launch.launched import replay_command
 from unspool.launch.receipt import tolerance_in_words
 from unspool.launch.replay import Replay
 from unspool.model.errors import UnspoolError
@@ -157,7 +157,7 @@ class _Keeper:
             is_busy = len(ledger.of(facts.LiveBegan)) > len(ledger.of(facts.LiveEnded))
             if is_busy or self._answered < len(ledger.of(facts.AsksPermission)):
                 moved = now
-            ended = ended or (now if ledger.has(facts.Ended, facts.Mismatch) else None)
+            ended = ended or (now if ledger.has(facts.Ended, facts.Diverged) else None)
             self.why = self._reason_to_end(now - began, now - moved)
             if self.why or (ended and now - ended > _AFTER_ITS_END_S):
                 _kill(child)
@@ -222,9 +222,11 @@ def _stop_of(
     for words in (why, *(fact.words for fact in ledger.of(facts.Ended))):
         if words:
             return Finding("error", words)
-    for words in replay.receipt.mismatches:
-        if not words.startswith(ENDED_OTHERWISE):
-            return Finding("error", one_line(words.replace("\ntry:", ";"), 400))
+    for mismatch in replay.mismatches:
+        if mismatch.kind != "ending":
+            remedy = f"; {mismatch.remedy}" if mismatch.remedy else ""
+            words = " ".join([mismatch.where, *mismatch.details]) + remedy
+            return Finding("error", one_line(words, 400))
     calls = [span for span in live_calls(run) if span.kind == "model"]
     failed = [span for span in calls if span.status == "failed"]
     if failed and (run.exit_code or failed[-1] is calls[-1]):

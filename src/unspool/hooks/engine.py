@@ -13,6 +13,7 @@ from unspool.hooks.imports import do_all, exists, when_imported
 from unspool.hooks.integration import Integration, loaded
 from unspool.model.errors import UnspoolError
 from unspool.model.keys import Info
+from unspool.model.mismatch import Mismatch
 from unspool.recorder import runs
 from unspool.recorder.faults import warn_once
 from unspool.this_process import State
@@ -90,7 +91,7 @@ class Attachment:
         for open_run in runs.live_runs():
             open_run.add_info({Info.MISSING_HOOKS: [noted]})
         if Active.player is not None and site.required:
-            raise Active.player.mismatch(f"{_lack(self, site)}\ntry: {_REMEDY}")
+            raise Active.player.mismatch(Mismatch("unserved", _lack(self, site), _REMEDY))
         warn_once(
             f"{self.label} lacks a place that unspool hooks, so its calls may be recorded "
             "only in part; see `unspool doctor`",

@@ -10,6 +10,7 @@ from unspool.calls.arguments import Signature
 from unspool.calls.outside import Active, replaying
 from unspool.hooks import targets
 from unspool.hooks.targets import MakeWrapper, Target
+from unspool.model.mismatch import Mismatch
 from unspool.recorder.faults import failed_while
 
 
@@ -65,10 +66,9 @@ class Hook:
         doing = f"reading a call of {self.framework}"
         failed_while(doing, error)
         if self.required and Active.player and replaying():
-            raise Active.player.mismatch(
-                f"unspool failed while {doing} ({type(error).__name__}), "
-                "so it cannot serve that call\ntry: unspool doctor"
-            )
+            failed = f"unspool failed while {doing} ({type(error).__name__})"
+            where = f"{failed}, so it cannot serve that call"
+            raise Active.player.mismatch(Mismatch("unserved", where, "unspool doctor"))
 
 
 class Custom(Hook):

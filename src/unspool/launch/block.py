@@ -111,7 +111,7 @@ class replay:
             if receipt.mismatches and not isinstance(
                 failure, ReplayMismatchError | KeyboardInterrupt
             ):
-                failure = ReplayMismatchError(receipt.mismatches[0])
+                failure = ReplayMismatchError(self._replay.mismatches[0])
             if self._root is not None:
                 stdout.finish(self._root.run)
                 is_block = Info.COMMAND not in self._replay.source.info

@@ -30,10 +30,10 @@ from unspool.model.keys import Info
 from unspool.model.text import one_line
 from unspool.playback.ledger import (
     AnswerSet,
+    Diverged,
     Ended,
     Forked,
     Listening,
-    Mismatch,
     RanAgain,
     RanLive,
     Refused,
@@ -41,8 +41,6 @@ from unspool.playback.ledger import (
 from unspool.recorder.runs import OpenRun
 from unspool.store.artifacts import artifact_folder
 from unspool.store.records import Records
-
-ENDED_OTHERWISE = "the program ended with"
 
 
 def replay_command(
@@ -97,10 +95,7 @@ def replay_command(
     finally:
         replay.close()
     if ending and receipt.status != "forked":
-        # A crash explains the calls that were then left out, and a blocked connection the crash.
-        blocked = sum(words.startswith("blocked") for words in receipt.mismatches)
-        receipt.mismatches.insert(blocked if code else len(receipt.mismatches), ending)
-        receipt.status = "diverged"
+        replay.add_ending(ending, crashed=bool(code))
     if code and receipt.status == "forked" and not replay.ledger.has(Ended):
         receipt.notes.append(f"the program ended with exit status {code}")
     replay.compare_output(records, comparable=whole_program and Info.COMMAND in replay.source.info)
@@ -200,14 +195,14 @@ def _other_ending(replay: Replay, records: Records, code: int, whole_program: bo
     """How the program ended, if that is not how it ended in the recording."""
     source = replay.source
     replay.ledger.refresh()
-    if replay.ledger.has(Forked, AnswerSet, Ended, Mismatch) or replay.tape.interrupted:
+    if replay.ledger.has(Forked, AnswerSet, Ended, Diverged) or replay.tape.interrupted:
         return None
     recorded = source.exit_code if whole_program else None
     expected = int(source.status == "failed") if recorded is None else recorded
     if code != expected:
         ending = f"exit status {code}" if code >= 0 else f"signal {-code}"
-        return f"{ENDED_OTHERWISE} {ending}; in the recording it was {expected}"
+        return f"the program ended with {ending}; in the recording it was {expected}"
     before, now = (r.info.get(Info.CRASH, {}).get("type") for r in (replay.tape.records, records))
     if code and before and now != before:
-        return f"{ENDED_OTHERWISE} {now or 'no exception'}; in the recording it was {before}"
+        return f"the program ended with {now or 'no exception'}; in the recording it was {before}"
     return None

@@ -11,10 +11,10 @@ from unspool.launch.environment import texts
 from unspool.launch.untaped_tools import tools_outside, untaped_tools
 from unspool.model.errors import UnspoolError
 from unspool.model.keys import Attr, Info
+from unspool.model.mismatch import Reach
 from unspool.model.runs import Run, Span
 from unspool.model.text import one_line
 from unspool.playback.answers import reply_from
-from unspool.playback.guard import remedy
 from unspool.playback.plan import Plan
 from unspool.playback.tape import Tape
 
@@ -186,7 +186,7 @@ def announcements(run: Run, tape: Tape, plan: Plan) -> Iterator[str]:
             unless = " unless the program itself listens there"
             where = f" at {one_line(seen['where'])}" if seen.get("where") else ""
             function = seen.get("function") and one_line(seen["function"])
-            hint = remedy(name, function, is_http=seen.get("protocol") == "http")
+            hint = Reach(name, function or "", seen.get("protocol") == "http")
             yield (
                 f"warning: the recording connected to {name}{where}, outside any tool, "
                 f"and that will be blocked{unless if place.is_local else ''}; {hint}"

@@ -15,6 +15,7 @@ from unspool.analysis.timing import covered
 from unspool.launch.untaped_tools import untaped_tools
 from unspool.model.events import SHORT_ID
 from unspool.model.files import change_in, changed_files
+from unspool.model.mismatch import Mismatch
 from unspool.model.runs import Run
 from unspool.model.text import one_line, plural
 from unspool.model.wording import duration
@@ -24,6 +25,7 @@ from unspool.playback.ledger import (
     Blocked,
     ChildStarted,
     Connected,
+    Diverged,
     Dropped,
     Ended,
     Forked,
@@ -31,7 +33,6 @@ from unspool.playback.ledger import (
     Joined,
     Ledger,
     Listening,
-    Mismatch,
     RanAgain,
     RanLive,
     SameCommit,
@@ -41,7 +42,7 @@ from unspool.playback.ledger import (
 )
 from unspool.playback.mismatches import never_made, out_of_order
 from unspool.playback.plan import Plan
-from unspool.playback.tape import MAKES_CALLS, Entry, Tape
+from unspool.playback.tape import Entry, Tape
 from unspool.store.records import Records
 from unspool.values.compare import Tolerance
 
@@ -193,8 +194,8 @@ def other_programs(ledger: Ledger) -> list[ChildStarted]:
 
 def settle(
     receipt: Receipt, source: Run, tape: Tape, plan: Plan, ledger: Ledger, *, until: float
-) -> None:
-    """Fill it in. No call may be left that was recorded before the time `until`."""
+) -> list[Mismatch]:
+    """Fill it in, and give the mismatches. No call may be left that is older than `until`."""
     ledger.refresh()
     if ledger.scope:
         tape = Tape(tape.path, ledger.scope)
@@ -206,7 +207,7 @@ def settle(
     receipt.tool_calls_served = sum(span.kind not in ("model", "http", "command") for span in spans)
     children = other_programs(ledger)
     # A Python whose calls are served is one more process of the program.
-    workers = (child for child in ledger.of(ChildStarted) if MAKES_CALLS in child.words)
+    workers = (child for child in ledger.of(ChildStarted) if child.makes_calls)
     own = set(workers).difference(children)
     receipt.ran_again = [c.words for c in ledger.of(ChildStarted) if c.words and c not in own]
     receipt.ran_again += [again.what for again in ledger.of(RanAgain)]
@@ -233,22 +234,26 @@ def settle(
     if not plan.contains:
         receipt.unwatched = list(dict.fromkeys(child.name for child in children))
     served = {listening.key for listening in ledger.of(Listening) if listening.key}
-    blocked = [each.message for each in ledger.of(Blocked) if each.unless not in served]
-    mismatches = [*blocked, *(each.message for each in ledger.of(Mismatch))]
-    receipt.mismatches = list(dict.fromkeys(mismatches))
+    blocked = [each.mismatch for each in ledger.of(Blocked) if each.unless not in served]
+    mismatches = list(dict.fromkeys([*blocked, *(each.mismatch for each in ledger.of(Diverged))]))
     forked = ledger.has(Forked, AnswerSet)
     unused = [entry for entry in tape.entries if entry.required and entry.number not in ledger.used]
     if unused and plan.is_fork and not forked:
         forked = True
         receipt.notes.append(f"{plural(len(unused), 'recorded call')} went unused")
     unused = [entry for entry in unused if entry.started < until]
-    if unused and not (forked or receipt.mismatches or ledger.has(Ended)):
-        receipt.mismatches.append(never_made(tape, unused, Hints(plan, ledger)))
-    for first, second in () if plan.is_fork or receipt.mismatches else _swaps(source, tape, ledger):
-        words = out_of_order(first, second, Hints(plan, ledger))
+    if unused and not (forked or mismatches or ledger.has(Ended)):
+        mismatches.append(never_made(tape, unused, Hints(plan, ledger)))
+    for first, second in () if plan.is_fork or mismatches else _swaps(source, tape, ledger):
+        swap = out_of_order(first, second, Hints(plan, ledger))
         # A loop over a set goes another way wherever the recording's seed cannot be given.
-        (receipt.inexact if first.name == second.name else receipt.mismatches).append(words)
-    receipt.status = "diverged" if receipt.mismatches else "forked" if forked else "faithful"
+        if first.name == second.name:
+            receipt.inexact.append(swap.where)
+        else:
+            mismatches.append(swap)
+    receipt.status = "diverged" if mismatches else "forked" if forked else "faithful"
+    receipt.mismatches = list(map(str, mismatches))
+    return mismatches
 
 
 def _swaps(source: Run, tape: Tape, ledger: Ledger) -> Iterator[tuple[Entry, Entry]]:

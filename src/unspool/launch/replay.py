@@ -25,6 +25,7 @@ from unspool.launch.temporary import temporary_folder
 from unspool.model.errors import UnspoolError
 from unspool.model.events import Lacks
 from unspool.model.keys import Info
+from unspool.model.mismatch import Mismatch
 from unspool.model.runs import Run
 from unspool.playback.ledger import Ledger, Lenders, Listening, Rows, SameCommit, Seed, Tolerated
 from unspool.playback.plan import Plan
@@ -90,6 +91,7 @@ class Replay:
         self.settings = self._settings(given)
         self._stack = ExitStack()
         self.receipt = Receipt(source.id)
+        self.mismatches: list[Mismatch] = []  # Those that the receipt has in words.
 
     def _settings(self, own: Settings) -> Settings:
         """The replay is recorded too, and must mask all that its source masked."""
@@ -171,16 +173,25 @@ class Replay:
         said = list(preflight.announcements(self.source, self.tape, self.plan))
         return said + list(warnings_about(self.source.info, variables) if self.plan.is_fork else ())
 
-    def mismatches_until(self, until: float) -> list[str]:
+    def mismatches_until(self, until: float) -> list[Mismatch]:
         """While it goes on: what has differed, with the calls left out up to that recorded time."""
         receipt = Receipt(self.source.id)
-        settle(receipt, self.source, self.tape, self.plan, self.ledger, until=until)
-        return receipt.mismatches
+        return settle(receipt, self.source, self.tape, self.plan, self.ledger, until=until)
 
     def settle(self, *, whole: bool) -> Receipt:
         until = inf if whole else -inf
-        settle(self.receipt, self.source, self.tape, self.plan, self.ledger, until=until)
+        self.mismatches = settle(
+            self.receipt, self.source, self.tape, self.plan, self.ledger, until=until
+        )
         return self.receipt
+
+    def add_ending(self, words: str, *, crashed: bool) -> None:
+        """A crash explains the calls that were left out, and a blocked connection the crash."""
+        blocked = sum(mismatch.kind == "blocked" for mismatch in self.mismatches)
+        at = blocked if crashed else len(self.mismatches)
+        self.mismatches.insert(at, Mismatch("ending", words))
+        self.receipt.mismatches.insert(at, words)
+        self.receipt.status = "diverged"
 
     def close(self) -> None:
         """Its files are thrown away."""

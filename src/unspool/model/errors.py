@@ -1,5 +1,14 @@
 """The errors that unspool raises on purpose. Only the CLI turns them into text and an exit code."""
 
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from unspool.model.mismatch import Mismatch
+
+# The types, as a run names them, of the errors with which a replay stops its program.
+REPLAY_ERRORS = ("ReplayMismatchError", "TapeEnded")
+
 
 class UnspoolError(Exception):
     """Bad input or a missing resource: a lowercase phrase, and a hint that says what to do."""
@@ -43,3 +52,12 @@ class ReplayMismatchError(BaseException):
 
     Not an `Exception`: clients retry those, and agents turn them into tool errors.
     """
+
+    def __init__(self, cause: Mismatch | str = "") -> None:
+        super().__init__(str(cause))
+        self._mismatch = None if isinstance(cause, str) else cause
+
+
+def mismatch_in(error: ReplayMismatchError) -> Mismatch | None:
+    """None where it only says that the tape has ended."""
+    return error._mismatch

@@ -7,6 +7,7 @@ from typing import Any
 
 from unspool.model.errors import ReplayMismatchError
 from unspool.model.keys import Attr
+from unspool.model.mismatch import Mismatch
 from unspool.playback import mismatches
 from unspool.playback.asked import Asked
 from unspool.playback.callers import thread_and_task
@@ -167,9 +168,8 @@ class Choices(ReplayState):
             return self.ended(f"before {asked.label}{place(asked.lane)}")
         return self.mismatch(self._explain(asked))
 
-    def _explain(self, asked: Asked) -> str:
-        inexact = [fact.words for fact in self.ledger.of(Inexact)]
-        stood_in = [words for words in inexact if "only a description" in words]
+    def _explain(self, asked: Asked) -> Mismatch:
+        stood_in = [fact.words for fact in self.ledger.of(Inexact) if fact.is_description]
         return mismatches.changed_or_extra(
             self.tape, asked, self.unused(), self.matcher, self.hints, stood_in
         )

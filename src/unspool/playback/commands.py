@@ -10,6 +10,7 @@ import shlex
 from typing import Any
 
 from unspool.model.keys import Attr
+from unspool.model.mismatch import Mismatch
 from unspool.model.tags import comparable
 from unspool.playback.differences import diff_lines
 from unspool.playback.served import PATIENCE_S, Served
@@ -45,11 +46,9 @@ class CommandAnswer(Served):
         state, record = self._state, self._entry.record
         recorded = comparable(record.attrs.get(Attr.STDIN)) if record else None
         if not state.matcher.same(recorded, given):
-            lines = "".join(f"\n  {line}" for line in diff_lines(recorded, given, state.matcher))
-            state.mismatch(
-                f"{state.hints.named(self._entry)} is given another input than was recorded"
-                f"{lines}\ntry: {state.hints.fork_from(self._entry)}"
-            )
+            lines = tuple(diff_lines(recorded, given, state.matcher))
+            where = f"{state.hints.named(self._entry)} is given another input than was recorded"
+            state.mismatch(Mismatch("changed", where, state.hints.fork_from(self._entry), lines))
 
     def _has_input(self) -> bool:
         return "input" in self._state.tape.request(self._entry)

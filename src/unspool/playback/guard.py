@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 
 from unspool.calls.callers import calling_line, expected, in_request
 from unspool.calls.places import Place, is_address, is_allowed
+from unspool.model.mismatch import Mismatch, Reach
 from unspool.playback.ledger import (
     Blocked,
     Calling,
@@ -34,15 +35,6 @@ from unspool.recorder.spans import OpenSpan
 
 # How long a program may keep trying a port on which its own server is not up yet.
 SERVER_START_S = 30
-
-
-def remedy(host: str, function: str | None, *, is_http: bool = False) -> str:
-    host, function = shlex.quote(host), function and shlex.quote(function)
-    allow = f"replay with `--allow-host {host}`"
-    if is_http:
-        as_tool = f" or with `--tool {function}`" if function else ""
-        return f"record again with `--tape {host}`{as_tool}, or {allow}"
-    return f"record again with `--tool {function}`, or {allow}" if function else allow
 
 
 class Guard:
@@ -105,12 +97,12 @@ class Guard:
             ledger.add_once(Dropped(named.name))
             raise refusal
         where = f" at {caller['where']}" if caller else ""
-        hint = remedy(named.name, caller.get("function"), is_http=in_request())
-        words = f"blocked a connection to {named.name}{where}\ntry: {hint}"
+        remedy = Reach(named.name, caller.get("function") or "", in_request())
+        mismatch = Mismatch("blocked", f"blocked a connection to {named.name}{where}", remedy)
         if owner == "nobody" and self._may_be_starting(place):
-            ledger.add_once(Blocked(words, place.key))
+            ledger.add_once(Blocked(mismatch, place.key))
             raise refusal
-        raise player.mismatch(words)
+        raise player.mismatch(mismatch)
 
     def _has_gone_live(self) -> bool:
         self._ledger.refresh()

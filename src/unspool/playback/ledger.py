@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from unspool.model.mismatch import Mismatch
 from unspool.store.descriptors import KeptDescriptor
 
 
@@ -68,10 +69,11 @@ class Inexact(Fact, frozen=True):
     """Something was served, but not as it was. `words` name the call and what differs."""
 
     words: str
+    is_description: bool = False  # Of an object, which may explain a later mismatch.
 
 
-class Mismatch(Fact, frozen=True):
-    message: str
+class Diverged(Fact, frozen=True):
+    mismatch: Mismatch
 
 
 class Ended(Fact, frozen=True):
@@ -99,7 +101,7 @@ class Dropped(Fact, frozen=True):
 class Blocked(Fact, frozen=True):
     """A connection was refused. That is no mismatch if the program came to listen at `unless`."""
 
-    message: str
+    mismatch: Mismatch
     unless: str = ""
 
 
@@ -142,6 +144,7 @@ class ChildStarted(Fact, frozen=True):
     pid: int
     may_print: bool
     words: str
+    makes_calls: bool
 
 
 class Proven(Fact, frozen=True):

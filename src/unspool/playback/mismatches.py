@@ -1,4 +1,4 @@
-"""The message of a `ReplayMismatchError`: where, what changed, and what to try next."""
+"""How a call fails to match the tape: where, what changed, and what to try next."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from unspool.model.mismatch import Mismatch, MismatchKind
 from unspool.model.tags import comparable
 from unspool.model.text import one_line, plural
 from unspool.playback import differences
@@ -27,13 +28,13 @@ def changed_or_extra(
     matcher: Matcher,
     hints: Hints,
     stood_in: list[str],
-) -> str:
+) -> Mismatch:
     nearest = _nearest(tape, asked, unused)
     where = f"{asked.label}{place(asked.lane)}"
     if nearest is None or (nearest.record is None and nearest.read is None):
         words = f"{where} is an extra call: the recording has no such call left"
         shown = [] if asked.kind == "model" else [f"+ {one_line(asked.request, 110)}"]
-        return _message(words, shown, hints.go_live())
+        return _mismatch("extra", words, shown, hints.go_live())
     recorded = comparable(tape.request(nearest), asked.kind != "output")
     found = _differences(tape, nearest, recorded, asked, matcher)
     words, lines = differences.explained(found, matcher)
@@ -44,10 +45,10 @@ def changed_or_extra(
         step = hints.go_live()
     else:
         step = hints.fork_from(nearest)
-    return _message(f"{where} differs from the recording: {words}", lines, step)
+    return _mismatch("changed", f"{where} differs from the recording: {words}", lines, step)
 
 
-def never_made(tape: Tape, unused: list[Entry], hints: Hints) -> str:
+def never_made(tape: Tape, unused: list[Entry], hints: Hints) -> Mismatch:
     first = unused[0]
     assert first.record is not None
     words = f"{first.label}{place(first.lane)} was recorded, but the program never made it"
@@ -58,19 +59,19 @@ def never_made(tape: Tape, unused: list[Entry], hints: Hints) -> str:
         request = next(
             (m.text for m in reversed(wire.read_request(request, "").messages) if m.text), ""
         )
-    return _message(f"an unused call: {words}", [f"- {one_line(request, 110)}"], hints.show(first))
+    lines = [f"- {one_line(request, 110)}"]
+    return _mismatch("unused", f"an unused call: {words}", lines, hints.show(first))
 
 
-def out_of_order(first: Entry, second: Entry, hints: Hints) -> str:
-    return (
-        f"calls in another order: {hints.named(second)} came before {hints.named(first)}, "
-        "and in the recording after it"
-    )
+def out_of_order(first: Entry, second: Entry, hints: Hints) -> Mismatch:
+    order = f"{hints.named(second)} came before {hints.named(first)}, and in the recording after it"
+    return Mismatch("order", f"calls in another order: {order}")
 
 
-def _message(words: str, lines: list[str], step: str) -> str:
-    text = "\n".join([words, *(f"  {line}" for line in lines), f"try: {step}"])
-    return text.encode(errors="backslashreplace").decode()
+def _mismatch(kind: MismatchKind, words: str, lines: list[str], step: str) -> Mismatch:
+    """A lone surrogate could not be written to the ledger."""
+    where, *details = (text.encode(errors="backslashreplace").decode() for text in (words, *lines))
+    return Mismatch(kind, where, step, tuple(details))
 
 
 def _nearest(tape: Tape, asked: Asked, unused: list[Entry]) -> Entry | None:

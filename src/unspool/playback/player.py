@@ -12,6 +12,7 @@ from unspool.calls.places import is_allowed
 from unspool.model.commands import line_of
 from unspool.model.events import SHORT_ID, Lacks
 from unspool.model.keys import Attr, Info
+from unspool.model.mismatch import Mismatch
 from unspool.model.text import one_line
 from unspool.model.wording import call_preview
 from unspool.playback.answers import HttpAnswer
@@ -27,9 +28,9 @@ from unspool.playback.ledger import (
     Borrowed,
     ChildStarted,
     Connected,
+    Diverged,
     Ended,
     Forked,
-    Mismatch,
     Permission,
     RanLive,
     SameCommit,
@@ -44,6 +45,7 @@ from unspool.playback.requests import TapedRequests
 from unspool.playback.rewriting import new_model, rewritten
 from unspool.playback.state import ReplayState, TapeEnded
 from unspool.playback.tape import (
+    MAKES_CALLS,
     Entry,
     command_name,
     command_request,
@@ -86,7 +88,7 @@ class Player(Choices):
         self, command: Any, name: str, pid: int, may_print: bool, why: str | None
     ) -> None:
         words = f"{one_line(masked(line_of(command)), 80)} ({why})" if why else ""
-        self.ledger.add(ChildStarted(name, pid, may_print, words))
+        self.ledger.add(ChildStarted(name, pid, may_print, words, why == MAKES_CALLS))
 
     def model(self, span: OpenSpan, wire: Wire, request: dict[str, Any]) -> HttpAnswer | None:
         name, body = model_name(wire.name, request["path"]), request["body"]
@@ -121,10 +123,8 @@ class Player(Choices):
             if found and found.entry.record and found.entry.record.id in self.plan.edits:
                 missed = "--edit"
         if missed:
-            raise self.mismatch(
-                f"{missed} cannot change {asked.label}, as this client sends it in its own way\n"
-                "try: make the change in the code"
-            )
+            where = f"{missed} cannot change {asked.label}, as this client sends it in its own way"
+            raise self.mismatch(Mismatch("unserved", where, "make the change in the code"))
 
     def _await_leave(self, asked: Asked, model: str) -> None:
         with self.ledger.locked():
@@ -311,7 +311,7 @@ class Player(Choices):
                 self.ledger.add(
                     RanLive(f"model {span.name}{place(asked.lane)}, which uses no HTTP")
                 )
-            if self.ledger.has(Forked, AnswerSet, Mismatch, Ended):
+            if self.ledger.has(Forked, AnswerSet, Diverged, Ended):
                 return
             if (
                 self._match(asked) is None
@@ -321,9 +321,8 @@ class Player(Choices):
                 self.mismatch(_failure(span, error) if error else self._explain(asked))
 
 
-def _failure(span: OpenSpan, error: dict[str, Any]) -> str:
+def _failure(span: OpenSpan, error: dict[str, Any]) -> Mismatch:
     said = span.run.composer.masker.mask(f"{error.get('type')}: {error.get('message')}")
-    return (
-        f"{span.kind} {one_line(span.name, 60)} failed, and in the recording it did not\n"
-        f"  {one_line(said, 300)}\ntry: unspool explain {span.run.id[:SHORT_ID]}"
-    )
+    where = f"{span.kind} {one_line(span.name, 60)} failed, and in the recording it did not"
+    remedy = f"unspool explain {span.run.id[:SHORT_ID]}"
+    return Mismatch("failed", where, remedy, (one_line(said, 300),))

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from unspool.model.mismatch import Mismatch
 from unspool.playback import waiting
 from unspool.playback.ledger import Proven
 from unspool.playback.state import ReplayState
@@ -36,7 +37,10 @@ class Served(Witness):
     def lost(self, what: str) -> None:
         self._state.inexact(self._entry, what)
 
-    def stop(self, why: str) -> BaseException:
+    def described(self, name: str) -> None:
+        self._state.inexact(self._entry, f"only a description of a {name}", is_description=True)
+
+    def stop(self, why: Mismatch) -> BaseException:
         return self._state.mismatch(why)
 
     def _value(self, raw: msgspec.Raw) -> Any:

@@ -9,6 +9,7 @@ from functools import cache, cached_property, partial
 from typing import Any
 
 from unspool.model.errors import ReplayMismatchError
+from unspool.model.mismatch import Mismatch
 from unspool.playback.copies import with_copies
 from unspool.playback.differences import place
 from unspool.playback.fresh_names import FreshNames
@@ -16,11 +17,11 @@ from unspool.playback.given_ids import ids_in_files
 from unspool.playback.hints import Hints
 from unspool.playback.index import Index
 from unspool.playback.ledger import (
+    Diverged,
     Ended,
     Forked,
     Inexact,
     Ledger,
-    Mismatch,
     Scoped,
     Warned,
 )
@@ -113,10 +114,10 @@ class ReplayState:
         self.ledger.add_once(Warned(words))
         announce(f"warning: {words}")
 
-    def mismatch(self, message: str) -> ReplayMismatchError:
+    def mismatch(self, mismatch: Mismatch) -> ReplayMismatchError:
         """Kept before it is raised, since a program can catch anything."""
-        self.ledger.add(Mismatch(message))
-        return ReplayMismatchError(message)
+        self.ledger.add(Diverged(mismatch))
+        return ReplayMismatchError(mismatch)
 
     def ended(self, where: str) -> ReplayMismatchError:
         words = f"the recording was interrupted {where}, and the replay ends there"
@@ -127,14 +128,15 @@ class ReplayState:
         if outcome == "open" and self.tape.interrupted:
             return self.ended(f"during {entry.label}{place(entry.lane)}")
         fate = "had not ended when the recording did"
-        return self.mismatch(
+        where = (
             f"{self.hints.named(entry)} "
             f"{fate if outcome == 'open' else 'was given up in the recording'}, "
-            f"but the program now waits for all of it\ntry: {self.hints.fork_from(entry)}"
+            "but the program now waits for all of it"
         )
+        return self.mismatch(Mismatch("unserved", where, self.hints.fork_from(entry)))
 
-    def inexact(self, entry: Entry, what: str) -> None:
-        self.ledger.add_once(Inexact(f"{self.hints.named(entry)}: {what}"))
+    def inexact(self, entry: Entry, what: str, *, is_description: bool = False) -> None:
+        self.ledger.add_once(Inexact(f"{self.hints.named(entry)}: {what}", is_description))
 
 
 def matcher_for(tape: Tape, plan: Plan) -> Matcher:

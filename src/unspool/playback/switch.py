@@ -15,6 +15,7 @@ import msgspec
 
 from unspool.calls.outside import Active
 from unspool.model.errors import ReplayMismatchError
+from unspool.model.mismatch import Mismatch
 from unspool.playback.ledger import Ended
 from unspool.playback.plan import Plan
 from unspool.playback.player import Player
@@ -65,7 +66,7 @@ def _switch_on(player: Player) -> None:
     spans.observers.append(player.observe)
 
 
-def _watch(player: Player, end: Callable[[str], None]) -> None:
+def _watch(player: Player, end: Callable[[Mismatch], None]) -> None:
     plan = player.plan
     if not plan.reaches_out and os.environ.get(_WATCHED) != plan.ledger:
         os.environ[_WATCHED] = plan.ledger
@@ -82,7 +83,7 @@ def _interrupt_when_stuck(player: Player) -> None:
         if errors:
             raise errors.pop()
 
-    def end(why: str) -> None:
+    def end(why: Mismatch) -> None:
         errors.append(player.mismatch(why))
         signal.pthread_kill(thread, signal.SIGURG)
 
@@ -91,7 +92,7 @@ def _interrupt_when_stuck(player: Player) -> None:
     _watch(player, end)
 
 
-def _leave(player: Player, why: str) -> None:
+def _leave(player: Player, why: Mismatch) -> None:
     if not player.ledger.has(Ended):  # Otherwise it waits for what was never recorded.
         player.mismatch(why)
     processes = sys.modules.get("multiprocessing")

@@ -9,6 +9,7 @@ from unspool.calls.random_state import put_random_back
 from unspool.calls.taping import Taping
 from unspool.model.events import Lacks
 from unspool.model.keys import Attr
+from unspool.model.mismatch import Mismatch
 from unspool.model.tags import comparable
 from unspool.playback.differences import diff_lines
 from unspool.playback.put_back import Updater
@@ -114,11 +115,10 @@ class Answer(Served):
         now = comparable(Encoder(NO_MASKS, Detail.SERVED).encode(sent))
         matcher = self._state.matcher
         if not matcher.same(before, now):
-            lines = "".join(f"\n  {line}" for line in diff_lines(before, now, matcher))
-            raise self._state.mismatch(
-                f"{self._state.hints.named(self._entry)} is sent another value than was recorded"
-                f"{lines}\ntry: {self._state.hints.fork_from(self._entry)}"
-            )
+            hints, lines = self._state.hints, tuple(diff_lines(before, now, matcher))
+            where = f"{hints.named(self._entry)} is sent another value than was recorded"
+            remedy = hints.fork_from(self._entry)
+            raise self._state.mismatch(Mismatch("changed", where, remedy, lines))
 
     def _was_closed(self) -> bool:
         """Whether the program had let go of the generator by now."""

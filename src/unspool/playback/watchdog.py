@@ -15,8 +15,9 @@ from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
+from unspool.model.mismatch import Mismatch
 from unspool.model.text import one_line
-from unspool.playback.ledger import Ended, Mismatch
+from unspool.playback.ledger import Diverged, Ended
 from unspool.playback.state import ReplayState
 from unspool.recorder.faults import shielded
 from unspool.values.objects import is_program_file
@@ -33,7 +34,7 @@ _PLACES_SHOWN = 3
 class Watchdog:
     """It watches the `thread` that runs the program, and calls `end` with what that waits for."""
 
-    def __init__(self, state: ReplayState, thread: int, end: Callable[[str], None]) -> None:
+    def __init__(self, state: ReplayState, thread: int, end: Callable[[Mismatch], None]) -> None:
         self._state, self._thread, self._end = state, thread, end
         self._running = allocate_lock()
         self._running.acquire()
@@ -71,17 +72,17 @@ class Watchdog:
         if quiet_s < _AFTER_A_MISMATCH_S:
             return usual
         self._state.ledger.refresh()
-        return 0.0 if self._state.ledger.has(Mismatch, Ended) else usual
+        return 0.0 if self._state.ledger.has(Diverged, Ended) else usual
 
-    def _what_it_waits_for(self, frame: FrameType, quiet_s: float) -> str:
+    def _what_it_waits_for(self, frame: FrameType, quiet_s: float) -> Mismatch:
         state = self._state
         places = dict.fromkeys(filter(None, map(_programs_line, _stacks(frame))))
-        lines = [f"the program has waited {quiet_s:.0f}s for something that the tape does not hold"]
-        lines += [f"  at {place}" for place in list(places)[:_PLACES_SHOWN]]
+        where = f"the program has waited {quiet_s:.0f}s for something that the tape does not hold"
+        lines = [f"at {place}" for place in list(places)[:_PLACES_SHOWN]]
         if due := next((entry for entry in state.unused() if entry.required), None):
-            lines.append(f"  the recording goes on with {state.hints.named(due)}")
+            lines.append(f"the recording goes on with {state.hints.named(due)}")
         hint = "if a tool sets that event or fills that queue, have it return the result instead"
-        return "\n".join([*lines, f"try: {hint}"])
+        return Mismatch("stuck", where, hint, tuple(lines))
 
 
 def _is_debugged(frame: FrameType) -> bool:

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from unspool.model.keys import Info
 from unspool.pytest_plugin.recordings import recording_of, recording_to, replay_of
 
 if TYPE_CHECKING:
     from unspool.launch.replay import Replay
+    from unspool.model.errors import ReplayMismatchError
     from unspool.recorder.runs import OpenRun
 
 _SECTION = "unspool receipt"
@@ -142,27 +142,35 @@ def _close(test: _Marked, item: pytest.Item) -> None:
         test.stack.__exit__(type(failure) if failure else None, failure, None)
     except ReplayMismatchError as error:
         if not test.has_failed:  # Or else it has been reported.
-            raise failure_for(item, str(error)) from None
+            raise failure_for(item, error) from None
     finally:
         if test.replay is not None:
             item.add_report_section("teardown", _SECTION, "\n".join(test.replay.receipt.lines()))
 
 
-def failure_for(item: pytest.Item, mismatch: str) -> BaseException:
-    words, _, fix = mismatch.rpartition("\ntry: ")
-    mark = item.get_closest_marker("unspool")
-    if words.startswith("blocked"):
-        fix = re.sub(r"replay with `--allow-host '?(.+?)'?`", r'mark it `allow_hosts=["\1"]`', fix)
-        fix = re.sub(r"`--tape '?(.+?)'?`", r"`UNSPOOL_TAPE_HOSTS=\1`", fix)
-        fix = re.sub(r"`--tool '?.+?:(.+?)'?`", r"`@unspool.tool` on \1", fix)
-    elif fix.startswith("unspool explain"):
+def failure_for(item: pytest.Item, error: ReplayMismatchError) -> BaseException:
+    """With a remedy that works in a test, which has no command line."""
+    from msgspec.structs import replace
+
+    from unspool.model.errors import mismatch_in
+    from unspool.model.mismatch import Mismatch, Reach
+
+    mismatch = mismatch_in(error) or Mismatch("unserved", str(error))
+    mark, remedy = item.get_closest_marker("unspool"), mismatch.remedy
+    if isinstance(remedy, Reach):
+        remedy = remedy.in_words(
+            tape=f"`UNSPOOL_TAPE_HOSTS={remedy.host}`",
+            tool=f"`@unspool.tool` on {remedy.function.partition(':')[2]}",
+            allow=f'mark it `allow_hosts=["{remedy.host}"]`',
+        )
+    elif mismatch.kind in ("blocked", "failed"):
         pass
     elif mark and (mark.args or "run" in mark.kwargs):
-        words = words or fix
-        fix = "if the change is meant, record the program again and replace this test's file"
+        remedy = "if the change is meant, record the program again and replace this test's file"
     else:
-        words, fix = words or fix, "if the change is meant, run `pytest --unspool-record`"
-    return pytest.fail.Exception(f"ReplayMismatchError: {words}\ntry: {fix}", pytrace=False)
+        remedy = "if the change is meant, run `pytest --unspool-record`"
+    words = f"ReplayMismatchError: {replace(mismatch, remedy=remedy)}"
+    return pytest.fail.Exception(words, pytrace=False)
 
 
 @contextmanager
@@ -179,7 +187,7 @@ def _mismatch_fails(item: pytest.Item) -> Iterator[None]:
             raise
         if not isinstance(error, TapeEnded):
             item.stash[_MARKED].has_failed = True
-            raise failure_for(item, str(error)) from None
+            raise failure_for(item, error) from None
 
 
 @pytest.hookimpl(wrapper=True)
@@ -193,6 +201,9 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     """What differs up to the end of the body is the test's own failure, even if it was caught."""
     if (test := item.stash.get(_MARKED, None)) is None:
         return (yield)
+    from unspool.model.errors import ReplayMismatchError
+    from unspool.model.keys import Info
+
     until = -inf
     try:
         with _mismatch_fails(item):
@@ -203,7 +214,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
             test.recording.add_info({Info.TEST_BODY_ENDED: test.recording.now()})
         stopped = isinstance(sys.exception(), KeyboardInterrupt)
         if test.replay and not stopped and (mismatches := test.replay.mismatches_until(until)):
-            raise failure_for(item, mismatches[0]) from None
+            raise failure_for(item, ReplayMismatchError(mismatches[0])) from None
     return None
 
 

@@ -51,7 +51,7 @@ def pytest_fixture_setup(fixturedef: Any, request: Any) -> Generator[None, Any, 
         with block:
             return (yield)
     except ReplayMismatchError as error:
-        raise failure_for(item, str(error)) from None
+        raise failure_for(item, error) from None
 
 
 def _path_of(fixturedef: Any, request: Any) -> Path | None:
@@ -91,9 +91,11 @@ def _recorded(path: Path, name: str) -> Iterator[None]:
 def _with_no_calls(name: str) -> Iterator[None]:
     """Whatever else it does, such as to start a database, is left to it."""
     from unspool.calls.outside import Active
+    from unspool.model.mismatch import Mismatch
 
     with tempfile.TemporaryDirectory() as folder, recording_to(Path(folder, "run.jsonl"), name):
-        Active.refusal = f"the fixture {name} calls a model or a tool, and has no recording\ntry: "
+        where = f"the fixture {name} calls a model or a tool, and has no recording"
+        Active.refusal = Mismatch("extra", where)
         try:
             yield
         finally:

@@ -49,10 +49,8 @@ class OutgoingScores:
             except UnavailableError:
                 raise
             except UnspoolError as error:
-                runs, why = (
-                    plural(len(self._waiting), "run"),
-                    "; ".join(str(error).split("\nhint: ")),
-                )
+                runs = plural(len(self._waiting), "run")
+                why = "; ".join(filter(None, (error.message, error.hint)))
                 self._warn(f"the scores of {runs} were not pushed: {why}")
                 self.refused += len(self._waiting)
                 return self._waiting.clear()

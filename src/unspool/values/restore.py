@@ -116,7 +116,7 @@ class Restorer:
     def _stand_in(self, value: dict[str, Any], text: str, fields: dict[str, Any]) -> StandIn:
         if not self._when_used:
             name = value.get("class") or "value that contains itself"
-            self.witness.lost(f"only a description of a {name}")
+            self.witness.described(name)
         return StandIn(value, text, fields, self.witness)
 
     def _standard(self, value: dict[str, Any], made: Any) -> Any:

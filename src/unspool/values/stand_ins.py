@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from unspool.model.errors import ReplayMismatchError
+from unspool.model.mismatch import Mismatch
 from unspool.values.classes import find_class
 from unspool.values.encode import DESCRIPTION, Described
 
@@ -15,7 +16,10 @@ class Witness:
     def lost(self, what: str) -> None:
         pass
 
-    def stop(self, why: str) -> BaseException:
+    def described(self, name: str) -> None:
+        """Of an object of this class, only a description is served."""
+
+    def stop(self, why: Mismatch) -> BaseException:
         return ReplayMismatchError(why)
 
 
@@ -30,14 +34,13 @@ class StandIn(Described):
         vars(self)[DESCRIPTION] = encoded
 
     def _admit(self) -> None:
-        self._witness.lost(f"only a description of a {self._name}")
+        self._witness.described(self._name)
 
     def _refuse(self, use: str) -> BaseException:
         self._admit()
-        return self._witness.stop(  # type: ignore[no-any-return]
-            f"the program {use} a {self._name}, of which a replay has only a description\n"
-            'try: have the tool return data, or use @unspool.tool(replay="run")'
-        )
+        where = f"the program {use} a {self._name}, of which a replay has only a description"
+        remedy = 'have the tool return data, or use @unspool.tool(replay="run")'
+        return self._witness.stop(Mismatch("unserved", where, remedy))  # type: ignore[no-any-return]
 
     def _inherits(self, *methods: str) -> bool:
         kind = find_class(self._name)

@@ -14,8 +14,8 @@ from contextlib import suppress
 from unspool.calls.places import Place, is_address, is_allowed
 from unspool.launch.seal.caller import Caller, Message
 from unspool.launch.seal.kernel import Stopped
+from unspool.model.mismatch import Mismatch, Reach
 from unspool.model.text import one_line
-from unspool.playback.guard import remedy
 from unspool.playback.ledger import (
     Blocked,
     Calling,
@@ -66,13 +66,14 @@ class Rules:
             if call.name in ("bind", "listen"):
                 return _MAKE
             words = f"blocked a connection whose address could not be read ({error.strerror})"
-            self._ledger.add_once(Blocked(words))
+            self._ledger.add_once(Blocked(Mismatch("blocked", words)))
             return _REFUSE
 
     def finish(self) -> None:
         for program in self._silent_resolvers.values():
             hint = "replay with `--allow-host`, and the host that it asks for"
-            self._ledger.add_once(Blocked(f"blocked a name lookup by {program}\ntry: {hint}"))
+            where = f"blocked a name lookup by {program}"
+            self._ledger.add_once(Blocked(Mismatch("blocked", where, hint)))
 
     def _note_listener(self, caller: Caller) -> None:
         place = next((message.to for message in caller.messages()), None)
@@ -171,7 +172,7 @@ class Rules:
 
     def _block(self, caller: Caller, name: str, unless_served: str = "") -> None:
         words = f"blocked a connection to {name} by {_program_of(caller)}"
-        self._ledger.add_once(Blocked(f"{words}\ntry: {remedy(name, None)}", unless_served))
+        self._ledger.add_once(Blocked(Mismatch("blocked", words, Reach(name)), unless_served))
 
 
 def _program_of(caller: Caller) -> str:

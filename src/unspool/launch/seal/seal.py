@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from unspool.launch.seal.kernel import Listener, NoSealError
 from unspool.launch.seal.rules import Rules
+from unspool.model.mismatch import Mismatch
 from unspool.playback.ledger import Blocked, Ledger
 from unspool.playback.plan import Plan
 
@@ -65,7 +66,7 @@ class Seal:
                     verdict = self._rules.decide(call)
                 except Exception as error:  # Unanswered, the program would wait for ever.
                     words = f"blocked a connection that unspool could not judge ({error!r})"
-                    self._ledger.add_once(Blocked(words))
+                    self._ledger.add_once(Blocked(Mismatch("blocked", words)))
                 finally:
                     self._listener.answer(call, verdict)
 
