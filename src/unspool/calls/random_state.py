@@ -8,15 +8,32 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from unspool.model.interrupts import ignored
+from unspool.model.keys import Attr
 from unspool.values.restore import restore
 
 _STATE = struct.Struct("<625I")
 
 
 def around_tool(span: object) -> Callable[[], dict[str, Any] | None]:
-    state = sys.modules["random"].getstate
-    before = state()[1]
-    return lambda: None if (after := state()[1]) == before else {"random": _STATE.pack(*after)}
+    shared = sys.modules["random"]._inst
+    before = _fingerprint(shared)
+
+    def afterwards() -> dict[str, Any] | None:
+        has_drawn = _fingerprint(shared) != before
+        return {Attr.RANDOM: _STATE.pack(*shared.getstate()[1])} if has_drawn else None
+
+    return afterwards
+
+
+def _fingerprint(generator: Any) -> object:
+    """The object's own bytes, since `getstate` makes 625 numbers and few tools draw any."""
+    with ignored(ImportError):
+        from ctypes import string_at
+
+        size = sys.modules["_random"].Random.__basicsize__ - object.__basicsize__
+        return string_at(id(generator) + object.__basicsize__, size)
+    return generator.getstate()
 
 
 def put_random_back(recorded: Any) -> None:

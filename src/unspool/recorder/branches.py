@@ -76,15 +76,12 @@ def origin_of(work: Any, here: OpenSpan, task: Any) -> Origin | None:
 
     A replay starts none of a tool's threads and tasks, so those do not count.
     """
-    above: OpenSpan | None = here
-    while above is not None:
-        if above.taped:
-            return None
-        above = above.parent
+    if here.taped or here.below_a_tool:
+        return None
     parent = getattr(task, OF_TASK, None)
     if type(parent) is not Branch or parent.run_id != here.run.id:
         parent = _running(here.run, task)
-    if type(work) is not CoroutineType:
+    if type(work) not in _NAMED:
         while isinstance(work, partial):
             work = work.func
         work = work if type(work) in _NAMED else type(work)

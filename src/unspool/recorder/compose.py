@@ -21,7 +21,8 @@ PAYLOADS = ("input", "output", "attrs", "data", "error")
 _PAYLOADS = frozenset(PAYLOADS)
 _OURS = ("attrs", "data", "error")
 _SHOWN, _MATCHED = Detail.SHOWN, Detail.MATCHED
-_TWICE = (1, 2)
+_ATTRS, _FLAT = frozenset({"attrs"}), frozenset({str, bool})
+_MOST_PLAIN_ATTRS = 500
 # The lines that hold an HTTP body. A request is not taken whole, as most of it is stored already.
 _JSON_DEPTHS = {"request": (2, 3), "response": (1, 2, 3), "chunk": (0, 1, 2, 3)}
 
@@ -66,33 +67,51 @@ class Composer:
         if not fields and "name" not in line:
             return line, None
         masker.refresh()
-        cleaned, type_, draft = line.copy(), line["type"], None
-        in_body = type_ in _JSON_DEPTHS and _is_body(line.get("data"))
-        for _ in _TWICE:  # A secret that is learned on the way may also stand earlier.
-            version, draft = masker.version, Draft(self.packer) if packed else None
-            for field in fields:
-                detail = _MATCHED if field == "input" else _SHOWN
-                if field == "output" and (describe or type_ == "read"):
-                    detail = Detail.DESCRIBED if describe else Detail.SERVED
-                encoder = Encoder(
-                    masker, detail, MAX_VALUE_SIZE, self.lists[in_body, packed], draft
-                )
-                if in_body:
-                    encoder.json_depths = _JSON_DEPTHS[type_]
-                try:
-                    cleaned[field] = encoder.encode(line[field], field in _OURS)
-                    if encoder.was_cut:
-                        cleaned["cut"] = True
-                except Exception as error:
-                    warn_once("a value could not be encoded or masked, and was left out", error)
-                    cleaned[field], cleaned["cut"] = self._dropped(line, field), True
-            if masker.version == version:
-                break
+        cleaned, draft, version = line.copy(), None, masker.version
+        # The same few attributes come on most spans.
+        attrs = _flat_items(line["attrs"]) if "attrs" in fields else None
+        if attrs is not None and attrs in masker.plain_attrs:
+            fields, attrs = fields - _ATTRS, None
+        if fields:
+            draft = self._encode_fields(line, fields, cleaned, describe, packed)
+            if masker.version != version:  # A secret that was learned may also stand earlier.
+                draft = self._encode_fields(line, fields, cleaned, describe, packed)
+            elif packed and attrs is not None and cleaned["attrs"] == line["attrs"]:
+                if len(masker.plain_attrs) > _MOST_PLAIN_ATTRS:
+                    masker.plain_attrs.clear()
+                masker.plain_attrs.add(attrs)
         name = line.get("name")
         is_plain = type(name) is str and len(name) <= MAX_NAME_CHARS and hash(name) in masker.clean
         if name is not None and not is_plain:
             cleaned["name"] = self._name(name)
         return cleaned, draft
+
+    def _encode_fields(
+        self,
+        line: dict[str, Any],
+        fields: frozenset[str],
+        cleaned: dict[str, Any],
+        describe: bool,
+        packed: bool,
+    ) -> Draft | None:
+        type_, draft = line["type"], Draft(self.packer) if packed else None
+        in_body = type_ in _JSON_DEPTHS and _is_body(line.get("data"))
+        lists = self.lists[in_body, packed]
+        for field in fields:
+            detail = _MATCHED if field == "input" else _SHOWN
+            if field == "output" and (describe or type_ == "read"):
+                detail = Detail.DESCRIBED if describe else Detail.SERVED
+            encoder = Encoder(self.masker, detail, MAX_VALUE_SIZE, lists, draft)
+            if in_body:
+                encoder.json_depths = _JSON_DEPTHS[type_]
+            try:
+                cleaned[field] = encoder.encode(line[field], field in _OURS)
+                if encoder.was_cut:
+                    cleaned["cut"] = True
+            except Exception as error:
+                warn_once("a value could not be encoded or masked, and was left out", error)
+                cleaned[field], cleaned["cut"] = self._dropped(line, field), True
+        return draft
 
     def dump(self, cleaned: dict[str, Any], draft: Draft | None = None) -> bytes:
         """The bytes of a line, after those of the values that it is the first to hold."""
@@ -118,3 +137,8 @@ class Composer:
 
 def _is_body(data: Any) -> bool:
     return type(data) is dict and "error" not in data
+
+
+def _flat_items(attrs: Any) -> tuple[Any, ...] | None:
+    is_flat = type(attrs) is dict and _FLAT.issuperset(map(type, attrs.values()))
+    return tuple(attrs.items()) if is_flat else None

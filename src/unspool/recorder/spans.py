@@ -26,6 +26,7 @@ class OpenSpan:
     owns_run = False
     input: Any = UNSET  # Kept only in a replay.
     taped = False  # A replay serves it whole, with all that happens inside.
+    below_a_tool = False  # A span above it was taped when it began.
     live = False  # A replay runs it for real.
     in_storage = False  # It stands for a read or a write of the program's storage.
     function: Any = None  # A tool's own, where that is known.
@@ -47,6 +48,8 @@ class OpenSpan:
         self.private = private
         if private:
             run.has_private = True
+        if parent is not None and (parent.taped or parent.below_a_tool):
+            self.below_a_tool = True
         self.order = next(moments)
         self.attrs: dict[str, Any] = {}
 

@@ -18,7 +18,6 @@ from unspool.recorder.faults import shielded
 Body = bytes | Callable[[], bytes | None] | None
 
 UNREAD = {"unread": True}
-_TEXTS = frozenset({str})
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 # What signs a request differs each time, or in a replay, and does not change the answer.
 _SIGNING = re.compile(r"(?i)x-(amz|goog)-.*|(api[-_]?)?key|sig(nature)?|(access_)?token")
@@ -110,14 +109,20 @@ class Request:
 def lowered(headers: Any) -> dict[str, str]:
     """Any library's headers, or a list of pairs, by their names in lower case."""
     pairs = headers.items() if hasattr(headers, "items") else headers or ()
-    found = dict(pairs)
-    if not _TEXTS.issuperset(map(type, chain(found, found.values()))):
-        found = {_text(name): _text(value) for name, value in found.items()}
-    return dict(zip(map(str.lower, found), found.values(), strict=True))
+    words = list(chain.from_iterable(pairs))
+    if (kinds := set(map(type, words))) != {str}:
+        joined = b"\0".join(words) if kinds == {bytes} else b""
+        words = _text(joined).split("\0") if joined else list(map(_text, words))
+    return dict(zip(map(str.lower, words[::2]), words[1::2], strict=False))
 
 
 def _text(value: Any) -> str:
-    return value.decode("latin-1") if isinstance(value, bytes) else str(value)
+    if not isinstance(value, bytes):
+        return str(value)
+    try:
+        return value.decode()
+    except UnicodeError:
+        return value.decode("latin-1")
 
 
 def _fields(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:

@@ -58,14 +58,12 @@ class _Transport:
         return self._library.Request(request.method, new[0], content=new[1], **options)
 
     def _begin(self, request: Any) -> Exchange | None:
-        to_own_app = type(self._inner).__name__.endswith(_APP_TRANSPORTS)
-        if request.url.path.endswith(_TRACE_UPLOAD) or (
-            to_own_app and not wire_for(request.url.path, {"messages": []})
-        ):
+        to_own_app, path = type(self._inner).__name__.endswith(_APP_TRANSPORTS), request.url.path
+        if path.endswith(_TRACE_UPLOAD) or (to_own_app and not wire_for(path, {"messages": []})):
             return None
         body = partial(_content, request)
         url, connects = str(request.url), self._connects()
-        return begin_in_process(request.method, url, request.headers, body, connects=connects)
+        return begin_in_process(request.method, url, request.headers.raw, body, connects=connects)
 
     def _connects(self) -> bool:
         return type(self._inner).__name__.endswith("HTTPTransport")
@@ -88,7 +86,7 @@ class _Transport:
 
     def _tapped(self, response: Any, exchange: Exchange) -> Any:
         is_read = hasattr(response, "_content")  # By a transport that answers from memory.
-        exchange.respond(response.status_code, response.headers, decoded=is_read)
+        exchange.respond(response.status_code, response.headers.raw, decoded=is_read)
         if is_read:
             exchange.feed(response.content)
             exchange.close(exhausted=True)

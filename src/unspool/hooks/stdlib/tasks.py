@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 from unspool.hooks.hook import Custom
@@ -11,16 +12,15 @@ from unspool.recorder.current import current
 
 
 def _create_task(original: Any) -> Any:
-    Task, current_task = (
-        original.__globals__["tasks"].Task,
-        original.__globals__["tasks"].current_task,
-    )
+    current_task = sys.modules["asyncio.tasks"].current_task
 
     def create_task(self: Any, coro: Any, **options: Any) -> Any:
         task = original(self, coro, **options)
-        # A task factory may make any kind of object.
-        if (here := current()) is not None and (type(task) is Task or hasattr(task, "get_coro")):
-            task._unspool_branch = origin_of(coro, here, current_task(self))
+        if (here := current()) is not None:
+            try:  # noqa: SIM105 - every task comes this way
+                task._unspool_branch = origin_of(coro, here, current_task(self))
+            except AttributeError:  # A task factory may make any kind of object.
+                pass
         return task
 
     return create_task

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from types import FrameType
 from typing import Any
 
@@ -40,8 +41,17 @@ def _is_programs_wait(frames: Iterable[FrameType], sleeps: bool = False) -> bool
     return False
 
 
-def _callers() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe(1)
+@lru_cache(maxsize=256)
+def _may_wait(file: str, module: object) -> bool:
+    return str(module).partition(".")[0] in _WAITING or is_program_file(file)
+
+
+def _expire_if_programs_wait(caller: FrameType) -> None:
+    if _is_programs_wait(_outwards(caller)):
+        _expired()
+
+
+def _outwards(frame: FrameType | None) -> Iterator[FrameType]:
     while frame is not None:
         yield frame
         frame = frame.f_back
@@ -77,8 +87,10 @@ def _expiring_on(answer: bool) -> Any:
     def wrap(original: Any) -> Any:
         def method(*args: Any, **kwargs: Any) -> Any:
             result = original(*args, **kwargs)
-            if result is answer and _is_programs_wait(_callers()):
-                _expired()
+            if result is answer:
+                caller = sys._getframe().f_back or sys._getframe()
+                if _may_wait(caller.f_code.co_filename, caller.f_globals.get("__name__")):
+                    _expire_if_programs_wait(caller)
             return result
 
         return method

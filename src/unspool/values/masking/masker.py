@@ -61,6 +61,7 @@ class Masker:
         self.values: dict[str, str] = {}
         self.fields: frozenset[str] = frozenset()
         self.plain_names: set[str] = set()
+        self.plain_attrs: set[tuple[Any, ...]] = set()  # The items of small, unchanged dicts.
         self._own_fields = frozenset(map(normal_name, fields))
         self._kept = frozenset(map(normal_name, kept))
         self._field_pattern: re.Pattern[str] | None = None
@@ -91,6 +92,7 @@ class Masker:
         self.values = self._learned | self._from_environment | _known_secrets
         self.clean.clear()
         self.plain_names.clear()
+        self.plain_attrs.clear()
         self.version += 1
 
     def rest(self) -> None:
@@ -192,9 +194,9 @@ class Masker:
             fields = list(find_fields(text, self._field_pattern))
             found += [finding for finding, _ in fields]
             self.remember(leaves([value for _, value in fields]), "field")
-        for value, kind in self.values.items():
-            if value in text:
-                found += [(*place.span(), kind) for place in _literal(value).finditer(text)]
+        values = self.values
+        for value in filter(text.__contains__, values):
+            found += [(*place.span(), values[value]) for place in _literal(value).finditer(text)]
         if self.pii:
             from unspool.values.masking.personal import find_personal
 

@@ -52,6 +52,9 @@ _DATE = r"(?:\d{1,4}|[A-Za-z]{3,9})[./-](?:\d\d?|[A-Za-z]{3,9})[./-]\d{2,4}(?:T\
 _DATES = rf"(?=.*?\d{{4}}){_DATE}(?:[/-]{{1,2}}{_DATE})?\.*"
 # A rule runs only on a text that has its word.
 _WORDS = Words((*KEYWORDS, *_IN_CODE, "bearer ", "basic ", "private", " -", "kind: secret"))
+# Every reply has some of these, and they are long and random as keys are.
+_MODELS_ID = r"(?:call|chatcmpl|fc|msg|req|resp|rs|toolu|trace)[_-][A-Za-z\d]{20,}"
+_LONGEST_ID = 70
 _PRIVATE_KEY = (
     r"(?is)----[- ]BEGIN [A-Z\d ]{0,30}PRIVATE KEY[A-Z ]{0,8}----"
     r".*?(?:----[- ]END [A-Z\d ]{1,50}-+|\Z)"
@@ -60,6 +63,8 @@ _PRIVATE_KEY = (
 
 def find_secrets(text: str, raw: bytes, kept: frozenset[str]) -> list[Finding]:
     """`raw` is `text` with one byte for each character. Fields named in `kept` are left alone."""
+    if len(raw) < _LONGEST_ID and compiled(_MODELS_ID).fullmatch(text):
+        return []
     found = find_keys(text, raw)
     if "/" in text or "@" in text:
         found += find_in_urls(text)
