@@ -20,7 +20,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import unspool
-from unspool.values import encode
+from unspool.values import containers, encode
 from unspool.values.masking.masker import Masker
 from unspool.values.restore import restore
 
@@ -145,7 +145,7 @@ def test_nesting_past_the_limit_is_cut():
     for _ in range(5000):
         value = [value]
     text = json.dumps(recorded_input(value))
-    assert text.startswith("[" * encode.MAX_DEPTH + '"[CUT: nested too deeply]')
+    assert text.startswith("[" * containers.MAX_DEPTH + '"[CUT: nested too deeply]')
 
 
 def test_an_iterator_is_not_used_up_and_no_hook_of_the_object_runs():

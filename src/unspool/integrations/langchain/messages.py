@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -25,6 +26,7 @@ SCORE_KEYS = ("score", "relevance_score", "similarity", "similarity_score", "_sc
 SOURCE_KEYS = ("source", "url", "file_path", "path")
 _REMEMBERED = 4
 # The fields of recent long lists of messages, and what they said.
+_SAID_FIELDS = ("type", "id", "role", "name", "content", "tool_calls")
 _recent: dict[int, tuple[list[Any], list[Any]]] = {}
 
 
@@ -177,13 +179,15 @@ def _all_said(items: list[Any]) -> list[Any] | None:
         return items
     if not all(issubclass(kind, BaseMessage) for kind in kinds):
         return None
+    # Lists of the very same objects compare at once, where the messages themselves would not.
     fields, key = list(map(vars, items)), id(items[1])
-    earlier_fields, earlier_said = _recent.pop(key, ([], []))
+    columns = [list(map(dict.get, fields, repeat(name))) for name in _SAID_FIELDS]
+    earlier_columns, earlier_said = _recent.pop(key, ([], []))
     count = 0
     with ignored(Exception):  # A changed field may be an array, which does not compare.
-        count = shared_start(earlier_fields, fields)
+        count = min(map(shared_start, earlier_columns, columns), default=0)
     said = [*earlier_said[:count], *map(_said, items[count:])]
-    _recent[key] = [*earlier_fields[:count], *map(dict, fields[count:])], said
+    _recent[key] = columns, said
     for oldest in list(_recent)[:-_REMEMBERED]:
         _recent.pop(oldest, None)
     return said

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from itertools import pairwise
+from itertools import compress, pairwise, repeat
 from typing import Any
 
 from unspool.model.tags import mask_of
@@ -48,7 +48,8 @@ def without_secrets(items: tuple[Any, ...], masker: Masker) -> tuple[Any, ...]:
         return items[0], mask.encode() if type(items[1]) is bytes else mask
     if len(items) > _LONGEST_COMMAND:
         return items
-    dashed = [item for item in items if type(item) is str and item[:1] == "-"]
+    texts = items if set(map(type, items)) == {str} else [x for x in items if type(x) is str]
+    dashed = compress(texts, map(str.startswith, texts, repeat("-")))
     return _masked_command(items, masker) if any(map(_is_option, dashed)) else items
 
 
