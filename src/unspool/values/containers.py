@@ -330,7 +330,7 @@ class ContainerEncoder:
         elif kind is not dict:
             return encoded
         elif mask and encoded.get(TAG) == "bytes":
-            masked = typed_bytes(self._masker.mask_bytes(binascii.a2btyped_bytes(encoded["v"])))
+            masked = typed_bytes(self._masker.mask_bytes(binascii.a2b_base64(encoded["v"])))
             return self.again(masked, mask=False)
         else:
             own = _OF_TAGS if TAG in encoded else ()
@@ -344,4 +344,4 @@ class ContainerEncoder:
 
 
 def typed_bytes(data: bytes) -> dict[str, Any]:
-    return {TAG: "bytes", "v": binascii.b2atyped_bytes(data, newline=False).decode()}
+    return {TAG: "bytes", "v": binascii.b2a_base64(data, newline=False).decode()}

@@ -180,7 +180,8 @@ def _all_said(items: list[Any]) -> list[Any] | None:
     if not all(issubclass(kind, BaseMessage) for kind in kinds):
         return None
     # Lists of the very same objects compare at once, where the messages themselves would not.
-    fields, key = list(map(vars, items)), id(items[1])
+    fields: list[Any] = list(map(vars, items))
+    key = id(items[1])
     columns = [list(map(dict.get, fields, repeat(name))) for name in _SAID_FIELDS]
     earlier_columns, earlier_said = _recent.pop(key, ([], []))
     count = 0

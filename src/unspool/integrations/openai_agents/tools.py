@@ -56,9 +56,11 @@ def _invoke(c: Call) -> Seeing | None:
     tool, cancelled = c.function_tool, list[OpenSpan]()
     invoker = tool.on_invoke_tool
     inner = getattr(invoker, "_invoke_tool_impl", invoker)
+    # `see` must not hold `c`, which holds it: only the garbage collector would free the call.
+    arguments, call_id = c.arguments, c.context.tool_call_id
 
     def see() -> Seeing:
-        input, call_id = parsed(c.arguments or "{}"), c.context.tool_call_id
+        input = parsed(arguments or "{}")
         if getattr(tool, "_is_agent_tool", False):
             end = yield Seen(tool.name, input, call_id=call_id, reenter=True)
             end.status = "paused" if end.span and end.span.part(Traced).paused else None
