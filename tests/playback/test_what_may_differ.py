@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
+from support import ROOT
 
 import unspool
 from unspool import ReplayMismatchError
@@ -76,6 +77,40 @@ def test_an_object_may_differ_only_in_what_is_fresh(lab, monkeypatch, call, deta
     assert receipt.faithful and {each["kind"] for each in receipt.tolerated} == {"digest"}
     with pytest.raises(ReplayMismatchError, match="differs from the recording"):
         lab.replay(run, lambda: call(other))
+
+
+class Seat:
+    def __init__(self, row):
+        self.row, self.day, self.session, self.opened = row, "2019-03-01", uuid.uuid4(), time.time()
+
+    @unspool.tool(name="reserve")
+    def reserve(self, held):
+        return [self.row, self.day, bool(self.session and self.opened)]
+
+
+def test_the_digests_of_format_1_still_fit_and_still_tell_objects_apart():
+    recording = ROOT / "tests" / "fixtures" / "format-1-digests.jsonl"
+    held = type("Held", (), {"__module__": "json", "__call__": lambda self: None})()
+    held.id = str(uuid.uuid4())
+    with unspool.replay(recording) as receipt:
+        Seat(5).reserve(held)
+    assert receipt.faithful and receipt.tool_calls_served == 1
+    with pytest.raises(ReplayMismatchError), unspool.replay(recording):
+        Seat(6).reserve(held)
+
+
+def test_what_is_tolerated_in_a_value_sent_to_a_generator_is_listed(lab):
+    @unspool.tool
+    def collect():
+        yield (yield "ready")
+
+    def program():
+        next(steps := collect())
+        assert steps.send(id := str(uuid.uuid4())) == id
+
+    with unspool.replay(lab.record(program)) as receipt:
+        program()
+    assert [(each["kind"], each["where"]) for each in receipt.tolerated] == [("id", "tool collect")]
 
 
 charge = unspool.tool(lambda: "charged", name="charge")

@@ -20,7 +20,6 @@ from unspool.playback.ledger import (
     Inexact,
     RanLive,
     Served,
-    Tolerated,
     Used,
 )
 from unspool.playback.matching import canonical
@@ -37,7 +36,6 @@ class Choices(ReplayState):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self.guard = Guard(self)
-        self._tolerated: set[tuple[str, Tolerance]] = set()
 
     def _stop(self, words: str) -> TapeEnded:
         self.ledger.add_once(Ended(words))
@@ -69,20 +67,12 @@ class Choices(ReplayState):
         if is_guess and not self.plan.is_fork:
             self.inexact(entry, "the answer to one of several equal calls that were made at once")
         self.ledger.add(Used(entry.number))
-        self._tolerate(changes, asked.label, place(asked.lane))
+        self.tolerate(changes, asked.label, place(asked.lane))
         return entry
 
     def pair_ids(self, what: str, pairs: list[tuple[str, str]]) -> None:
         """For an integration that knows each second id to have been made in place of the first."""
-        self._tolerate([Tolerance("id", *pair) for pair in pairs], what, "")
-
-    def _tolerate(self, changes: list[Tolerance], label: str, where: str) -> None:
-        self.matcher.accept(changes)
-        for change in changes:
-            # An id is the same wherever it comes again, and a mask may be another value each time.
-            if (key := (label * (change.kind == "mask"), change)) not in self._tolerated:
-                self._tolerated.add(key)
-                self.ledger.add(Tolerated(label + where, *change))
+        self.tolerate([Tolerance("id", *pair) for pair in pairs], what)
 
     def _take(self, span: OpenSpan | None, asked: Asked) -> Entry | None:
         """The entry to serve. None means live."""

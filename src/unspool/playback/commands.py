@@ -45,7 +45,7 @@ class CommandAnswer(Served):
         """Of what the program wrote to it after its start."""
         state, record = self._state, self._entry.record
         recorded = comparable(record.attrs.get(Attr.STDIN)) if record else None
-        if not state.matcher.same(recorded, given):
+        if not state.agrees(self._entry, recorded, given):
             lines = tuple(diff_lines(recorded, given, state.matcher))
             where = f"{state.hints.named(self._entry)} is given another input than was recorded"
             state.mismatch(Mismatch("changed", where, state.hints.fork_from(self._entry), lines))

@@ -25,6 +25,7 @@ class _Lender(ReplayState):
     def __init__(self, borrower: ReplayState, path: str) -> None:
         vars(self).update(ledger=borrower.ledger, hints=borrower.hints, memory=borrower.memory)
         self.plan, self.fresh_names = replace(borrower.plan, tape=path), borrower.fresh_names
+        self._tolerated = borrower._tolerated
 
     @cached_property
     def tape(self) -> Tape:

@@ -23,6 +23,7 @@ from unspool.playback.ledger import (
     Inexact,
     Ledger,
     Scoped,
+    Tolerated,
     Warned,
 )
 from unspool.playback.matching import Matcher
@@ -34,6 +35,7 @@ from unspool.playback.tape import (
     Tape,
 )
 from unspool.recorder.spans import OpenSpan
+from unspool.values.compare import Tolerance
 from unspool.values.evidence import Evidence
 from unspool.values.made import made_here
 from unspool.values.present import Period
@@ -52,6 +54,7 @@ class ReplayState:
         self.hints = Hints(plan, self.ledger)
         self.fresh_names = FreshNames(lambda: self.tape, self.ledger)
         self.memory: dict[str, Any] = {}
+        self._tolerated: set[tuple[str, Tolerance]] = set()
 
     def limit_to(self, scope: Collection[str]) -> None:
         """Replay only these spans. Call it before the program makes any call."""
@@ -134,6 +137,21 @@ class ReplayState:
             "but the program now waits for all of it"
         )
         return self.mismatch(Mismatch("unserved", where, self.hints.fork_from(entry)))
+
+    def tolerate(self, changes: list[Tolerance], label: str, where: str = "") -> None:
+        """So that the receipt lists them."""
+        self.matcher.accept(changes)
+        for change in changes:
+            # An id is the same wherever it comes again, and a mask may be another value each time.
+            if (key := (label * (change.kind == "mask"), change)) not in self._tolerated:
+                self._tolerated.add(key)
+                self.ledger.add(Tolerated(label + where, *change))
+
+    def agrees(self, entry: Entry, recorded: Any, now: Any) -> bool:
+        """Of what the program gives a call that is already under way."""
+        changes = self.matcher.changes(recorded, now)
+        self.tolerate(changes or [], entry.label, place(entry.lane))
+        return changes is not None
 
     def inexact(self, entry: Entry, what: str, *, is_description: bool = False) -> None:
         self.ledger.add_once(Inexact(f"{self.hints.named(entry)}: {what}", is_description))

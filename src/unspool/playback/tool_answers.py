@@ -114,7 +114,7 @@ class Answer(Served):
         before = comparable(recorded)
         now = comparable(Encoder(NO_MASKS, Detail.SERVED).encode(sent))
         matcher = self._state.matcher
-        if not matcher.same(before, now):
+        if not self._state.agrees(self._entry, before, now):
             hints, lines = self._state.hints, tuple(diff_lines(before, now, matcher))
             where = f"{hints.named(self._entry)} is sent another value than was recorded"
             remedy = hints.fork_from(self._entry)

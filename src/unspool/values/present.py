@@ -72,6 +72,7 @@ class Period(NamedTuple):
         if offset is not None:
             return any(self.holds(moment - offset, precision_s) for moment in moments)
         # Without a zone, it may be the present anywhere on earth.
+        moments = [m for m in moments if self.holds(m - _DAY_S, 2 * _DAY_S)]
         zones = (0, self.utc_offset, *range(-_WIDEST_ZONE_S, _WIDEST_ZONE_S + 1, _ZONE_STEP_S))
         return any(self.holds(moment - zone, precision_s) for moment in moments for zone in zones)
 

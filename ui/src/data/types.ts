@@ -670,6 +670,7 @@ export interface Trial {
   figures: Figures;
   live_calls: number;
   spent_usd: number | null;
+  tolerated: Record<string, string>[];
 }
 
 export interface CaseResult {
