@@ -237,3 +237,13 @@ def test_a_requests_status_is_compared_and_printed_output_is_listed_as_ignored(s
     found = unspool.diff(*runs)
     assert [(c.what, c.before, c.after) for c in found.changes] == [("status", "200", "304")]
     assert [(c.what, c.reason) for c in found.ignored] == [("printed output", "incidental")]
+
+
+def test_tools_that_an_agent_asks_for_in_another_order_part_the_runs_at_the_first():
+    def run(*names):
+        asked = (message for name in names for message in calls(name, {"order": 7}, "done"))
+        return read([user("Refund order 7."), *asked, says("Refunded.")])
+
+    a, b = run("check_fraud", "refund"), run("refund", "check_fraud")
+    first = unspool.diff(a, b).first_divergence
+    assert (first.what, first.a.row) == ("order", first.b.row)

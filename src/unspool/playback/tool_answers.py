@@ -102,10 +102,12 @@ class Answer(Served):
                 yield item
             return
         steps = self._attrs.get(Attr.STEPS, {})
-        items = self._output() or ()
+        record, matcher = self._entry.record, self._state.matcher
+        # One at a time, as a later item may hold an id that the program has yet to send.
+        items = (record and self._state.tape.value(record.output)) or ()
         for at, item in enumerate(items):
             self._change(taping, steps.get(str(at), {}).get("changes"))
-            sent = yield self._restorer.restore(item)
+            sent = yield self._restorer.restore(matcher.gave(item))
             if not self._state.tape.lacks(Lacks.SENT_VALUES):
                 self._check_sent(steps.get(str(at + 1), {}).get("sent"), sent)
         self._final = steps.get(str(len(items)), {})
