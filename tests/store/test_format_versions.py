@@ -5,15 +5,18 @@ import io
 import sys
 
 import pytest
-from support import ROOT, outline
+from support import ROOT, cli, outline
 
 import unspool
+from unspool.model.events import FORMAT_VERSION
 
 FIXTURES = ROOT / "tests" / "fixtures"
+each_version = pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 
 
-def test_format_1_opens_whole():
-    run = unspool.load(FIXTURES / "format-1.jsonl")
+@each_version
+def test_it_opens_whole(version):
+    run = unspool.load(FIXTURES / f"format-{version}.jsonl")
     assert outline(run) == [
         "agent shop warning",
         "  step kettle ok",
@@ -35,12 +38,21 @@ def test_format_1_opens_whole():
     assert (run.groups, run.problems) == (["g"], [])
 
 
-def test_format_1_replays(monkeypatch):
+@each_version
+def test_it_replays(monkeypatch, version):
     monkeypatch.syspath_prepend(FIXTURES)
     program = importlib.import_module("format_program")
-    with unspool.replay(FIXTURES / "format-1.jsonl") as receipt:
+    with unspool.replay(FIXTURES / f"format-{version}.jsonl") as receipt:
         assert program.shop() == "Reply to: no such item for [REDACTED:email]"
     assert (receipt.faithful, receipt.model_calls_served, receipt.tool_calls_served) == (True, 2, 2)
+
+
+@each_version
+def test_it_is_imported_and_exported_as_it_is(tmp_path, version):
+    file = FIXTURES / f"format-{version}.jsonl"
+    assert cli("import", file).returncode == 0
+    unspool.export(unspool.load(file).id, file=tmp_path / "again.jsonl")
+    assert (tmp_path / "again.jsonl").read_bytes() == file.read_bytes()
 
 
 def test_what_format_1_did_not_tape_runs_again_also_in_a_replay_of_its_replay(monkeypatch):
