@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -47,9 +48,17 @@ def swapped(
     pairs: Iterable[tuple[Span, Span]], in_a: Order, in_b: Order
 ) -> Iterator[tuple[tuple[Span, Span], tuple[Span, Span]]]:
     """Of steps that two runs share, in A's order: one that A took first, and one that B did."""
-    latest: tuple[Span, Span] | None = None
+    rising: list[tuple[Span, Span]] = []  # Those that B has in the same order.
     for a, b in pairs:
-        if latest is None or (b.started, b.row) > (latest[1].started, latest[1].row):
-            latest = a, b
-        elif in_a.is_before(latest[0], a) and in_b.is_before(b, latest[1]):
-            yield latest, (a, b)
+        at = bisect_left(rising, _when(b), key=lambda pair: _when(pair[1]))
+        # The runs part at the earliest that it has overtaken. If that ran beside it, try the last.
+        for first in (rising[at], rising[-1]) if at < len(rising) else ():
+            if in_a.is_before(first[0], a) and in_b.is_before(b, first[1]):
+                yield first, (a, b)
+                break
+        if at == len(rising):
+            rising.append((a, b))
+
+
+def _when(span: Span) -> tuple[float, int]:
+    return span.started, span.row
