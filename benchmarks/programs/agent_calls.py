@@ -1,6 +1,7 @@
 """`agent_calls.py CALLS [marked]`: an Agents SDK program. Prints when its calls began and ended."""
 
 import asyncio
+import gc
 import os
 import sys
 import time
@@ -17,8 +18,10 @@ async def get_weather(city: str) -> str:
     return f"{city}: {texts.of(200)}"
 
 
-def mark():
+def mark(first=False):
     """Under valgrind, a copy that ends at once reports the instructions so far."""
+    if "marked" in sys.argv and first:
+        gc.collect()  # Or chance decides whether a full collection falls between the marks.
     if "marked" in sys.argv and os.fork() == 0:
         os._exit(0)
 
@@ -26,7 +29,7 @@ def mark():
 async def main(calls):
     agent = Agent("Desk", instructions=texts.of(1000), model="gpt-4o-mini", tools=[get_weather])
     await Runner.run(agent, "The first call loads the rest of the SDK.")
-    mark()
+    mark(first=True)
     began = time.time()
     for number in range(calls // 2 - 1):
         await Runner.run(agent, f"Question {number} on Paris. {Texts(number).of(200)}")

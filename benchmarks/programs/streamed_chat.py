@@ -33,7 +33,7 @@ async def main(turns):
             pass
         history = result.to_input_list()
         if number in (0, turns):
-            mark()
+            mark(first=not number)
 
 
 asyncio.run(main(int(sys.argv[1])))

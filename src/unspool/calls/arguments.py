@@ -12,18 +12,22 @@ class Signature:
     def __init__(self, function: Any, declared: Any = None) -> None:
         """`declared` is the method that `function` overrides, whose names hold for it too."""
         self.positions: dict[str, int] = {}
+        self.orders: list[tuple[str, ...]] = []
         self.defaults: dict[str, Any] = {}
         for each in (declared, function):
             while hasattr(each, "__wrapped__"):
                 each = each.__wrapped__
             if code := getattr(each, "__code__", None):
                 names = code.co_varnames[: code.co_argcount]
+                self.orders = [*(known for known in self.orders if known != names), names]
                 self.positions |= {name: position for position, name in enumerate(names)}
                 self.defaults |= dict(
                     zip(names[::-1], (each.__defaults__ or ())[::-1], strict=False)
                 )
                 self.defaults |= each.__kwdefaults__ or {}
         self.with_self = self.positions | {"self": 0}
+        if not any(names[:1] == ("self",) for names in self.orders):
+            self.orders.append(("self",))
 
 
 class Call:
@@ -36,11 +40,10 @@ class Call:
     _passed: tuple[Signature, list[Any], dict[str, Any]]
 
     def __init__(self, signature: Signature, args: list[Any], kwargs: dict[str, Any]) -> None:
-        named, count = self.__dict__, len(args)
+        named = self.__dict__
         named |= signature.defaults
-        for name, position in signature.with_self.items():
-            if position < count:
-                named[name] = args[position]
+        for names in signature.orders:
+            named.update(zip(names, args))  # noqa: B905 - either may be the shorter
         named |= kwargs
         named["_passed"] = signature, args, kwargs
 

@@ -66,13 +66,14 @@ class Composer:
         masker, fields = self.masker, _PAYLOADS.intersection(line)
         if not fields and "name" not in line:
             return line, None
-        masker.refresh()
-        cleaned, draft, version = line.copy(), None, masker.version
+        cleaned, draft = line.copy(), None
         # The same few attributes come on most spans.
         attrs = _flat_items(line["attrs"]) if "attrs" in fields else None
         if attrs is not None and attrs in masker.plain_attrs:
             fields, attrs = fields - _ATTRS, None
         if fields:
+            masker.refresh()
+            version = masker.version
             draft = self._encode_fields(line, fields, cleaned, describe, packed)
             if masker.version != version:  # A secret that was learned may also stand earlier.
                 draft = self._encode_fields(line, fields, cleaned, describe, packed)
@@ -120,6 +121,7 @@ class Composer:
 
     def _name(self, name: object) -> str:
         with ignored(Exception):
+            self.masker.refresh()
             masked = self.masker.mask(str(name))
             return masked[:MAX_NAME_CHARS].encode(errors="backslashreplace").decode()
         return "(name left out)"

@@ -10,12 +10,12 @@ from itertools import compress, count
 from typing import Any
 
 from unspool.store.packing import MIN_BYTES, Draft
-from unspool.values.masking.findings import compiled
 from unspool.values.masking.masker import Masker
 
 _MOST_BYTES = 8000
 _MOST_CONTAINERS = 90  # So that it cannot be nested too deeply.
-_LONG_NUMBER = r"\d{13}(?<![\d.]\d{13})"
+_DIGITS_AND_BRACKETS = bytes.maketrans(b"123456789{", b"000000000[")
+_LONG_NUMBER = b"0" * 13  # It may be that of a card.
 # No JSON text holds these. Two stand for the escapes that hide where a text ends.
 _BACKSLASH, _QUOTE, _NO_QUOTE = "\1", "\2", "\3"
 
@@ -28,16 +28,18 @@ def as_json(value: Any, masker: Masker, draft: Draft) -> tuple[Any, int] | None:
         data = msgspec.json.encode(value)
     except (ValueError, TypeError, RecursionError):
         return None
-    if len(data) > _MOST_BYTES or data.count(b"{") + data.count(b"[") > _MOST_CONTAINERS:
+    if len(data) > _MOST_BYTES:
         return None
     text = data.decode()
-    if has_escapes := "\\" in text:
+    if hides_ends := '\\"' in text:
         text = text.replace("\\\\", _BACKSLASH).replace('\\"', _QUOTE)
     parts, long_texts = text.split('"'), {}
-    if compiled(_LONG_NUMBER).search(" ".join(parts[::2])):
+    frame = " ".join(parts[::2]).encode().translate(_DIGITS_AND_BRACKETS)
+    if _LONG_NUMBER in frame or frame.count(b"[") > _MOST_CONTAINERS:
         return None
-    for written in set(parts[1::2]) - masker.plain_names:
-        real = msgspec.json.decode(_escaped(f'"{written}"')) if has_escapes else written
+    for real in set(parts[1::2]) - masker.plain_names:
+        if "\\" in (written := real) or (hides_ends and not real.isprintable()):
+            real = msgspec.json.decode(_escaped(f'"{written}"'))
         if real[:1] == "-":
             return None
         if len(real) < MIN_BYTES:
@@ -56,7 +58,7 @@ def as_json(value: Any, masker: Masker, draft: Draft) -> tuple[Any, int] | None:
         reference = msgspec.json.encode(draft.text(long_texts[parts[at]])).decode()
         parts[at] = f"{_NO_QUOTE}{reference}{_NO_QUOTE}"
     text = '"'.join(parts).replace(f'"{_NO_QUOTE}', "").replace(f'{_NO_QUOTE}"', "")
-    return msgspec.Raw(_escaped(text)), len(data)
+    return msgspec.Raw(_escaped(text) if hides_ends else text), len(data)
 
 
 def _escaped(text: str) -> str:

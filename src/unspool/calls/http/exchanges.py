@@ -90,7 +90,7 @@ class TapedExchange(Exchange):
     def respond(self, status: int, headers: Any, *, decoded: bool = False) -> None:
         with shielded("recording an answer"):
             headers = lowered(headers)
-            kept = {name: value for name, value in headers.items() if self._keeps_header(name)}
+            kept = {name: headers[name] for name in filter(self._keeps_header, headers)}
             self._response = {"status": status, "headers": kept}
             if status < 300 and (framing := self._framing(headers.get("content-type", ""))):
                 self._decoder = framing.decoder()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -45,14 +45,8 @@ class Request:
         link = launchers_link()
         upstream = link.upstream_of(url) if link else None
         self._gateway, url = link if upstream else None, upstream or url
-        self._url, self._headers, self._body = urlsplit(url), headers, body
-        self.path = unquote(self._url.path) or "/"
-        self.has_query = bool(self._url.query or self._url.password)
-        self.hostname = self._url.hostname or ""
-        self.port = self._url.port or _DEFAULT_PORTS.get(self._url.scheme)
-        name = f"[{self.hostname}]" if ":" in self.hostname else self.hostname
-        usual = self.port == _DEFAULT_PORTS.get(self._url.scheme)
-        self.host = name if usual else f"{name}:{self.port}"
+        self._body, self.headers = body, lowered(headers)
+        self.hostname, self.port, self.host, self.path, self._query, self.has_query = _parts(url)
 
     def claim(self) -> None:
         """Call it before the request is sent, so that no gateway records it a second time."""
@@ -61,12 +55,8 @@ class Request:
                 self._gateway.claim(self.method, self.path, self.value)
 
     @cached_property
-    def headers(self) -> dict[str, str]:
-        return lowered(self._headers)
-
-    @cached_property
     def query(self) -> dict[str, Any]:
-        pairs = parse_qsl(self._url.query, keep_blank_values=True)
+        pairs = parse_qsl(self._query, keep_blank_values=True)
         return _fields((name, value) for name, value in pairs if not _SIGNING.fullmatch(name))
 
     @cached_property
@@ -104,6 +94,22 @@ class Request:
         if "x-www-form-urlencoded" in kind and text[:1] not in "{[":
             return _fields(parse_qsl(text, keep_blank_values=True))
         return parsed(text)
+
+
+@lru_cache(maxsize=32)
+def _parts(address: str) -> tuple[str, int | None, str, str, str, bool]:
+    url = urlsplit(address)
+    hostname, usual = url.hostname or "", _DEFAULT_PORTS.get(url.scheme)
+    name, port = f"[{hostname}]" if ":" in hostname else hostname, url.port or usual
+    host = name if port == usual else f"{name}:{port}"
+    return (
+        hostname,
+        port,
+        host,
+        unquote(url.path) or "/",
+        url.query,
+        bool(url.query or url.password),
+    )
 
 
 def lowered(headers: Any) -> dict[str, str]:

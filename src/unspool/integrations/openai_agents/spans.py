@@ -20,8 +20,15 @@ from unspool.integrations.openai_agents.models import agent_attrs
 _OURS, _MADE = "_unspool_span", "_unspool_made"
 _KINDS = {"agent": "agent", "handoff": "handoff", "guardrail": "guardrail", "function": "tool"}
 _KINDS |= {"generation": "model", "response": "model", "transcription": "model", "speech": "model"}
-_RECORDED_ELSEWHERE = {"task", "turn", "function", "generation", "response", "guardrail"}
-_RECORDED_ELSEWHERE |= {"mcp_tools"}
+_OF_THE_RUNNER = ("task", "turn")
+_RECORDED_ELSEWHERE = {
+    "function",
+    "generation",
+    "response",
+    "guardrail",
+    "mcp_tools",
+    *_OF_THE_RUNNER,
+}
 
 
 def _asked_by_sdk() -> bool:
@@ -85,7 +92,8 @@ def _trace_finished(c: Call) -> None:
 
 
 def _create_span(c: Call) -> Seeing | None:
-    data = c.span_data
+    if (data := c.span_data).type in _OF_THE_RUNNER and active_call.get() is not None:
+        return None
     is_repeat = data.type in _RECORDED_ELSEWHERE or getattr(data, "name", "") == "Agent run"
     return None if is_repeat and _asked_by_sdk() else _hook_span(given(c, "parent"))
 
