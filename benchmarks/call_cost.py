@@ -6,80 +6,87 @@ SDK's own tracing is on, and uploads to loopback.
 
 import sys
 import tempfile
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from costs import UNSPOOL, VALGRIND, instructions_of
 from figure import Figure, report
-from loopback import PROGRAMS, long_chat_model, models, sink
+from loopback import PROGRAMS, chatting, model_server, models, sink
 
-CALLS = 200
-PROGRAM = PROGRAMS / "agent_calls.py"
+CALLS, TURNS = 200, 50
+TARGET = 0.5
 
 
 class Count(NamedTuple):
     """Of the program between its marks and in all, and of all other processes."""
 
-    calls: int
+    marked: int
     program: int
     others: int
 
 
-def count(*command: object, env: dict[str, str]) -> Count:
-    found = instructions_of(*command, PROGRAM, CALLS, "marked", env=env)
-    first, second, program = next(
+def count(command: list[object], program: str, size: int, env: dict[str, str]) -> Count:
+    found = instructions_of(*command, PROGRAMS / program, size, "marked", env=env)
+    first, second, whole = next(
         each for line, each in found.items() if len(each) == 3 and "marked" in line
     )
     # A process that was forked from another has begun with that one's count.
-    return Count(second - first, program, sum(each[-1] for each in found.values()) - program)
+    return Count(second - first, whole, sum(each[-1] for each in found.values()) - whole)
 
 
-def launcher_alone(env: dict[str, str]) -> int:
-    """What `unspool run` costs besides the program, where that makes two model calls."""
-    program = [PROGRAMS / "long_chat.py", 2]
-    found = instructions_of(*UNSPOOL, "run", *program, env=env)
-    is_program = (line for line in found if "long_chat" in line and " -m unspool " not in line)
+def counts_of(program: str, size: int, script: Any) -> tuple[Count, Count, Count]:
+    """Bare, with unspool and with OpenInference."""
+    with tempfile.TemporaryDirectory() as folder, models(script) as env, sink() as url:
+        env |= {"UNSPOOL_DIR": folder, "XDG_CONFIG_HOME": folder}
+        theirs = [sys.executable, PROGRAMS / "with_openinference.py", url]
+        commands = [sys.executable], [*UNSPOOL, "run"], theirs
+        bare, ours, peer = (count(command, program, size, env) for command in commands)
+    return bare, ours, peer
+
+
+def launcher_alone() -> int:
+    """What `unspool run` costs besides a program that makes no call, and whose run is long."""
+    code = "for word in 'one', 'two', 'six': print(f'{word} ' * 25_000)"
+    with tempfile.TemporaryDirectory() as folder:
+        env = {"UNSPOOL_DIR": folder, "XDG_CONFIG_HOME": folder}
+        (program := Path(folder, "prints.py")).write_text(code)
+        found = instructions_of(*UNSPOOL, "run", program, env=env)
+    is_program = (line for line in found if "prints.py" in line and " -m unspool " not in line)
     return sum(each[-1] for each in found.values()) - found[next(is_program)][-1]
+
+
+def added(what: str, counts: tuple[Count, Count, Count], marked: int, fixed: int) -> Figure:
+    bare, ours, theirs = (each.marked / marked / 1e6 for each in counts)
+    ours += max(0, counts[1].others - fixed) / marked / 1e6
+    return Figure(
+        f"instructions added to {what}, in all processes, against OpenInference",
+        (ours - bare) / (theirs - bare),
+        TARGET,
+        detail=f"{ours - bare:.2f} million against {theirs - bare:.2f}, on top of {bare:.1f}",
+    )
 
 
 def measure() -> list[Figure]:
     if VALGRIND is None:
         print("not measured: it needs valgrind")
         return []
-    with tempfile.TemporaryDirectory() as folder:
-        store = {"UNSPOOL_DIR": folder, "XDG_CONFIG_HOME": folder}
-        with long_chat_model() as env:
-            fixed = launcher_alone(env | store)
-        with models() as env, sink() as url:
-            counts = {
-                "bare": count(sys.executable, env=env),
-                "ours": count(*UNSPOOL, "run", env=env | store),
-                "theirs": count(sys.executable, PROGRAMS / "with_openinference.py", url, env=env),
-            }
-    return figures_of(counts, fixed)
-
-
-def figures_of(counts: dict[str, Count], fixed: int) -> list[Figure]:
-    marked = 2 * (CALLS // 2 - 1) * 1e6
-    bare, ours, theirs = (each.calls / marked for each in counts.values())
-    ours += (counts["ours"].others - fixed) / marked
-    whole = {name: (each.program + each.others) / 1e9 for name, each in counts.items()}
+    fixed = launcher_alone()
+    calls = counts_of("agent_calls.py", CALLS, model_server.decide)
+    chat = counts_of("streamed_chat.py", TURNS, chatting)
+    bare, ours, theirs = ((each.program + each.others) / 1e9 for each in calls)
     return [
-        Figure(
-            "instructions added to a call, in all processes, against OpenInference",
-            (ours - bare) / (theirs - bare),
-            0.5,
-            detail=f"{ours - bare:.2f} million against {theirs - bare:.2f}, on top of {bare:.1f}",
-        ),
+        added("a call", calls, CALLS - 2, fixed),
+        added("a streamed turn with a 20 kB prompt and 20 tools", chat, TURNS, fixed),
         *(
             Figure(
                 f"instructions of the whole program of {CALLS} calls {title}, against bare",
-                whole[name] / whole["bare"],
+                whole / bare,
                 target,
-                detail=f"{whole[name]:.2f} billion against {whole['bare']:.2f}",
+                detail=f"{whole:.2f} billion against {bare:.2f}",
             )
-            for name, title, target in (
-                ("ours", "with unspool", 1.10),
-                ("theirs", "with OpenInference", None),
+            for whole, title, target in (
+                (ours, "with unspool", 1.10),
+                (theirs, "with OpenInference", None),
             )
         ),
     ]

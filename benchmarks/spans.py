@@ -27,8 +27,8 @@ WORKLOADS = {
     "tasks": ("p99 wait per span in 1,000 tasks", 3000),
 }
 TARGETS = {
-    ("tool", "unspool"): 0.4,
-    ("model", "unspool"): 0.8,
+    ("tool", "unspool"): 0.3,
+    ("model", "unspool"): 0.5,
     ("model", "unspool with PII redaction"): 2,
 }
 FIRST_SPAN = """

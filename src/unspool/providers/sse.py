@@ -12,6 +12,8 @@ class Decoder:
     def __init__(self) -> None:
         self._unended: list[bytes] = []
         self._after_cr = False
+        self._head = b""
+        self._event: str | None = None
 
     def feed(self, data: bytes) -> list[Frame]:
         if self._after_cr or b"\r" in data:
@@ -27,7 +29,16 @@ class Decoder:
             data = b"".join([*unended, data])
         *events, rest = data.split(b"\n\n")
         self._unended = [rest] if rest else []
-        return list(filter(None, map(_frame, events)))
+        return list(filter(None, map(self._frame, events)))
+
+    def _frame(self, text: bytes) -> Frame | None:
+        """Most frames are one line of data, after the same lines as the last one had."""
+        if self._head and text.startswith(self._head) and text.find(b"\n", len(self._head)) < 0:
+            return Frame(self._event, parsed(text[len(self._head) :].decode(errors="replace")))
+        frame, start = _frame(text), text.rfind(b"\n") + 1
+        if frame and text.startswith(b"data: ", start) and b"data" not in text[:start]:
+            self._head, self._event = text[: start + len(b"data: ")], frame.event
+        return frame
 
     def finish(self) -> list[Frame]:
         """The last frame, if it is whole and lacks only its blank line."""

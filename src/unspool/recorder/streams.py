@@ -35,6 +35,7 @@ class StreamWriter:
 
     def __init__(self, span: OpenSpan, wire: Wire, requested: float) -> None:
         self.first_token_s: float | None = None
+        self.is_complete = False
         self._span, self._wire, self._requested = span, wire, requested
         self._lock = RLock()
         self._count = 0
@@ -51,6 +52,7 @@ class StreamWriter:
             for frame in frames:
                 if self._last is None or not self._add_alike(frame, self._last):
                     self._add_any(frame)
+                    self.is_complete = self.is_complete or self._wire.is_last(frame)
                 self._count += 1
         if frames and self not in _Flusher.waiting:
             _Flusher.watch(self)
@@ -71,7 +73,7 @@ class StreamWriter:
             shape.data[SEQUENCE] = self._count
         if data != shape.data or frame.event != shape.event:
             return False
-        if not self._frames or self._frames[-1][0] != shape.number:
+        if not self._frames:  # Or else the last entry is of this shape.
             self._frames.append([shape.number])
         for text, piece in pieces:
             text.add(piece)

@@ -120,8 +120,8 @@ class TapedExchange(Exchange):
 
     def _add(self, frames: list[Frame]) -> None:
         assert self._stream is not None
-        self._complete = self._complete or any(map(self.wire.is_last, frames))
         self._stream.add(frames)
+        self._complete = self._stream.is_complete
 
     def _end(self, error: BaseException | None, exhausted: bool) -> None:
         failure, status = None, None
