@@ -249,6 +249,20 @@ def test_a_generator_that_is_in_use_is_given_back_as_it_is():
         assert unspool.traced(lambda: kept)() is kept
 
 
+@pytest.mark.parametrize("wrapper", ["traced", "tool"])
+def test_a_context_manager_that_has_been_entered_still_cleans_up(wrapper):
+    effects = []
+
+    @WRAPPERS[wrapper][0]
+    def entered():
+        (manager := functions("returns", effects)["manager"]("kettle")).__enter__()
+        return manager
+
+    with unspool.run():
+        assert not entered().__exit__(KeyError, KeyError(), None)
+        assert effects == ["began", "cleaned up"]
+
+
 def test_a_traced_context_manager_still_suppresses_and_decorates():
     @unspool.traced
     @contextlib.contextmanager

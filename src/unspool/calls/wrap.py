@@ -201,16 +201,17 @@ def _failed(visit: Visit | None, last: Any, error: BaseException) -> None:
 def _follow(visit: Visit, result: Any) -> Any:
     """The call has given work that is still to be done, and the visit goes on with that."""
     style = _UNFINISHED[type(result)]
-    in_use = style in ("generator", "async generator") and (
-        getattr(result, "gi_suspended", False) or sys.getrefcount(result) > _OUR_REFERENCES
-    )
-    if not visit.follows(style, in_use):
-        return visit.returned(result)
-    # `contextlib` runs a generator, of which the body of the `with` is no part.
     is_manager = style in ("context manager", "async context manager")
-    work = result.gen if is_manager else result
-    if type(work) not in _UNFINISHED:
+    if is_manager:
+        # `contextlib` runs a generator, and forgets its arguments once it has been entered.
+        is_followed = type(result.gen) in _UNFINISHED and hasattr(result, "args")
+        is_followed = is_followed and visit.follows(style, in_use=False)
+    else:
+        is_held = style != "coroutine" and sys.getrefcount(result) > _OUR_REFERENCES
+        is_followed = visit.follows(style, is_held or getattr(result, "gi_suspended", False))
+    if not is_followed:
         return visit.returned(result)
+    work = result.gen if is_manager else result
 
     def begin(*_: object) -> Visit:
         never_started.detach()
