@@ -77,7 +77,7 @@ def graph(shape: str) -> Figure:
     what = (
         f"CPU of a LangGraph run that adds {SHAPES[shape]} in each of {STEPS:,} steps, against bare"
     )
-    return Figure(what, recorded / bare, 1.5, detail=f"{recorded:.1f} s against {bare:.1f} s")
+    return Figure(what, recorded / bare, 1.3, detail=f"{recorded:.1f} s against {bare:.1f} s")
 
 
 def replay_of_jobs() -> Figure:

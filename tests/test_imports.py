@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 import grimp
 import pytest
+from support import with_models, write_program
 
 DECORATED = """
 import sys, unspool
@@ -53,3 +54,17 @@ def test_an_integration_imports_only_the_adapter():
     assert ("unspool.integrations.smolagents", "unspool.adapter") in imports
     allowed = ("unspool.adapter", "unspool.integrations")
     assert {pair for pair in imports if not pair[1].startswith(allowed)} == set()
+
+
+def test_a_recording_loads_nothing_of_playback(tmp_path):
+    source = """
+        import asyncio, subprocess, sys, agents, openai
+        @agents.function_tool
+        def get_weather(city: str):
+            return subprocess.check_output(["echo", city], text=True)
+        agent = agents.Agent("Desk", model="gpt-4o-mini", tools=[get_weather])
+        print(agents.Runner.run_sync(agent, "Paris?").final_output.split()[0])
+        print([name for name in sys.modules if name.startswith("unspool.playback")])
+    """
+    done = with_models("run", write_program(tmp_path, source), env={"UNSPOOL_DIR": str(tmp_path)})
+    assert done.stdout.splitlines() == ["Answer:", "[]"]

@@ -144,3 +144,17 @@ def test_only_a_program_that_might_call_a_model_casts_doubt(
     """
     done = cli("run", write_program(tmp_path, source), cwd=tmp_path)
     assert (done.returncode, "model calls may be missing" in done.stderr) == (0, is_doubtful)
+
+
+@pytest.mark.parametrize("code", [0, 3])
+def test_a_long_run_is_not_read_for_its_summary_and_still_warns(tmp_path, code):
+    source = f"""
+        import subprocess, sys
+        for word in "one", "two", "six": print(f"{{word}} " * 25_000)
+        subprocess.run(["sh", "-c", "exit 0"])
+        sys.exit({code})
+    """
+    said = cli("run", write_program(tmp_path, source)).stderr
+    assert f"ended with status {code}" in said
+    assert "model calls may be missing: none was seen, and the program started sh" in said
+    assert ("unspool explain" in said) == bool(code)

@@ -10,7 +10,7 @@ from bisect import bisect_right
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
-from unspool.model.interrupts import pass_on_interrupt
+from unspool.model.interrupts import ignored, pass_on_interrupt
 from unspool.model.sequences import shared_start
 from unspool.values.objects import is_model
 
@@ -69,6 +69,9 @@ class LongLists:
         if (earlier := self._known.get(key)) is None:
             return Known(key, content, [], [], [], [])
         shared = bisect_right(earlier.ends, shared_start(earlier.content, content))
+        if self.fixed and shared and earlier.content[shared - 1] is not content[shared - 1]:
+            with ignored(ValueError, OverflowError):  # To Python, `true`, `1` and `1.0` are equal.
+                shared *= self._pack(earlier.content[:shared]) == self._pack(content[:shared])
         return Known(key, content, *[part[:shared] for part in earlier[2:]])
 
     def remember(self, known: Known, items: Sequence[Any]) -> None:
