@@ -47,8 +47,8 @@ def _write(state: str) -> None:
 
 
 def _uuid(original: Any) -> Any:
-    def uuid4() -> Any:
-        made = original()
+    def uuid4(*args: Any, **kwargs: Any) -> Any:
+        made = original(*args, **kwargs)
         _unwritten.append(made.int)
         if Active.player:
             made_here.add(made.hex, is_uuid=True)

@@ -120,11 +120,11 @@ def _cancel(original: Any) -> Any:
 def _timer_run(original: Any) -> Any:
     """Most timers are cancelled, and cost nothing here."""
 
-    def run(self: Any) -> Any:
+    def run(self: Any, *args: Any, **kwargs: Any) -> Any:
         with shielded("looking at a timer"):
             if self._context.run(_ends_a_wait, self._callback, self._args):
                 self._context.run(_expired)
-        return original(self)
+        return original(self, *args, **kwargs)
 
     return run
 

@@ -23,7 +23,7 @@ from unspool.integrations.langgraph.graph import (
 )
 from unspool.integrations.langgraph.state import State, states_after_each
 
-FRAMEWORK = {"framework": "langgraph"}
+FRAMEWORK = {Attr.FRAMEWORK: "langgraph"}
 ROOT_CHANNEL = "__root__"
 
 # Callbacks name a graph but do not hand it over. A list, so that taking it holds for every task.
@@ -71,7 +71,7 @@ class GraphCall(ChainCall):
             self._show_workflow(inputs, metadata)
         if tools is not None and (self.host or in_tool):
             name = "agent" if self.name == "LangGraph" else self.name
-            self.show("agent", readable(inputs), {**FRAMEWORK, "tools": tools}, name)
+            self.show("agent", readable(inputs), {**FRAMEWORK, Attr.TOOLS: tools}, name)
 
     def _show_workflow(self, inputs: Any, metadata: Any) -> None:
         attrs = {**FRAMEWORK, Attr.TRACE_ID: str(self.run_id)}
@@ -157,7 +157,7 @@ class StepCall(ChainCall):
         self.path: tuple[str, ...] = (*(self.owner.path if self.owner else ()), self.name)
         if self.name == START:
             return
-        self.show("step", readable(inputs), {**FRAMEWORK, "node": node_id(self.path)})
+        self.show("step", readable(inputs), {**FRAMEWORK, Attr.NODE: node_id(self.path)})
         if self.owner is None or self.span is None:
             return
         task_id = namespace.rpartition(":")[2]

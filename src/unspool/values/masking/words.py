@@ -16,7 +16,7 @@ LOWER_CASE = bytes(range(256)).lower().replace(b"\0", b"\1")
 
 @cache
 def _search() -> Callable[[bytes, bytes], object]:
-    """C's own search looks at 16 bytes or more at once, and takes a tenth of Python's time."""
+    """C's own search looks at 16 bytes or more at once, and takes a fifth of Python's time."""
     with ignored(ImportError, OSError):
         import ctypes
 
