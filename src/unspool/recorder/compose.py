@@ -24,7 +24,7 @@ _SHOWN, _MATCHED = Detail.SHOWN, Detail.MATCHED
 _ATTRS, _FLAT = frozenset({"attrs"}), frozenset({str, bool})
 _MOST_PLAIN_ATTRS = 500
 # The lines that hold an HTTP body. A request is not taken whole, as most of it is stored already.
-_JSON_DEPTHS = {"request": (2, 3), "response": (1, 2, 3), "chunk": (0, 1, 2, 3)}
+_JSON_DEPTHS = {"request": (2, 3), "response": (0, 1, 2, 3), "chunk": (0, 1, 2, 3)}
 
 
 class Composer:
@@ -138,7 +138,7 @@ class Composer:
 
 
 def _is_body(data: Any) -> bool:
-    return type(data) is dict and "error" not in data
+    return type(data) is dict and "error" not in data and type(data.get("body")) is not bytes
 
 
 def _flat_items(attrs: Any) -> tuple[Any, ...] | None:

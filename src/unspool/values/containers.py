@@ -23,6 +23,7 @@ MAX_REPEATS = 100_000
 _ITEM_SIZE = 16
 _LONG_NUMBER = 10**12
 _LONG_IN_A_BODY = 4  # Messages or tools, which the next request is likely to repeat.
+_BELOW_A_BODY = 2
 _LONG_DICT = 50
 _STORED_FROM = 400  # A smaller list or object stays in its line.
 _REF_SIZE = 20
@@ -139,6 +140,8 @@ class ContainerEncoder:
             or type(encoded) is str
             or (type(encoded) is dict and REF in encoded)
         ):
+            return encoded
+        if self._depth < _BELOW_A_BODY and self.json_depths:  # No body comes twice, only its parts.
             return encoded
         self._in_draft = self.size - before - _REF_SIZE
         return self._draft.whole(encoded)

@@ -115,7 +115,11 @@ def _span_started(c: Call) -> None:
     name = getattr(data, "name", None) or getattr(data, "model", None) or data.type
     input = (data.data if data.type == "custom" else getattr(data, "input", None)) or UNSET
     if kind == "agent" and call is not None:
-        input = call.input if call.agent is None else input
+        if call.agent is None:  # The trace's id too, so that a run that is killed has it.
+            input, attrs = (
+                call.input,
+                attrs | ({Attr.TRACE_ID: call.trace_id} if call.trace_id else {}),
+            )
         if (agent := call.next_agent) is not None and agent.name == name:
             handoffs = [target_name(handoff) for handoff in agent.handoffs]
             attrs = attrs | agent_attrs(agent.instructions, agent.tools, handoffs)

@@ -9,7 +9,7 @@ from functools import cache
 from unspool.model.interrupts import ignored
 
 # Up to here, one search for any of the words is quicker than a search for each.
-_SHORT_TEXT = 200
+_SHORT_TEXT = 400
 # A zero would end the text for C.
 LOWER_CASE = bytes(range(256)).lower().replace(b"\0", b"\1")
 
