@@ -46,12 +46,12 @@ def counts_of(program: str, size: int, script: Any) -> tuple[Count, Count, Count
 
 def launcher_alone() -> int:
     """What `unspool run` costs besides a program that makes no call, and whose run is long."""
-    code = "for word in 'one', 'two', 'six': print(f'{word} ' * 25_000)"
+    code = "import unspool\nfor _ in range(401): unspool.traced(id)(0)"
     with tempfile.TemporaryDirectory() as folder:
         env = {"UNSPOOL_DIR": folder, "XDG_CONFIG_HOME": folder}
-        (program := Path(folder, "prints.py")).write_text(code)
+        (program := Path(folder, "spans.py")).write_text(code)
         found = instructions_of(*UNSPOOL, "run", program, env=env)
-    is_program = (line for line in found if "prints.py" in line and " -m unspool " not in line)
+    is_program = (line for line in found if "spans.py" in line and " -m unspool " not in line)
     return sum(each[-1] for each in found.values()) - found[next(is_program)][-1]
 
 

@@ -9,6 +9,12 @@ RANDOM, CHOSEN = "FAKE7Made7Up9Lm2Vw8Rt4Yb6Xq", "Fakehunter42"
 HEX = "fa4e0123456789abcdef0123456789ab"
 
 TEXTS = [
+    # As a model writes the arguments of a tool.
+    '{"command":["curl","-u","ada:¶","https://example.com"]}',
+    "['mysql', '-uroot', '-p¶']",
+    '{"argv": ["redis-cli", "-h", "db", "-a", "¶"]}',
+    '{"Value":"¶","Key":"api_key"}',
+    '{"value": "§", "name": "github_token"}',
     # Settings files and shells.
     "export GITHUB_TOKEN=§",
     "DB_PASS=¶",

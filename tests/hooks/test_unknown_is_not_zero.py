@@ -146,15 +146,17 @@ def test_only_a_program_that_might_call_a_model_casts_doubt(
     assert (done.returncode, "model calls may be missing" in done.stderr) == (0, is_doubtful)
 
 
-@pytest.mark.parametrize("code", [0, 3])
-def test_a_long_run_is_not_read_for_its_summary_and_still_warns(tmp_path, code):
+@pytest.mark.parametrize(("code", "caught"), [(0, False), (3, False), (0, True)])
+def test_a_long_run_is_not_read_for_its_summary_and_still_warns(tmp_path, code, caught):
     source = f"""
-        import subprocess, sys
-        for word in "one", "two", "six": print(f"{{word}} " * 25_000)
+        import contextlib, subprocess, sys, unspool
+        for number in range(450):
+            with contextlib.suppress(ZeroDivisionError), unspool.span("step"):
+                1 / (number + (not {caught}))
         subprocess.run(["sh", "-c", "exit 0"])
         sys.exit({code})
     """
     said = cli("run", write_program(tmp_path, source)).stderr
     assert f"ended with status {code}" in said
     assert "model calls may be missing: none was seen, and the program started sh" in said
-    assert ("unspool explain" in said) == bool(code)
+    assert ("unspool explain" in said) == (bool(code) or caught)

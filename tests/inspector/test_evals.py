@@ -8,7 +8,6 @@ from run_files import RunFile
 from support import cli
 
 from unspool.evals.result import (
-    RESULT_KEY,
     SUMMARY_LABEL,
     CaseResult,
     CheckResult,
@@ -16,6 +15,7 @@ from unspool.evals.result import (
     Evaluation,
     Trial,
 )
+from unspool.model.keys import Info
 
 pytestmark = pytest.mark.slow
 
@@ -46,7 +46,7 @@ def evaluation(store):
     totals = EvalTotals(cases=2, same=1, worse=1)
     when = "2026-12-22T10:00:00+00:00"
     found = Evaluation(summary.id, "refunds", when, 1, 2, [], None, "1 is worse", totals, cases)
-    summary.write("info", data={RESULT_KEY: found.to_json()})
+    summary.write("info", data={Info.EVAL: found.to_json()})
     return summary.finish()
 
 

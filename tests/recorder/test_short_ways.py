@@ -121,7 +121,13 @@ def test_a_line_that_could_not_be_written_is_not_referred_to(monkeypatch):
 
 
 contents = ["Hi ", 'a "b"\n', "", None]
-others = [{}, {"content": "x", "role": "user"}, {"refusal": "no"}, {"content": "y", "refusal": "z"}]
+others = [
+    {},
+    {"content": "x", "role": "user"},
+    {"refusal": "no"},
+    *({"content": "n", "n": n} for n in (0, False, 0.0)),
+    {"content": "y", "refusal": "z"},
+]
 deltas = st.sampled_from([{"content": content} for content in contents] + others)
 
 
@@ -147,4 +153,9 @@ def test_frames_that_are_nearly_alike_come_back_as_they_were(steps):
     sent = [frame for event in stream for frame in Decoder().feed(event)]
     for frame in sent[:-1]:  # Random filler is not kept.
         frame.data.update({"obfuscation": ""} if "obfuscation" in frame.data else {})
-    assert frames == sent
+    assert repr(frames) == repr(sent)
+
+
+def test_texts_of_the_same_bytes_stay_apart():
+    lines = [{"type": "note", "data": {"text": text}} for text in ("a" * 400, "\u6161" * 200)]
+    assert read_back(Composer(Settings()), lines)[0] == [line["data"] for line in lines]

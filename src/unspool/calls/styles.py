@@ -19,6 +19,7 @@ Style = Literal[
 # Flags of a code object. Importing `inspect` for them would cost more than all of unspool.
 _BY_FLAG: dict[int, Style] = {0x20: "generator", 0x80: "coroutine", 0x200: "async generator"}
 _FLAGS = sum(_BY_FLAG)
+AWAITABLE = 0x100  # A generator under `types.coroutine`.
 _OF_MANAGERS: dict[object, Style] = {
     contextmanager(iter).__code__: "context manager",
     asynccontextmanager(aiter).__code__: "async context manager",
@@ -30,7 +31,7 @@ def style_of(function: Any) -> Style:
     while isinstance(function, partial):
         function = function.func
     flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
-    return _BY_FLAG.get(flags & _FLAGS, "function")
+    return "coroutine" if flags & AWAITABLE else _BY_FLAG.get(flags & _FLAGS, "function")
 
 
 def style_beneath(function: Any) -> Style:

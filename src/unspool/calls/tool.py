@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import partial, wraps
+from functools import partial
 from typing import Any, TypeVar, overload
 
 from unspool.calls import outside
@@ -12,7 +12,7 @@ from unspool.calls.outside import start_replay
 from unspool.calls.styles import Style
 from unspool.calls.taping import Taping
 from unspool.calls.traced import Traced, name_of
-from unspool.calls.wrap import Visit, wrap
+from unspool.calls.wrap import Visit, decorated
 from unspool.model.errors import UnspoolError
 from unspool.model.keys import Attr
 from unspool.recorder.current import current
@@ -62,6 +62,8 @@ def tool(
         raise UnspoolError(f"`{replay}` is no way to replay a tool", hint='use "tape" or "run"')
     tool_fields.update([redact] if isinstance(redact, str) else redact)
     start_replay()  # A program that has replaced PYTHONPATH has not been told yet.
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(tool(name=name, replay=replay)(function.__func__))
     if not callable(function):
         return partial(tool, name=name or function, replay=replay)
     label, arguments = name or name_of(function), ArgumentNamer(function)
@@ -100,7 +102,7 @@ def tool(
         span = span_for(arguments(args, kwargs), {Attr.RERUN: True})
         return Traced(span, style) if span else None
 
-    wrapper = wraps(function)(wrap(function, taped if replay == "tape" else run_again))
+    wrapper = decorated(function, taped if replay == "tape" else run_again)
     setattr(wrapper, IS_TOOL, replay)
     return wrapper
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial, wraps
+from functools import partial
 from typing import Any, TypeVar, overload
 
 from unspool.calls.arguments import ArgumentNamer
 from unspool.calls.kept_items import KeptItems
 from unspool.calls.styles import Style
-from unspool.calls.wrap import Visit, wrap
+from unspool.calls.wrap import Visit, decorated
 from unspool.recorder.blocks import checked_kind
 from unspool.recorder.spans import UNSET, OpenSpan
 from unspool.recorder.start import start
@@ -26,6 +26,8 @@ def traced(
 def traced(function: Any = None, /, *, name: str | None = None, kind: str = "custom") -> Any:
     """Record each call, with its arguments and result. Use `@traced` or `@traced(kind="step")`."""
     checked_kind(kind)
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(traced(name=name, kind=kind)(function.__func__))
     if not callable(function):
         return partial(traced, name=name or function, kind=kind)
     label, arguments = name or name_of(function), ArgumentNamer(function)
@@ -34,7 +36,7 @@ def traced(function: Any = None, /, *, name: str | None = None, kind: str = "cus
         span = start(kind, label, arguments(args, kwargs))
         return Traced(span, style) if span else None
 
-    return wraps(function)(wrap(function, begin))
+    return decorated(function, begin)
 
 
 def name_of(function: Any) -> str:

@@ -8,12 +8,12 @@ from __future__ import annotations
 import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from contextlib import _AsyncGeneratorContextManager, _GeneratorContextManager
-from functools import partial
+from functools import partial, wraps
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 from weakref import finalize
 
-from unspool.calls.styles import Style, style_of
+from unspool.calls.styles import AWAITABLE, Style, style_of
 from unspool.recorder.current import current_span
 from unspool.recorder.spans import OpenSpan
 from unspool.values.exceptions import drop_our_frames
@@ -73,6 +73,15 @@ Begin = Callable[[list[Any], dict[str, Any], Style], Visit | None]
 def wrap(original: Any, begin: Begin) -> Any:
     """A function of the same style as `original`."""
     return _WRAPPERS[style_of(original)](original, begin)
+
+
+def decorated(function: Any, begin: Begin) -> Any:
+    """For a decorator: the wrapper looks like the function, and a cache keeps its methods."""
+    wrapper = wraps(function)(wrap(function, begin))
+    for name in ("cache_info", "cache_clear"):
+        if hasattr(type(function), name):
+            setattr(wrapper, name, getattr(function, name))
+    return wrapper
 
 
 def _function(original: Any, begin: Begin) -> Any:
@@ -200,7 +209,7 @@ def _failed(visit: Visit | None, last: Any, error: BaseException) -> None:
 
 def _follow(visit: Visit, result: Any) -> Any:
     """The call has given work that is still to be done, and the visit goes on with that."""
-    style = _UNFINISHED[type(result)]
+    style = _style_of_work(result)
     is_manager = style in ("context manager", "async context manager")
     if is_manager:
         # `contextlib` runs a generator, and forgets its arguments once it has been entered.
@@ -218,12 +227,17 @@ def _follow(visit: Visit, result: Any) -> Any:
         return visit
 
     visit.instead = None
-    follower = _WRAPPERS[_UNFINISHED[type(work)]](lambda: work, begin)()
+    follower = _WRAPPERS[_style_of_work(work)](lambda: work, begin)()
     follower.__name__, follower.__qualname__ = work.__name__, work.__qualname__
     never_started = finalize(follower, _abandon, visit, work)
     if is_manager:
         result.gen = follower
     return result if is_manager else follower
+
+
+def _style_of_work(work: Any) -> Style:
+    is_awaitable = type(work) is GeneratorType and work.gi_code.co_flags & AWAITABLE
+    return "coroutine" if is_awaitable else _UNFINISHED[type(work)]
 
 
 def _abandon(visit: Visit, work: Any) -> None:

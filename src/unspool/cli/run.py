@@ -204,7 +204,8 @@ def _summary(run: OpenRun, ending: dict[str, Any]) -> tuple[str, bool, Iterable[
     if not summary.is_short(run):
         how = f"by {ending['signal']}" if "signal" in ending else f"with status {ending['code']}"
         words = f"ended {how} · {duration(run.now() - run.opened)} · `show` adds up its calls"
-        return words, ending.get("code") != 0, summary.unseen_in(run)
+        has_error, flaws = summary.glance_at(run)
+        return words, has_error or ending.get("code") != 0, flaws
     from unspool.analysis.load import Follower
     from unspool.views.terminal.words import totals_line
 

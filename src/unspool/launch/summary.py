@@ -8,13 +8,16 @@ import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib import import_module
+from itertools import islice
 
 from unspool.model.flaws import Flaw
 from unspool.model.unseen import unseen_calls
 from unspool.recorder.runs import OpenRun
 
-# About 60 short model calls, which take a hundredth of a second to add up.
-MOST_BYTES = 250_000
+# About 100 model calls of an agent, which take a few hundredths of a second to add up.
+MOST_SPANS = 400
+_MOST_BYTES = 20_000_000
+_START = b'\n{"type":"start"'
 _INFO_LINE = rb'\n\{"type":"info".*'
 _MODEL_CALL = rb'\{"type":"start"[^\n]{0,100}"kind":"model"'
 
@@ -33,17 +36,26 @@ def prepare(run: OpenRun) -> None:
 
 
 def is_short(run: OpenRun) -> bool:
-    return run.path.stat().st_size <= MOST_BYTES
+    if run.path.stat().st_size > _MOST_BYTES:
+        return False
+    with _mapped(run) as data:
+        return next(islice(re.finditer(re.escape(_START), data), MOST_SPANS, None), None) is None
 
 
-def unseen_in(run: OpenRun) -> Iterable[Flaw]:
-    """Of a long run, from the few lines that can tell."""
+def glance_at(run: OpenRun) -> tuple[bool, Iterable[Flaw]]:
+    """Whether a long run holds an error, and which calls it may lack."""
     from unspool.store.reader import LineParser
     from unspool.store.records import Records
 
-    with run.path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+    with _mapped(run) as data:
         own_lines = b"".join([data.readline(), *re.findall(_INFO_LINE, data), b"\n"])
         has_calls = re.search(_MODEL_CALL, data) is not None
+        has_error = data.find(b'error":{') >= 0
     records = Records()
     records.feed(LineParser().feed(own_lines))
-    return unseen_calls(records.info, has_calls)
+    return has_error, unseen_calls(records.info, has_calls)
+
+
+def _mapped(run: OpenRun) -> mmap.mmap:
+    with run.path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)

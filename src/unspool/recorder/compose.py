@@ -42,11 +42,11 @@ class Composer:
 
     def header(self, id: str, name: str, time: float, data: dict[str, Any]) -> bytes:
         line = {"type": "run", "format": FORMAT_VERSION, "id": id, "time": time, "name": name}
-        return self._encode(self.clean({**line, "data": data})[0]) + b"\n"
+        return self.line({**line, "data": data})
 
     def line(self, line: dict[str, Any]) -> bytes:
         """For a file that is put together in memory, where no write can fail."""
-        cleaned, draft = self.clean(line, packed=True)
+        cleaned, draft = self.clean(line, packed=line["type"] != "run")  # A header comes first.
         if draft is not None:
             draft.keep()
         return self.dump(cleaned, draft) if cleaned else b""

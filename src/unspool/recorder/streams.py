@@ -71,7 +71,8 @@ class StreamWriter:
             return False
         if shape.is_numbered:
             shape.data[SEQUENCE] = self._count
-        if data != shape.data or frame.event != shape.event:
+        # By their bytes, as `0`, `false` and `0.0` are equal to Python.
+        if _bytes_of(data, 2) != _bytes_of(shape.data, 2) or frame.event != shape.event:
             return False
         if not self._frames:  # Or else the last entry is of this shape.
             self._frames.append([shape.number])

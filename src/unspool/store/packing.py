@@ -72,7 +72,7 @@ class Draft:
         return "", "", 0
 
     def text(self, text: str) -> dict[str, str]:
-        key = hash(text)
+        key = hash(text) + len(text)  # Wide and narrow characters may share their bytes.
         if stored := self._packer.known.get(key) or self._known.get(key):
             return {REF: stored[0]}
         base, _, keep = self.earlier_text(text)

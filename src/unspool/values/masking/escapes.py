@@ -17,6 +17,7 @@ _ESCAPE = re.compile(
     r"|%(?P<byte>[0-7][0-9a-fA-F])|&(?P<entity>quot|amp|#34|#39|#x27);",
     re.DOTALL,
 )
+_BETWEEN_WORDS = re.compile(r"""["'],\s{0,40}["']""")
 _LETTERS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "": "\\"}
 _ENTITIES = {"quot": '"', "#34": '"', "amp": "&", "#39": "'", "#x27": "'"}
 
@@ -30,12 +31,26 @@ def _character(escape: re.Match[str]) -> str:
 
 
 def find_escaped(text: str, find: Callable[[str], list[Finding]]) -> list[Finding]:
-    plain, count = _ESCAPE.subn(_character, text)
+    return _find_through(_ESCAPE, _character, text, find)
+
+
+def find_in_listed_words(text: str, find: Callable[[str], list[Finding]]) -> list[Finding]:
+    """A command may be written as a list of its words, as a model does in a tool's arguments."""
+    return _find_through(_BETWEEN_WORDS, lambda _: " ", text, find)
+
+
+def _find_through(
+    pattern: re.Pattern[str],
+    character: Callable[[re.Match[str]], str],
+    text: str,
+    find: Callable[[str], list[Finding]],
+) -> list[Finding]:
+    plain, count = pattern.subn(character, text)
     found = find(plain) if count else []
     if not found:
         return found
     positions, shifts = [0], [0]
-    for escape in _ESCAPE.finditer(text):
+    for escape in pattern.finditer(text):
         shifts.append(shifts[-1] + len(escape[0]) - 1)
         positions.append(escape.end() - shifts[-1])
 

@@ -10,8 +10,8 @@ from contextlib import suppress
 from unspool.values.masking.assignments import find_assignments
 from unspool.values.masking.findings import REACH, Finding, compiled
 from unspool.values.masking.keys import find_keys
-from unspool.values.masking.looks import is_placeholder, is_random
-from unspool.values.masking.names import KEYWORDS
+from unspool.values.masking.looks import is_credential, is_placeholder, is_random
+from unspool.values.masking.names import KEYWORDS, Secrecy, normal_name, secrecy
 from unspool.values.masking.urls import find_in_urls
 from unspool.values.masking.words import LOWER_CASE, Words
 
@@ -41,17 +41,34 @@ _IN_CODE = {
     "auth": rf"(?: ?= ?)?\({_STRING},\s*{_LITERAL}",
     "identified ": rf"(?i)(?:with \w{{1,40}} )?by {_LITERAL}",
 }
+_VALUE_THEN_NAME = (
+    r"""[vV]alue(["']): ?\1(?P<value>(?:(?!\1)[^\\\n]|\\.){1,4000}+)\1,\s{0,40}"""
+    r"""\1(?:[nN]ame|[kK]ey|ParameterKey|header|field|variable)\1: ?\1(?P<name>[\w. -]{1,100})"""
+)
 _IN_PUTTY_FILES = {
     "private-lines:": r" \d+\s++((?:(?!Private-MAC)[A-Za-z\d+/=]++\s*+)*[A-Za-z\d+/=]++)(?!-)"
 }
 # Every secret with no shape of its own follows one of these.
 LEAD_IN = "|".join(
-    (*KEYWORDS, *_IN_COMMANDS, *_IN_CODE, "private", "bearer", "basic", "kind:", "----")
+    (
+        *KEYWORDS,
+        *_IN_COMMANDS,
+        *_IN_CODE,
+        "private",
+        "bearer",
+        "basic",
+        "kind:",
+        "----",
+        "value[\\\\\"']",
+    )
 )
 _DATE = r"(?:\d{1,4}|[A-Za-z]{3,9})[./-](?:\d\d?|[A-Za-z]{3,9})[./-]\d{2,4}(?:T\d\d[\d.-]{0,12}Z?)?"
 _DATES = rf"(?=.*?\d{{4}}){_DATE}(?:[/-]{{1,2}}{_DATE})?\.*"
+_OPTION_STARTS = (" -", '"-', "'-")
 # A rule runs only on a text that has its word.
-_WORDS = Words((*KEYWORDS, *_IN_CODE, "bearer ", "basic ", "private", " -", "kind: secret"))
+_WORDS = Words(
+    (*KEYWORDS, *_IN_CODE, "bearer ", "basic ", "private", "kind: secret", *_OPTION_STARTS)
+)
 # Every reply has some of these, and they are long and random as keys are.
 _MODELS_ID = r"(?:call|chatcmpl|fc|msg|req|resp|rs|toolu|trace)[_-][A-Za-z\d]{20,}"
 _LONGEST_ID = 70
@@ -71,7 +88,8 @@ def find_secrets(text: str, raw: bytes, kept: frozenset[str]) -> list[Finding]:
     if not (words := _WORDS.found_in(small := raw.translate(LOWER_CASE))):
         return found
     lower = small.decode()
-    found += find_assignments(text, lower, [word for word in words if word in KEYWORDS], kept)
+    keywords = [word for word in words if word in KEYWORDS]
+    found += find_assignments(text, lower, keywords, kept)
     if "bearer " in words or "basic " in words:
         found += _after_a_scheme(text)
     if "private" in words and "-" in text:
@@ -79,11 +97,29 @@ def find_secrets(text: str, raw: bytes, kept: frozenset[str]) -> list[Finding]:
         found += _after(_IN_PUTTY_FILES, text, lower)
     if " -" in words:
         found += _after(_IN_COMMANDS, text, lower)
+    if '"-' in words or "'-" in words:
+        from unspool.values.masking.escapes import find_in_listed_words
+
+        found += find_in_listed_words(text, _in_commands)
+    if keywords and "alue" in text:
+        found += _before_its_name(text, kept)
     if '"' in text or "'" in text:
         found += _after({word: _IN_CODE[word] for word in words if word in _IN_CODE}, text, lower)
     if "kind: secret" in words and "kind: Secret" in text:
         found += _of_kubernetes(text)
     return found
+
+
+def _in_commands(text: str) -> list[Finding]:
+    return list(_after(_IN_COMMANDS, text, text.encode("ascii", "replace").lower().decode()))
+
+
+def _before_its_name(text: str, kept: frozenset[str]) -> Iterator[Finding]:
+    for record in compiled(_VALUE_THEN_NAME).finditer(text):
+        name, value = record["name"], record["value"]
+        how = Secrecy.NONE if normal_name(name) in kept else secrecy(name)
+        if how and not is_placeholder(value) and (how is Secrecy.SURE or is_credential(value, how)):
+            yield (*record.span("value"), "secret")
 
 
 def _after(rules: dict[str, str], text: str, lower: str) -> Iterator[Finding]:
