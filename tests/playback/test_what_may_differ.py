@@ -14,6 +14,7 @@ import unspool
 from unspool import ReplayMismatchError
 from unspool.values.compare import Comparer
 from unspool.values.evidence import Evidence
+from unspool.values.made import made_here
 from unspool.values.present import Period
 
 ADA, BOB = "3f2b8c1e-5d47-4a9b-9c33-7e1f0a6d2b84", "b91d04e7-2c6a-4f58-8a10-c45e9d73f612"
@@ -48,6 +49,7 @@ class Booking:
     def __init__(self, detail):
         self.detail, self.session = detail, str(uuid.uuid4())
         self.opened, self.timer = time.ctime(), time.monotonic()
+        self.age = self.timer - made_here.clock_since
 
     @unspool.tool
     def book(self):
@@ -71,6 +73,10 @@ def as_no_data(detail):
 )
 def test_an_object_may_differ_only_in_what_is_fresh(lab, monkeypatch, call, detail, other):
     monkeypatch.setenv("CUSTOMER", BOB)
+    # An hour into the process and days after boot, whenever and wherever this test runs.
+    clock = time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: clock() + 1e6)
+    monkeypatch.setattr(made_here, "clock_since", time.monotonic() - 3600)
     run = lab.record(lambda: call(detail))
     with unspool.replay(run) as receipt:
         call(detail)

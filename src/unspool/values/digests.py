@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import sys
@@ -59,8 +60,10 @@ def _digest_of_piece(kind: str, text: str) -> str:
         letter = "m"
     elif kind == "reading":
         since, now = made_here.clock_since - _EARLIER_S, time.monotonic()
-        is_duration = float(text) <= now - made_here.clock_since
-        letter = "t" if is_duration or since <= float(text) <= now else "g"
+        # Being small is no evidence. A difference of two readings is also as coarse as they are.
+        number, step = float(text), math.ulp(max(since, 1))
+        is_duration = number <= now - made_here.clock_since and number % step == 0
+        letter = "t" if is_duration or since <= number <= now else "g"
     else:
         is_now = kind == "issued" or Period(made_here.since - _EARLIER_S).is_named_by(text)
         letter = "t" if is_now else "g"
