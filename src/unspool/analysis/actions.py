@@ -119,7 +119,7 @@ def action_of(span: Span) -> Action:
 
 def compare(runs: tuple[Run, Run], a: list[Action], b: list[Action]) -> ActionDiff:
     values = ([[each.tool, _plain(each.arguments or {})] for each in side] for side in (a, b))
-    pairs = paired(next(values), next(values), comparer_for(*runs))
+    pairs = paired(next(values), next(values), comparer_for(*runs), binds=True)
     taken = set(pairs.values())
     only_a = [action for i, action in enumerate(a) if i not in pairs]
     only_b = [action for j, action in enumerate(b) if j not in taken]

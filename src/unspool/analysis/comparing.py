@@ -32,8 +32,13 @@ def _evidence_of(run: Run) -> Evidence:
     return found
 
 
-def paired(a: Sequence[Any], b: Sequence[Any], comparer: Comparer) -> dict[int, int]:
-    """The index in `b` of each value of `a` that it has too, in whichever order."""
+def paired(
+    a: Sequence[Any], b: Sequence[Any], comparer: Comparer, binds: bool = False
+) -> dict[int, int]:
+    """The index in `b` of each value of `a` that it has too, in whichever order.
+
+    If it `binds`, the ids of a pair that has no rival stand only for each other from then on.
+    """
     pairs: dict[int, int] = {}
     taken: set[int] = set()
     # What is equal goes first, so that a constant is not spent on a fresh value.
@@ -41,10 +46,13 @@ def paired(a: Sequence[Any], b: Sequence[Any], comparer: Comparer) -> dict[int, 
         waiting: dict[str, deque[int]] = defaultdict(deque)
         for j in (j for j in range(len(b)) if j not in taken):
             waiting[key(b[j])].append(j)
+        only = {alike[0] for alike in waiting.values() if len(alike) == 1}
         for i in (i for i in range(len(a)) if i not in pairs):
             alike = waiting[key(a[i])]
             if (found := next((j for j in alike if comparer.same(a[i], b[j])), None)) is not None:
                 alike.remove(found)
                 pairs[i] = found
                 taken.add(found)
+                if binds and found in only:
+                    comparer.accept(comparer.changes(a[i], b[found]) or [])
     return pairs

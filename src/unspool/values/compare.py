@@ -12,7 +12,7 @@ from unspool.values import tracebacks
 from unspool.values.evidence import ID, UUID, Evidence, Origin, text_of
 from unspool.values.made import fingerprint
 from unspool.values.mask_fitting import masked_places
-from unspool.values.present import MOMENT
+from unspool.values.present import MOMENT, unit_of
 
 # The calls of a replay, two finished runs, or the objects that tools are given.
 Use = Literal["replay", "runs", "objects"]
@@ -87,6 +87,17 @@ def kind_of(piece: re.Match[str]) -> str:
 def outline(text: str, use: Use) -> str:
     """The same for two texts that differ only in what might vary."""
     return pieces(use).sub("\0", text)
+
+
+def equal(one: Any, other: Any) -> bool:
+    """As `==`, but `True` is not 1."""
+    if one != other:
+        return False
+    if type(one) not in (list, dict):
+        return (type(one) is bool) == (type(other) is bool)
+    if repr(one) == repr(other):  # Far quicker than a walk.
+        return True
+    return all(equal(one[k], other[k]) for k in (one if type(one) is dict else range(len(one))))
 
 
 def masks_in(text: str) -> list[Tolerance]:
@@ -176,7 +187,7 @@ class Comparer:
         return True
 
     def _fits(self, recorded: Any, now: Any, found: Found) -> bool:
-        if recorded == now:
+        if equal(recorded, now):
             return True
         kind = type(recorded)
         if kind is str and type(now) is str:
@@ -234,7 +245,7 @@ class Comparer:
         elif kinds == ("issued", "issued"):
             kind = "id"
         elif self.then.period.is_named_by(before) and self.now.period.is_named_by(after):
-            kind = "time"
+            kind = "time" if unit_of(before) == unit_of(after) else None
         elif before in self.pairs:
             return "id" if self.pairs[before] == after else None
         elif re.fullmatch(ID, before) and re.fullmatch(ID, after):

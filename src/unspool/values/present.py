@@ -88,6 +88,11 @@ class Period(NamedTuple):
         return False
 
 
+def unit_of(text: str) -> int:
+    """Tells Unix time in seconds from that in milliseconds, and so on. 0 for other spellings."""
+    return len(text.partition(".")[0]) if re.fullmatch(_EPOCH, text) else 0
+
+
 def _in_digits(text: str) -> str:
     """The spellings without a colon become ISO. Others stay as they are."""
     if re.fullmatch(_REPR, text):

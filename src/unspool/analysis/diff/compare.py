@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 from unspool.analysis.commands import name_of
@@ -27,7 +28,7 @@ from unspool.analysis.order import Order, swapped
 from unspool.analysis.replays import is_served
 from unspool.model.keys import Attr
 from unspool.model.runs import Run, Span
-from unspool.values.compare import masks_in
+from unspool.values.compare import Comparer, masks_in
 from unspool.values.evidence import Evidence, text_of
 
 # Whole histories and states grow with the run, so comparing all of them takes quadratic time.
@@ -44,10 +45,20 @@ class _Side:
         self.aspects: dict[str, Aspects] = {}
         self.keys: dict[str, Keys] = {}
         self.unpaired: set[Span] = set()
+        self.raced: set[str | None] = set()  # Steps that another could be taken for.
         for span in reversed(list(run.walk())):
             aspects = self.aspects[span.id] = aspects_of(self.facts, span)
             below = [self.keys[child.id] for child in span.children]
             self.keys[span.id] = keys_of(span, aspects, below, evidence)
+
+    def note_races(self, siblings: list[Span]) -> None:
+        """Of those that differ only in what is fresh, any may come first unless they took turns."""
+        alike: dict[int, list[Span]] = defaultdict(list)
+        for span in siblings:
+            alike[self.keys[span.id].question].append(span)
+        for spans in alike.values():
+            in_turn = all(self.order.is_before(*pair) for pair in pairwise(spans))
+            self.raced.update(s.id for s in spans if not in_turn or s.parent in self.raced)
 
     def only_asks_for_unpaired_calls(self, span: Span) -> bool:
         requests = self.facts.requests_in.get(span.id) if span.call else None
@@ -70,6 +81,8 @@ class Comparison:
     def __init__(self, a: Run, b: Run) -> None:
         self._runs = a, b
         self._comparer = comparer_for(a, b)
+        # It remembers which id stands for which, and so is only for steps that are surely paired.
+        self._binding = Comparer(self._comparer.then, self._comparer.now, "runs")
         self._a, self._b = _Side(a, self._comparer.then), _Side(b, self._comparer.now)
         self._overtaken: dict[Span, Span] = {}  # A step of A, and one that B took before it.
         self._found: dict[Hashable, Change] = {}
@@ -134,7 +147,7 @@ class Comparison:
         ours, theirs = self._a.aspects[a.id], self._b.aspects[b.id]
         if a.name != b.name and a.kind in ("workflow", "agent"):
             self._compare(a, b, {"name": a.name}, {"name": b.name})
-        self._compare(a, b, ours.given, theirs.given)
+        self._compare(a, b, ours.given, theirs.given, self._binds(a, b))
         self._list_incidental(a, b, ours.incidental, theirs.incidental)
         # After the first change these differ as a matter of course.
         if not self._seen and (a.call or a.kind in CONTAINERS) and self._can_compare_whole(a, b):
@@ -147,10 +160,15 @@ class Comparison:
         # A step that an error passed through has no outcome; that follows from the error.
         one_failed = (a.status == "failed") != (b.status == "failed")
         if seen == self._seen or not (one_failed and a.kind in CONTAINERS):
-            self._compare(a, b, self._a.aspects[a.id].gave, self._b.aspects[b.id].gave)
+            gave = self._a.aspects[a.id].gave, self._b.aspects[b.id].gave
+            self._compare(a, b, *gave, self._binds(a, b))
         encloses = a.kind in CONTAINERS and bool(a.children or b.children)
         if seen == self._seen and encloses and self._can_compare_whole(a, b):
             self._compare(a, b, {"result": a.output}, {"result": b.output})
+
+    def _binds(self, a: Span, b: Span) -> bool:
+        """Only a tool's values: those of a model or an agent list parallel results in any order."""
+        return a.kind == "tool" and a.id not in self._a.raced and b.id not in self._b.raced
 
     def _can_compare_whole(self, a: Span, b: Span) -> bool:
         self._whole_inputs += 1
@@ -160,6 +178,8 @@ class Comparison:
 
     def _pairs(self, a: list[Span], b: list[Span]) -> list[_Pair]:
         """Siblings in the order of A, with those that only B has where they came in."""
+        self._a.note_races(a)
+        self._b.note_races(b)
         if len(a) == len(b) == 1 and a[0].kind == b[0].kind and a[0].kind in ("workflow", "agent"):
             return [(a[0], b[0])]  # Renamed, perhaps: what is inside still compares.
         levels = [
@@ -195,13 +215,19 @@ class Comparison:
         self._add(Change("removed" if a else "added", _place(a), _place(b), "", *sides), span)
 
     def _compare(
-        self, a: Span | None, b: Span | None, ours: dict[str, Any], theirs: dict[str, Any]
+        self,
+        a: Span | None,
+        b: Span | None,
+        ours: dict[str, Any],
+        theirs: dict[str, Any],
+        binds: bool = False,
     ) -> None:
+        comparer = self._binding if binds else self._comparer
         for what in sorted({**ours, **theirs}, key=lambda what: what not in ("error", "status")):
             real = []
             for mask in masks_in(text_of(ours.get(what))) if what != "history" else ():
                 self._ignore("mask", what, a, b, Inequality("", mask.recorded, mask.now))
-            for found in inequalities(ours.get(what), theirs.get(what), self._comparer):
+            for found in inequalities(ours.get(what), theirs.get(what), comparer, binds):
                 if found.fresh:
                     self._ignore(found.fresh, what, a, b, found)
                 else:

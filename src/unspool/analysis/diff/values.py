@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from unspool.analysis.comparing import paired
 from unspool.analysis.diff.align import gaps
 from unspool.analysis.diff.edits import SHORT, edits, excerpt
 from unspool.model.text import as_text
-from unspool.values.compare import ID_FIELDS, Comparer, steady
+from unspool.values.compare import ID_FIELDS, Comparer, equal, steady
 
 _ABSENT: Any = object()
 _Place = tuple[str, Any, Any]
@@ -25,17 +26,16 @@ class Inequality(NamedTuple):
     fresh: str | None = None
 
 
-def inequalities(a: Any, b: Any, comparer: Comparer) -> Iterator[Inequality]:
+def inequalities(a: Any, b: Any, comparer: Comparer, binds: bool = False) -> Iterator[Inequality]:
+    """If it `binds`, two ids that it pairs stand only for each other from then on."""
     stack: list[_Place] = [("", _ABSENT if a is None else a, _ABSENT if b is None else b)]
     while stack:
         path, a, b = stack.pop()
-        if a == b:
+        if equal(a, b):
             continue
         a, b = _unquoted(a, b)
         if isinstance(a, dict) and isinstance(b, dict):
-            for key in reversed({**a, **b}):
-                inner = f"{path}.{key}" if path else key
-                stack.append((inner, a.get(key, _ABSENT), b.get(key, _ABSENT)))
+            stack += reversed(list(_fields(path, a, b, comparer)))
         elif isinstance(a, list) and isinstance(b, list):
             stack += reversed(list(_items(path, a, b, comparer)))
         elif a is _ABSENT or b is _ABSENT:
@@ -43,7 +43,7 @@ def inequalities(a: Any, b: Any, comparer: Comparer) -> Iterator[Inequality]:
         elif path.rpartition(".")[2] in ID_FIELDS:
             yield Inequality(path, _start(a), _start(b), "id")
         else:
-            yield from _in_texts(path, a, b, comparer)
+            yield from _in_texts(path, a, b, comparer, binds)
 
 
 def _unquoted(a: Any, b: Any) -> tuple[Any, Any]:
@@ -55,6 +55,25 @@ def _unquoted(a: Any, b: Any) -> tuple[Any, Any]:
     except (ValueError, RecursionError):
         return a, b
     return (a, b) if ours == theirs else (ours, theirs)
+
+
+def _fields(
+    path: str, a: dict[str, Any], b: dict[str, Any], comparer: Comparer
+) -> Iterator[_Place]:
+    """Pairs of values. A key that holds something fresh has another name in each run."""
+    ours, theirs = [key for key in a if key not in b], [key for key in b if key not in a]
+    renamed: dict[str, str] = {}
+    for with_values in (True, False) if ours and theirs else ():
+        left = [[key, a[key]] if with_values else key for key in ours]
+        right = [[key, b[key]] if with_values else key for key in theirs]
+        renamed |= {ours[i]: theirs[j] for i, j in paired(left, right, comparer).items()}
+        taken = set(renamed.values())
+        ours, theirs = [k for k in ours if k not in renamed], [k for k in theirs if k not in taken]
+    for key in (*a, *theirs):
+        inner = f"{path}.{key}" if path else key
+        if key in renamed:
+            yield path, key, renamed[key]
+        yield inner, a.get(key, _ABSENT), b.get(renamed.get(key, key), _ABSENT)
 
 
 def _items(path: str, a: list[Any], b: list[Any], comparer: Comparer) -> Iterator[_Place]:
@@ -72,12 +91,14 @@ def _items(path: str, a: list[Any], b: list[Any], comparer: Comparer) -> Iterato
         i, j = left.stop, right.stop
 
 
-def _in_texts(path: str, a: Any, b: Any, comparer: Comparer) -> Iterator[Inequality]:
+def _in_texts(path: str, a: Any, b: Any, comparer: Comparer, binds: bool) -> Iterator[Inequality]:
     ours, theirs = as_text(a), as_text(b)
     if ours == theirs:  # Such as 5 and "5".
         yield Inequality(path, excerpt(json.dumps(a)), excerpt(json.dumps(b)))
         return
     before, after, tolerated = comparer.blurred(ours, theirs)
+    if binds:
+        comparer.accept(tolerated)
     if before != after and max(len(ours), len(theirs)) <= SHORT:
         yield Inequality(path, excerpt(ours), excerpt(theirs))
         return
