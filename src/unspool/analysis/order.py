@@ -30,18 +30,20 @@ class Order:
                 return one is not other
         if first.children and second.children and first.totals.model_calls:
             return True  # Had they begun together, the second would not have waited for a model.
-        branches = _branch_of(first), _branch_of(second)
-        return branches[0] is not None and branches[0] == branches[1]
+        one, other = _first_call(first), _first_call(second)
+        if one is None or other is None:
+            return False
+        return one.branch == other.branch or one.strand == other.strand != ""
 
     @cached_property
     def _askers(self) -> dict[Span, Span]:
         return {each.answer: each.model for each in self._facts.requests if each.answer}
 
 
-def _branch_of(span: Span) -> str | None:
+def _first_call(span: Span) -> Span | None:
     """Only calls say which thread or task made them."""
     calls = (each for each in span.walk() if each.kind in ("model", "tool", "retrieval", "http"))
-    return next((call.branch for call in calls), None)
+    return next(calls, None)
 
 
 def swapped(

@@ -18,10 +18,10 @@ from unspool.calls.taping import whole_error
 from unspool.model.commands import line_of, program_of
 from unspool.model.keys import Attr
 from unspool.model.tags import comparable
-from unspool.recorder.branches import branch_name
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import OpenSpan, in_tool
 from unspool.recorder.start import start
+from unspool.recorder.strands import branch_and_strand
 from unspool.this_process import with_real_paths
 from unspool.values.encode import Encoder
 from unspool.values.exceptions import status_of
@@ -94,7 +94,7 @@ class Command:
         attrs = {Attr.BACKGROUND: True} if in_background else None
         if (span := start("command", program_of(words), given, attrs, parent=parent)) is None:
             return None
-        span.branch = branch_name(span.run)
+        span.branch, span.strand = branch_and_strand(span)
         command = cls(span, options, waits=waits)
         command._knows_input = bool(input)
         return command

@@ -9,9 +9,9 @@ from unspool.calls.kept_items import KeptItems
 from unspool.calls.styles import Style
 from unspool.calls.wrap import Visit
 from unspool.model.keys import Attr
-from unspool.recorder.branches import branch_name
 from unspool.recorder.faults import failed_while, shielded
 from unspool.recorder.spans import UNSET, OpenSpan
+from unspool.recorder.strands import branch_and_strand
 from unspool.values.changed_paths import changed_paths
 from unspool.values.changes import Watched
 from unspool.values.encode import Detail, Encoded
@@ -39,7 +39,8 @@ class Taping(Visit):
         self.style, self.context = style, context
         has_content = not span.private and span.run.settings.content
         self.watched = watched if watched and has_content else None
-        span.taped, span.branch = True, branch_name(span.run)
+        span.taped = True
+        span.branch, span.strand = branch_and_strand(span)
         self._context_before: Encoded | None = None
         if context is not None and has_content:
             with shielded("watching the run context"):

@@ -259,13 +259,13 @@ def settle(
 def _swaps(source: Run, tape: Tape, ledger: Ledger) -> Iterator[tuple[Entry, Entry]]:
     """Calls that were recorded in this order, and that one caller now made in the other."""
     order, latest, told = Order(Facts(source)), dict[str, Entry](), set()
-    for served in ledger.of(Served):
-        entry = tape.entries[served.number]
-        if not (served.caller and entry.required):
+    for number, caller in ((s.number, each) for s in ledger.of(Served) for each in s.callers):
+        entry = tape.entries[number]
+        if not entry.required:
             continue
-        ahead = latest.setdefault(served.caller, entry)
+        ahead = latest.setdefault(caller, entry)
         if entry.started >= ahead.started:
-            latest[served.caller] = entry
+            latest[caller] = entry
         elif (
             entry.record
             and ahead.record

@@ -28,6 +28,7 @@ class Line(msgspec.Struct, gc=False):
     data: msgspec.Raw = ABSENT
     cut: bool = False
     branch: str = ""
+    strand: str = ""
     outlasted: float = 0.0
     format: int = 0
 

@@ -171,6 +171,7 @@ class Span:
     inferred: bool = False
     timed: bool = True
     branch: str = field(default="", repr=False)  # Of a call: the thread or task that made it.
+    strand: str = field(default="", repr=False)  # Calls that share one had to follow each other.
     load_input: Callable[[], Any] = field(default=_nothing, repr=False)
     load_output: Callable[[], Any] = field(default=_nothing, repr=False)
 

@@ -10,8 +10,8 @@ from typing import Any
 from unspool.model.tags import comparable
 from unspool.playback.tape import CALLS, Lane
 from unspool.recorder import process
-from unspool.recorder.branches import branch_name
 from unspool.recorder.spans import UNSET, OpenSpan, in_tool
+from unspool.recorder.strands import branch_and_strand
 from unspool.values.encode import Detail, Encoder
 from unspool.values.masking.masker import Masker, masker_for
 from unspool.values.masking.no_masks import NO_MASKS
@@ -33,6 +33,7 @@ class Asked:
     call_id: Any = None
     owner: Sequence[Sequence[str]] = ()  # See `Watched.identity`.
     branch: str = ""
+    strand: str = ""
 
 
 def masked(text: str) -> str:
@@ -67,5 +68,5 @@ def asked_of(span: OpenSpan | None, kind: str, name: str, value: Any, label: str
         agent.name if agent else "",
         of_call.get("call_id"),
         of_call.get("self", ()),
-        branch_name(span.run) if span and kind in CALLS else "",
+        *(branch_and_strand(span) if span and kind in CALLS else ("", "")),
     )

@@ -10,7 +10,7 @@ from unspool.model.keys import Attr
 from unspool.model.mismatch import Mismatch
 from unspool.playback import mismatches
 from unspool.playback.asked import Asked
-from unspool.playback.callers import thread_and_task
+from unspool.playback.callers import callers_of
 from unspool.playback.differences import place
 from unspool.playback.guard import Guard
 from unspool.playback.ledger import (
@@ -111,7 +111,7 @@ class Choices(ReplayState):
         return entry
 
     def _note_answer(self, entry: Entry, asked: Asked, *, is_set: bool) -> None:
-        served = Served(entry.number, thread_and_task(asked.branch))
+        served = Served(entry.number, callers_of(asked.branch, asked.strand))
         self.ledger.add(AnswerSet(entry.number) if is_set else served)
 
     def _skip_other_attempts(self, entry: Entry) -> None:

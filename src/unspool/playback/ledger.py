@@ -28,10 +28,10 @@ class Used(Fact, frozen=True):
 
 
 class Served(Fact, frozen=True):
-    """Calls that have the same thread and task for their `caller` were made one after the other."""
+    """Calls that share one of their `callers` were made one after the other."""
 
     number: int
-    caller: str = ""
+    callers: tuple[str, ...] = ()
 
 
 class AnswerSet(Fact, frozen=True):

@@ -8,6 +8,7 @@ from __future__ import annotations
 import sys
 from _thread import _local, get_ident
 from binascii import crc32
+from collections.abc import Mapping
 from functools import partial
 from types import BuiltinFunctionType, CoroutineType, FunctionType, MethodType
 from typing import Any
@@ -16,7 +17,8 @@ from weakref import WeakKeyDictionary
 from unspool.recorder.runs import OpenRun
 from unspool.recorder.spans import OpenSpan
 
-OF_TASK = "_unspool_branch"  # Of a thread, too.
+OF_TASK = "_unspool_branch"  # Of a thread and of a pool's future, too.
+_MAX_DEPTH = 16  # Tasks that each start the next must not all be kept.
 
 
 _NAMED = frozenset({FunctionType, MethodType, BuiltinFunctionType, CoroutineType})
@@ -25,7 +27,14 @@ _NAMED = frozenset({FunctionType, MethodType, BuiltinFunctionType, CoroutineType
 class Branch:
     """Most tasks make no call, so one is made from an `Origin` only when it is asked for."""
 
-    __slots__ = ("name", "run_id", "started")
+    origin: Origin | None = None
+    depth = 0
+    # The rest is for `strands`, and is set only by calls.
+    strand = ""
+    strands = 0
+    lent_to: Branch | None = None
+    is_waited_for = False
+    earlier: Mapping[str, int] = {}  # What it had started by the last call of its strand.
 
     def __init__(self, run_id: str, name: str) -> None:
         self.run_id, self.name = run_id, name
@@ -47,7 +56,7 @@ of_thread = _OfThread()
 _roots: WeakKeyDictionary[OpenRun, Branch] = WeakKeyDictionary()
 
 
-def _running(run: OpenRun, task: Any) -> Branch:
+def running(run: OpenRun, task: Any) -> Branch:
     holder, found = task, getattr(task, OF_TASK, None)
     if found is None and (found := getattr(holder := of_thread, OF_TASK)) is None:
         threads = sys.modules.get("threading")
@@ -55,7 +64,10 @@ def _running(run: OpenRun, task: Any) -> Branch:
     if type(found) is tuple:
         parent, work, number = found
         path = f"{parent.name} {work} {number}".encode(errors="replace")
-        setattr(holder, OF_TASK, found := Branch(parent.run_id, f"{crc32(path):08x}"))
+        origin, found = found, Branch(parent.run_id, f"{crc32(path):08x}")
+        if parent.depth < _MAX_DEPTH:
+            found.origin, found.depth = origin, parent.depth + 1
+        setattr(holder, OF_TASK, found)
     if isinstance(found, Branch) and found.run_id == run.id:
         return found
     return _roots.get(run) or _roots.setdefault(run, Branch(run.id, ""))
@@ -68,7 +80,7 @@ def current_task() -> Any:
 
 
 def branch_name(run: OpenRun) -> str:
-    return _running(run, current_task()).name
+    return running(run, current_task()).name
 
 
 def origin_of(work: Any, here: OpenSpan, task: Any) -> Origin | None:
@@ -80,7 +92,7 @@ def origin_of(work: Any, here: OpenSpan, task: Any) -> Origin | None:
         return None
     parent = getattr(task, OF_TASK, None)
     if type(parent) is not Branch or parent.run_id != here.run.id:
-        parent = _running(here.run, task)
+        parent = running(here.run, task)
     if type(work) not in _NAMED:
         while isinstance(work, partial):
             work = work.func

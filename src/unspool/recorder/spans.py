@@ -31,6 +31,7 @@ class OpenSpan:
     in_storage = False  # It stands for a read or a write of the program's storage.
     function: Any = None  # A tool's own, where that is known.
     branch = ""  # Of a tool: the thread or task that calls it.
+    strand = ""  # See `strands`.
     attempts = 0  # The HTTP requests that a model call has made.
     wraps_call = False  # A model span whose request has a span of its own.
     outer_lane: Sequence[str] = ()  # Of a root: the agents and steps above it in another process.
@@ -120,6 +121,8 @@ class OpenSpan:
             line["attrs"] = attrs
         if self.branch:
             line["branch"] = self.branch
+        if self.strand:
+            line["strand"] = self.strand
         if Expiries.order > self.order and (self.taped or self.attempts):
             line["outlasted"] = round(run.clock_offset + Expiries.clock, 6)
         for observe in observers:

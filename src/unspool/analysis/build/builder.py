@@ -116,6 +116,7 @@ class Builder:
         span.timed = False not in (records.info.get(Info.TIMED), record.attrs.get(Attr.TIMED))
         caller = record.attempts[0].request if record.attempts else end
         span.branch = caller.branch if caller else ""
+        span.strand = (caller.strand or caller.branch or "main") if caller else ""
         span.notes = [self._note(line) for line in record.notes]
         span.load_input = partial(records.unpacker.read, record.input)
         span.load_output = partial(records.unpacker.read, record.output)

@@ -14,9 +14,9 @@ from unspool.calls.http.request import Request, lowered
 from unspool.providers.framings import Decoder, Framing
 from unspool.providers.json_layout import layout_of
 from unspool.providers.wire import Frame, Wire
-from unspool.recorder.branches import branch_name
 from unspool.recorder.faults import shielded, warn_once
 from unspool.recorder.spans import OpenSpan
+from unspool.recorder.strands import branch_and_strand
 from unspool.recorder.streams import StreamWriter
 from unspool.values.exceptions import describe, status_of
 
@@ -81,7 +81,8 @@ class TapedExchange(Exchange):
         self._complete = self._is_cut = False
         self._requested = span.run.now()
         span.attempts += 1
-        marks = {"cut": request.is_cut, "branch": branch_name(span.run)}
+        branch, strand = branch_and_strand(span)
+        marks = {"cut": request.is_cut, "branch": branch, "strand": strand}
         span.write("request", data=sent, **{name: mark for name, mark in marks.items() if mark})
 
     def sending(self) -> AbstractContextManager[None]:

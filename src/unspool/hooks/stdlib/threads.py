@@ -12,6 +12,7 @@ from unspool.hooks.stdlib import timeouts
 from unspool.recorder.branches import OF_TASK, current_task, of_thread, origin_of
 from unspool.recorder.current import Fallback, current, inside
 from unspool.recorder.spans import OpenSpan
+from unspool.recorder.strands import waited_for
 from unspool.values.objects import is_program_file
 
 _STARTED_IN = "_unspool_span"
@@ -54,9 +55,23 @@ def _submit(original: Any) -> Any:
 
         # A worker outlives the task that caused it to start, so it must inherit nothing.
         with inside(None):
-            return original(self, carried, *args, **kwargs)
+            future = original(self, carried, *args, **kwargs)
+        future._unspool_branch = origin
+        return future
 
     return submit
+
+
+def _outcome(original: Any) -> Any:
+    def outcome(self: Any, timeout: float | None = None) -> Any:
+        try:
+            return original(self, timeout)
+        finally:
+            if self._state == "FINISHED":
+                waited_for(self)
+            del self  # As the original does, lest an exception keep its future alive.
+
+    return outcome
 
 
 THREADS = [
@@ -64,4 +79,8 @@ THREADS = [
     Setup("threading:Thread", lambda _: setattr(Fallback, "thread", _starter)),
     *timeouts.THREADS,
 ]
-POOLS = [Custom("concurrent.futures.thread:ThreadPoolExecutor.submit", _submit)]
+POOLS = [
+    Custom("concurrent.futures.thread:ThreadPoolExecutor.submit", _submit),
+    Custom("concurrent.futures:Future.result", _outcome),
+    Custom("concurrent.futures:Future.exception", _outcome),
+]

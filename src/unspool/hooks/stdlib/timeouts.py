@@ -15,6 +15,7 @@ from unspool.recorder.current import current
 from unspool.recorder.expiries import Expiries, moments
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import in_tool
+from unspool.recorder.strands import waited_for
 from unspool.values.objects import is_program_file
 
 # The packages through which a program waits.
@@ -101,8 +102,8 @@ def _expiring_on(answer: bool) -> Any:
 def _join(original: Any) -> Any:
     def join(self: Any, timeout: float | None = None, *args: Any, **kwargs: Any) -> None:
         original(self, timeout, *args, **kwargs)
-        if timeout is not None:
-            self.is_alive()
+        if timeout is None or not self.is_alive():
+            waited_for(self)
 
     return join
 
