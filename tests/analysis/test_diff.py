@@ -155,7 +155,7 @@ def test_each_changed_field_is_a_difference_and_what_was_ignored_is_listed(store
     ]
     lines = diff_lines(*map(unspool.load, runs), found, 200, verbose=True)
     text = "".join(piece for line in lines for piece, _ in line)
-    assert "differs at depot" in text and "is taken for generated" in text
+    assert "differs at depot" in text and "presumed generated" in text
 
 
 def test_each_edit_of_a_long_text_is_a_difference_but_a_new_text_is_one(store):

@@ -30,7 +30,7 @@ def test_compare_shows_each_change_and_what_it_ignored_against_no_replay(page, s
     expect(page.get_by_label("The other run")).to_have_value(runs[0].id)
     marks = page.get_by_role("region", name="Steps").locator("mark")
     expect(marks).to_have_text(["50", "80", "Ada", "Grace", "2019", "2024"])
-    expect(page.get_by_role("region", name="Ignored")).to_contain_text("a generated id")
+    expect(page.get_by_role("region", name="Ignored")).to_contain_text("presumed generated")
 
 
 def test_explain_warns_of_a_repeated_call_and_not_of_a_tickets_title(page, store, open_run):

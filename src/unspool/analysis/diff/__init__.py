@@ -12,7 +12,7 @@ __all__ = ["Change", "Delta", "Diff", "Ignored", "Place", "describe", "diff", "w
 _TOTALS = ("model_calls", "tool_calls", "tool_errors", "input_tokens", "output_tokens", "cost_usd")
 _WHY_IGNORED = {
     "id": "a generated id in the {}",
-    "unproven": "an id in the {} that is taken for generated, as the runs do not say",
+    "unproven": "an id in the {}, presumed generated",
     "mask": "a masked value in the {}, which was not compared",
     "time": "the present time in the {}",
     "incidental": "a change in the {}",
