@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from agents import Agent, Runner, function_tool
+from agents import Agent, Runner, flush_traces, function_tool
 from texts import Texts
 
 texts = Texts()
@@ -20,9 +20,15 @@ async def get_weather(city: str) -> str:
 
 def mark(first=False):
     """Under valgrind, a copy that ends at once reports the instructions so far."""
-    if "marked" in sys.argv and first:
-        gc.collect()  # Or chance decides whether a full collection falls between the marks.
-    if "marked" in sys.argv and os.fork() == 0:
+    if "marked" not in sys.argv:
+        return
+    # Or chance decides whether a batch, or a full collection, falls between the marks.
+    flush_traces()
+    if "openinference" in sys.modules:
+        sys.modules["opentelemetry.trace"].get_tracer_provider().force_flush()
+    if first:
+        gc.collect()
+    if os.fork() == 0:
         os._exit(0)
 
 

@@ -7,9 +7,10 @@ from openinference.instrumentation.openai_agents import OpenAIAgentsInstrumentor
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.trace import set_tracer_provider
 
 url, *sys.argv = sys.argv[1:]
-provider = TracerProvider()
+set_tracer_provider(provider := TracerProvider())
 provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(url)))
 # The SDK's own processor stays, as it does under unspool.
 OpenAIAgentsInstrumentor().instrument(tracer_provider=provider, exclusive_processor=False)

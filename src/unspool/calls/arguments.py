@@ -5,6 +5,8 @@ from __future__ import annotations
 from types import MethodType
 from typing import TYPE_CHECKING, Any
 
+_set_attribute = object.__setattr__
+
 
 class Signature:
     """Read from the code object, since importing `inspect` would cost more than all of unspool."""
@@ -40,12 +42,12 @@ class Call:
     _passed: tuple[Signature, list[Any], dict[str, Any]]
 
     def __init__(self, signature: Signature, args: list[Any], kwargs: dict[str, Any]) -> None:
-        named = self.__dict__
-        named |= signature.defaults
-        for names in signature.orders:
+        named = signature.defaults.copy()
+        for names in signature.orders if args else ():
             named.update(zip(names, args))  # noqa: B905 - either may be the shorter
         named |= kwargs
         named["_passed"] = signature, args, kwargs
+        _set_attribute(self, "__dict__", named)
 
     if TYPE_CHECKING:
 

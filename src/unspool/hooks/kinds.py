@@ -123,12 +123,6 @@ class InScope(Watching):
             span.end(end.output, stop or end.error, status, end.attrs)
 
 
-class _Origin:
-    """Which hook has started a span, and for which object."""
-
-    key: tuple[int, int, int] | None = None
-
-
 class Scope(Watch):
     """A span of this `kind` around each call. `output` makes the span's output of the result.
 
@@ -157,11 +151,11 @@ class Scope(Watch):
             opens_runs = process.State.each is not None or process.State.agents_open_runs
             if not opens_runs and process.inherited() is None:
                 return None
-        elif here.part(_Origin).key == key:
+        elif here.started_by == key:
             return None  # An override has called `super()`, or an async method its sync twin.
         visit = super().begin(see, signature, args, kwargs, style)
         if visit is not None and visit.span is not None:
-            visit.span.part(_Origin).key = key
+            visit.span.started_by = key
         return visit
 
     def open(self, seen: Seen, rest: Seeing | None) -> InScope:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from unspool.providers.loose import frame_bytes, parsed
 from unspool.providers.wire import Frame
 
+_CR, _LF = b"\r\n"  # As numbers, which are quicker to look for.
+
 
 class Decoder:
     """Give it a stream's bytes as they come; it gives each frame as soon as it is whole."""
@@ -16,7 +18,7 @@ class Decoder:
         self._event: str | None = None
 
     def feed(self, data: bytes) -> list[Frame]:
-        if self._after_cr or b"\r" in data:
+        if self._after_cr or _CR in data:
             if not data:
                 return []
             data, self._after_cr = data.removeprefix(b"\n" * self._after_cr), data.endswith(b"\r")
@@ -29,11 +31,11 @@ class Decoder:
             data = b"".join([*unended, data])
         *events, rest = data.split(b"\n\n")
         self._unended = [rest] if rest else []
-        return list(filter(None, map(self._frame, events)))
+        return [*filter(None, map(self._frame, events))]
 
     def _frame(self, text: bytes) -> Frame | None:
         """Most frames are one line of data, after the same lines as the last one had."""
-        if self._head and text.startswith(self._head) and text.find(b"\n", len(self._head)) < 0:
+        if self._head and text.startswith(self._head) and text.find(_LF, len(self._head)) < 0:
             return Frame(self._event, parsed(text[len(self._head) :].decode(errors="replace")))
         frame, start = _frame(text), text.rfind(b"\n") + 1
         if frame and text.startswith(b"data: ", start) and b"data" not in text[:start]:

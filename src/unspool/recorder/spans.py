@@ -30,6 +30,7 @@ class OpenSpan:
     live = False  # A replay runs it for real.
     in_storage = False  # It stands for a read or a write of the program's storage.
     function: Any = None  # A tool's own, where that is known.
+    started_by: object = None  # Which hook has started it, and for which object.
     branch = ""  # Of a tool: the thread or task that calls it.
     strand = ""  # See `strands`.
     attempts = 0  # The HTTP requests that a model call has made.

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from unspool.providers.wire import Frame, Path, Wire
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import OpenSpan
+from unspool.store.encoding import json_encoder
 from unspool.store.streams import IN_ORDER, SEQUENCE, placed
 from unspool.values.masking.growing import GrowingText
 
@@ -37,7 +38,7 @@ class StreamWriter:
         self.first_token_s: float | None = None
         self.is_complete = False
         self._span, self._wire, self._requested = span, wire, requested
-        self._lock = RLock()
+        self._lock, self._json = RLock(), json_encoder()
         self._count = 0
         self._frames: list[list[int]] = []
         self._numbers: dict[int, int] = {}
@@ -67,12 +68,12 @@ class StreamWriter:
                     return False
                 if text is not None:
                     pieces.append((text, piece))
-        except (LookupError, TypeError):
-            return False
-        if shape.is_numbered:
-            shape.data[SEQUENCE] = self._count
-        # By their bytes, as `0`, `false` and `0.0` are equal to Python.
-        if _bytes_of(data, 2) != _bytes_of(shape.data, 2) or frame.event != shape.event:
+            if shape.is_numbered:
+                shape.data[SEQUENCE] = self._count
+            # By their JSON, as `0`, `false` and `0.0` are equal to Python.
+            if self._json(data) != self._json(shape.data) or frame.event != shape.event:
+                return False
+        except (LookupError, TypeError, UnicodeError):
             return False
         if not self._frames:  # Or else the last entry is of this shape.
             self._frames.append([shape.number])

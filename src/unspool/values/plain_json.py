@@ -30,6 +30,8 @@ def as_json(value: Any, masker: Masker, draft: Draft) -> tuple[Any, int] | None:
         return None
     if len(data) > _MOST_BYTES:
         return None
+    if (key := ~hash(data)) in masker.clean:  # A text has the hash of its bytes.
+        return msgspec.Raw(data), len(data)
     text = data.decode()
     if hides_ends := '\\"' in text:
         text = text.replace("\\\\", _BACKSLASH).replace('\\"', _QUOTE)
@@ -50,6 +52,7 @@ def as_json(value: Any, masker: Masker, draft: Draft) -> tuple[Any, int] | None:
         else:
             return None
     if not long_texts:
+        masker.note_clean(key)
         return msgspec.Raw(data), len(data)
     places = list(compress(count(1, 2), map(long_texts.__contains__, parts[1::2])))
     if any(parts[at + 1].startswith(":") for at in places):  # It is a key.

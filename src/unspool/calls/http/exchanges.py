@@ -78,7 +78,8 @@ class TapedExchange(Exchange):
         self._size = 0
         self._stream: StreamWriter | None = None
         self._decoder: Decoder | None = None
-        self._complete = self._is_cut = False
+        self._frames: list[Frame] = []
+        self._complete = self._is_cut = self._keeps_frames = False
         self._requested = span.run.now()
         span.attempts += 1
         branch, strand = branch_and_strand(span)
@@ -123,6 +124,8 @@ class TapedExchange(Exchange):
         assert self._stream is not None
         self._stream.add(frames)
         self._complete = self._stream.is_complete
+        if self._keeps_frames:
+            self._frames += frames
 
     def _end(self, error: BaseException | None, exhausted: bool) -> None:
         failure, status = None, None

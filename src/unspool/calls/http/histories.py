@@ -16,16 +16,18 @@ _raw_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 class _Earlier(NamedTuple):
-    """`start` is a body up to the end of the last of the `items` in its `field`.
+    """`start` is the bytes of `body` up to the end of the last item in its `field`.
 
-    `others` has the bytes and the value of each other field, such as instructions and tools.
+    `end` is the rest, once that place has proved right: another field may hold the same list.
+    `others` has the bytes of each other field, such as instructions and tools.
     """
 
-    start: bytes
-    list_begins: int
+    body: dict[str, Any]
     field: str
-    items: list[Any]
-    others: dict[str, tuple[bytes, Any]]
+    list_begins: int
+    start: bytes
+    end: bytes | None
+    others: dict[str, bytes]
 
 
 _recent: list[_Earlier] = []
@@ -36,29 +38,50 @@ def parsed_body(content: bytes) -> Any:
     if len(content) < _WORTHWHILE_BYTES or not content.startswith(b"{"):
         return None
     earlier = next((each for each in tuple(_recent) if content.startswith(each.start)), None)
+    try:
+        return (earlier and _with_more_items(content, earlier)) or _by_field(content, earlier)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _with_more_items(content: bytes, earlier: _Earlier) -> Any:
+    """None unless all else is as before."""
+    if earlier.end is None or not content.endswith(earlier.end, len(earlier.start)):
+        return None
+    start = content[: -len(earlier.end)]
+    try:
+        added = _decode(b"[null%s]" % start[len(earlier.start) :])[1:]
+    except ValueError:
+        return None
+    body = earlier.body | {earlier.field: earlier.body[earlier.field] + added}
+    _remember(earlier._replace(body=body, start=start), earlier)
+    return body
+
+
+def _by_field(content: bytes, earlier: _Earlier | None) -> Any:
     short = content
     if earlier is not None:
         rest = content[len(earlier.start) :]
         short = b'%s"%s"%s' % (earlier.start[: earlier.list_begins], _MARK.encode(), rest)
-    try:
-        raw = {name: bytes(value) for name, value in _raw_fields(short).items()}
-        known = next((each.others for each in (earlier, *_recent) if each), {})
-        body = {
-            name: known[name][1] if name in known and known[name][0] == data else _decode(data)
-            for name, data in raw.items()
-        }
-    except (ValueError, RecursionError):
-        return None
+    raw = {name: bytes(value) for name, value in _raw_fields(short).items()}
+    known = next(filter(None, (earlier, *_recent)), None)
+    body = {
+        name: known.body[name] if known and known.others.get(name) == data else _decode(data)
+        for name, data in raw.items()
+    }
     field = next((name for name in _FIELDS if type(body.get(name)) is list and body[name]), None)
     if earlier is not None:
         if field != earlier.field or body[field][0] != _MARK:
             return None
-        body[field] = earlier.items + body[field][1:]
+        body[field] = earlier.body[field] + body[field][1:]
     if field is not None:
         listed = raw.pop(field)[:-1].rstrip()  # Without the bracket that closes it.
         begins = short.find(listed)
-        ends = len(content) - (len(short) - begins - len(listed))
-        others = [each for each in _recent if each is not earlier][: _REMEMBERED - 1]
-        fields = {name: (data, body[name]) for name, data in raw.items()}
-        _recent[:] = [_Earlier(content[:ends], begins + 1, field, body[field], fields), *others]
+        end = short[begins + len(listed) :]
+        start = content[: -len(end)]
+        _remember(_Earlier(body, field, begins + 1, start, end if earlier else None, raw), earlier)
     return body
+
+
+def _remember(latest: _Earlier, replaced: _Earlier | None) -> None:
+    _recent[:] = [latest, *(each for each in _recent if each is not replaced)][:_REMEMBERED]

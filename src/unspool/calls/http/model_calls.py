@@ -19,7 +19,7 @@ from unspool.model.messages import Part
 from unspool.model.text import one_line
 from unspool.providers.framings import SSE, Framing, framing_of
 from unspool.providers.hosts import provider_of
-from unspool.providers.wire import Frame, Wire
+from unspool.providers.wire import Wire
 from unspool.recorder.faults import shielded
 from unspool.recorder.spans import OpenSpan
 from unspool.recorder.surroundings import note_late_keys, note_native_clients
@@ -39,15 +39,14 @@ class ModelExchange(TapedExchange):
         self._call = attempts.client_call.get()
         self._streams = body.get("stream") is True
         self._in_background = body.get("background") is True
-        self._job: str | None = None
         self._hidden = span.private or not span.run.settings.content
-        self._frames: list[Frame] = []
         if self._hidden and isinstance(body.get("model"), str):
             span.update(name=body["model"])
         self._is_judged = False
         _before_a_call(span, request, wire, body)
-        self._may_ask = bool(Offered.found) and not request.at_gateway
-        if self._may_ask:
+        may_ask = bool(Offered.found) and not request.at_gateway
+        self._keeps_frames = self._hidden or may_ask or self._in_background
+        if may_ask:
             asked_calls.under_way[id(self)] = WeakMethod(self._calls_so_far)
 
     def answer(self) -> Any:
@@ -57,6 +56,7 @@ class ModelExchange(TapedExchange):
             return None
         answer = player.model(self.span, self.wire, sent)
         self._is_judged = player.must_judge(self.span)
+        self._keeps_frames |= self._is_judged
         return answer
 
     def feed(self, data: bytes) -> None:
@@ -85,13 +85,6 @@ class ModelExchange(TapedExchange):
         mislabelled = self._streams and "json" not in content_type.lower()
         return framing_of(content_type) or (SSE if mislabelled else None)
 
-    def _add(self, frames: list[Frame]) -> None:
-        super()._add(frames)
-        if self._hidden or self._is_judged or self._may_ask:
-            self._frames += frames
-        for frame in frames if self._in_background and self._job is None else ():
-            self._job = self._job or self.wire.job(frame.data)
-
     def respond(self, status: int, headers: Any, *, decoded: bool = False) -> None:
         self.span.run.has_reply = True
         super().respond(status, headers, decoded=decoded)
@@ -112,8 +105,12 @@ class ModelExchange(TapedExchange):
             answered = isinstance(body, dict) and self._response["status"] < 300
             if not (self._complete or answered) or self.wire.job(body):
                 attempts.expect_fetch(address, self.span, self.wire)
-        elif not self._complete and (job := self._job or self.wire.job(body)):
+        elif not self._complete and (job := self._job(body)):
             attempts.expect_fetch(f"{address}/{job}", self.span, self.wire)
+
+    def _job(self, body: Any) -> str | None:
+        frames = [frame.data for frame in self._frames if self._in_background]
+        return next(filter(None, map(self.wire.job, [*frames, body])), None)
 
     def _conclude(self, failure: Failure | None, status: str | None) -> None:
         attempts.conclude(self.span, self._call, failure, status)

@@ -60,7 +60,8 @@ class RunnerCall:
 
     def begin(self, agent: Any, input: Any, config: Any, context: Any) -> None:
         if not isinstance(config, RunConfig):
-            config = RunConfig(**{k: v for k, v in (config or {}).items() if k in _SETTINGS})
+            stated = {k: v for k, v in (config or {}).items() if k in _SETTINGS}
+            config = RunConfig(model_provider=None, **stated)  # Making a provider takes long.
         resumed = isinstance(input, RunState)
         context = input._context if resumed and context is None else context
         self.context = context.context if isinstance(context, RunContextWrapper) else context

@@ -6,7 +6,8 @@ import re
 
 from unspool.values.masking.findings import REACH
 from unspool.values.masking.masker import Masker
-from unspool.values.masking.secrets import LEAD_IN
+from unspool.values.masking.secrets import LEAD_INS
+from unspool.values.masking.words import LOWER_CASE
 
 _PATTERN_CHARS = 256
 _PATIENT_ABOVE = 4096
@@ -16,7 +17,6 @@ _LABEL_CHARS = 32
 # These are matched on the reversed text, so that they cost only what they hold back.
 _WORD = re.compile(r"[\x1b!#-&(-+\--\\^-z|~\u00c0-\u024f]*")
 _SPACED_NUMBER = re.compile(r"[\dA-Z ().+/-]{0,48}\d[\w+(]{0,8}")
-_LEAD_IN = re.compile(LEAD_IN, re.IGNORECASE)
 
 
 class GrowingText:
@@ -50,8 +50,11 @@ class GrowingText:
         for value in masker.values:
             safe = min(safe, _start_of_unfinished(text, value))
         safe = self._word_start(text, max(0, safe))
-        if lead_in := _LEAD_IN.search(text, max(0, safe - REACH)):
-            safe = self._word_start(text, min(safe, lead_in.start()))
+        near = max(0, safe - REACH)
+        lower = text[near:].encode("ascii", "replace").translate(LOWER_CASE)
+        if lead_ins := LEAD_INS.found_in(lower):
+            first = near + min(lower.find(word.encode()) for word in lead_ins)
+            safe = self._word_start(text, min(safe, first))
         # The word before may be part of a name, as in `API key`.
         if text[safe - 1 : safe] == " ":
             safe = _before_word(text, safe - 1)

@@ -66,17 +66,17 @@ class Masker:
         self._kept = frozenset(map(normal_name, kept))
         self._field_pattern: re.Pattern[str] | None = None
         self._tool_field_count = -1
-        self._environment: dict[Any, Any] = {}
+        self._environment: list[Any] = []
         self._from_environment = dict.fromkeys(argument_secrets(), "secret")
         self._learned: dict[str, str] = {}
         _maskers.add(self)
 
     def refresh(self) -> None:
         """Take in variables that were set late, as by `.env`, and tools that were just defined."""
-        # Comparing the raw table takes a microsecond; going through `os.environ` takes a hundred.
-        environment = getattr(os.environ, "_data", os.environ)
-        if environment != self._environment:
-            self._environment = dict(environment)
+        # The raw table is a hundred times quicker than `os.environ`. A new name is its last.
+        table = dict(getattr(os.environ, "_data", os.environ))
+        if (environment := [*table.values(), next(reversed(table), None)]) != self._environment:
+            self._environment = environment
             self._from_environment |= dict.fromkeys(environment_secrets(), "secret")
             self._rules_changed()
         if len(tool_fields) != self._tool_field_count:
@@ -122,7 +122,7 @@ class Masker:
         return True
 
     def is_clean(self, text: str) -> bool:
-        return hash(text) in self.clean or (self.mask(text) is text and _is_unicode(text))
+        return self.mask(text) is text and (text.isascii() or _is_unicode(text))
 
     def remember(self, values: Iterable[str], kind: str) -> None:
         """Mask these wherever they come back."""
@@ -150,10 +150,13 @@ class Masker:
         if self.function:
             masked = self._by_function(masked)
         if masked is text and (text.isascii() or _is_unicode(text)):
-            if len(self.clean) > _MAX_CLEAN:
-                self.clean.clear()
-            self.clean.add(key)
+            self.note_clean(key)
         return masked
+
+    def note_clean(self, key: int) -> None:
+        if len(self.clean) > _MAX_CLEAN:
+            self.clean.clear()
+        self.clean.add(key)
 
     def _adds_no_secret(self, text: str, earlier: str, shared: int) -> bool:
         """Look only at the end of a text that has grown, from a little before what is new."""

@@ -49,17 +49,10 @@ _IN_PUTTY_FILES = {
     "private-lines:": r" \d+\s++((?:(?!Private-MAC)[A-Za-z\d+/=]++\s*+)*[A-Za-z\d+/=]++)(?!-)"
 }
 # Every secret with no shape of its own follows one of these.
-LEAD_IN = "|".join(
+LEAD_INS = Words(
     (
-        *KEYWORDS,
-        *_IN_COMMANDS,
-        *_IN_CODE,
-        "private",
-        "bearer",
-        "basic",
-        "kind:",
-        "----",
-        "value[\\\\\"']",
+        *(*KEYWORDS, *_IN_COMMANDS, *_IN_CODE),
+        *("private", "bearer", "basic", "kind:", "----", "value\\", 'value"', "value'"),
     )
 )
 _DATE = r"(?:\d{1,4}|[A-Za-z]{3,9})[./-](?:\d\d?|[A-Za-z]{3,9})[./-]\d{2,4}(?:T\d\d[\d.-]{0,12}Z?)?"
