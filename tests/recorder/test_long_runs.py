@@ -82,6 +82,32 @@ def test_a_body_is_parsed_from_where_it_leaves_the_one_before(layout):
     assert found[-2]["messages"][3] is found[-4]["messages"][3]
 
 
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    st.lists(st.tuples(st.integers(10, 13), st.integers(10, 13), st.booleans()), max_size=8),
+    st.permutations(["copy", "messages", "stream"]),
+)
+def test_a_body_that_ends_as_the_one_before_is_parsed_right(steps, order):
+    history = [message(number, 400) for number in range(13)]
+    histories._recent.clear()
+    for copied, sent, stream in steps:
+        fields = {"copy": history[:copied], "messages": history[:sent], "stream": stream}
+        body = {name: fields[name] for name in order}
+        found = histories.parsed_body(json.dumps(body).encode())
+        assert found is None or json.dumps(found) == json.dumps(body)
+
+
+def test_only_the_new_messages_of_a_body_are_parsed(monkeypatch):
+    history, sizes = [message(number, 400) for number in range(13)], []
+    bodies = [{"messages": history[:n], "tools": ["x" * 50_000]} for n in range(10, 14)]
+    for body in bodies[:2]:
+        histories.parsed_body(json.dumps(body).encode())
+    monkeypatch.setattr(histories, "_raw_fields", None)
+    monkeypatch.setattr(histories, "_decode", lambda b: sizes.append(len(b)) or json.loads(b))
+    assert [histories.parsed_body(json.dumps(b).encode()) for b in bodies[2:]] == bodies[2:]
+    assert max(sizes) < 5000
+
+
 def test_a_wire_that_joins_neighbours_reads_the_same_piece_by_piece():
     items = []
     for number in range(12):

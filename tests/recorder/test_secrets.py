@@ -135,3 +135,14 @@ def test_repetitive_text_does_not_stall_the_rules(unit):
     # A rule that goes over the rest of the text at each repeat would take hours.
     text = unit * (1_000_000 // len(unit)) + f"\npassword={CHOSEN}"
     assert CHOSEN not in Masker().mask(text)
+
+
+def test_a_value_is_masked_from_when_its_variable_gets_a_secrets_name(monkeypatch):
+    value = "plum-Tree-9035-x"
+    with unspool.run() as recording:
+        monkeypatch.setenv("SHOP_PLACE", value)
+        unspool.note("text", text="Hello.")
+        monkeypatch.delenv("SHOP_PLACE")
+        monkeypatch.setenv("SHOP_API_KEY", value)
+        unspool.note("text", text=f"use {value}")
+    assert "use [REDACTED:secret]" in recording.path.read_text()
