@@ -1,6 +1,7 @@
 import concurrent.futures
 import pickle
 import sys
+import traceback
 from types import SimpleNamespace
 
 import pytest
@@ -26,3 +27,12 @@ def test_a_pool_of_interpreters_is_given_the_task_itself(lab, monkeypatch):
     with unspool.run(), Pool(1) as pool:
         pool.submit(abs, -3)
     assert pickle.loads(pool.sent) is abs
+
+
+def test_the_traceback_of_a_pools_task_has_no_frame_of_ours(lab):
+    with unspool.run(), concurrent.futures.ThreadPoolExecutor(1) as pool:
+        future = pool.submit(lambda: 1 / 0)
+        with pytest.raises(ZeroDivisionError) as raised:
+            future.result()
+    names = {frame.name for frame in traceback.extract_tb(raised.tb)[1:]}
+    assert names == {"result", "__get_result", "run", "<lambda>"}

@@ -12,6 +12,7 @@ import inspect
 import json
 import os
 import runpy
+import signal
 import sys
 import tempfile
 import traceback
@@ -68,6 +69,7 @@ def trial(change, block):
     with tempfile.TemporaryDirectory() as folder:
         out, err, effects = (Path(folder, name) for name in ("out", "err", "effects"))
         if not (pid := os.fork()):
+            signal.alarm(120)  # A broken hook can leave an event loop waiting for ever.
             os.environ["EFFECTS_LOG"] = os.environ["UNSPOOL_ALLOW_WRITES"] = str(effects)
             os.dup2(os.open(out, os.O_WRONLY | os.O_CREAT), 1)
             os.dup2(os.open(err, os.O_WRONLY | os.O_CREAT), 2)

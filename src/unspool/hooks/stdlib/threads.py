@@ -13,6 +13,7 @@ from unspool.recorder.branches import OF_TASK, current_task, of_thread, origin_o
 from unspool.recorder.current import Fallback, current, inside
 from unspool.recorder.spans import OpenSpan
 from unspool.recorder.strands import waited_for
+from unspool.values.exceptions import drop_our_frames
 from unspool.values.objects import is_program_file
 
 _STARTED_IN = "_unspool_span"
@@ -50,8 +51,12 @@ def _submit(original: Any) -> Any:
 
         def carried(*args: Any, **kwargs: Any) -> Any:
             setattr(of_thread, OF_TASK, origin)
-            with inside(span):
-                return function(*args, **kwargs)
+            try:
+                with inside(span):
+                    return function(*args, **kwargs)
+            except BaseException as error:
+                drop_our_frames(error)
+                raise
 
         # A worker outlives the task that caused it to start, so it must inherit nothing.
         with inside(None):
@@ -63,9 +68,12 @@ def _submit(original: Any) -> Any:
 
 
 def _outcome(original: Any) -> Any:
-    def outcome(self: Any, timeout: float | None = None) -> Any:
+    def outcome(self: Any, *args: Any, **kwargs: Any) -> Any:
         try:
-            return original(self, timeout)
+            return original(self, *args, **kwargs)
+        except BaseException as error:
+            drop_our_frames(error)
+            raise
         finally:
             if self._state == "FINISHED":
                 waited_for(self)
