@@ -55,14 +55,23 @@ def launcher_alone() -> int:
     return sum(each[-1] for each in found.values()) - found[next(is_program)][-1]
 
 
+def launcher_of_one_turn() -> int:
+    """The launcher adds up a short run, for which it loads the readers and the prices."""
+    with tempfile.TemporaryDirectory() as folder, models(chatting) as env:
+        env |= {"UNSPOOL_DIR": folder, "XDG_CONFIG_HOME": folder}
+        return count([*UNSPOOL, "run"], "streamed_chat.py", 1, env).others
+
+
 def added(what: str, counts: tuple[Count, Count, Count], marked: int, fixed: int) -> Figure:
     bare, ours, theirs = (each.marked / marked / 1e6 for each in counts)
-    ours += max(0, counts[1].others - fixed) / marked / 1e6
+    launcher = max(0, counts[1].others - fixed) / marked / 1e6
+    ours, theirs = ours - bare + launcher, theirs - bare
     return Figure(
         f"instructions added to {what}, in all processes, against OpenInference",
-        (ours - bare) / (theirs - bare),
+        ours / theirs,
         TARGET,
-        detail=f"{ours - bare:.2f} million against {theirs - bare:.2f}, on top of {bare:.1f}",
+        detail=f"{ours:.2f} million ({launcher:.2f} in the launcher) against {theirs:.2f}, "
+        f"on top of {bare:.1f}",
     )
 
 
@@ -70,13 +79,13 @@ def measure() -> list[Figure]:
     if VALGRIND is None:
         print("not measured: it needs valgrind")
         return []
-    fixed = launcher_alone()
+    fixed, short = launcher_alone(), launcher_of_one_turn()
     calls = counts_of("agent_calls.py", CALLS, model_server.decide)
     chat = counts_of("streamed_chat.py", TURNS, chatting)
     bare, ours, theirs = ((each.program + each.others) / 1e9 for each in calls)
     return [
         added("a call", calls, CALLS - 2, fixed),
-        added("a streamed turn with a 20 kB prompt and 20 tools", chat, TURNS, fixed),
+        added("a streamed turn with a 20 kB prompt and 20 tools", chat, TURNS, short),
         *(
             Figure(
                 f"instructions of the whole program of {CALLS} calls {title}, against bare",

@@ -3,8 +3,10 @@
 import argparse
 import compileall
 import json
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
 from importlib import import_module
+from multiprocessing import get_context
 from pathlib import Path
 
 import peers
@@ -42,7 +44,9 @@ def main() -> None:
     pythons, figures = peers.pythons() if options.peers else {}, []
     for name in options.only or BENCHMARKS:
         print(f"\n# {name}", flush=True)
-        found = figures_of(name, pythons)
+        # In a process of its own, since a child's peak memory begins at its parent's.
+        with ProcessPoolExecutor(1, get_context("spawn")) as apart:
+            found = apart.submit(figures_of, name, pythons).result()
         report(found)
         figures += found
         if options.save and found:
