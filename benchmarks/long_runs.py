@@ -42,10 +42,15 @@ def chat() -> list[Figure]:
         for turns in (SHORT, LONG):
             with tempfile.TemporaryDirectory() as folder:
                 env |= {"UNSPOOL_DIR": f"{folder}/store", "XDG_CONFIG_HOME": folder}
-                recorded = cost_of(*UNSPOOL, "run", CHAT, turns, env=env).cpu_s
+                cost_of(*UNSPOOL, "run", CHAT, turns, env=env)
                 cost_of(*UNSPOOL, "run", CHAT, turns, "flaky", env=env)
                 read[turns] = reading(Path(folder), env)
-        bare = cost_of(sys.executable, CHAT, LONG, env=env).cpu_s
+        with tempfile.TemporaryDirectory() as folder:
+            env |= {"UNSPOOL_DIR": folder, "XDG_CONFIG_HOME": folder}
+            bare, recorded = (
+                cost_of(*command, CHAT, LONG, env=env, rounds=3).cpu_s
+                for command in ([sys.executable], [*UNSPOOL, "run"])
+            )
     what = f"CPU added to a chat of {LONG:,} turns, against the bare program's own"
     figures = [
         Figure(what, recorded / bare - 1, 1, detail=f"{recorded:.1f} s in all against {bare:.1f} s")
