@@ -87,7 +87,7 @@ class Request:
         if (body := parsed_body(content)) is not None:
             return body
         try:
-            text = content.decode().removeprefix("\ufeff")
+            text = content.decode("utf-8-sig")
         except UnicodeError:
             return _described(content)
         # urllib gives this type to any body whose program states none.

@@ -66,17 +66,17 @@ class Masker:
         self._kept = frozenset(map(normal_name, kept))
         self._field_pattern: re.Pattern[str] | None = None
         self._tool_field_count = -1
-        self._environment: list[Any] = []
+        self._environment: dict[Any, Any] = {}
         self._from_environment = dict.fromkeys(argument_secrets(), "secret")
         self._learned: dict[str, str] = {}
         _maskers.add(self)
 
     def refresh(self) -> None:
         """Take in variables that were set late, as by `.env`, and tools that were just defined."""
-        # The raw table is a hundred times quicker than `os.environ`. A new name is its last.
-        table = dict(getattr(os.environ, "_data", os.environ))
-        if (environment := [*table.values(), next(reversed(table), None)]) != self._environment:
-            self._environment = environment
+        # Comparing the raw table takes a microsecond; going through `os.environ` takes a hundred.
+        environment = getattr(os.environ, "_data", os.environ)
+        if environment != self._environment:
+            self._environment = dict(environment)
             self._from_environment |= dict.fromkeys(environment_secrets(), "secret")
             self._rules_changed()
         if len(tool_fields) != self._tool_field_count:
