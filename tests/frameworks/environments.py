@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -12,6 +13,7 @@ from functools import cache
 from pathlib import Path
 
 import model_server
+import pytest
 from support import ROOT
 
 HERE = Path(__file__).parent
@@ -105,3 +107,39 @@ def build(folder, listed):
     if folder.name in LISTED:
         uv(*install, *listed.get("options", ()), "--editable", f"{ROOT}[all]")
     return {"before": before, "after": versions(folder)}
+
+
+@contextmanager
+def _building(name):
+    (folder := BUILT / name).parent.mkdir(exist_ok=True)
+    with (BUILT / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield folder
+
+
+@cache
+def node_modules(name, packages):
+    with _building(name) as folder:
+        stamp = folder / "wanted.txt"
+        if not stamp.exists() or stamp.read_text() != " ".join(packages):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            install = ["npm", "install", "--no-audit", "--no-fund", "--prefix", folder, *packages]
+            subprocess.run(install, check=True, capture_output=True)
+            stamp.write_text(" ".join(packages))
+    return folder / "node_modules"
+
+
+@cache
+def node_folder(major):
+    """That of this machine's Node if it is of this release, or else of conda-forge's."""
+    own = shutil.which("node")
+    if own and subprocess.check_output([own, "--version"], text=True).startswith(f"v{major}."):
+        return Path(own).parent
+    if not shutil.which("micromamba"):
+        pytest.skip(f"needs Node {major}, or micromamba to fetch it")
+    with _building(f"node-{major}") as folder:
+        if not (folder / "bin" / "node").exists():
+            create = ["micromamba", "create", "-yq", "-p", folder, "-c", "conda-forge"]
+            subprocess.run([*create, f"nodejs={major}"], check=True, capture_output=True)
+    return folder / "bin"

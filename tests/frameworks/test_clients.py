@@ -1,36 +1,23 @@
 """Real clients and coding agents: recorded with the server's tokens, replayed with it stopped."""
 
-import os
 import shutil
-import subprocess
 from contextlib import contextmanager
-from functools import cache
 
 import model_server
 import pytest
-from environments import BUILT, HERE, environment
+from environments import HERE, environment, node_modules
 from scripted.script import decide
 from support import outline
 
 import unspool
 
 PROGRAMS = HERE / "programs"
-VERCEL = ("ai@6.0.347", "@ai-sdk/openai@3.0.141", "@ai-sdk/anthropic@3.0.146", "zod@4.6.7")
 CODEX = ("@openai/codex@0.177.3",)
 QUIET = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_TELEMETRY": "1"}
 QUIET_CODEX = "check_for_update_on_startup=false\nanalytics.enabled=false\nfeatures.plugins=false\n"
 
 pytestmark = pytest.mark.xdist_group("clients")
 needs_node = pytest.mark.skipif(not shutil.which("npm"), reason="Node is not installed")
-
-
-@cache
-def node_modules(name, packages):
-    folder = BUILT / name
-    folder.mkdir(parents=True, exist_ok=True)
-    install = ["npm", "install", "--no-audit", "--no-fund", "--prefix", folder, *packages]
-    subprocess.run(install, check=True, capture_output=True)
-    return folder / "node_modules"
 
 
 def script(talk):
@@ -92,23 +79,6 @@ def test_a_python_client(name, tmp_path):
     assert "nothing live" in trial.receipt()
 
 
-@needs_node
-def test_a_node_program_on_the_vercel_ai_sdk(tmp_path):
-    os.symlink(node_modules("vercel", VERCEL), tmp_path / "node_modules")
-    shutil.copy(PROGRAMS / "vercel_agent.mjs", tmp_path)
-    trial = Trial("ollama", tmp_path)
-    tree = trial.record(
-        *("unspool", "run", "--", "node", "vercel_agent.mjs"),
-        before=lambda url: {"ANTHROPIC_BASE_URL": f"{url}/v1"},
-    )
-    assert tree == [
-        *("custom side calls", "agent main", "  step turn 1", "    tool ask_scout"),
-        *("      agent ask_scout", "        step turn 1", *["          tool weather"] * 2),
-        *("        step turn 2", "  step turn 2"),
-    ]
-    assert "ran again: tool weather, outside Python (2×)" in trial.receipt()
-
-
 WITH_A_SUB_AGENT = [
     *("agent main", "  step turn 1", "    tool Agent", "      agent scout", "        step turn 1"),
     *("          tool weather", "        step turn 2", "  step turn 2"),
@@ -142,12 +112,19 @@ def test_after_init_a_session_of_the_claude_agent_sdk_is_one_run(tmp_path):
     assert tree == ["workflow claude", *(f"  {line}" for line in WITH_A_SUB_AGENT)]
 
 
-def test_claude_code(tmp_path):
+# As the Claude Agent SDK for TypeScript starts it.
+FROM_NODE = "child_process.spawn(process.argv[1], process.argv.slice(2), { stdio: 'inherit' })"
+
+
+@pytest.mark.parametrize("start", [[], pytest.param(["node", "-e", FROM_NODE], marks=needs_node)])
+def test_claude_code(tmp_path, start):
     trial = Trial("claude-agent-sdk", tmp_path)
     (claude,) = trial.environment.folder.glob(
         "lib/*/site-packages/claude_agent_sdk/_bundled/claude"
     )
-    tree = trial.record("unspool", "run", "--", claude, "-p", "Go.", "--allowedTools", "Bash")
+    tree = trial.record(
+        "unspool", "run", "--", *start, claude, "-p", "Go.", "--allowedTools", "Bash"
+    )
     assert tree == ["agent main", "  step turn 1", "    tool Bash", "  step turn 2"]
     assert "ran again: tool Bash, outside Python" in trial.receipt()
 

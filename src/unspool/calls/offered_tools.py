@@ -71,7 +71,9 @@ def can_stop(model: OpenSpan, name: str, request: Request, wire: Wire) -> bool:
     """Whether a call of this tool would reach a hook, or is no call of a tool at all."""
     assert Active.player is not None
     taped = Active.player.tool_names
-    if request.at_gateway:
+    if (hooks := request.attrs.get(Attr.TOOL_HOOKS)) is not None:  # Of a Node program.
+        is_hooked = model.attrs.get(Attr.FRAMEWORK) in hooks or (bool(hooks) and name in taped)
+    elif request.at_gateway:
         is_hooked = name.rpartition("__")[2] in taped  # As `mcp__SERVER__NAME`.
     else:
         has_dispatcher = bool(taped - Offered.names)

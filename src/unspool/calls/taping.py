@@ -15,7 +15,7 @@ from unspool.recorder.strands import branch_and_strand
 from unspool.values.changed_paths import changed_paths
 from unspool.values.changes import Watched
 from unspool.values.encode import Detail, Encoded
-from unspool.values.exceptions import describe, is_hidden, status_of
+from unspool.values.exceptions import ForeignError, describe, is_hidden, status_of
 
 # Each is called as a tool begins, and gives what to call as it ends. That may give attributes.
 around_tools: list[Callable[[OpenSpan], Callable[[], dict[str, Any] | None]]] = []
@@ -172,6 +172,6 @@ class Taping(Visit):
 
 
 def whole_error(span: OpenSpan, error: BaseException) -> dict[str, Any]:
-    if is_hidden(error):
+    if is_hidden(error) or isinstance(error, ForeignError):
         return describe(error)
     return describe(error) | {"exception": Encoded(error, span.run.composer.masker, Detail.SERVED)}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,7 +13,7 @@ from unspool.model.errors import UnspoolError
 from unspool.model.keys import Info
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
 
     from unspool.model.flaws import Flaw
     from unspool.recorder.runs import OpenRun
@@ -50,7 +50,7 @@ class _ProgramLast(click.Command):
 @click.option(
     "--gateway/--no-gateway",
     default=None,
-    help="Record the model calls of other languages; on by itself for node, claude and the like.",
+    help="Record any language's model calls, by setting OPENAI_BASE_URL and the like.",
 )
 @dir_option
 def command(
@@ -115,20 +115,30 @@ def command(
     program.exit_like(code)
 
 
+@contextmanager
 def _with_gateway(
     wanted: bool | None, argv: list[str], env: dict[str, str], cwd: str, run: OpenRun | None
-) -> AbstractContextManager[tuple[list[str], dict[str, str]]]:
+) -> Iterator[tuple[list[str], dict[str, str]]]:
     from unspool.calls.http.gateway_link import OFF
-    from unspool.gateway.choice import needs_gateway
+    from unspool.gateway.choice import choice_for
     from unspool.settings import GATEWAY_VARIABLE
 
-    if wanted is False:
-        return nullcontext((argv, env | {GATEWAY_VARIABLE: OFF}))
-    if not (wanted or needs_gateway(argv)) or (run is not None and not run.stored):
-        return nullcontext((argv, env))
+    choice = None if wanted is False else choice_for(argv, env, forced=bool(wanted))
+    if choice is None or (run is not None and not run.stored):
+        yield argv, env | ({GATEWAY_VARIABLE: OFF} if wanted is False else {})
+        return
     from unspool.gateway.beside import gateway_for
+    from unspool.launch.files.repository import project_of
+    from unspool.launch.temporary import temporary_folder
 
-    return gateway_for(argv, env, cwd, run, announce=lambda words: say(f"unspool: {words}"))
+    def announce(words: str) -> None:
+        say(f"unspool: {words}")
+
+    with (
+        temporary_folder(project_of(cwd)) as folder,
+        gateway_for(choice, argv, env, cwd, run, folder=folder, announce=announce) as pointed,
+    ):
+        yield pointed
 
 
 def _settings(
@@ -189,7 +199,7 @@ def _summarise(run: OpenRun, ending: dict[str, Any], dir_: str | None) -> None:
         return say(f"unspool: warning: run {run.id} cannot be read back ({error})")
     say(f"unspool: run {run.id} {words}")
     for flaw in flaws:
-        if flaw.kind == "unseen_calls":
+        if flaw.kind in ("unseen_calls", "unhooked"):
             say(f"unspool: warning: {flaw.message}")
     id, where = run.id[:SHORT_ID], f" --dir {shlex.quote(dir_)}" if dir_ else ""
     others = f"unspool explain {id}{where} · " * has_trouble

@@ -28,7 +28,7 @@ from unspool.launch.launched import replay_command
 from unspool.launch.receipt import tolerance_in_words
 from unspool.launch.replay import Replay
 from unspool.model.errors import UnspoolError
-from unspool.model.keys import Attr, Info
+from unspool.model.keys import Attr, had_hooks
 from unspool.model.runs import Run
 from unspool.model.text import one_line
 from unspool.model.wording import call_preview
@@ -232,7 +232,7 @@ def _stop_of(
     if failed and (run.exit_code or failed[-1] is calls[-1]):
         error = one_line(str(failed[-1].error), 200)
         return Finding("error", f"the live call to {one_line(failed[-1].name)} failed: {error}")
-    if Info.PYTHON not in run.info and not run.spans:
+    if not had_hooks(run.info) and not run.spans:
         return Finding("error", f"nothing was recorded of its command: {last_words or 'no Python'}")
     return None
 

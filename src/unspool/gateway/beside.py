@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import os
+import select
 import socket
 import subprocess
 import sys
-import tempfile
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
+from unspool.calls.http.gateway_link import AUTO, Link, Pointed
+from unspool.gateway import node_options
+from unspool.gateway.choice import Choice, claudes_variables
 from unspool.gateway.codex import Codex
 from unspool.gateway.routes import VARIABLES, open_entrance, past_the_proxy, upstreams_in
 from unspool.hooks.stdlib.processes import BOOT_FOLDER
@@ -26,56 +32,138 @@ _STOP_S = 30
 
 @contextmanager
 def gateway_for(
+    choice: Choice,
     argv: Sequence[str],
     env: Mapping[str, str],
     cwd: str,
     run: OpenRun | None,
     *,
+    folder: str,
     announce: Callable[[str], object],
     let_reach: Callable[[socket.socket], object] | None = None,
-    folder: str | None = None,
+    enter: Callable[[], object] | None = None,
+    classes: Sequence[str] = (),
 ) -> Iterator[tuple[list[str], dict[str, str]]]:
     """Gives the command and the environment with which to start the program.
 
-    `folder` is one that the program can write to.
+    `folder` is a private one that the program can write to. In a replay, the gateway calls `enter`
+    to get the program's files, and `classes` are those of which it may serve instances.
     """
-    codex, upstreams = Codex(argv, env), upstreams_in(env)
-    # A variable that is set would hide the file's, and the key would then go to another host.
-    unset = {name for name in VARIABLES if not env.get(name)}
-    for name in sorted(unset & defined_in(dotenv_files(Path(cwd)))):
-        upstreams.pop(name, None)
-        announce(f"warning: {name} is in a .env file; export it, or its calls pass the gateway by")
-    with tempfile.TemporaryDirectory(prefix="unspool-gateway-", dir=folder) as claims:
-        listener, link, urls = open_entrance(upstreams | codex.upstreams, env, claims)
+    if choice.lacks:
+        announce(choice.lacks)
+    codex = Codex(argv, env)
+    upstreams = _upstreams_for(choice, env, cwd, announce) | codex.upstreams
+    os.mkdir(claims := os.path.join(folder, "claims"))
+    listener, link, urls = open_entrance(upstreams, env, claims)
+    pointed = {name: url for name, url in urls.items() if name in VARIABLES} | past_the_proxy(env)
+    added = pointed if choice.variables or codex.upstreams else {}
+    with ExitStack() as stack:
+        listeners = [stack.enter_context(listener)]
+        if choice.preloads:
+            path = os.path.join(folder, "node")
+            listeners.append(socket.create_server(path, family=socket.AF_UNIX, backlog=1024))
+            stack.enter_context(listeners[-1])
+            changes = {name: Pointed(env.get(name), now) for name, now in pointed.items()}
+            link = node_options.for_preload(link, path, env, changes, classes)
+            added = added | node_options.variables(argv, env, cwd)
+        link = msgspec.structs.replace(link, points_all=choice.is_forced)
+        for each in listeners if let_reach else ():
+            let_reach(each)  # type: ignore[misc]
+        if run is not None and choice.is_needed:
+            run.add_info(noted(link))
         env = {**env, GATEWAY_VARIABLE: msgspec.json.encode(link).decode()}
-        with listener:
-            if let_reach:
-                let_reach(listener)
-            if run is not None:
-                run.add_info({Info.GATEWAY: True, Info.LISTENING: [str(listener.getsockname()[1])]})
-            server = _start(listener, env)
-        pointed = {name: url for name, url in urls.items() if name in VARIABLES}
+        with _running(listeners, env, enter, at_once=choice.is_needed or bool(let_reach)) as ends:
+            yield codex.command(urls), env | added
+        if not all(ends) and run is not None:
+            run.add_info({Info.GATEWAY_FAILED: True})
+
+
+def noted(link: Link) -> dict[str, Any]:
+    """What a run's header says of its gateway."""
+    return {Info.GATEWAY: link.points_all or AUTO, Info.LISTENING: [link.host.rpartition(":")[2]]}
+
+
+def _upstreams_for(
+    choice: Choice, env: Mapping[str, str], cwd: str, announce: Callable[[str], object]
+) -> dict[str, str]:
+    # A Node program may start Claude Code, and the preload then points that one alone.
+    names = choice.variables | (claudes_variables(env) if choice.preloads else frozenset())
+    # A variable that is set would hide the file's, and the key would then go to another host.
+    unset = {name for name in choice.variables if not env.get(name)}
+    hidden = unset & defined_in(dotenv_files(Path(cwd))) if unset else set()
+    for name in sorted(hidden):
+        announce(f"warning: {name} is in a .env file; export it, or its calls pass the gateway by")
+    return {name: url for name, url in upstreams_in(env).items() if name in names - hidden}
+
+
+@contextmanager
+def _running(
+    listeners: list[socket.socket],
+    env: dict[str, str],
+    enter: Callable[[], object] | None,
+    *,
+    at_once: bool,
+) -> Iterator[list[bool]]:
+    """Afterwards the list says whether it ended well, if it was started."""
+    servers: list[subprocess.Popen[bytes]] = []
+    start = partial(_start, listeners, env, enter, servers)
+    ends: list[bool] = []
+    try:
+        with ExitStack() as stack:
+            start() if at_once else stack.enter_context(_when_called(listeners, start))
+            yield ends
+    finally:
+        ends += map(_stop, servers)
+
+
+@contextmanager
+def _when_called(listeners: list[socket.socket], start: Callable[[], None]) -> Iterator[None]:
+    """Most commands start no Node, and should not pay for a second Python."""
+    ours, theirs = socket.socketpair()
+
+    def wait() -> None:
+        if set(select.select([*listeners, theirs], [], [])[0]) - {theirs}:
+            start()
+
+    thread = threading.Thread(target=wait, daemon=True)
+    with theirs:
+        thread.start()
         try:
-            yield codex.command(urls), env | pointed | past_the_proxy(env)
+            yield
         finally:
-            _stop(server)
+            ours.close()
+            thread.join()
 
 
-def _start(listener: socket.socket, env: dict[str, str]) -> subprocess.Popen[bytes]:
+def _start(
+    listeners: list[socket.socket],
+    env: dict[str, str],
+    enter: Callable[[], object] | None,
+    servers: list[subprocess.Popen[bytes]],
+) -> None:
     paths = [path for path in env.get("PYTHONPATH", "").split(os.pathsep) if path != BOOT_FOLDER]
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "unspool.child.gateway", str(listener.fileno())],
+    descriptors = [listener.fileno() for listener in listeners]
+    server = subprocess.Popen(
+        [sys.executable, "-P", "-m", "unspool.child.gateway", *map(str, descriptors)],
         env=env | {"PYTHONPATH": os.pathsep.join(paths)},
         stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        pass_fds=[listener.fileno()],
+        stdout=subprocess.PIPE,
+        pass_fds=descriptors,
+        preexec_fn=enter,  # noqa: PLW1509 - it makes system calls, and takes no lock
         start_new_session=True,  # Ctrl-C is the program's, which may go on after it.
     )
+    servers.append(server)
+    for listener in listeners:  # If it dies, nobody must wait for it.
+        listener.close()
 
 
-def _stop(server: subprocess.Popen[bytes]) -> None:
-    try:
-        server.communicate(timeout=_STOP_S)
-    except subprocess.TimeoutExpired:
+def _stop(server: subprocess.Popen[bytes]) -> bool:
+    """It says when all is written, and may then stay for a process in the background."""
+    assert server.stdin is not None and server.stdout is not None
+    server.stdin.close()
+    with server.stdout as said:
+        is_done = bool(select.select([said], [], [], _STOP_S)[0] and said.read(1))
+    if not is_done:
         server.kill()
-        server.wait()
+    threading.Thread(target=server.wait, daemon=True).start()
+    return is_done

@@ -45,12 +45,12 @@ class Relay:
         self._pieces: list[bytes] = []
         self._unread = client.body()
 
-    async def run(self) -> None:
+    async def run(self, records: bool) -> None:
         if self._is_websocket and self._asked.get("originator", "").startswith("codex"):
             await self._read_body()
             return refuse(self._client, 426, "the gateway takes this call over HTTP")
         try:
-            await self._exchange(await self._read_body())
+            await self._exchange(await self._read_body(), records)
         except ReplayMismatchError as error:
             refuse(self._client, 400, f"the replay cannot answer this call: {error}")
         except Exception as error:
@@ -74,8 +74,9 @@ class Relay:
         url = self._origin + self._target
         return Request(self._head.method.decode(), url, self._headers, self._pieces[0])
 
-    async def _exchange(self, request: Request) -> None:
-        if self._is_claimed(request) or (_is_incidental(request) and not Active.player):
+    async def _exchange(self, request: Request, records: bool) -> None:
+        is_left_out = not records or (_is_incidental(request) and not Active.player)
+        if self._is_claimed(request) or is_left_out:
             with network.accounted_for():
                 return await self._pass_back(*await self._send(), None)
         sent = None
@@ -194,14 +195,20 @@ def _forwarded(head: h11.Request, asked: dict[str, str]) -> Headers:
     return [*headers, (b"Accept-Encoding", coding)]
 
 
-def refuse(client: Peer, status: int, message: str) -> None:
-    """In a form that every vendor's clients read. Past the head, all that is left is to hang up."""
-    if client.http.our_state not in (h11.IDLE, h11.SEND_RESPONSE):
-        return client.writer.close()
+def refusal_of(status: int, message: str) -> tuple[dict[str, str], bytes]:
+    """Its headers and its body, in a form that every vendor's clients read."""
     kind = "invalid_request_error" if status < 500 else "api_error"
     error = {"type": kind, "code": status, "message": f"unspool: {message}"}
+    advice = {"x-should-retry": "false"} if status < 500 else {}
     body = msgspec.json.encode({"type": "error", "error": error})
-    headers = [("content-type", "application/json"), ("content-length", str(len(body)))]
-    headers += [("x-should-retry", "false")] * (status < 500)
-    head = h11.Response(status_code=status, headers=headers)
+    return {"content-type": "application/json", **advice}, body
+
+
+def refuse(client: Peer, status: int, message: str) -> None:
+    """Past the head, all that is left is to hang up."""
+    if client.http.our_state not in (h11.IDLE, h11.SEND_RESPONSE):
+        return client.writer.close()
+    headers, body = refusal_of(status, message)
+    headers["content-length"] = str(len(body))
+    head = h11.Response(status_code=status, headers=list(headers.items()))
     client.send(head, *([] if client.asked_for_head else [h11.Data(body)]), h11.EndOfMessage())

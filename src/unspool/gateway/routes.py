@@ -34,6 +34,10 @@ class Entrance(NamedTuple):
 
 def upstreams_in(env: Mapping[str, str]) -> dict[str, str]:
     found = {name: env.get(name, "").strip() or usual for name, usual in VARIABLES.items()}
+    if (host := found["OLLAMA_HOST"]) and "://" not in host:  # As Ollama's clients read it.
+        name, slash, path = host.partition("/")
+        has_port = name.rpartition(":")[2].isdecimal()
+        found["OLLAMA_HOST"] = f"http://{name}{'' if has_port else ':11434'}{slash}{path}"
     return {name: url for name, url in found.items() if url}
 
 

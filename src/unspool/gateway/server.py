@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import socket
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from hmac import compare_digest
 
 import h11
@@ -16,6 +16,8 @@ from unspool.gateway.relay import Relay, refuse
 from unspool.gateway.upstreams import Upstreams
 from unspool.recorder.current import inside
 from unspool.recorder.spans import OpenSpan
+
+_IN_USE_S = 2
 
 
 class _ClientReader(asyncio.StreamReader):
@@ -51,24 +53,43 @@ class Gateway:
         self._upstreams = Upstreams(env)
         self._loop = asyncio.SelectorEventLoop()
         self._stopped = asyncio.Event()
+        self._records = True
 
-    def serve(self) -> None:
+    def serve(
+        self,
+        *,
+        beside: AbstractAsyncContextManager[None] | None = None,
+        is_used: Callable[[], bool] = lambda: False,
+        on_recorded: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`beside` lasts until `stop`. After that, calls are only passed on, while it `is_used`."""
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self._serve())
+            server = runner.run(self._record(beside or nullcontext()))
+            if is_used():
+                on_recorded()
+                runner.run(self._pass_on(is_used))
+            server.close()
+            self._upstreams.close()
+        on_recorded()
 
     def stop(self) -> None:
         """From any thread. Calls that are under way end as cancelled."""
         with suppress(RuntimeError):
             self._loop.call_soon_threadsafe(self._stopped.set)
 
-    async def _serve(self) -> None:
+    async def _record(self, beside: AbstractAsyncContextManager[None]) -> asyncio.Server:
         def protocol() -> asyncio.Protocol:
             return asyncio.StreamReaderProtocol(_ClientReader(), self._connection)
 
         server = await self._loop.create_server(protocol, sock=self._listener, backlog=1024)
-        await self._stopped.wait()
-        server.close()
-        self._upstreams.close()
+        async with beside:
+            await self._stopped.wait()
+        return server
+
+    async def _pass_on(self, is_used: Callable[[], bool]) -> None:
+        self._records = False
+        while await asyncio.to_thread(is_used):
+            await asyncio.sleep(_IN_USE_S)
 
     async def _connection(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         assert isinstance(reader, _ClientReader)
@@ -94,4 +115,4 @@ class Gateway:
             return refuse(client, 404, "there is nothing at this address")
         route, place, rest = found
         with inside(self._parent_at(place)):
-            await Relay(client, head, route, rest, link, self._upstreams).run()
+            await Relay(client, head, route, rest, link, self._upstreams).run(self._records)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from unspool.model.keys import Attr
 from unspool.recorder.spans import OpenSpan
 from unspool.recorder.start import start
@@ -26,7 +28,9 @@ class Turns:
             self._turn = start("step", f"turn {self._count}", attrs=attrs, parent=self._agent)
         return self._turn or self._agent
 
-    def end(self, error: BaseException | None = None, status: str | None = None) -> None:
+    def end(
+        self, error: BaseException | dict[str, Any] | None = None, status: str | None = None
+    ) -> None:
         turn, self._turn = self._turn, None
         if turn is not None:
             turn.end(error=error, status=status)

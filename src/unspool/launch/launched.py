@@ -14,8 +14,10 @@ from typing import Any
 
 from unspool.analysis.load import Follower
 from unspool.gateway.beside import gateway_for
+from unspool.gateway.choice import Choice, choice_for
 from unspool.launch import preflight, program, record
 from unspool.launch.checkout import script_of
+from unspool.launch.environment import texts
 from unspool.launch.files.watcher import Watcher
 from unspool.launch.receipt import Receipt
 from unspool.launch.replay import Replay
@@ -26,7 +28,7 @@ from unspool.launch.seal.seal import Seal
 from unspool.launch.untaped_tools import has_gateway_calls, tools_outside
 from unspool.model.errors import UnspoolError
 from unspool.model.files import is_within
-from unspool.model.keys import Info
+from unspool.model.keys import Info, had_preload
 from unspool.model.text import one_line
 from unspool.playback.ledger import (
     AnswerSet,
@@ -70,10 +72,14 @@ def replay_command(
                 run, replay.source.info.get(Info.HASH_SEED)
             )
             command, env = argv, record.environment_for(run, os.environ | variables)
-            if replay.source.info.get(Info.GATEWAY):
-                reach, claims = replay.let_reach, replay.plan.folder
+            if choice := _gateway_as_recorded(replay.source.info, argv, env):
                 gateway = gateway_for(
-                    argv, env, cwd, run, announce=announce, let_reach=reach, folder=claims
+                    *(choice, argv, env, cwd, run),
+                    folder=replay.plan.folder,
+                    announce=announce,
+                    let_reach=replay.let_reach,
+                    enter=world.enter,
+                    classes=texts(replay.source.info.get(Info.CLASSES)),
                 )
                 command, env = stack.enter_context(gateway)
             command, env, folder = world.for_program(command, env)
@@ -103,6 +109,17 @@ def replay_command(
     if refusals := replay.ledger.of(Refused):
         raise UnspoolError(refusals[0].message, hint=refusals[0].hint)
     return receipt
+
+
+def _gateway_as_recorded(
+    info: dict[str, Any], argv: list[str], env: Mapping[str, str]
+) -> Choice | None:
+    if not (mode := info.get(Info.GATEWAY)):
+        return None
+    # The command may be another than the recorded one, and still start Node.
+    choice = choice_for(argv, env, forced=mode is True) or Choice()
+    # Spans that the recording lacks would put each call in another place.
+    return choice._replace(preloads=False) if mode is True and not had_preload(info) else choice
 
 
 def _sealed(replay: Replay, stack: ExitStack) -> Seal | None:

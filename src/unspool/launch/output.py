@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from unspool.model.keys import Info
+from unspool.model.keys import Info, had_hooks
 from unspool.model.text import as_text, one_line
 from unspool.playback.differences import diff_lines
 from unspool.playback.matching import Matcher
@@ -40,7 +40,7 @@ def compare(
     """`unseen` names the other programs that could print, too."""
     recorded = tape.records
     kept = [records.info.get(Info.OUTPUT) for records in (recorded, now)]
-    if not all(kept) or Info.PYTHON not in recorded.info:
+    if not all(kept) or not had_hooks(recorded.info):
         return Comparison("unchecked", "it was not recorded")
     if "unseen" in kept:
         return Comparison("unchecked", _GAPS["unseen"])
@@ -73,7 +73,8 @@ def compare(
     if "cut" in kept:
         return Comparison("unchecked", _GAPS["cut"], tolerated)
     if unseen:
-        words = f"Python's is the same, but {', '.join(unseen)} may print"
+        language = "Python" if Info.PYTHON in recorded.info else "Node"
+        words = f"{language}'s is the same, but {', '.join(unseen)} may print"
         return Comparison("unchecked", words, tolerated)
     return Comparison("same", "", tolerated)
 

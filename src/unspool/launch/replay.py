@@ -160,8 +160,10 @@ class Replay:
             self.plan.own_memory = True
 
     def let_reach(self, server: socket.socket) -> None:
-        """Open both guards to a loopback server of the launcher's own. Call it after `open`."""
-        self.ledger.add(Listening(os.fstat(server.fileno()).st_ino, str(server.getsockname()[1])))
+        """Open both guards to a local server of the launcher's own. Call it after `open`."""
+        name = server.getsockname()
+        key = name if isinstance(name, str) else str(name[1])
+        self.ledger.add(Listening(os.fstat(server.fileno()).st_ino, key))
 
     def variables(self, folders: Iterable[str]) -> dict[str, str]:
         """What to add to the environment of a program that may have a .env file in these."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from unspool.launch.environment import texts
 from unspool.model.keys import Attr
 from unspool.model.runs import Run, Span
 from unspool.playback.tape import Tape
@@ -33,16 +34,30 @@ def _is_untaped(run: Run, tape: Tape, tool: Span) -> bool:
 
 def tools_outside(run: Run) -> Iterator[str]:
     """Those of a program behind the gateway: a name for each call that a model asked for."""
+    recorded = {span.name for span in run.spans if _is_safe(span)}
     for span in run.spans:
         if span.call and span.attrs.get(Attr.GATEWAY) and span.call.reply.tool_calls:
             if any(above.attrs.get(Attr.TAPED) for above in run.ancestors(span)):
                 continue  # The tool that started the program is served whole, or said to be live.
             beside = run.by_id[span.parent].children if span.parent else []
+            if Attr.FRAMEWORK in span.attrs:
+                yield from _past_the_library(span, beside or run.roots, recorded)
+                continue
             safe = Counter(each.attrs.get(Attr.CALL_ID) for each in beside if _is_safe(each))
             for call in span.call.reply.tool_calls:
                 safe[call.id] -= 1
                 if safe[call.id] < 0:
                     yield call.name or "tool"
+
+
+def _past_the_library(model: Span, beside: list[Span], recorded: set[str]) -> Iterator[str]:
+    """A Node library may turn a call down or set it aside, so not all with no span have run."""
+    assert model.call is not None
+    answered = {each.name for each in beside if each.kind == "tool" and each.inferred}
+    runs_all = model.attrs[Attr.FRAMEWORK] in texts(model.attrs.get(Attr.TOOL_HOOKS))
+    for name in (call.name or "tool" for call in model.call.reply.tool_calls):
+        if name in answered or not (runs_all or name in recorded):
+            yield name
 
 
 def _is_safe(span: Span) -> bool:

@@ -7,6 +7,11 @@ from typing import Literal, NamedTuple
 
 class Flaw(NamedTuple):
     kind: Literal[
-        "damaged_line", "missing_parent", "reversed_times", "circular_parents", "unseen_calls"
+        "damaged_line",
+        "missing_parent",
+        "reversed_times",
+        "circular_parents",
+        "unseen_calls",
+        "unhooked",
     ]
     message: str

@@ -5,7 +5,7 @@ A key holds content, which `--no-content` drops, unless it is declared as `_stru
 
 from __future__ import annotations
 
-from typing import ClassVar, Final
+from typing import Any, ClassVar, Final
 
 
 def _structure(name: str, kept: set[str]) -> str:
@@ -57,6 +57,8 @@ class Attr:
     SELF: Final = "self"
     SAME_AS: Final = "same_as"
     RANDOM: Final = "random"
+    ITEMS: Final = "items"
+    TYPES: Final = "types"
 
     # Model calls.
     MODEL: Final = _structure("model", WITHOUT_CONTENT)
@@ -70,6 +72,7 @@ class Attr:
     SERVICE_TIER: Final = _structure("service_tier", WITHOUT_CONTENT)
     CACHE_HIT: Final = _structure("cache_hit", WITHOUT_CONTENT)
     GATEWAY: Final = _structure("gateway", WITHOUT_CONTENT)
+    TOOL_HOOKS: Final = _structure("tool_hooks", WITHOUT_CONTENT)
     FOR_STORAGE: Final = "for_storage"
 
     # Requests that are no model calls.
@@ -149,6 +152,9 @@ class Info:
     UNSEEN_HOSTS: Final = _structure("unseen_hosts", WITHOUT_CONTENT)
     PROGRAMS: Final = _structure("programs", WITHOUT_CONTENT)
     GATEWAY: Final = _structure("gateway", WITHOUT_CONTENT)
+    GATEWAY_FAILED: Final = _structure("gateway_failed", WITHOUT_CONTENT)
+    UNHOOKED: Final = _structure("unhooked", WITHOUT_CONTENT)
+    CLASSES: Final = "classes"
     EXPIRIES: Final = "expiries"
     READ_ONLY_HINTS: Final = "read_only_hints"
     TEST_BODY_ENDED: Final = "test_body_ended"
@@ -160,3 +166,12 @@ class Info:
     OWN_MEMORY: Final = "own_memory"
     EVAL: Final = "eval"
     SCORES: Final = "scores"
+
+
+def had_hooks(info: dict[str, Any]) -> bool:
+    """Whether unspool was inside a Python or a Node of the run with this header."""
+    return Info.PYTHON in info or had_preload(info)
+
+
+def had_preload(info: dict[str, Any]) -> bool:
+    return isinstance(versions := info.get(Info.VERSIONS), dict) and "node" in versions

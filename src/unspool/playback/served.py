@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from unspool.model.keys import Attr
 from unspool.model.mismatch import Mismatch
 from unspool.playback import waiting
 from unspool.playback.ledger import Proven
@@ -42,6 +43,13 @@ class Served(Witness):
 
     def stop(self, why: Mismatch) -> BaseException:
         return self._state.mismatch(why)
+
+    def recorded(self, attribute: str) -> Any:
+        """Of the recorded span. The items of a generator go with the answer that they were."""
+        record = self._entry.record
+        if record is None or (attribute == Attr.ITEMS and self._replacement is not None):
+            return None
+        return self._restorer.restore(self._state.matcher.gave(record.attrs.get(attribute)))
 
     def _value(self, raw: msgspec.Raw) -> Any:
         return self._state.matcher.gave(self._state.tape.value(raw))

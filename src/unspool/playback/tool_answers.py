@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, Generator
+from collections.abc import AsyncGenerator, Generator, Sequence
 from typing import Any
 
 from unspool.calls.random_state import put_random_back
@@ -26,6 +26,7 @@ class Answer(Served):
     """`function` is the tool's own, where that is known."""
 
     function: Any = None
+    context_paths: Sequence[list[str]] = ()  # The parts of the run context that it has put back.
     _final: dict[str, Any] | None = None  # What a generator did after its last item.
 
     @property
@@ -156,6 +157,7 @@ class Answer(Served):
             now = Encoder(NO_MASKS, Detail.SERVED).encode(context)
             wanted = with_changes(now, self._attrs[Attr.CONTEXT], paths, self._state.matcher.gave)
             self._updater().put(context, wanted)
+            self.context_paths = paths
 
     def _applies_its_context(self) -> bool:
         """In a fork, a tool that left the context alone must not undo what live tools did to it."""

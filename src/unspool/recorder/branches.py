@@ -79,6 +79,11 @@ def current_task() -> Any:
     return asyncio.current_task(loop) if loop else None
 
 
+def on_a_branch_of_its_own(run: OpenRun, path: str) -> None:
+    """For the next call of this thread, where nothing is known of what had to come before it."""
+    of_thread._unspool_branch = Branch(run.id, f"{crc32(path.encode(errors='replace')):08x}")
+
+
 def branch_name(run: OpenRun) -> str:
     return running(run, current_task()).name
 

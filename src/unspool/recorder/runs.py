@@ -42,6 +42,10 @@ def new_id() -> str:
         return new_id()
 
 
+class Clock:
+    behind = 0.0  # How long ago the event happened that is being recorded for another process.
+
+
 class OpenRun:
     """Its file stays open until `release` has been called once more than `hold`."""
 
@@ -98,7 +102,7 @@ class OpenRun:
         return f"<unspool run {self.id}>"
 
     def now(self) -> float:
-        return int((self.clock_offset + monotonic()) * 1e6) / 1e6
+        return int((self.clock_offset + monotonic() - Clock.behind) * 1e6) / 1e6
 
     def emit(self, line: dict[str, Any], private: bool = False, describe: bool = False) -> None:
         """Mask, write and announce one line. This raises only the program's own interrupt."""

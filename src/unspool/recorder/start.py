@@ -23,6 +23,7 @@ def start(
     parent: OpenSpan | None = None,
     opens_run: bool = False,
     private: bool = False,
+    id: str = "",
 ) -> OpenSpan | None:
     """Start a span, without making it current. None means that nothing is being recorded.
 
@@ -44,7 +45,7 @@ def start(
         else:
             return None
         private = private or (parent is not None and parent.private)
-        span = OpenSpan(run, new_id(), kind, name, parent, private)
+        span = OpenSpan(run, id or new_id(), kind, name, parent, private)
         span.owns_run = parent is None
         run.hold()
         line = {"type": "start", "time": run.now(), "span": span.id, "kind": kind, "name": name}

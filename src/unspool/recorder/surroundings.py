@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import time
+from collections.abc import Iterable
 
 from unspool.model.keys import Info
 from unspool.recorder.runs import OpenRun
@@ -45,8 +46,8 @@ def note_native_clients(run: OpenRun) -> None:
         run.add_once(Info.NATIVE_CLIENTS, name)
 
 
-def note_late_keys(run: OpenRun) -> None:
+def note_late_keys(run: OpenRun, variables: Iterable[str] = os.environ) -> None:
     """Those that the program has loaded since its start, as from a .env file."""
     if run.watcher and Info.LATE_KEY_NAMES not in run.noted:
-        names = run.noted[Info.LATE_KEY_NAMES] = sorted(filter(is_key, os.environ))
+        names = run.noted[Info.LATE_KEY_NAMES] = sorted(filter(is_key, variables))
         run.add_info({Info.LATE_KEY_NAMES: names})

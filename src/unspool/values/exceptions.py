@@ -17,6 +17,14 @@ _SIMPLE = (str, int, float, bool, type(None), list, dict, tuple)
 _hidden: deque[tuple[int, type]] = deque(maxlen=100)
 
 
+class ForeignError(Exception):
+    """One that a program in another language threw. Under `thrown` is what throws it again."""
+
+    def __init__(self, described: dict[str, Any]) -> None:
+        super().__init__(described.get("message"))
+        self.described = described
+
+
 def status_of(error: BaseException) -> str:
     if isinstance(error, KeyboardInterrupt):
         return "interrupted"
@@ -33,6 +41,8 @@ def hide_text_of(error: BaseException) -> None:
 
 
 def describe(error: BaseException) -> dict[str, Any]:
+    if isinstance(error, ForeignError):
+        return {"type": error.described["type"]} if is_hidden(error) else error.described
     import traceback
 
     frames = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]

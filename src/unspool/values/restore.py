@@ -26,6 +26,7 @@ from unspool.model.tags import comparable, plain, surrogates_restored
 from unspool.values import restore_errors, restore_libraries
 from unspool.values.classes import find_class, store
 from unspool.values.encode import Detail, Encoder
+from unspool.values.exceptions import ForeignError
 from unspool.values.masking.no_masks import NO_MASKS
 from unspool.values.objects import is_data_class, is_model, is_program_class, shape_of
 from unspool.values.stand_ins import StandIn, Witness
@@ -89,6 +90,8 @@ class Restorer:
 
     def error(self, described: dict[str, Any]) -> BaseException:
         """Most attributes of an exception are never looked at."""
+        if "thrown" in described:
+            return ForeignError(self.restore(described))
         restorer = Restorer(self.witness, when_used=True)
         return restore_errors.rebuilt(
             described.get("exception", described), restorer.restore, self.witness

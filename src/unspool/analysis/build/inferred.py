@@ -58,11 +58,10 @@ class Inference:
                     tool_span(f"{model.id} hosted {number}", model.id, part, part, ended, ended)
                 )
                 found[-1].attrs[Attr.HOSTED] = True
-            if (
-                not model.call.api
-                or model.attrs.get(Attr.FRAMEWORK)
-                or model.attrs.get(Attr.GATEWAY)
-            ):
+            # Python's frameworks record every tool, and the gateway's own calls get whole agents.
+            # Below one of Node's libraries, which has both marks, a tool may still lack its span.
+            is_known = bool(model.attrs.get(Attr.FRAMEWORK)) != bool(model.attrs.get(Attr.GATEWAY))
+            if is_known or not model.call.api:
                 continue
             answered = [
                 (*question, result)

@@ -30,7 +30,8 @@ class AgentInference:
         """`recorded` are in start order. Their model calls and tools get new parents."""
         calls: dict[str | None, list[tuple[Span, Heard]]] = defaultdict(list)
         for span in recorded:
-            if span.call and span.call.api and span.attrs.get(Attr.GATEWAY):
+            is_alone = span.attrs.get(Attr.GATEWAY) and not span.attrs.get(Attr.FRAMEWORK)
+            if span.call and span.call.api and is_alone:
                 if span.id not in self._heard:
                     self._heard[span.id] = Heard(self._records.spans[span.id], self._records)
                 calls[span.parent].append((span, self._heard[span.id]))
@@ -96,7 +97,8 @@ class _Tree:
         for tool in tools:
             if use.answered is not None and tool.started > use.answered:
                 break
-            if tool.started >= asked and tool.input == use.call.arguments:
+            has_its_id = use.call.id and tool.attrs.get(Attr.CALL_ID) == use.call.id
+            if tool.started >= asked and (has_its_id or tool.input == use.call.arguments):
                 tools.remove(tool)
                 tool.attrs = {**tool.attrs, Attr.CALL_ID: use.call.id}
                 return tool

@@ -18,7 +18,15 @@ from unspool.recorder.address import Address
 from unspool.settings import GATEWAY_VARIABLE
 
 OFF = "off"
+AUTO = "auto"  # In a header: it had a gateway, though nobody asked for one.
 Place = tuple[str, bool, tuple[str, ...]]  # The span's id, whether it is private, and its lane.
+
+
+class Pointed(msgspec.Struct, frozen=True):
+    """A variable's own value, and the one that sends a client to the gateway."""
+
+    before: str | None
+    now: str
 
 
 class Link(msgspec.Struct, frozen=True):
@@ -27,6 +35,15 @@ class Link(msgspec.Struct, frozen=True):
     base: str
     origins: dict[str, str]
     claims: str = ""
+    points_all: bool = False  # The user has asked for the gateway.
+    # The rest is for Node's preload.
+    socket: str = ""
+    option: str = ""  # Its part of NODE_OPTIONS.
+    pointed: dict[str, Pointed] = {}
+    replays: bool = False
+    drops_upload: bool = False
+    classes: list[str] = []  # Those of which a replay may serve instances.
+    max_body_bytes: int = 0
 
     @property
     def host(self) -> str:

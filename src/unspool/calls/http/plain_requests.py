@@ -70,7 +70,7 @@ class NotedExchange(Exchange):
         if not code or not isinstance(code, int):
             failed = error is not None and status_of(error) == "failed"
             # The text of a client's error repeats the address, with its query.
-            stated = {"type": type(error).__name__} if failed else None
+            stated = {"type": describe(error)["type"]} if error and failed else None
             if isinstance(error, Exception) and not self.request.has_query:
                 self._keep_failure(error)
             return self.span.end(error=stated, status=status_of(error) if error else "cancelled")

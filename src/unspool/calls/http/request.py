@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any
@@ -31,6 +31,7 @@ class Request:
     """
 
     at_gateway = False  # The gateway records it, and not a hook in the program.
+    attrs: Mapping[str, Any] = {}  # What the gateway knows more, for the span of a model call.
 
     def __init__(
         self,

@@ -87,7 +87,7 @@ def _model_call(request: Request, model_host: bool) -> Exchange | None:
         return None
     body = request.value if isinstance(request.value, dict) else {"unread": request.value}
     name = string(body.get("model")) or wire.read_request(body, request.path).model or wire.name
-    attrs = {Attr.GATEWAY: True} if request.at_gateway else {}
+    attrs = {Attr.GATEWAY: True, **request.attrs} if request.at_gateway else {}
     if (span := attempts.span_for(name, request.content, attrs)) is None:
         return None
     span.run.model_hosts.add(request.host)

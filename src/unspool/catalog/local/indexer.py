@@ -125,7 +125,8 @@ class Indexer:
             columns = {"stamp": stamp, "settled": False, "searchable": True, "problem": problem}
             return _Entry(place, columns | {"scored": scored}, [])
         # A trace's parent is often in another service. `show` says so; the file is not damaged.
-        harmless = ["unseen_calls", *(["missing_parent"] if run.info.get(Info.IMPORTED) else [])]
+        harmless = ["unseen_calls", "unhooked"]
+        harmless += ["missing_parent"] if run.info.get(Info.IMPORTED) else []
         damage = [flaw.message for flaw in run.flaws if flaw.kind not in harmless]
         columns |= {
             "stamp": stamp,

@@ -44,16 +44,16 @@ def files_nearby(cwd: str) -> set[Path]:
 
 
 def defined_in(files: Iterable[Path]) -> set[str]:
-    return {name for file in files for name, value in _variables(file) if value}
+    return {name for file in files for name, value in variables_in(file) if value}
 
 
 def secrets_in(files: Iterable[Path]) -> Iterator[str]:
     for file in files:
-        for name, value in _variables(file):
+        for name, value in variables_in(file):
             yield from environment_secrets({name: value})
 
 
-def _variables(file: Path) -> Iterator[tuple[str, str]]:
+def variables_in(file: Path) -> Iterator[tuple[str, str]]:
     """Loaders disagree on escapes and comments, so a value is given in each of its readings."""
     text = ""
     if os.path.isfile(file):  # A password manager's pipe would be emptied.

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from unspool.values.masking.looks import is_credential
@@ -41,9 +40,8 @@ def environment_secrets(variables: Mapping[Any, Any] | None = None) -> Iterator[
         yield from filter(is_distinctive, _inside_an_address(value))
 
 
-def argument_secrets() -> Iterator[str]:
+def argument_secrets(words: Sequence[str]) -> Iterator[str]:
     """The values of options such as `--api-key`, which the program may print or pass on."""
-    words = sys.orig_argv
     for word, following in zip(words, [*words[1:], ""], strict=True):
         option, equals, attached = word.partition("=")
         value = attached if equals else following

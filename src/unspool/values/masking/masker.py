@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
@@ -67,7 +68,7 @@ class Masker:
         self._field_pattern: re.Pattern[str] | None = None
         self._tool_field_count = -1
         self._environment: dict[Any, Any] = {}
-        self._from_environment = dict.fromkeys(argument_secrets(), "secret")
+        self._from_environment = dict.fromkeys(argument_secrets(sys.orig_argv), "secret")
         self._learned: dict[str, str] = {}
         _maskers.add(self)
 

@@ -1,0 +1,221 @@
+// This thread's connection to the gateway. A recording tells it things; a replay also asks.
+// A message is a line of JSON, and then `size` bytes.
+"use strict";
+
+const { writeSync } = require("node:fs");
+const { Socket } = require("node:net");
+const { setTimeout } = require("node:timers");
+const { isNativeError } = require("node:util/types");
+
+const MAX_WAITING_BYTES = 2 ** 28;
+const PATIENCE_MS = 5_000;
+const PATIENCE_AT_EXIT_MS = 20_000;
+
+/** @type {import("./types").Settings} */
+const settings = JSON.parse(String(process.env.UNSPOOL_GATEWAY));
+const address = JSON.parse(process.env.UNSPOOL_JOIN ?? "{}");
+// A test may replace these with fakes, or forbid connections.
+const { now } = Date;
+const { bigint: nanoseconds } = process.hrtime;
+const { connect } = Socket.prototype;
+
+/** @type {any} */
+let socket;
+/** @type {Buffer[]} */
+const waiting = [];
+/** @type {Map<number, (reply: any) => void>} */
+const askers = new Map();
+/** @type {Map<string, () => void>} What to call when the gateway has no use for a body. */
+const bodies = new Map();
+let [waitingBytes, questions, variables] = [0, 0, ""];
+let [isGone, isSlow, isExiting, willRetry] = [false, false, false, false];
+
+function greet() {
+  if (socket || isGone) return;
+  try {
+    // A Unix socket connects at once, so its descriptor can be written to before the next tick.
+    socket = connect.call(new Socket(), /** @type {any} */ ({ path: settings.socket }));
+    socket.unref().on("error", lose).on("close", lose);
+    const replies = require("node:readline").createInterface({ input: socket });
+    replies.on("line", onReply).on("error", lose);
+    const { argv, versions } = process;
+    const wall = (now() + 0.5) / 1e3;
+    const thread = require("node:worker_threads").threadId;
+    write({
+      type: "hello",
+      wall,
+      thread,
+      address,
+      version: versions.node,
+      argv,
+      cwd: process.cwd(),
+    });
+  } catch {
+    lose();
+  }
+}
+
+function lose() {
+  isGone = true;
+  waiting.length = 0;
+  socket?.destroy();
+  for (const answer of askers.values()) answer({ refused: "the replay's gateway is gone" });
+}
+
+/** @param {string} line */
+function onReply(line) {
+  if (isGone) return;
+  const reply = JSON.parse(line);
+  if (reply.unwanted) bodies.get(reply.unwanted)?.();
+  else askers.get(reply.question)?.(reply);
+}
+
+/** @param {Record<string, any>} message @param {Uint8Array} [payload] */
+function write(message, payload) {
+  const at = Number(nanoseconds()) / 1e9;
+  const head = Buffer.from(`${JSON.stringify({ ...message, at, size: payload?.length })}\n`);
+  waiting.push(payload ? Buffer.concat([head, payload]) : head);
+  waitingBytes += head.length + (payload?.length ?? 0);
+  flush();
+}
+
+/** Writes at once, so that a crash loses nothing. Only a program that is ending waits for room. */
+function flush() {
+  for (let waitedMs = 0; waiting.length;) {
+    try {
+      const written = writeSync(socket._handle.fd, waiting[0]);
+      [waitingBytes, waitedMs] = [waitingBytes - written, 0];
+      if (written < waiting[0].length) waiting[0] = waiting[0].subarray(written);
+      else waiting.shift();
+    } catch (/** @type {any} */ error) {
+      const isFull = error.code === "EAGAIN" && waitingBytes < MAX_WAITING_BYTES;
+      if (!isFull || waitedMs++ > PATIENCE_AT_EXIT_MS) return lose();
+      if (!isExiting) return retrySoon();
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+    }
+  }
+}
+
+function retrySoon() {
+  if (willRetry) return;
+  willRetry = true;
+  setTimeout(() => {
+    willRetry = false;
+    flush();
+  }, 1).unref();
+}
+
+/** @param {Record<string, any>} message @param {Uint8Array} [payload] */
+function send(message, payload) {
+  greet();
+  if (!isGone) write(message, payload);
+}
+
+/** For a message with the program's own values: they may hold a secret that was loaded late.
+ * @param {Record<string, any>} message @param {Uint8Array} [payload] */
+function sendValues(message, payload) {
+  if (variables !== (variables = JSON.stringify(process.env))) {
+    send({ type: "variables", variables: process.env });
+  }
+  send(message, payload);
+}
+
+/** The reply has `refused` where the program must not go on.
+ * @param {Record<string, any>} message @param {Uint8Array} [payload] @param {AbortSignal | null} [signal]
+ * @returns {Promise<any>} */
+function ask(message, payload, signal) {
+  return new Promise((resolve, reject) => {
+    const question = ++questions;
+    const giveUp = () => settle(reject, signal?.reason);
+    /** @param {(value: any) => void} how @param {any} value */
+    function settle(how, value) {
+      signal?.removeEventListener("abort", giveUp);
+      askers.delete(question);
+      if (!askers.size) socket?.unref();
+      how(value);
+    }
+    askers.set(question, (reply) => settle(resolve, reply));
+    (message.type === "data" ? send : sendValues)({ ...message, question }, payload);
+    if (isGone) return lose();
+    socket.ref();
+    signal?.addEventListener("abort", giveUp);
+    if (signal?.aborted) giveUp();
+  });
+}
+
+/** A gateway that has once kept the program waiting for too long is not waited for again.
+ * @param {Record<string, any>} message */
+async function sendAndWait(message) {
+  if (isSlow) return sendValues(message);
+  await ask(message, undefined, AbortSignal.timeout(PATIENCE_MS)).catch(() => (isSlow = true));
+}
+
+/** @param {string} message */
+function refusal(message) {
+  return Object.assign(new Error(`unspool: ${message}`), { name: "ReplayMismatchError" });
+}
+
+/** A fault of ours becomes one warning. A replay stops instead, as it might go on live.
+ * @template T @param {() => T} work @returns {T | undefined} */
+function shielded(work) {
+  try {
+    return work();
+  } catch (/** @type {any} */ error) {
+    if (settings.replays) throw error;
+    send({ type: "fault", name: String(error?.name), stack: String(error?.stack) });
+  }
+}
+
+/** A program may print a stack, or send it to a model.
+ * @param {any} error */
+function withoutOurFrames(error) {
+  if (isNativeError(error) && typeof error.stack === "string") {
+    const lines = error.stack.split("\n").filter((line) => !line.includes(__dirname));
+    Reflect.set(error, "stack", lines.join("\n"));
+  }
+  return error;
+}
+
+/** Like `original` in all but its calls, which go to `hook`. If that fails before it has used
+ * `proceed`, the call is made all the same.
+ * @template {Function} F @param {F} original @param {import("./types").Hook} hook @returns {F} */
+function hooked(original, hook) {
+  return new Proxy(original, {
+    apply(target, self, args) {
+      let isCalled = false;
+      const proceed = (given = args) => {
+        isCalled = true;
+        return Reflect.apply(target, self, given);
+      };
+      try {
+        return hook(proceed, args, self);
+      } catch (error) {
+        if (isCalled) throw withoutOurFrames(error);
+        shielded(() => {
+          throw error;
+        });
+        return proceed();
+      }
+    },
+  });
+}
+
+process.on("exit", () => {
+  isExiting = true;
+  flush();
+});
+
+module.exports = {
+  settings,
+  address,
+  bodies,
+  greet,
+  send,
+  sendValues,
+  sendAndWait,
+  ask,
+  refusal,
+  shielded,
+  hooked,
+  withoutOurFrames,
+};
