@@ -1,5 +1,5 @@
 #!/bin/sh
-# Type-check the inspector, and fail if the committed bundle is not what its source builds.
+# Check the inspector and Node's preload, and fail if the committed bundle is not what its source builds.
 set -eu
 cd "$(dirname "$0")"
 

@@ -116,6 +116,44 @@ def test_an_eval_finds_a_regression_and_a_fork_takes_an_answer(tmp_path, library
         assert (len(receipt["live"]), project.effects.count("refund")) == (1, 2)
 
 
+BY_NAME = """
+    import { createGateway, generateText, stepCountIs, streamText, tool } from "ai";
+    import { z } from "zod";
+    import * as desk from "./desk.mjs";
+
+    globalThis.AI_SDK_DEFAULT_PROVIDER = createGateway({ baseURL: process.env.URL, apiKey: "no" });
+    const refund = tool({ inputSchema: z.object({ order: z.int() }), execute: desk.refund });
+    const model = "openai/gpt-4o-mini";
+    const asked = { model, prompt: "Order 7.", tools: { refund }, stopWhen: stepCountIs(3) };
+    console.log((await generateText(asked)).text, await streamText(asked).text);
+"""
+
+
+@on_each_node
+def test_a_model_that_is_given_by_its_name_alone(tmp_path, major):
+    with desk(tmp_path, major) as project:
+        project.write("app.mjs", BY_NAME)
+        project.env["URL"] = project.server.url
+        run, counts = project.record("node", "app.mjs"), project.server.counts()
+        assert project.done.stdout == "Answer: refunded 7 Answer: refunded 7\n"
+        assert (run.totals.model_calls, run.totals.input_tokens) == (4, counts["input_tokens"])
+        assert run.totals.cost_usd == pytest.approx(
+            (counts["input_tokens"] * 0.15 + counts["output_tokens"] * 0.6) / 1e6
+        )
+        *_, last = (span for span in run.spans if span.call)
+        assert [message.role for message in last.call.prompt.messages] == [
+            "user",
+            "assistant",
+            "tool",
+        ]
+        assert (last.name, last.call.reply.text) == ("openai/gpt-4o-mini", "Answer: refunded 7")
+        project.assert_replays()
+        assert "refunded 7 Mine.\n" in project.replay("--set", f"{last.row}=Mine.")[1]
+        receipt, _ = project.replay("--model", "openai/gpt-4.1-mini")
+        assert (receipt["status"], len(receipt["live"])) == ("forked", 4)
+        assert project.server.requests[-1]["model"] == "openai/gpt-4.1-mini"
+
+
 def test_a_bundled_program_is_said_to_be_one_and_its_tools_are_contained(tmp_path):
     with desk(tmp_path, 26) as project:
         bundle = ["node_modules/.bin/esbuild", "--bundle", "--platform=node", "ai.mjs"]

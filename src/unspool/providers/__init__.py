@@ -25,6 +25,7 @@ _MODULES = {
     "openai.images": "openai_media:IMAGES",
     "openai.completions": "openai_completions",
     "cohere.chat": "cohere",
+    "vercel.gateway": "vercel_gateway",
     "unknown": "unknown",
 }
 

@@ -28,6 +28,7 @@ _PATTERNS = {
     "moonshotai": r"api\.moonshot\.(ai|cn)",
     "voyageai": r"api\.voyageai\.com",
     "huggingface": r"router\.huggingface\.co",
+    "vercel": r"ai-gateway\.vercel\.sh",
     "ollama": r"ollama\.com",
 }
 _BASE_URL_VARIABLES = (
@@ -70,6 +71,8 @@ def provider_of(netloc: str, path: str, model: str | None, default: str) -> str 
     """Who serves a call. `default` is the maker of its wire format, which others copy."""
     if operation_in(path).name:
         return "aws"
+    if path.endswith("/language-model") and "/" in (model or ""):  # Vercel charges the list price.
+        return str(model).partition("/")[0]
     if vendor := vendor_at(netloc):
         return vendor
     name, port = split_host(netloc)

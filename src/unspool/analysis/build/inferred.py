@@ -58,10 +58,7 @@ class Inference:
                     tool_span(f"{model.id} hosted {number}", model.id, part, part, ended, ended)
                 )
                 found[-1].attrs[Attr.HOSTED] = True
-            # Python's frameworks record every tool, and the gateway's own calls get whole agents.
-            # Below one of Node's libraries, which has both marks, a tool may still lack its span.
-            is_known = bool(model.attrs.get(Attr.FRAMEWORK)) != bool(model.attrs.get(Attr.GATEWAY))
-            if is_known or not model.call.api:
+            if not (model.call.api and self._may_lack_tools(model)):
                 continue
             answered = [
                 (*question, result)
@@ -77,6 +74,18 @@ class Inference:
                 found[-1].inferred = True
             asked.add(model, model.call.reply.tool_calls)
         return found
+
+    def _may_lack_tools(self, model: Span) -> bool:
+        """Python's frameworks record every tool, and the gateway's own calls get whole agents."""
+        framework, hooks = model.attrs.get(Attr.FRAMEWORK), model.attrs.get(Attr.TOOL_HOOKS)
+        if not (framework and model.attrs.get(Attr.GATEWAY)):
+            return not (framework or model.attrs.get(Attr.GATEWAY))
+        # In Node, a hook may be missing, and a graph's own node may run tools by hand.
+        turn = self._records.spans.get(model.parent or "")
+        owner = self._records.spans.get(turn.parent or "") if turn else None
+        return not (
+            owner and owner.kind == "agent" and isinstance(hooks, list) and framework in hooks
+        )
 
     def _results_in(self, model: Span) -> list[Part]:
         if model.id not in self._results:

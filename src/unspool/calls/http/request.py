@@ -86,6 +86,10 @@ class Request:
         if kind.lower().startswith("multipart/"):
             return _form(kind, content) or _described(content)
         if (body := parsed_body(content)) is not None:
+            if "ai-language-model-id" in self.headers and isinstance(body, dict):
+                from unspool.providers.vercel_gateway import with_headers
+
+                return with_headers(body, self.headers)
             return body
         try:
             text = content.decode("utf-8-sig")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,6 +20,7 @@ from unspool.gateway.routes import proxy_for
 from unspool.model.errors import ReplayMismatchError
 from unspool.model.keys import Attr, Info
 from unspool.model.mismatch import Mismatch
+from unspool.providers.vercel_gateway import MODEL_HEADER
 from unspool.recorder.current import current
 from unspool.values.exceptions import ForeignError
 
@@ -36,13 +38,14 @@ class NodeRequest:
     _answer: Any = None
 
     def __init__(self, message: Message) -> None:
-        method, url, body = message["method"], message["url"], message["payload"]
-        self._change: Message = {}
-        if message.get("canChange") and (new := changed(method, url, lambda: body)):
-            url, body = new
-            self._change = {"url": url, "body": body.decode()}
-        self._url, self._hooks = url, message["hooks"]
-        self._request = request = Request(method, url, message["headers"], body)
+        request = Request(message["method"], message["url"], message["headers"], message["payload"])
+        self._change = _change_of(request, message["url"]) if message.get("canChange") else {}
+        self._url: str = self._change.get("url") or message["url"]
+        self._hooks = message["hooks"]
+        if self._change:
+            headers = request.headers | self._change["headers"]
+            request = Request(request.method, self._url, headers, self._change["body"].encode())
+        self._request = request
         request.at_gateway, request.attrs = True, _attrs_for(self._hooks)
         is_upload = request.path.endswith("/traces/ingest")
         self.exchange: Exchange | None = None if is_upload else begin(request)
@@ -128,6 +131,23 @@ class NodeRequest:
                 raise
             self.exchange.close(exhausted=True)
         return {}
+
+
+def _change_of(request: Request, url: str) -> Message:
+    """What a fork sends in its place, under `--model` or `--edit`."""
+    is_named = MODEL_HEADER in request.headers
+
+    def content() -> bytes | None:
+        return json.dumps(request.value).encode() if is_named else request.content
+
+    if (new := changed(request.method, url, content)) is None:
+        return {}
+    if not is_named:
+        return {"url": new[0], "headers": {}, "body": new[1].decode()}
+    body = json.loads(new[1])
+    headers = {MODEL_HEADER: body.pop("model")}
+    body.pop("stream", None)
+    return {"url": new[0], "headers": headers, "body": json.dumps(body)}
 
 
 def _attrs_for(hooks: list[str]) -> dict[str, Any]:

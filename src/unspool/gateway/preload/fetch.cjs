@@ -33,6 +33,7 @@ function fetchHook(responses) {
       if (!answer.live) return served(answer, url, exchange, signal, responses());
       if (!answer.body) return watched(await proceed(), exchange, signal);
       headers.delete("content-length");
+      for (const [name, value] of Object.entries(answer.headers)) headers.set(name, value);
       const changed = { ...init, method, signal, headers: [...headers], body: answer.body };
       return watched(await proceed([answer.url, changed]), exchange, signal);
     }

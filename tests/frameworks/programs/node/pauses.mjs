@@ -19,8 +19,10 @@ function refund({ order }) {
 agents.setTracingDisabled(true);
 const model = "gpt-4o-mini";
 const made = (name, more) => agents.tool({ name, description: "", parameters: schema, ...more });
+const turnDown = async () => ({ behavior: { type: "rejectContent", message: "no" } });
 const tools = [
   made("refund", { execute: refund, needsApproval: true }),
+  made("forbidden", { execute: refund, inputGuardrails: [{ name: "no", run: turnDown }] }),
   made("slow", { execute: () => sleep(300, "late"), timeoutMs: 100 }),
   { ...made("by_hand", { execute: refund }), invoke: async () => refund({ order: 1 }) },
 ];
