@@ -71,8 +71,6 @@ def provider_of(netloc: str, path: str, model: str | None, default: str) -> str 
     """Who serves a call. `default` is the maker of its wire format, which others copy."""
     if operation_in(path).name:
         return "aws"
-    if path.endswith("/language-model") and "/" in (model or ""):  # Vercel charges the list price.
-        return str(model).partition("/")[0]
     if vendor := vendor_at(netloc):
         return vendor
     name, port = split_host(netloc)

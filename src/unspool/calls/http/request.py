@@ -75,6 +75,14 @@ class Request:
     @cached_property
     def value(self) -> Any:
         """JSON, the fields of a form, or text. A file is told by its size and digest."""
+        value = self._parsed()
+        if "ai-language-model-id" in self.headers and isinstance(value, dict):
+            from unspool.providers.vercel_gateway import with_headers
+
+            return with_headers(value, self.headers)
+        return value
+
+    def _parsed(self) -> Any:
         if (content := self.content) is None:
             return dict(UNREAD)
         kind = self.headers.get("content-type", "")
@@ -86,10 +94,6 @@ class Request:
         if kind.lower().startswith("multipart/"):
             return _form(kind, content) or _described(content)
         if (body := parsed_body(content)) is not None:
-            if "ai-language-model-id" in self.headers and isinstance(body, dict):
-                from unspool.providers.vercel_gateway import with_headers
-
-                return with_headers(body, self.headers)
             return body
         try:
             text = content.decode("utf-8-sig")
