@@ -130,6 +130,35 @@ def test_failures_and_abandoned_calls_happen_again(tmp_path):
         project.assert_replays()
 
 
+def test_a_stream_that_stalls_and_is_given_up_ends_in_a_replay_too(project):
+    class Stalling(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.send_response(200)
+            self.send_header("content-type", "text/event-stream")
+            self.end_headers()
+            self.wfile.write(b'data: {"choices": [{"delta": {"content": "Well"}}]}\n\n')
+            self.rfile.read()  # Until the client hangs up.
+
+    project.program("""
+        const reader = (await post("Hi.", { stream: true })).body.getReader();
+        await reader.read();
+        setTimeout(() => reader.cancel(), 50);
+        console.log(await reader.read());
+        // This one is dropped unread, and only the garbage collector hangs up.
+        await post("Again.", { stream: true }).then(() => {});
+        setInterval(gc, 20).unref();
+    """)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Stalling) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            url = f"http://127.0.0.1:{server.server_port}/v1"
+            run = project.record("node", "--expose-gc", "app.mjs", OPENAI_BASE_URL=url)
+        finally:
+            server.shutdown()
+    assert [span.status for span in run.spans] == ["cancelled"] * 2
+    project.assert_replays()
+
+
 class Shop(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.visits += 1

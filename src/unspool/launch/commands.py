@@ -13,6 +13,7 @@ from unspool.model.errors import UnspoolError
 from unspool.values.importing import split_reference
 
 _AGENT = "import sys; from unspool.child.entry import main; main(sys.argv[1])"
+_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")
 # Flags before the program that make Python skip `sitecustomize`.
 _ISOLATING = re.compile(r"-[bBdiOPqsuvx]*[IES][a-zA-Z]*")
 
@@ -59,7 +60,7 @@ def agent_command(reference: str, arguments: Sequence[str]) -> list[str]:
 def arguments_of(command: Sequence[str]) -> list[str]:
     """What followed the script or the module."""
     for position, word in enumerate(command):
-        if word.endswith(".py") or word == "-m":
+        if word.endswith(_SCRIPTS) or word == "-m":
             return list(command[position + 1 + (word == "-m") :])
     return []
 

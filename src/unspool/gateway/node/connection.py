@@ -8,6 +8,7 @@ import time
 from base64 import b64encode
 from collections.abc import Coroutine
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from unspool.calls.outside import Active
@@ -31,7 +32,7 @@ class Connection(asyncio.Protocol):
         self._thread, self._others = NodeThread(spans, self._write), others
         self._buffer, self._searched = bytearray(), 0
         self._head: Message | None = None
-        self._waiting: dict[Any, asyncio.Task[None]] = {}
+        self._waiting: dict[str, asyncio.Task[Message]] = {}
         self._offset = 0.0  # From Node's clock to this one.
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -76,16 +77,17 @@ class Connection(asyncio.Protocol):
         finally:
             Clock.behind = 0.0
         if isinstance(reply, Coroutine):
-            self._waiting[message["id"]] = asyncio.ensure_future(self._reply_later(message, reply))
+            task = self._waiting[message["id"]] = asyncio.ensure_future(reply)
+            task.add_done_callback(partial(self._reply_when_done, message))
         elif "question" in message:
             self._write({"question": message["question"], **(reply or {})})
 
-    async def _reply_later(self, message: Message, work: Coroutine[Any, Any, Message]) -> None:
-        try:
-            reply = await work
-        except (Exception, ReplayMismatchError) as error:
-            reply = _reply_for(error)
+    def _reply_when_done(self, message: Message, task: asyncio.Task[Message]) -> None:
+        """Also to a call that was given up, since an open question keeps Node from ending."""
         self._waiting.pop(message["id"], None)
+        reply: Message = {}
+        if not task.cancelled():
+            reply = _reply_for(error) if (error := task.exception()) else task.result()
         self._write({"question": message["question"], **reply})
 
     def _write(self, reply: Message) -> None:

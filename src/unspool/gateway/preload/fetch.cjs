@@ -5,6 +5,10 @@ const { Exchange, unlessTooLarge } = require("./exchange.cjs");
 const { settings, hooked, withoutOurFrames } = require("./link.cjs");
 
 const NO_BODY = [204, 205, 304];
+// Node frees the connection of a response that was dropped unread, and cannot see through ours.
+const dropped = new FinalizationRegistry((/** @type {() => Promise<void>} */ letGo) => {
+  letGo().catch(() => {});
+});
 
 /** @param {() => typeof Response} responses @returns {import("./types").Hook} */
 function fetchHook(responses) {
@@ -92,19 +96,20 @@ function watched(response, exchange, signal) {
   /** @param {unknown} error */
   const fail = (error) => exchange.close(signal?.aborted ? {} : { error });
   reader.closed.catch(fail);
-  const body = streamOf(
-    async () => {
-      const { value } = await reader.read();
-      if (!value) return exchange.close({ exhausted: true });
-      const judged = exchange.feed(value);
-      if (judged) await judged;
-      return value;
-    },
-    (reason) => {
-      exchange.close();
-      return reader.cancel(reason);
-    },
-  );
+  async function next() {
+    const { value } = await reader.read();
+    if (!value) return exchange.close({ exhausted: true });
+    const judged = exchange.feed(value);
+    if (judged) await judged;
+    return value;
+  }
+  /** @param {unknown} [reason] */
+  function letGo(reason) {
+    exchange.close();
+    return reader.cancel(reason);
+  }
+  const body = streamOf(next, letGo);
+  dropped.register(body, letGo);
   const { status, headers } = response;
   return like(response, new response.constructor(body, { status, headers }));
 }
