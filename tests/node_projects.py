@@ -70,7 +70,7 @@ class NodeProject:
         requests, effects = len(self.server.requests), self.effects
         receipt, printed = self.replay(**options)
         assert (receipt["status"], receipt["output"]) == ("faithful", "same"), (printed, receipt)
-        assert (receipt["live"], receipt["ran_again"], receipt["inexact"]) == ([], [], [])
+        assert (receipt["live"], receipt["ran_again"], receipt["inexact"]) == ([], [], []), receipt
         assert self.done.stdout in printed
         assert (len(self.server.requests), self.effects) == (requests, effects)
         return receipt

@@ -217,3 +217,47 @@ def test_a_secret_among_a_tools_bytes_is_masked(tmp_path):
         project.write("app.mjs", program)
         (span,) = project.record("node", "app.mjs", SHOP_TOKEN="Zq7xWv81kLmP4sTy").spans
         assert base64.b64decode(span.output) == b"key [REDACTED:secret]"
+
+
+def test_what_cannot_be_served_as_it_was_has_the_same_json_and_is_called_inexact(tmp_path):
+    program = """
+        import { tool } from "@langchain/core/tools";
+        const row = Object.defineProperty({ id: 7, mail: "unseen" }, "toJSON", { value: () => 7 });
+        const context = { rows: Array.from({ length: 30_000 }, (_, id) => ({ id })), seen: [] };
+        const read = (_, { context }) => (context.seen.push(1), [row, /a/]);
+        console.log(JSON.stringify(await tool(read, { name: "read" }).invoke("", { context })));
+        const config = { params: { appid: process.pid + "unseen" } };
+        const fail = () => Promise.reject(Object.assign(new Error("404"), { config, status: 404 }));
+        await tool(fail, { name: "get" }).invoke("").catch((error) => console.log(error.status));
+        console.log(context.seen, context.rows.length);
+        const { z } = await import("zod");
+        await tool(() => z.string().parse(1), { name: "parse" }).invoke("").catch((error) => {
+          console.log(error instanceof z.ZodError, error.issues[0].code, `${error}`, error.message);
+        });
+    """
+    with desk(tmp_path, 26) as project:
+        project.write("app.mjs", program)
+        stored = project.record("node", "app.mjs").path.read_text()
+        assert "unseen" not in stored and len(stored) < 20_000
+        receipt, printed = project.replay()
+        assert receipt["output"] == "same" and "[7,{}]\n404\n[ 1 ] 30000\n" in printed
+        assert "true invalid_type" in printed
+        assert [words.partition(": ")[2] for words in receipt["inexact"]] == [
+            "the context's rows is too large to watch, so no change to it is made",
+            "JSON in place of an object with toJSON",
+            "only the fields of a RegExp",
+        ]
+
+
+def test_a_stream_that_nobody_reads_to_its_end_lets_the_replay_end(tmp_path):
+    program = """
+        import { openai } from "@ai-sdk/openai";
+        import { streamText } from "ai";
+        const prompt = "Go on. ".repeat(200);
+        const result = streamText({ model: openai.chat("gpt-4o-mini"), prompt });
+        console.log((await result.textStream.getReader().read()).value);
+    """
+    with desk(tmp_path, 26) as project:
+        project.write("app.mjs", program)
+        assert project.record("node", "app.mjs").spans[0].status == "cancelled"
+        project.assert_replays()

@@ -286,6 +286,16 @@ def test_a_host_that_is_reached_in_another_way_is_named(project):
     assert "past unspool's hooks; in Node it sees fetch, http and https" in project.done.stderr
 
 
+@pytest.mark.parametrize(
+    ("agent", "warns"), [("ai/7 ai-sdk-openai/4", True), ("google-genai-sdk/3", False)]
+)
+def test_a_library_with_no_hooks_is_known_by_its_own_name(project, agent, warns):
+    headers = json.dumps({"headers": {"user-agent": agent}})
+    project.program(f'await (await post("Hi.", {{}}, {headers})).text();')
+    run = project.record("node", "app.mjs", warns=warns)
+    assert run.info.get("unhooked") == (["the AI SDK"] if warns else None)
+
+
 def test_each_call_can_be_a_run_and_content_can_be_left_out(project):
     project.program('console.log(await ask("About Oslo."), await ask("About Lima."));')
     run = project.record("node", "app.mjs", flags=["--no-content"])

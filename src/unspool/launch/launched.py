@@ -25,7 +25,7 @@ from unspool.launch.scratch.allowed import last_change, made_for_now
 from unspool.launch.scratch.world import World
 from unspool.launch.seal.kernel import NoSealError
 from unspool.launch.seal.seal import Seal
-from unspool.launch.untaped_tools import has_gateway_calls, tools_outside
+from unspool.launch.untaped_tools import has_gateway_calls, tools_that_ran
 from unspool.model.errors import UnspoolError
 from unspool.model.files import is_within
 from unspool.model.keys import Info, had_preload
@@ -191,7 +191,7 @@ def _open_run(replay: Replay, argv: list[str], cwd: str) -> OpenRun:
 
 def _note_outside_tools(replay: Replay, run: OpenRun) -> None:
     if has_gateway_calls(replay.source):
-        for name in tools_outside(Follower(run.path, {}).refresh()):
+        for name in tools_that_ran(Follower(run.path, {}).refresh()):
             words = f"tool {one_line(name, 60)}, outside Python"
             is_live = replay.plan.runs_live(name)
             replay.ledger.add(RanLive(words) if is_live else RanAgain(words))

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from unspool.calls.forced_calls import is_forced
 from unspool.launch.environment import texts
 from unspool.model.keys import Attr
-from unspool.model.runs import Run, Span
+from unspool.model.runs import ModelCall, Run, Span
 from unspool.playback.tape import Tape
 
 
@@ -33,31 +34,38 @@ def _is_untaped(run: Run, tape: Tape, tool: Span) -> bool:
 
 
 def tools_outside(run: Run) -> Iterator[str]:
-    """Those of a program behind the gateway: a name for each call that a model asked for."""
+    """Those of a program behind the gateway that may run: a name for each call of one."""
+    return (name for _, name in _calls_outside(run))
+
+
+def tools_that_ran(run: Run) -> Iterator[str]:
+    """A call that was forced, and got no result, is only a way to get a structured answer."""
+    answered = {span.name for span in run.spans if span.kind == "tool" and span.ended is not None}
+    for call, name in _calls_outside(run):
+        if name in answered or not is_forced(call.prompt.settings, name, len(call.prompt.tools)):
+            yield name
+
+
+def _calls_outside(run: Run) -> Iterator[tuple[ModelCall, str]]:
     recorded = {span.name for span in run.spans if _is_safe(span)}
     for span in run.spans:
-        if span.call and span.attrs.get(Attr.GATEWAY) and span.call.reply.tool_calls:
+        if (call := span.call) and span.attrs.get(Attr.GATEWAY) and call.reply.tool_calls:
             if any(above.attrs.get(Attr.TAPED) for above in run.ancestors(span)):
                 continue  # The tool that started the program is served whole, or said to be live.
             beside = run.by_id[span.parent].children if span.parent else []
-            if Attr.FRAMEWORK in span.attrs:
-                yield from _past_the_library(span, beside or run.roots, recorded)
+            if framework := span.attrs.get(Attr.FRAMEWORK):
+                # A Node library may turn a call down or set it aside, and it then never runs.
+                inferred = {each.name for each in beside if each.kind == "tool" and each.inferred}
+                runs_all = framework in texts(span.attrs.get(Attr.TOOL_HOOKS))
+                for name in (part.name or "tool" for part in call.reply.tool_calls):
+                    if name in inferred or not (runs_all or name in recorded):
+                        yield call, name
                 continue
             safe = Counter(each.attrs.get(Attr.CALL_ID) for each in beside if _is_safe(each))
-            for call in span.call.reply.tool_calls:
-                safe[call.id] -= 1
-                if safe[call.id] < 0:
-                    yield call.name or "tool"
-
-
-def _past_the_library(model: Span, beside: list[Span], recorded: set[str]) -> Iterator[str]:
-    """A Node library may turn a call down or set it aside, so not all with no span have run."""
-    assert model.call is not None
-    answered = {each.name for each in beside if each.kind == "tool" and each.inferred}
-    runs_all = model.attrs[Attr.FRAMEWORK] in texts(model.attrs.get(Attr.TOOL_HOOKS))
-    for name in (call.name or "tool" for call in model.call.reply.tool_calls):
-        if name in answered or not (runs_all or name in recorded):
-            yield name
+            for part in call.reply.tool_calls:
+                safe[part.id] -= 1
+                if safe[part.id] < 0:
+                    yield call, part.name or "tool"
 
 
 def _is_safe(span: Span) -> bool:

@@ -58,6 +58,7 @@ class Attr:
     SAME_AS: Final = "same_as"
     RANDOM: Final = "random"
     ITEMS: Final = "items"
+    EFFECTS: Final = "effects"
     TYPES: Final = "types"
 
     # Model calls.
@@ -73,6 +74,7 @@ class Attr:
     CACHE_HIT: Final = _structure("cache_hit", WITHOUT_CONTENT)
     GATEWAY: Final = _structure("gateway", WITHOUT_CONTENT)
     TOOL_HOOKS: Final = _structure("tool_hooks", WITHOUT_CONTENT)
+    LEFT_OPEN: Final = "left_open"
     FOR_STORAGE: Final = "for_storage"
 
     # Requests that are no model calls.

@@ -43,7 +43,11 @@ def new_id() -> str:
 
 
 class Clock:
-    behind = 0.0  # How long ago the event happened that is being recorded for another process.
+    event = 0.0  # By `monotonic`, when another process did what is now being recorded for it.
+
+    @classmethod
+    def lag(cls) -> float:
+        return monotonic() - cls.event if cls.event else 0.0
 
 
 class OpenRun:
@@ -102,7 +106,7 @@ class OpenRun:
         return f"<unspool run {self.id}>"
 
     def now(self) -> float:
-        return int((self.clock_offset + monotonic() - Clock.behind) * 1e6) / 1e6
+        return int((self.clock_offset + (Clock.event or monotonic())) * 1e6) / 1e6
 
     def emit(self, line: dict[str, Any], private: bool = False, describe: bool = False) -> None:
         """Mask, write and announce one line. This raises only the program's own interrupt."""

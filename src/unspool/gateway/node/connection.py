@@ -67,7 +67,7 @@ class Connection(asyncio.Protocol):
         if message["type"] == "hello":
             self._offset = message["wall"] - time.time() + time.monotonic() - message["at"]
         if Active.player is None:
-            Clock.behind = max(0.0, time.monotonic() - self._offset - message["at"])
+            Clock.event = min(time.monotonic(), self._offset + message["at"])
         if message["type"] == "close" and (task := self._waiting.pop(message["id"], None)):
             task.cancel()
         try:
@@ -75,7 +75,7 @@ class Connection(asyncio.Protocol):
         except (Exception, ReplayMismatchError) as error:
             reply = _reply_for(error)
         finally:
-            Clock.behind = 0.0
+            Clock.event = 0.0
         if isinstance(reply, Coroutine):
             task = self._waiting[message["id"]] = asyncio.ensure_future(reply)
             task.add_done_callback(partial(self._reply_when_done, message))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -56,7 +57,7 @@ class NodeRequest:
         agent = self._request.headers.get("user-agent", "")
         for name, (mark, words) in _LIBRARIES.items():
             is_seen = any(s.attrs.get(Attr.FRAMEWORK) == name for s in exchange.span.upwards())
-            if mark in agent and name not in self._hooks and not is_seen:
+            if re.search(rf"(?<![\w-]){mark}", agent) and name not in self._hooks and not is_seen:
                 exchange.span.run.add_once(Info.UNHOOKED, words)
 
     def answer(self) -> Any:
@@ -109,7 +110,8 @@ class NodeRequest:
             return {"thrown": thrown_for(error)}
         except ReplayMismatchError as error:
             return self._refuse(error)
-        return {"status": answer.status, "headers": answer.headers, "pieces": pieces}
+        head = {"status": answer.status, "headers": answer.headers}
+        return head | {"pieces": pieces, "leftOpen": answer.recorded(Attr.LEFT_OPEN)}
 
     def _refuse(self, error: BaseException) -> Message:
         """A model's client would retry an exception, and does not retry this status."""

@@ -45,6 +45,7 @@ class NodeThread:
         self._requests: dict[str, NodeRequest] = {}
         self._variables: list[str] = []
         self._name, self._calls = "", 0
+        self._ending = "interrupted"  # Of the spans that it leaves open.
 
     def handle(self, message: Message) -> Any:
         """Gives the reply to a question, or a coroutine that gives it."""
@@ -57,10 +58,12 @@ class NodeThread:
 
     def end(self) -> None:
         """The thread is gone, with whatever it had begun."""
-        for id in list(self._requests):
+        for id, request in list(self._requests.items()):
+            if request.exchange is not None and not request.exchange.span.ended:
+                request.exchange.span.update(attrs={Attr.LEFT_OPEN: True})
             self._on_close({"id": id})
         for id in reversed(list(self._own)):
-            self._on_end({"id": id, "status": "interrupted"})
+            self._on_end({"id": id, "status": self._ending})
         if self._root is not None:
             printed.write_the_rest(self._root.run)
             if self._root.run.has_private and self._root.run.settings.output:
@@ -82,6 +85,9 @@ class NodeThread:
             span.id, span.outer_lane = address["span"], address["lane"]
             span.taped, span.live = address["taped"], address["live"]
         self._root = span
+
+    def _on_exit(self, message: Message) -> None:
+        self._ending = "interrupted" if message.get("code") else "cancelled"
 
     def _on_variables(self, message: Message) -> None:
         add_secrets(environment_secrets(message["variables"]))

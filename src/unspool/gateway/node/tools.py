@@ -29,7 +29,7 @@ class ToolCall(Taping):
     _refusal: ReplayMismatchError | None = None
 
     def __init__(self, span: OpenSpan, context: dict[str, Any] | None, context_id: str) -> None:
-        self._context_id, self._began = context_id, time.time() - Clock.behind
+        self._context_id, self._began = context_id, time.time() - Clock.lag()
         super().__init__(span, "coroutine", context=context and taken_in(context, None))
         self._before = deepcopy(self.context) if Active.player else self.context
 
@@ -46,7 +46,7 @@ class ToolCall(Taping):
 
     async def _served(self, answer: Answer) -> dict[str, Any]:
         reply: dict[str, Any] = {}
-        result = {"items": answer.recorded(Attr.ITEMS)}
+        result = {"items": answer.recorded(Attr.ITEMS), "effects": answer.recorded(Attr.EFFECTS)}
         try:
             result["output"] = await answer.agive(self)
         except ForeignError as error:
@@ -71,8 +71,7 @@ class ToolCall(Taping):
             self._answer.lost(what)  # type: ignore[union-attr]
         result, types = taken_in(message["result"], span.run), {}
         error = error_from(message["thrown"], span.run) if "thrown" in message else None
-        if error is None or "items" in result:
-            types["result"] = message["result"]["types"]
+        types["result"] = message["result"]["types"]
         if "context" in message:
             self.context = taken_in(message["context"], span.run)
             types["context"] = message["context"]["types"]
@@ -83,6 +82,7 @@ class ToolCall(Taping):
                     other._before = self.context  # A change is noted once.
         attrs = {Attr.TYPES: types} if any(types.values()) else {}
         attrs |= {Attr.ITEMS: result["items"]} if "items" in result else {}
+        attrs |= {Attr.EFFECTS: result["effects"]} if result["effects"] else {}
         output = UNSET if error or status else result["output"]
         if status and error is None:  # The program has let go of a generator.
             return span.end(status=status)

@@ -2,7 +2,7 @@
 "use strict";
 
 const { realpathSync } = require("node:fs");
-const { settings, greet } = require("./link.cjs");
+const { settings, send } = require("./link.cjs");
 
 // Their requests and their output are not the program's.
 const PACKAGE_MANAGERS = /\/(np[mx]-cli|yarn(-[\d.]+)?|pnp[mx]|corepack|dist\/np[mx])\.[cm]?js$/;
@@ -29,6 +29,7 @@ if (settings.socket) {
       require("./libraries/openai-agents.cjs"),
       require("./libraries/undici.cjs"),
     ]);
-    process.on("exit", greet); // A program that made no call was watched all the same.
+    // Also a program that made no call was watched.
+    process.on("exit", (code) => send({ type: "exit", code }));
   }
 }

@@ -18,6 +18,7 @@ class Exchange {
   #size = 0;
   #isSent = false;
   #isClosed = false;
+  #wasLeftOpen = false; // The recorded program ended without the rest of this answer.
 
   /** @param {string} method @param {URL} url @param {() => Record<string, unknown>} headers */
   constructor(method, url, headers) {
@@ -49,13 +50,16 @@ class Exchange {
    * @param {Uint8Array | undefined} body @param {boolean} canChange @param {AbortSignal | null} [signal] */
   async answer(body, canChange, signal) {
     this.#isSent = true;
-    return this.#checked(await ask({ ...this.describe(), canChange }, body, signal));
+    const answer = this.#checked(await ask({ ...this.describe(), canChange }, body, signal));
+    this.#wasLeftOpen = answer.leftOpen;
+    return answer;
   }
 
   /** The program has read all of a served answer. This fails as the recorded one then did.
    * @param {AbortSignal | null} [signal] */
   async finishServed(signal) {
-    this.#checked(await ask({ type: "finish", id: this.id }, undefined, signal));
+    const message = { type: "finish", id: this.id, mayGoUnanswered: this.#wasLeftOpen };
+    this.#checked(await ask(message, undefined, signal));
     this.close();
   }
 

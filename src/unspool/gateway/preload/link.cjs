@@ -25,6 +25,7 @@ let socket;
 const waiting = [];
 /** @type {Map<number, (reply: any) => void>} */
 const askers = new Map();
+const holding = new Set(); // The questions for which the program has to stay.
 /** @type {Map<string, () => void>} What to call when the gateway has no use for a body. */
 const bodies = new Map();
 let [waitingBytes, questions, variables] = [0, 0, ""];
@@ -131,13 +132,15 @@ function ask(message, payload, signal) {
     function settle(how, value) {
       signal?.removeEventListener("abort", giveUp);
       askers.delete(question);
-      if (!askers.size) socket?.unref();
+      holding.delete(question);
+      if (!holding.size) socket?.unref();
       how(value);
     }
     askers.set(question, (reply) => settle(resolve, reply));
     (message.type === "data" ? send : sendValues)({ ...message, question }, payload);
     if (isGone) return lose();
-    socket.ref();
+    if (!message.mayGoUnanswered) holding.add(question);
+    if (holding.size) socket.ref();
     signal?.addEventListener("abort", giveUp);
     if (signal?.aborted) giveUp();
   });
@@ -209,7 +212,6 @@ module.exports = {
   settings,
   address,
   bodies,
-  greet,
   send,
   sendValues,
   sendAndWait,

@@ -2,27 +2,32 @@
 "use strict";
 
 const { shown } = require("./encode.cjs");
+const { refusal } = require("./link.cjs");
 
 /** @type {(() => any)[]} Each gives a class that a loaded module declares, once that is defined. */
 const classes = [];
 const scope = /** @type {any} */ (globalThis);
 
-/** @param {string} name */
-function classNamed(name) {
-  for (const find of classes.toReversed()) {
+/** Of several, the last that was loaded: a program's modules come after those that they import.
+ * @param {string} name @param {string[]} lost */
+function classNamed(name, lost) {
+  const found = classes.flatMap((find) => {
     try {
-      if (find().name === name) return find();
+      return find().name === name ? [find()] : [];
     } catch {
-      // It is not defined yet, or not at the top of its module.
+      return []; // It is not defined yet, or not at the top of its module.
     }
-  }
+  });
+  if (new Set(found).size > 1) lost.push(`one of several classes that are named ${name}`);
+  return found.at(-1);
 }
 
-/** @param {any} fields @param {string} name @param {string[]} hidden @param {string[]} lost */
-function errorFrom(fields, name, hidden, lost) {
+/** @param {any} fields @param {string} name @param {{hidden: string[], text: string | null}} more
+ * @param {string[]} lost */
+function errorFrom(fields, name, { hidden, text }, lost) {
   if (name === "DOMException") return new DOMException(fields.message, fields.name);
   const isBuiltIn = name === "Error" || scope[name]?.prototype instanceof Error;
-  let kind = isBuiltIn ? scope[name] : classNamed(name);
+  let kind = isBuiltIn ? scope[name] : classNamed(name, lost);
   if (!kind) {
     lost.push(`an imitation of ${name}`);
     kind = { [name]: class extends Error {} }[name];
@@ -32,6 +37,7 @@ function errorFrom(fields, name, hidden, lost) {
     const enumerable = !hidden.includes(key);
     Object.defineProperty(error, key, { value, enumerable, writable: true, configurable: true });
   }
+  if (text !== null) Object.defineProperty(error, "toString", { value: () => text });
   return error;
 }
 
@@ -47,16 +53,21 @@ const MAKERS = {
   undefined: (form) => form ?? undefined,
   number: Number,
   bigint: BigInt,
+  symbol: () => Symbol(),
+  function: () => () => {
+    throw refusal("a replay cannot call a function in a tool's result; have the tool return data");
+  },
   Date: (form) => new Date(form ?? NaN),
   URL: (form) => new URL(form),
   Map: (form) => new Map(form),
   Set: (form) => new Set(form),
   bytes: bytesFrom,
   Error: errorFrom,
-  instance: (form, name) => Object.setPrototypeOf({ ...form }, classNamed(name).prototype),
+  instance: (form, name, lost) =>
+    Object.setPrototypeOf({ ...form }, classNamed(name, lost).prototype),
   LangChain(form, name) {
     // No other constructor is ever called for a run file.
-    const kind = /Message(Chunk)?$|^(Command|Send)$/.test(name) && classNamed(name);
+    const kind = /Message(Chunk)?$|^(Command|Send)$/.test(name) && classNamed(name, []);
     return name === "Send" ? new kind(form.node, form.args) : new kind(form);
   },
 };

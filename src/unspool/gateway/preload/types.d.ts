@@ -44,9 +44,14 @@ export interface SeenTool extends Seen {
   signal?: AbortSignal;
   /** Objects of this run that a result may hold. A replay gives its own in their place. */
   known?: unknown[];
+  /** Functions of the library's that the tool may call. A replay calls them in its place. */
+  outlets?: Record<string, Function>;
   /** Of a generator, the last item is the result. */
   endsWithItem?: boolean;
 }
+
+/** It is given the `outlets` to hand to the tool. */
+export type Work = (outlets: Record<string, Function>) => unknown;
 
 export interface Outcome {
   output?: unknown;

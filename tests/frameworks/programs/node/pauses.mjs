@@ -42,14 +42,18 @@ const config = { configurable: { thread_id: "one" } };
 console.log((await graph.invoke({ messages: [prompt] }, config)).__interrupt__[0].value);
 console.log((await graph.invoke(new Command({ resume: true }), config)).messages.at(-1).text);
 
+// The AI SDK sends the arguments back to the model as the tool has left them.
+const withDefault = (input) => refund(Object.assign(input, { limit: 10 }));
 // Two streams at once, each with its own spans.
 const streams = ["first", "second"].map((id) =>
   new ai.ToolLoopAgent({
     id,
     model: openai.chat(model),
-    tools: { [`refund_${id}`]: ai.tool({ inputSchema: schema, execute: refund }) },
+    tools: { [`refund_${id}`]: ai.tool({ inputSchema: schema, execute: withDefault }) },
   }).stream({ prompt }),
 );
 console.log(await Promise.all(streams.map(async (stream) => (await stream).text)));
+const extract = { method: "functionCalling", name: "order" };
+console.log(await new ChatOpenAI({ model }).withStructuredOutput(schema, extract).invoke(prompt));
 const failing = { model: openai.chat("gpt-4-32k"), prompt, onError() {} };
 await ai.streamText(failing).consumeStream();

@@ -6,6 +6,7 @@ import { isMainThread, Worker } from "node:worker_threads";
 import { Document } from "@langchain/core/documents";
 import { BaseRetriever } from "@langchain/core/retrievers";
 import { StructuredTool, tool } from "@langchain/core/tools";
+import { entrypoint, InMemoryStore } from "@langchain/langgraph";
 import { fetch } from "undici";
 import { z } from "zod";
 
@@ -77,6 +78,25 @@ async function main() {
     console.log(error instanceof TypeError, `${error}`, `${error.cause}`, { ...error.cause }),
   );
   await call("throws_text", () => Promise.reject("just text")).catch(console.log);
+
+  const sum = {
+    get total() {
+      return 5;
+    },
+  };
+  const unusual = [sum, new Proxy({ id: 7 }, {}), Object.assign(new Order(8), { send() {} })];
+  console.log(JSON.stringify(await call("unusual", () => unusual)));
+
+  const store = new InMemoryStore();
+  const remember = (_, config) => (
+    config.writer("half way"),
+    config.store.put(["a"], "b", { c: 1 })
+  );
+  const graph = entrypoint({ name: "memory", store }, (_, config) =>
+    call("remember", remember, config),
+  );
+  for await (const event of await graph.stream(1, { streamMode: "custom" })) console.log(event);
+  console.log((await store.get(["a"], "b")).value);
 
   const client = { send() {} };
   const context = { seen: new Set(), order: new Order(1), log: [], old: 1, client };

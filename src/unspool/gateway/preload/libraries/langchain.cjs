@@ -29,7 +29,7 @@ function servedBy(method, see) {
     if (here && owners.get(here.seen) === self) return proceed(); // A call of `super`.
     const seen = see(self, args);
     owners.set(seen, self);
-    return tool(seen, proceed);
+    return tool(seen, (outlets) => proceed(withOutlets(args, outlets)));
   }
   return (proceed, _, self) => {
     let holder = self;
@@ -39,6 +39,27 @@ function servedBy(method, see) {
     }
     return proceed();
   };
+}
+
+/** A graph's stream, and its store if that is in memory: a write to any other would be real.
+ * @param {any} config */
+function outletsOf(config) {
+  const { writer, store } = config ?? {};
+  const isInMemory = /^(In)?MemoryStore$/.test((store?.store ?? store)?.constructor.name);
+  return {
+    ...(writer && { writer }),
+    ...(isInMemory && { put: store.put.bind(store), delete: store.delete.bind(store) }),
+  };
+}
+
+/** @param {any[]} args @param {Record<string, Function>} outlets */
+function withOutlets(args, { writer, ...writes }) {
+  if (!writer && !writes.put) return args;
+  const [input, manager, config, ...rest] = args;
+  /** @param {any} store @param {any} key */
+  const get = (store, key) => (Object.hasOwn(writes, key) ? writes[key] : store[key]);
+  const store = writes.put && { store: new Proxy(config.store, { get }) };
+  return [input, manager, { ...config, ...(writer && { writer }), ...store }, ...rest];
 }
 
 /** @param {any} self @param {any[]} args @returns {import("../types").SeenTool} */
@@ -52,6 +73,7 @@ function seeTool({ name }, [input, , config]) {
     attrs: { call_id: config?.toolCall?.id },
     context: config?.context,
     signal: config?.signal,
+    outlets: outletsOf(config),
     // A handoff gives them back, and LangGraph knows them by ids that each run makes anew.
     known: Array.isArray(state?.messages) ? state.messages : [],
     statusOf,

@@ -132,7 +132,7 @@ function makeTool(proceed, [options]) {
  * @type {import("../types").Hook} */
 function invokeTool(proceed, [{ tool: given, input, runContext, details }]) {
   if (hookedTools.has(given.invoke)) return proceed();
-  return tool(seenTool(given.name, input, runContext, details), proceed);
+  return tool(seenTool(given.name, input, runContext, details), () => proceed());
 }
 
 /** Shells and editors, of which the SDK is handed a stand-in for one turn.
@@ -201,7 +201,7 @@ module.exports = {
     _runComputerActionAndScreenshot: (proceed, [, toolCall, runContext, signal]) =>
       tool(
         seenTool("computer", toolCall.actions ?? toolCall.action, runContext, { toolCall, signal }),
-        proceed,
+        () => proceed(),
       ),
     defineInputGuardrail: defineGuardrail,
     defineOutputGuardrail: defineGuardrail,
