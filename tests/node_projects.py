@@ -71,9 +71,15 @@ class NodeProject:
         receipt, printed = self.replay(**options)
         assert (receipt["status"], receipt["output"]) == ("faithful", "same"), (printed, receipt)
         assert (receipt["live"], receipt["ran_again"], receipt["inexact"]) == ([], [], []), receipt
-        assert self.done.stdout in printed
+        assert is_among(self.done.stdout.split(), printed.split()), printed
         assert (len(self.server.requests), self.effects) == (requests, effects)
         return receipt
+
+
+def is_among(words, others):
+    """With `--json`, a replay's output is mixed with its errors."""
+    rest = iter(others)
+    return all(word in rest for word in words)
 
 
 @contextmanager

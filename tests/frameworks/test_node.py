@@ -4,7 +4,9 @@ import base64
 import json
 import os
 import shutil
+import threading
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from environments import HERE, node_folder, node_modules
@@ -152,6 +154,74 @@ def test_a_model_that_is_given_by_its_name_alone(tmp_path, major):
         receipt, _ = project.replay("--model", "openai/gpt-4.1-mini")
         assert (receipt["status"], len(receipt["live"])) == ("forked", 4)
         assert project.server.requests[-1]["model"] == "openai/gpt-4.1-mini"
+
+
+class Operator(BaseHTTPRequestHandler):
+    """A model that uses a shell, an editor and a computer, one in each turn."""
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.server.paths.append(self.path)
+        made = {"id": "item", "call_id": f"call_{len(self.server.paths)}", "status": "completed"}
+        patch = {"type": "delete_file", "path": "a.txt"}
+        steps = [
+            {"type": "shell_call", "action": {"commands": ["ls"]}},
+            {"type": "apply_patch_call", "operation": patch},
+            {
+                "type": "computer_call",
+                "action": {"type": "screenshot"},
+                "pending_safety_checks": [],
+            },
+            {
+                "type": "message",
+                "role": "assistant",
+                "content": [{"type": "output_text", "text": "Done."}],
+            },
+        ]
+        turn = sum(item.get("type", "").endswith("_output") for item in body.get("input", ()))
+        reply = json.dumps({"id": "resp", "output": [made | steps[turn]]}).encode()
+        self.send_response(200)
+        self.send_header("content-type", "application/json")
+        self.end_headers()
+        self.wfile.write(reply)
+
+
+def test_shells_editors_and_computers_are_served_and_a_replay_uploads_no_trace(tmp_path):
+    with desk(tmp_path, 26) as project, ThreadingHTTPServer(("127.0.0.1", 0), Operator) as server:
+        server.paths = []
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            project.env["OPENAI_BASE_URL"] = f"http://127.0.0.1:{server.server_port}/v1"
+            del project.env["OPENAI_AGENTS_DISABLE_TRACING"]
+            run = project.record("node", "operator.mjs")
+            assert server.paths == [*["/v1/responses"] * 4, "/v1/traces/ingest"]
+            tools = [span.name for span in run.spans if span.kind == "tool"]
+            assert tools == ["shell", "apply_patch", "computer"] and len(project.effects) == 3
+            project.assert_replays()
+            project.record("node", "operator.mjs", flags=["--no-upload"])
+            assert server.paths[5:] == ["/v1/responses"] * 4
+        finally:
+            server.shutdown()
+
+
+@on_each_node
+def test_beside_a_loader_of_the_users(tmp_path, major):
+    with desk(tmp_path, major) as project:
+        project.write(
+            "loader.mjs", "export const load = (url, context, next) => next(url, context);"
+        )
+        register = """
+            import { register } from "node:module";
+            register("./loader.mjs", import.meta.url);
+            await import("./old.cjs");
+        """
+        project.write("register.mjs", register)
+        project.write("old.cjs", "console.log(typeof require.cache, typeof require.extensions);")
+        command = ["node", "--import", "./register.mjs", "ai.mjs"]
+        project.record(*command)
+        assert_is_true(project, "ai")
+        project.assert_replays()
+        assert project.bare(*command).stdout == project.done.stdout
 
 
 def test_a_bundled_program_is_said_to_be_one_and_its_tools_are_contained(tmp_path):

@@ -233,6 +233,22 @@ def test_secrets_that_the_program_loads_late_never_reach_the_disk(project):
     assert [secret for secret in secrets if secret in run.path.read_text()] == []
 
 
+def test_a_replay_draws_the_same_numbers_and_a_new_run_others(project):
+    project.program("""
+        const draws = Array.from({ length: 100_000 }, Math.random);
+        const tenths = Array(10).fill(0);
+        for (const draw of draws) tenths[Math.floor(draw * 10)]++;
+        console.log(new Set(draws).size, tenths.every((count) => Math.abs(count - 10_000) < 700));
+        console.log(await ask(`${Math.random()}`));
+    """)
+    project.record("node", "app.mjs")
+    first = project.done.stdout
+    assert first.startswith("100000 true\n")
+    project.assert_replays()
+    project.record("node", "app.mjs")
+    assert project.done.stdout != first
+
+
 def test_kill_9_loses_nothing_that_had_happened(project):
     project.program("""
         console.log(await ask("Hi."));

@@ -42,12 +42,12 @@ def gateway_for(
     announce: Callable[[str], object],
     let_reach: Callable[[socket.socket], object] | None = None,
     enter: Callable[[], object] | None = None,
-    classes: Sequence[str] = (),
+    recorded: Mapping[str, Any] | None = None,
 ) -> Iterator[tuple[list[str], dict[str, str]]]:
     """Gives the command and the environment with which to start the program.
 
     `folder` is a private one that the program can write to. In a replay, the gateway calls `enter`
-    to get the program's files, and `classes` are those of which it may serve instances.
+    to get the program's files, and `recorded` is the header of its source.
     """
     if choice.lacks:
         announce(choice.lacks)
@@ -64,7 +64,7 @@ def gateway_for(
             listeners.append(socket.create_server(path, family=socket.AF_UNIX, backlog=1024))
             stack.enter_context(listeners[-1])
             changes = {name: Pointed(env.get(name), now) for name, now in pointed.items()}
-            link = node_options.for_preload(link, path, env, changes, classes)
+            link = node_options.for_preload(link, path, env, changes, recorded or {})
             added = added | node_options.variables(argv, env, cwd)
         link = msgspec.structs.replace(link, points_all=choice.is_forced)
         for each in listeners if let_reach else ():

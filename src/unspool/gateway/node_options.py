@@ -5,14 +5,18 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
 from unspool.calls.http.bodies import MAX_BODY_BYTES
 from unspool.calls.http.gateway_link import Link, Pointed
+from unspool.model.keys import Info
+from unspool.providers.loose import array
 from unspool.recorder.address import Address
 from unspool.settings import JOIN_VARIABLE, REPLAY_VARIABLE
 from unspool.values.masking.dotenv import variables_in
@@ -44,15 +48,23 @@ def for_preload(
     socket: str,
     env: Mapping[str, str],
     pointed: dict[str, Pointed],
-    classes: Sequence[str],
+    recorded: Mapping[str, Any],
 ) -> Link:
+    """`recorded` is the header of the run that is replayed, if any."""
+    address = Address.from_text(env[JOIN_VARIABLE])
+    pairs = (pair for pair in array(recorded.get(Info.SEEDS)) if len(array(pair)) == 2)
+    seeds = [(str(thread), str(seed)) for thread, seed in pairs]
+    # Threads that nothing tells apart must not all draw the same numbers.
+    counts = Counter(thread for thread, _ in seeds)
     return replace(
         link,
         socket=socket,
         option=OPTION,
         replays=REPLAY_VARIABLE in env,
-        drops_upload=not Address.from_text(env[JOIN_VARIABLE]).settings.upload,
+        drops_upload=not address.settings.upload,
         pointed=pointed,
-        classes=list(classes),
+        classes=list(map(str, array(recorded.get(Info.CLASSES)))),
+        keeps_seeds=bool(address.run) and address.settings.content,
+        seeds={thread: seed for thread, seed in seeds if counts[thread] == 1},
         max_body_bytes=MAX_BODY_BYTES,
     )

@@ -17,7 +17,6 @@ from unspool.gateway.beside import gateway_for
 from unspool.gateway.choice import Choice, choice_for
 from unspool.launch import preflight, program, record
 from unspool.launch.checkout import script_of
-from unspool.launch.environment import texts
 from unspool.launch.files.watcher import Watcher
 from unspool.launch.receipt import Receipt
 from unspool.launch.replay import Replay
@@ -79,7 +78,7 @@ def replay_command(
                     announce=announce,
                     let_reach=replay.let_reach,
                     enter=world.enter,
-                    classes=texts(replay.source.info.get(Info.CLASSES)),
+                    recorded=replay.source.info,
                 )
                 command, env = stack.enter_context(gateway)
             command, env, folder = world.for_program(command, env)

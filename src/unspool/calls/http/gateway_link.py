@@ -43,6 +43,8 @@ class Link(msgspec.Struct, frozen=True):
     replays: bool = False
     drops_upload: bool = False
     classes: list[str] = []  # Those of which a replay may serve instances.
+    keeps_seeds: bool = False
+    seeds: dict[str, str] = {}  # Those of the recording, by a digest of each thread.
     max_body_bytes: int = 0
 
     @property

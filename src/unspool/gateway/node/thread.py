@@ -93,6 +93,10 @@ class NodeThread:
         add_secrets(environment_secrets(message["variables"]))
         self._variables = list(message["variables"])
 
+    def _on_seed(self, message: Message) -> None:
+        if self._root is not None:
+            self._root.run.add_info({Info.SEEDS: [[message["thread"], message["seed"]]]})
+
     def _on_fault(self, message: Message) -> None:
         # Only its type, since its text may quote unmasked content.
         cause = (

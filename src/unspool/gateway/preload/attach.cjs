@@ -22,6 +22,7 @@ if (settings.socket) {
     require("./fetch.cjs").hook();
     require("./http.cjs").hook();
     require("./surroundings.cjs").hook();
+    if (settings.keeps_seeds) require("./chance.cjs").hook();
     require("./writes.cjs").hook();
     require("./modules.cjs").hook([
       require("./libraries/ai.cjs"),

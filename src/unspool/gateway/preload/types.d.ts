@@ -4,6 +4,8 @@ export interface Settings {
   socket: string;
   replays: boolean;
   drops_upload: boolean;
+  keeps_seeds: boolean;
+  seeds: Record<string, string>;
   classes: string[];
   option: string;
   pointed: Record<string, { before: string | null; now: string }>;

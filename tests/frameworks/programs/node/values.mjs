@@ -100,6 +100,8 @@ async function main() {
 
   const client = { send() {} };
   const context = { seen: new Set(), order: new Order(1), log: [], old: 1, client };
+  await call("draws", Math.random);
+  console.error(await ask(`${Math.random()}`));
   const { log, seen } = context;
   function change(_, { context }) {
     context.seen.add("Ada");
