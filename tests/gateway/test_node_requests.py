@@ -52,6 +52,19 @@ def test_no_endpoint_is_changed_and_one_in_the_code_is_recorded(project):
         assert (project.done.stdout, run.totals.model_calls) == (bare.stdout, 1)
 
 
+def test_with_the_flag_only_what_node_starts_is_pointed_at_the_gateway(project):
+    project.write("own.env", f"OPENAI_BASE_URL={project.server.url}/v1")
+    project.program("""
+        import { execSync } from "node:child_process";
+        console.log(await ask("Hi."));
+        console.log(`${execSync("echo $OPENAI_BASE_URL $ANTHROPIC_BASE_URL")}`);
+    """)
+    command = ["node", "--env-file=own.env", "app.mjs"]
+    project.record(*command, flags=["--gateway"], OPENAI_BASE_URL=None)
+    _, own, pointed = project.done.stdout.rsplit(None, 2)
+    assert own == f"{project.server.url}/v1" and "/anthropic_base_url" in pointed
+
+
 def test_a_response_looks_and_reads_as_it_would_unwatched(project):
     project.program("""
         const reply = await post("Hi.");
@@ -216,20 +229,22 @@ def test_a_program_may_call_its_own_server(project):
 
 
 def test_secrets_that_the_program_loads_late_never_reach_the_disk(project):
-    secrets = [f"Zq{number}xWv81kLmP4sTy" for number in range(3)]
+    secrets = [f"Zq{number}xWv81kLmP4sTy" for number in range(2)]
     project.write("elsewhere/settings", secrets[0])
     project.write("app/.env.production", f"MAIL_PASSWORD={secrets[1]}")
     program = """
-        import { readFileSync } from "node:fs";
+        import { readFileSync, writeFileSync } from "node:fs";
         import { ask } from "../ask.mjs";
         await ask("Before.");
         process.env.DB_PASSWORD = readFileSync("elsewhere/settings", "utf8");
         const mail = readFileSync("app/.env.production", "utf8").split("=")[1];
         console.log(await ask(`Why do ${process.env.DB_PASSWORD} and ${mail} fail?`));
+        writeFileSync("notes.txt", `tried ${process.env.DB_PASSWORD}\\n`);
     """
     project.write("app/main.mjs", program)
     run = project.record("node", "app/main.mjs")
-    assert all(secret in json.dumps(project.server.requests) for secret in secrets[:2])
+    assert all(secret in json.dumps(project.server.requests) for secret in secrets)
+    assert "tried [REDACTED:secret]" in run.path.read_text()
     assert [secret for secret in secrets if secret in run.path.read_text()] == []
 
 

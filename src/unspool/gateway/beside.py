@@ -56,7 +56,7 @@ def gateway_for(
     os.mkdir(claims := os.path.join(folder, "claims"))
     listener, link, urls = open_entrance(upstreams, env, claims)
     pointed = {name: url for name, url in urls.items() if name in VARIABLES} | past_the_proxy(env)
-    added = pointed if choice.variables or codex.upstreams else {}
+    added = pointed if (choice.variables and not choice.is_node) or codex.upstreams else {}
     with ExitStack() as stack:
         listeners = [stack.enter_context(listener)]
         if choice.preloads:
@@ -67,8 +67,9 @@ def gateway_for(
             link = node_options.for_preload(link, path, env, changes, recorded or {})
             added = added | node_options.variables(argv, env, cwd)
         link = msgspec.structs.replace(link, points_all=choice.is_forced)
-        for each in listeners if let_reach else ():
-            let_reach(each)  # type: ignore[misc]
+        if let_reach:
+            for each in listeners:
+                let_reach(each)
         if run is not None and choice.is_needed:
             run.add_info(noted(link))
         env = {**env, GATEWAY_VARIABLE: msgspec.json.encode(link).decode()}
@@ -89,7 +90,7 @@ def _upstreams_for(
     # A Node program may start Claude Code, and the preload then points that one alone.
     names = choice.variables | (claudes_variables(env) if choice.preloads else frozenset())
     # A variable that is set would hide the file's, and the key would then go to another host.
-    unset = {name for name in choice.variables if not env.get(name)}
+    unset = {name for name in choice.variables if not (env.get(name) or choice.is_node)}
     hidden = unset & defined_in(dotenv_files(Path(cwd))) if unset else set()
     for name in sorted(hidden):
         announce(f"warning: {name} is in a .env file; export it, or its calls pass the gateway by")

@@ -25,13 +25,15 @@ class Choice(NamedTuple):
     """`variables` are pointed at the gateway, and with `preloads` Node is watched from inside.
 
     With `is_forced` the user has asked for it. Without `is_needed`, the command may well start no
-    Node at all. `lacks` says what will not be seen.
+    Node at all. If it `is_node` itself, its variables are pointed only for what that starts.
+    `lacks` says what will not be seen.
     """
 
     variables: frozenset[str] = frozenset()
     preloads: bool = True
     is_forced: bool = False
     is_needed: bool = True
+    is_node: bool = False
     lacks: str = ""
 
 
@@ -45,14 +47,16 @@ def choice_for(argv: Sequence[str], env: Mapping[str, str], *, forced: bool) -> 
     lacks = other and f"under {other}, agents and tools are inferred, and no tool is served"
     is_agent = name in ("claude", "codex")
     if forced:
-        return Choice(frozenset(VARIABLES), not (other or is_agent), is_forced=True, lacks=lacks)
+        preloads = not (other or is_agent)
+        is_node = preloads and bool(words & _NODE)
+        return Choice(frozenset(VARIABLES), preloads, is_forced=True, is_node=is_node, lacks=lacks)
     if is_agent:
         return Choice(claudes_variables(env) if name == "claude" else frozenset(), preloads=False)
     if other:
         seen = "only calls to an address in a variable such as OPENAI_BASE_URL are seen"
         return Choice(_set_in(env), preloads=False, lacks=f"{lacks}; {seen}, without --gateway")
     if words & _NODE:
-        return Choice()
+        return Choice(is_node=True)
     has_script = any(is_python(word) or word.endswith(".py") for word in (*words, *argv))
     return None if has_script or name in _PYTHONS_TOOLS else Choice(is_needed=False)
 

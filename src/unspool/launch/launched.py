@@ -118,7 +118,9 @@ def _gateway_as_recorded(
     # The command may be another than the recorded one, and still start Node.
     choice = choice_for(argv, env, forced=mode is True) or Choice()
     # Spans that the recording lacks would put each call in another place.
-    return choice._replace(preloads=False) if mode is True and not had_preload(info) else choice
+    if mode is True and not had_preload(info):
+        return choice._replace(preloads=False, is_node=False)
+    return choice
 
 
 def _sealed(replay: Replay, stack: ExitStack) -> Seal | None:

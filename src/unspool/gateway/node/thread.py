@@ -66,12 +66,14 @@ class NodeThread:
             self._on_end({"id": id, "status": self._ending})
         if self._root is not None:
             printed.write_the_rest(self._root.run)
+            # So the launcher learns of its secrets, which may be in the files that it has changed.
+            files.look(self._root, at_exit=bool(self._variables))
             if self._root.run.has_private and self._root.run.settings.output:
                 self._root.run.add_info({Info.OUTPUT: "unseen"})
 
     def _on_hello(self, message: Message) -> None:
         argv, address, link = message["argv"], message["address"], launchers_link()
-        self._name = " ".join(map(os.path.basename, argv[1:])) + f" {message['thread']}"
+        self._name = message["thread"]
         add_secrets(argument_secrets(argv))
         for folder in {message["cwd"], *map(os.path.dirname, argv[1:2])}:
             add_secrets(secrets_in(files_nearby(folder)))
@@ -95,23 +97,18 @@ class NodeThread:
 
     def _on_seed(self, message: Message) -> None:
         if self._root is not None:
-            self._root.run.add_info({Info.SEEDS: [[message["thread"], message["seed"]]]})
+            self._root.run.add_info({Info.SEEDS: [[self._name, message["seed"]]]})
 
     def _on_fault(self, message: Message) -> None:
         # Only its type, since its text may quote unmasked content.
-        cause = (
-            message["stack"] if State.debug else f"{message['name']}; UNSPOOL_DEBUG=1 shows where"
-        )
+        brief = f"{message['name']}; UNSPOOL_DEBUG=1 shows where"
+        cause = message["stack"] if State.debug else brief
         warn_once(f"failed inside a Node program; the program is unaffected ({cause})")
 
     def _on_start(self, message: Message) -> OpenSpan | None:
-        id, attrs = (
-            message["id"],
-            {name: value for name, value in message["attrs"].items() if value},
-        )
-        span = start(
-            message["kind"], str(message["name"]), message.get("input", UNSET), attrs, id=id
-        )
+        id, kind, input = message["id"], message["kind"], message.get("input", UNSET)
+        attrs = {name: value for name, value in message["attrs"].items() if value}
+        span = start(kind, str(message["name"]), input, attrs, id=id)
         if span is not None:
             self._spans[id], self._own[id] = span, Turns(span) if message.get("turns") else None
         return span

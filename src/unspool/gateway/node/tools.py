@@ -67,8 +67,9 @@ class ToolCall(Taping):
             files.look(span, since=self._began)
         if self._refusal is not None:
             return self.close(None, self._refusal)
-        for what in message["lost"] if self._answer else ():
-            self._answer.lost(what)  # type: ignore[union-attr]
+        if self._answer is not None:
+            for what in message["lost"]:
+                self._answer.lost(what)
         result, types = taken_in(message["result"], span.run), {}
         error = error_from(message["thrown"], span.run) if "thrown" in message else None
         types["result"] = message["result"]["types"]

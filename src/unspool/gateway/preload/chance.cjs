@@ -1,15 +1,9 @@
 // `Math.random` from a seed that the run keeps, so that a replay draws the same numbers.
 "use strict";
 
-const { createHash, randomBytes } = require("node:crypto");
-const { basename } = require("node:path");
-const { threadId } = require("node:worker_threads");
-const { settings, send } = require("./link.cjs");
+const { randomBytes } = require("node:crypto");
+const { settings, thread, send } = require("./link.cjs");
 const { current } = require("./spans.cjs");
-
-/** What tells this thread from the program's others, and is the same in a replay. */
-const words = [...process.argv.slice(1).map((word) => basename(word)), threadId];
-const thread = createHash("sha256").update(words.join(" ")).digest("hex").slice(0, 16);
 
 /** xoshiro128**, which has as much state as V8's own generator.
  * @param {Buffer} seed */
@@ -33,7 +27,7 @@ function generator(seed) {
 function seeded() {
   const recorded = settings.seeds[thread];
   const seed = /^[\da-f]{32}$/.test(recorded) ? Buffer.from(recorded, "hex") : randomBytes(16);
-  send({ type: "seed", thread, seed: seed.toString("hex") });
+  send({ type: "seed", seed: seed.toString("hex") });
   return generator(seed);
 }
 

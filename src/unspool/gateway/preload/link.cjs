@@ -2,10 +2,13 @@
 // A message is a line of JSON, and then `size` bytes.
 "use strict";
 
+const { createHash } = require("node:crypto");
 const { writeSync } = require("node:fs");
 const { Socket } = require("node:net");
+const { basename } = require("node:path");
 const { setTimeout } = require("node:timers");
 const { isNativeError } = require("node:util/types");
+const { threadId } = require("node:worker_threads");
 
 const MAX_WAITING_BYTES = 2 ** 28;
 const PATIENCE_MS = 5_000;
@@ -14,6 +17,9 @@ const PATIENCE_AT_EXIT_MS = 20_000;
 /** @type {import("./types").Settings} */
 const settings = JSON.parse(String(process.env.UNSPOOL_GATEWAY));
 const address = JSON.parse(process.env.UNSPOOL_JOIN ?? "{}");
+/** What tells this thread from the program's others, and is the same in a replay. */
+const words = [...process.argv.slice(1).map((word) => basename(word)), threadId];
+const thread = createHash("sha256").update(words.join(" ")).digest("hex").slice(0, 16);
 // A test may replace these with fakes, or forbid connections.
 const { now } = Date;
 const { bigint: nanoseconds } = process.hrtime;
@@ -41,7 +47,6 @@ function greet() {
     replies.on("line", onReply).on("error", lose);
     const { argv, versions } = process;
     const wall = (now() + 0.5) / 1e3;
-    const thread = require("node:worker_threads").threadId;
     write({
       type: "hello",
       wall,
@@ -211,6 +216,7 @@ process.on("exit", () => {
 module.exports = {
   settings,
   address,
+  thread,
   bodies,
   send,
   sendValues,
