@@ -90,6 +90,14 @@ def test_a_response_looks_and_reads_as_it_would_unwatched(project):
     project.assert_replays()
 
 
+def test_an_answer_that_is_never_read_still_counts(project):
+    project.program('console.log((await post("Hi.")).status);')
+    run = project.record("node", "app.mjs")
+    assert (run.spans[0].status, run.totals.output_tokens) == ("ok", 4)
+    project.assert_replays()
+    assert project.last_run().spans[0].status == "ok"
+
+
 def test_the_http_module_is_recorded_served_and_forked(project):
     project.program("""
         const question = process.env.QUESTION ?? "Hi.";

@@ -4,6 +4,7 @@
 const { Exchange, unlessTooLarge } = require("./exchange.cjs");
 const { settings, hooked, withoutOurFrames } = require("./link.cjs");
 
+const MAX_AHEAD_BYTES = 2 ** 20;
 const NO_BODY = [204, 205, 304];
 // Node frees the connection of a response that was dropped unread, and cannot see through ours.
 const dropped = new FinalizationRegistry((/** @type {() => Promise<void>} */ letGo) => {
@@ -84,7 +85,7 @@ async function bytesOf(copy) {
   }
 }
 
-/** A response like the given one, whose body is copied as the program reads it, and never sooner.
+/** A response like the given one, whose body is copied as the program reads it.
  * @param {any} response @param {import("./types").Exchange} exchange @param {AbortSignal} [signal] */
 function watched(response, exchange, signal) {
   exchange.respond(response.status, Object.fromEntries(response.headers), true);
@@ -108,7 +109,10 @@ function watched(response, exchange, signal) {
     exchange.close();
     return reader.cancel(reason);
   }
-  const body = streamOf(next, letGo);
+  const body = streamOf(
+    isJson(response.headers.get("content-type")) ? ahead(next, signal) : next,
+    letGo,
+  );
   dropped.register(body, letGo);
   const { status, headers } = response;
   return like(response, new response.constructor(body, { status, headers }));
@@ -133,11 +137,43 @@ async function served({ status, headers, pieces }, url, exchange, signal, Answer
   const hasBody = !NO_BODY.includes(status);
   if (!hasBody) await exchange.finishServed(signal);
   const statusText = require("node:http").STATUS_CODES[status];
-  const response = new Answer(hasBody ? streamOf(next, () => exchange.close()) : null, {
-    status,
-    headers,
-  });
+  const response = new Answer(
+    hasBody
+      ? streamOf(isJson(headers["content-type"]) ? ahead(next, signal) : next, () =>
+          exchange.close(),
+        )
+      : null,
+    {
+      status,
+      headers,
+    },
+  );
   return like({ url: url.href, redirected: false, type: "basic", statusText }, response);
+}
+
+/** @param {string | null | undefined} type */
+function isJson(type) {
+  return Boolean(type?.startsWith("application/json"));
+}
+
+/** An answer is paid for even if the program looks only at its status, so a short one is read at
+ * once. A stream is not: reading on would keep the model at work.
+ * @param {() => Promise<any>} next @param {AbortSignal} [signal] */
+function ahead(next, signal) {
+  /** @type {Promise<any>[]} */
+  const early = [];
+  let size = 0;
+  (function readOn() {
+    const piece = next();
+    early.push(piece);
+    const more = (/** @type {any} */ data) =>
+      data && (size += data.length) < MAX_AHEAD_BYTES && readOn();
+    piece.then(more, () => {});
+  })();
+  return async () => {
+    signal?.throwIfAborted();
+    return early.shift() ?? next();
+  };
 }
 
 /** @param {() => Promise<any>} next It gives nothing at the end.
