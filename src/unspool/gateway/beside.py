@@ -9,8 +9,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -73,10 +72,9 @@ def gateway_for(
         if run is not None and choice.is_needed:
             run.add_info(noted(link))
         env = {**env, GATEWAY_VARIABLE: msgspec.json.encode(link).decode()}
-        with _running(listeners, env, enter, at_once=choice.is_needed or bool(let_reach)) as ends:
+        at_once = choice.is_needed or bool(let_reach)
+        with _running(listeners, env, enter, run, at_once=at_once):
             yield codex.command(urls), env | added
-        if not all(ends) and run is not None:
-            run.add_info({Info.GATEWAY_FAILED: True})
 
 
 def noted(link: Link) -> dict[str, Any]:
@@ -102,19 +100,24 @@ def _running(
     listeners: list[socket.socket],
     env: dict[str, str],
     enter: Callable[[], object] | None,
+    run: OpenRun | None,
     *,
     at_once: bool,
-) -> Iterator[list[bool]]:
-    """Afterwards the list says whether it ended well, if it was started."""
-    servers: list[subprocess.Popen[bytes]] = []
-    start = partial(_start, listeners, env, enter, servers)
-    ends: list[bool] = []
+) -> Iterator[None]:
+    server = None
+
+    def start() -> None:
+        nonlocal server
+        server = _start(listeners, env, enter)
+
+    if at_once:
+        start()
     try:
-        with ExitStack() as stack:
-            start() if at_once else stack.enter_context(_when_called(listeners, start))
-            yield ends
+        with nullcontext() if at_once else _when_called(listeners, start):
+            yield
     finally:
-        ends += map(_stop, servers)
+        if server is not None and not _stop(server) and run is not None:
+            run.add_info({Info.GATEWAY_FAILED: True})
 
 
 @contextmanager
@@ -140,8 +143,7 @@ def _start(
     listeners: list[socket.socket],
     env: dict[str, str],
     enter: Callable[[], object] | None,
-    servers: list[subprocess.Popen[bytes]],
-) -> None:
+) -> subprocess.Popen[bytes]:
     paths = [path for path in env.get("PYTHONPATH", "").split(os.pathsep) if path != BOOT_FOLDER]
     descriptors = [listener.fileno() for listener in listeners]
     server = subprocess.Popen(
@@ -153,9 +155,9 @@ def _start(
         preexec_fn=enter,  # noqa: PLW1509 - it makes system calls, and takes no lock
         start_new_session=True,  # Ctrl-C is the program's, which may go on after it.
     )
-    servers.append(server)
     for listener in listeners:  # If it dies, nobody must wait for it.
         listener.close()
+    return server
 
 
 def _stop(server: subprocess.Popen[bytes]) -> bool:

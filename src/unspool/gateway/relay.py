@@ -173,7 +173,7 @@ class Relay:
 
 def _is_incidental(request: Request) -> bool:
     """Clients warm a connection up, and upload their traces, whenever they get round to it."""
-    return request.method == "HEAD" or request.path.endswith("/traces/ingest")
+    return request.method == "HEAD" or request.uploads_traces
 
 
 def _destination(link: Link, route: str, target: str, asked: dict[str, str]) -> tuple[str, str]:

@@ -35,6 +35,9 @@ _BASE_URL_VARIABLES = (
     *("OPENAI_BASE_URL", "OPENAI_API_BASE", "AZURE_OPENAI_ENDPOINT", "ANTHROPIC_BASE_URL"),
     *("GOOGLE_GEMINI_BASE_URL", "OLLAMA_HOST", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME"),
 )
+TRACE_UPLOAD = "/traces/ingest"  # Where the OpenAI Agents SDK sends its traces.
+# A call to Vercel's AI Gateway names its model here, and not in its body.
+MODEL_HEADER = "ai-language-model-id"
 # Providers that run a model on the user's own machine, so that no list price applies.
 SELF_HOSTED = {"local", "ollama", "ollama_chat", "lm_studio", "llamacpp", "llamafile", "vllm"}
 SELF_HOSTED |= {"hosted_vllm", "triton"}

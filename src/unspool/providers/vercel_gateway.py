@@ -8,10 +8,10 @@ from typing import Any
 
 from unspool.model.messages import Part, Prompt, Reply, ToolSpec, Usage
 from unspool.providers import common
+from unspool.providers.hosts import MODEL_HEADER
 from unspool.providers.loose import Json, at, count, dumped, obj, objects, parsed, string, texts_at
 from unspool.providers.wire import Frame, Path, Wire
 
-MODEL_HEADER = "ai-language-model-id"
 _FINISH_REASONS = {"tool-calls": "tool_calls", "content-filter": "content_filter"}
 
 

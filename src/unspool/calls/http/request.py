@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from unspool.calls.http import bodies
 from unspool.calls.http.gateway_link import launchers_link
 from unspool.calls.http.histories import parsed_body
+from unspool.providers.hosts import MODEL_HEADER, TRACE_UPLOAD
 from unspool.providers.loose import parsed
 from unspool.recorder.faults import shielded
 
@@ -55,6 +56,10 @@ class Request:
             with shielded("telling the gateway of a request"):
                 self._gateway.claim(self.method, self.path, self.value)
 
+    @property
+    def uploads_traces(self) -> bool:
+        return self.path.endswith(TRACE_UPLOAD)
+
     @cached_property
     def query(self) -> dict[str, Any]:
         pairs = parse_qsl(self._query, keep_blank_values=True)
@@ -76,7 +81,7 @@ class Request:
     def value(self) -> Any:
         """JSON, the fields of a form, or text. A file is told by its size and digest."""
         value = self._parsed()
-        if "ai-language-model-id" in self.headers and isinstance(value, dict):
+        if MODEL_HEADER in self.headers and isinstance(value, dict):
             from unspool.providers.vercel_gateway import with_headers
 
             return with_headers(value, self.headers)

@@ -9,18 +9,15 @@ from base64 import b64encode
 from collections.abc import Coroutine
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from unspool.calls.outside import Active
 from unspool.gateway.node.thread import NodeThread
-from unspool.gateway.node.values import thrown_for
+from unspool.gateway.node.values import Message, thrown_for
 from unspool.model.errors import ReplayMismatchError
 from unspool.recorder.faults import failed_while
 from unspool.recorder.runs import Clock
 from unspool.recorder.spans import OpenSpan
 from unspool.values.exceptions import ForeignError
-
-Message = dict[str, Any]
 
 
 class Connection(asyncio.Protocol):

@@ -15,17 +15,16 @@ from unspool.calls.http.request import Request
 from unspool.calls.http.routing import begin
 from unspool.calls.network import using
 from unspool.calls.outside import Active
-from unspool.gateway.node.values import thrown_for
+from unspool.gateway.node.values import Message
 from unspool.gateway.relay import refusal_of
 from unspool.gateway.routes import proxy_for
 from unspool.model.errors import ReplayMismatchError
 from unspool.model.keys import Attr, Info
 from unspool.model.mismatch import Mismatch
-from unspool.providers.vercel_gateway import MODEL_HEADER
+from unspool.providers.hosts import MODEL_HEADER
 from unspool.recorder.current import current
 from unspool.values.exceptions import ForeignError
 
-Message = dict[str, Any]
 # How each library that has hooks names itself in the user agent of its requests.
 _LIBRARIES = {
     "vercel-ai": ("ai-sdk", "the AI SDK"),
@@ -48,16 +47,16 @@ class NodeRequest:
             request = Request(request.method, self._url, headers, self._change["body"].encode())
         self._request = request
         request.at_gateway, request.attrs = True, _attrs_for(self._hooks)
-        is_upload = request.path.endswith("/traces/ingest")
-        self.exchange: Exchange | None = None if is_upload else begin(request)
+        self.exchange: Exchange | None = None if request.uploads_traces else begin(request)
         if isinstance(self.exchange, ModelExchange):
             self._note_missing_hooks(self.exchange)
 
     def _note_missing_hooks(self, exchange: Exchange) -> None:
         agent = self._request.headers.get("user-agent", "")
         for name, (mark, words) in _LIBRARIES.items():
-            is_seen = any(s.attrs.get(Attr.FRAMEWORK) == name for s in exchange.span.upwards())
-            if re.search(rf"(?<![\w-]){mark}", agent) and name not in self._hooks and not is_seen:
+            if name in self._hooks or not re.search(rf"(?<![\w-]){mark}", agent):
+                continue
+            if all(span.attrs.get(Attr.FRAMEWORK) != name for span in exchange.span.upwards()):
                 exchange.span.run.add_once(Info.UNHOOKED, words)
 
     def answer(self) -> Any:
@@ -107,7 +106,7 @@ class NodeRequest:
                 exchange.feed(piece)
         except ForeignError as error:
             exchange.close(error)
-            return {"thrown": thrown_for(error)}
+            raise
         except ReplayMismatchError as error:
             return self._refuse(error)
         head = {"status": answer.status, "headers": answer.headers}

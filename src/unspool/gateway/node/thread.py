@@ -15,7 +15,7 @@ from unspool.calls.places import Place
 from unspool.gateway.beside import noted
 from unspool.gateway.node.requests import NodeRequest
 from unspool.gateway.node.tools import ToolCall
-from unspool.gateway.node.values import described, error_from
+from unspool.gateway.node.values import Message, described, error_from
 from unspool.hooks.turns import Turns
 from unspool.model.commands import program_of
 from unspool.model.errors import ReplayMismatchError
@@ -31,8 +31,6 @@ from unspool.this_process import State
 from unspool.values.masking.dotenv import files_nearby, secrets_in
 from unspool.values.masking.environment import argument_secrets, environment_secrets
 from unspool.values.masking.masker import add_secrets
-
-Message = dict[str, Any]
 
 
 class NodeThread:

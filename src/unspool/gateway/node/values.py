@@ -15,6 +15,8 @@ from unspool.providers.loose import obj, string
 from unspool.recorder.runs import OpenRun
 from unspool.values.exceptions import ForeignError
 
+Message = dict[str, Any]  # From the preload, or for it.
+
 _FRAME = re.compile(r"(?m)^\s+at (?:async )?(?:.*? \()?(?:file://)?(/.*?)(?:\?.*)?:(\d+):\d+\)?$")
 _OF_A_CLASS = ("instance", "Error", "LangChain")
 _MAX_CAUSES = 10

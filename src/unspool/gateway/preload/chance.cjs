@@ -39,8 +39,7 @@ function hook() {
   Math.random = {
     random() {
       // A replay runs no tool, so a tool must not move the sequence on.
-      for (let span = current(); span; span = span.parent) if (span.isTaped) return original();
-      return (draw ??= seeded())();
+      return current()?.isInTool ? original() : (draw ??= seeded())();
     },
   }.random;
 }

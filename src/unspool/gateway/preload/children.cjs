@@ -3,13 +3,14 @@
 
 const processes = require("node:child_process");
 const threads = require("node:worker_threads");
-const { settings, address, hooked, send, shielded } = require("./link.cjs");
+const { hooked, shielded } = require("./hooks.cjs");
+const { settings, address, send } = require("./link.cjs");
 const { current } = require("./spans.cjs");
 const { noteWrite } = require("./writes.cjs");
 
 // Claude Code is native, and reads ANTHROPIC_BASE_URL for its endpoint.
 const CLAUDE = /^(\S*sh -c )?(\S*\/)?claude( |$)/;
-// Before Node 24 such a program may not read the preload, and would not start.
+// Under Node 20 such a program may not read the preload, and would not start.
 const RESTRICTED = /--(experimental-)?permission\b/;
 
 /** Where a child belongs: `Address` in recorder/address.py.
@@ -22,7 +23,7 @@ function addressOfChild(stdio) {
     ...address,
     span: spans[0]?.id ?? address.span,
     lane: [...address.lane, ...named.map(({ seen }) => seen.name).reverse()],
-    taped: address.taped || spans.some((span) => span.isTaped),
+    taped: address.taped || Boolean(spans[0]?.isInTool),
     live: address.live || spans.some((span) => span.isLive),
     piped: [...new Set([...address.piped, ...piped])],
   };

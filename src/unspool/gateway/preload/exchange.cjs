@@ -3,7 +3,8 @@
 "use strict";
 
 const { encoded } = require("./encode.cjs");
-const { settings, ask, bodies, refusal, send, sendValues, shielded } = require("./link.cjs");
+const { shielded } = require("./hooks.cjs");
+const { settings, ask, bodies, refusal, send, sendValues } = require("./link.cjs");
 const { servingLibraries } = require("./modules.cjs");
 const { restored } = require("./restore.cjs");
 const { current } = require("./spans.cjs");

@@ -2,7 +2,8 @@
 "use strict";
 
 const { Exchange, unlessTooLarge } = require("./exchange.cjs");
-const { settings, hooked, withoutOurFrames } = require("./link.cjs");
+const { hooked, withoutOurFrames } = require("./hooks.cjs");
+const { settings } = require("./link.cjs");
 
 const MAX_AHEAD_BYTES = 2 ** 20;
 const NO_BODY = [204, 205, 304];

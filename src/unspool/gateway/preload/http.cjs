@@ -5,7 +5,8 @@ const http = require("node:http");
 const https = require("node:https");
 const { Duplex } = require("node:stream");
 const { Exchange } = require("./exchange.cjs");
-const { settings, hooked, send } = require("./link.cjs");
+const { hooked } = require("./hooks.cjs");
+const { settings, send } = require("./link.cjs");
 
 // Python reads neither by itself.
 /** @type {Record<string, string>} */

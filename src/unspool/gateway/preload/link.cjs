@@ -7,7 +7,6 @@ const { writeSync } = require("node:fs");
 const { Socket } = require("node:net");
 const { basename } = require("node:path");
 const { setTimeout } = require("node:timers");
-const { isNativeError } = require("node:util/types");
 const { threadId } = require("node:worker_threads");
 
 const MAX_WAITING_BYTES = 2 ** 28;
@@ -163,51 +162,6 @@ function refusal(message) {
   return Object.assign(new Error(`unspool: ${message}`), { name: "ReplayMismatchError" });
 }
 
-/** A fault of ours becomes one warning. A replay stops instead, as it might go on live.
- * @template T @param {() => T} work @returns {T | undefined} */
-function shielded(work) {
-  try {
-    return work();
-  } catch (/** @type {any} */ error) {
-    if (settings.replays) throw error;
-    send({ type: "fault", name: String(error?.name), stack: String(error?.stack) });
-  }
-}
-
-/** A program may print a stack, or send it to a model.
- * @param {any} error */
-function withoutOurFrames(error) {
-  if (isNativeError(error) && typeof error.stack === "string") {
-    const lines = error.stack.split("\n").filter((line) => !line.includes(__dirname));
-    Reflect.set(error, "stack", lines.join("\n"));
-  }
-  return error;
-}
-
-/** Like `original` in all but its calls, which go to `hook`. If that fails before it has used
- * `proceed`, the call is made all the same.
- * @template {Function} F @param {F} original @param {import("./types").Hook} hook @returns {F} */
-function hooked(original, hook) {
-  return new Proxy(original, {
-    apply(target, self, args) {
-      let isCalled = false;
-      const proceed = (given = args) => {
-        isCalled = true;
-        return Reflect.apply(target, self, given);
-      };
-      try {
-        return hook(proceed, args, self);
-      } catch (error) {
-        if (isCalled) throw withoutOurFrames(error);
-        shielded(() => {
-          throw error;
-        });
-        return proceed();
-      }
-    },
-  });
-}
-
 process.on("exit", () => {
   isExiting = true;
   flush();
@@ -223,7 +177,4 @@ module.exports = {
   sendAndWait,
   ask,
   refusal,
-  shielded,
-  hooked,
-  withoutOurFrames,
 };

@@ -4,7 +4,8 @@
 const fs = require("node:fs");
 const Module = require("node:module");
 const { isProxy } = require("node:util/types");
-const { settings, hooked, shielded } = require("./link.cjs");
+const { hooked, shielded } = require("./hooks.cjs");
+const { settings } = require("./link.cjs");
 const { classes } = require("./restore.cjs");
 
 const OURS = 'globalThis[Symbol.for("unspool")]';
@@ -39,7 +40,8 @@ function install(index, target, declared, exports) {
   const last = path.pop();
   const holder = path.reduce((object, key) => object[key], declared);
   const original = last ? holder[last] : declared;
-  if (typeof original !== "function" || isProxy(original)) return declared; // Or it is hooked already.
+  // An ES module that is required may get the added line twice.
+  if (typeof original !== "function" || isProxy(original)) return declared;
   const replacement = hooked(original, hooks[target]);
   if (last) holder[last] = replacement;
   else if (exports?.[first] === declared) Reflect.set(exports, first, replacement);
@@ -100,8 +102,8 @@ function hookLoader() {
   });
 }
 
-/** `registerHooks` is missing in Node 20, and in some releases of 22 and 24 it takes `require.cache`
- * from CommonJS modules. There the loader's reading is hooked: it gives a URL and nothing else. */
+/** Node 20 and early releases of 22 lack `registerHooks`. Up to 24, the loader reads a module through
+ * `node:fs`, with a URL and nothing else. */
 function hookReading() {
   /** @type {import("./types").Hook} */
   function read(proceed, [url, options]) {

@@ -3,7 +3,8 @@
 
 const { AsyncLocalStorage } = require("node:async_hooks");
 const { shown } = require("./encode.cjs");
-const { sendValues, shielded, withoutOurFrames } = require("./link.cjs");
+const { shielded, withoutOurFrames } = require("./hooks.cjs");
+const { sendValues } = require("./link.cjs");
 
 /** @type {AsyncLocalStorage<Span>} */
 const storage = new AsyncLocalStorage();
@@ -39,6 +40,12 @@ class Span {
   /** @returns {Span[]} This one and those above it, nearest first. */
   upwards() {
     return [this, ...(this.parent?.upwards() ?? [])];
+  }
+
+  /** Whether a replay serves this one or one above it whole.
+   * @returns {boolean} */
+  get isInTool() {
+    return this.isTaped || Boolean(this.parent?.isInTool);
   }
 
   /** @template T @param {() => T} work */

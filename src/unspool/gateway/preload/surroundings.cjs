@@ -5,7 +5,8 @@ const { Server, Socket } = require("node:net");
 const { StringDecoder } = require("node:string_decoder");
 const { isMainThread } = require("node:worker_threads");
 const { seenHosts } = require("./exchange.cjs");
-const { address, hooked, send, sendValues } = require("./link.cjs");
+const { hooked } = require("./hooks.cjs");
+const { address, send, sendValues } = require("./link.cjs");
 const { current } = require("./spans.cjs");
 
 const MAX_CHARS = 1_000_000;
@@ -16,7 +17,7 @@ let [chars, writes] = [0, 0];
  * @param {string} text */
 function printed(text) {
   const span = current();
-  if (chars > MAX_CHARS || span?.upwards().some(({ isTaped }) => isTaped)) return;
+  if (chars > MAX_CHARS || span?.isInTool) return;
   chars = ++writes > MAX_WRITES ? Infinity : chars + text.length;
   sendValues({ type: "print", parent: span?.id, text: chars > MAX_CHARS ? undefined : text });
 }

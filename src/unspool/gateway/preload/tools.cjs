@@ -2,7 +2,8 @@
 "use strict";
 
 const { encoded, shown } = require("./encode.cjs");
-const { settings, ask, refusal, send, sendAndWait, sendValues, shielded } = require("./link.cjs");
+const { shielded } = require("./hooks.cjs");
+const { settings, ask, refusal, send, sendAndWait, sendValues } = require("./link.cjs");
 const { putBack, restored } = require("./restore.cjs");
 const { Span } = require("./spans.cjs");
 const { mayWriteUnseen, ownChangesNoted } = require("./writes.cjs");

@@ -3,7 +3,8 @@
 "use strict";
 
 const fs = require("node:fs");
-const { hooked, sendAndWait } = require("./link.cjs");
+const { hooked } = require("./hooks.cjs");
+const { sendAndWait } = require("./link.cjs");
 const { current } = require("./spans.cjs");
 
 const WRITERS =
@@ -14,9 +15,9 @@ let looking;
 
 /** The code that runs now changes a file, or starts something that may. */
 function noteWrite() {
-  const spans = current()?.upwards() ?? [];
-  for (const span of spans) span.mayHaveWritten = true;
-  programWrote ||= !spans.some(({ isTaped }) => isTaped);
+  const here = current();
+  for (const span of here?.upwards() ?? []) span.mayHaveWritten = true;
+  programWrote ||= !here?.isInTool;
 }
 
 /** What to wait for before a tool, if anything, so that the program's changes are not its. */

@@ -16,9 +16,9 @@ from unspool.calls.http.routing import begin_in_process
 from unspool.calls.outside import Active
 from unspool.hooks.hook import Custom
 from unspool.providers import wire_for
+from unspool.providers.hosts import TRACE_UPLOAD
 from unspool.recorder import process
 
-_TRACE_UPLOAD = "/traces/ingest"
 # These call an app in this process. That is the program's own code, which a replay runs again.
 _APP_TRANSPORTS = ("ASGITransport", "WSGITransport", "TestClientTransport")
 
@@ -59,7 +59,7 @@ class _Transport:
 
     def _begin(self, request: Any) -> Exchange | None:
         to_own_app, path = type(self._inner).__name__.endswith(_APP_TRANSPORTS), request.url.path
-        if path.endswith(_TRACE_UPLOAD) or (to_own_app and not wire_for(path, {"messages": []})):
+        if path.endswith(TRACE_UPLOAD) or (to_own_app and not wire_for(path, {"messages": []})):
             return None
         body = partial(_content, request)
         url, connects = str(request.url), self._connects()
@@ -72,7 +72,7 @@ class _Transport:
         """A request that is not recorded. Gives a response where it must not be sent."""
         url = request.url
         unseen.looked_at.set(url.host)
-        if url.path.endswith(_TRACE_UPLOAD):
+        if url.path.endswith(TRACE_UPLOAD):
             dropped = Active.player is not None or not process.settings().upload
             return self._library.Response(204) if dropped else None
         # An open connection is used again without a word to the socket module.

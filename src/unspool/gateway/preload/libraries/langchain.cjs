@@ -1,7 +1,7 @@
 // LangChain.js and LangGraph.js.
 "use strict";
 
-const { hooked } = require("../link.cjs");
+const { hooked } = require("../hooks.cjs");
 const { Span, current, traced } = require("../spans.cjs");
 const { tool } = require("../tools.cjs");
 

@@ -1,7 +1,7 @@
 // The OpenAI Agents SDK. Its own tracing is not used, since programs and tests turn that off.
 "use strict";
 
-const { hooked, shielded } = require("../link.cjs");
+const { hooked, shielded } = require("../hooks.cjs");
 const { Span, current, traced } = require("../spans.cjs");
 const { tool } = require("../tools.cjs");
 
