@@ -1,35 +1,28 @@
-"""A run's actions, which are its tool calls that may change the world, and how two runs' differ."""
+"""A run's actions, which are its calls that may change the world, and how two runs' differ."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from itertools import pairwise
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from unspool.analysis.comparing import comparer_for, paired
+from unspool.analysis.effects import Effects
 from unspool.analysis.facts import Facts
 from unspool.analysis.order import Order, swapped
+from unspool.model.commands import command_in
 from unspool.model.errors import UnspoolError
 from unspool.model.keys import Attr, Info
 from unspool.model.runs import Run, Span
 from unspool.model.wording import call_preview
-from unspool.providers.loose import parsed
+from unspool.providers.loose import obj, parsed
+from unspool.values.compare import Comparer
+from unspool.values.free_text import Difference, FreeText, Rewording, nearest
 
-_READING = {
-    *("get", "list", "search", "find", "read", "look", "lookup", "fetch", "query", "retrieve"),
-    *("describe", "show", "view", "check", "count", "inspect", "browse", "grep", "glob", "ls"),
-}
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
-_MCP_PREFIX = re.compile(r"mcp__.+?__")
-# `check_out` and `get_or_create` begin like reads.
-_NOT_READING = {("check", "in"), ("check", "out"), ("check", "off")}
-_CHANGING = {
-    *("create", "add", "insert", "update", "set", "replace", "delete", "remove", "cancel"),
-    *("send", "save", "write", "book", "apply", "mark", "clear", "reset", "refund", "modify"),
-}
+# How many calls of one tool are looked through for the one that another rewords.
+_MOST_RIVALS = 50
 
 
 @dataclass(frozen=True)
@@ -56,31 +49,6 @@ class ActionDiff:
     swapped: list[tuple[Action, Action]]
 
 
-def is_read_only(name: str, patterns: Iterable[str]) -> bool:
-    """By the setting `read_only_tools`, or by the first word of its name."""
-    if any(fnmatchcase(name.lower(), pattern.lower()) for pattern in patterns):
-        return True
-    words = [word.lower() for word in _WORD.findall(_MCP_PREFIX.sub("", name, count=1))]
-    also_changes = any(a in ("and", "or") and b in _CHANGING for a, b in pairwise(words))
-    return (
-        bool(words)
-        and words[0] in _READING
-        and not (also_changes or tuple(words[:2]) in _NOT_READING)
-    )
-
-
-def is_action(run: Run, span: Span, patterns: Iterable[str]) -> bool:
-    """Whether this call would be one, were it to succeed."""
-    if span.kind != "tool" or is_read_only(span.name, patterns):
-        return False
-    if span.attrs.get(Attr.HOSTED):  # The provider's own, such as `web_search`.
-        return "search" not in span.name.lower()
-    hinted = run.info.get(Info.READ_ONLY_HINTS)
-    # A framework may put a prefix before the names of a server's tools.
-    names = (str(name) for name in (hinted if isinstance(hinted, list) else ()))
-    return not any(span.name == name or span.name.endswith(f"_{name}") for name in names)
-
-
 def tool_calls(roots: list[Span], *, as_served: bool) -> Iterator[Span]:
     """A tool that runs an agent stands for that agent's calls, unless it is served whole."""
     waiting = roots[::-1]
@@ -98,58 +66,99 @@ def _delegates(span: Span) -> bool:
     return span.kind in ("agent", "workflow", "handoff") or bool(span.attrs.get(Attr.REENTERED))
 
 
-def actions_of(run: Run, calls: Iterable[Span], patterns: Collection[str]) -> list[Action]:
-    facts = Facts(run)
-    found = []
-    for span in calls:
-        # An eval holds back a call that no tape answers. It was meant, and did not fail.
-        is_held = span.attrs.get(Attr.REPLAY) == "held"
-        never_ran = span.status == "paused" or facts.tool_error(span)
-        if is_action(run, span, patterns) and (is_held or not never_ran):
-            found.append(action_of(span))
-    return found
-
-
 def action_of(span: Span) -> Action:
-    arguments = span.input
-    return Action(
-        span.name, parsed(arguments) if isinstance(arguments, str) else arguments, span.row
-    )
+    arguments = parsed(span.input)
+    if span.kind == "command":
+        arguments = command_in(arguments)
+    elif span.kind == "http":
+        arguments = obj(arguments).get("body") or obj(arguments).get("query")
+    return Action(span.name, arguments, span.row)
 
 
-def compare(runs: tuple[Run, Run], a: list[Action], b: list[Action]) -> ActionDiff:
-    values = ([[each.tool, _plain(each.arguments or {})] for each in side] for side in (a, b))
-    pairs = paired(next(values), next(values), comparer_for(*runs), binds=True)
-    taken = set(pairs.values())
-    only_a = [action for i, action in enumerate(a) if i not in pairs]
-    only_b = [action for j, action in enumerate(b) if j not in taken]
-    rows = [{span.row: span for span in run.spans} for run in runs]
-    spans = ((rows[0][a[i].row], rows[1][b[pairs[i]].row]) for i in sorted(pairs))
-    in_time = sorted(spans, key=lambda pair: pair[0].started)
+def call_ids_in(run: Run) -> tuple[str, ...]:
+    """Those that its models gave out."""
+    replies = (span.call.reply for span in run.spans if span.call)
+    return tuple({part.id: None for reply in replies for part in reply.tool_calls if part.id})
+
+
+class Pair(NamedTuple):
+    """One call in two runs, with the arguments that the later run words otherwise."""
+
+    before: Span
+    after: Span
+    differences: Sequence[Difference] = ()
+
+
+def pairs_of(a: list[Span], b: list[Span], comparer: Comparer, free: FreeText) -> list[Pair]:
+    """In A's order. First what a replay served, then what is equal, and then what is reworded."""
+    calls = {span: action_of(span) for span in (*a, *b)}
+    pairs: dict[Span, Pair] = {}
+
+    def rewording(new: Span, old: Span) -> Rewording | None:
+        return free.rewording(new.name, calls[old].arguments, calls[new].arguments, comparer)
+
+    def left() -> tuple[list[Span], list[Span]]:
+        taken = {pair.after for pair in pairs.values()}
+        return [old for old in a if old not in pairs], [new for new in b if new not in taken]
+
+    by_id = {span.id: span for span in a}
+    for new in b:
+        old = by_id.get(str(new.attrs.get(Attr.IN_PLACE_OF)))
+        if old is not None and old not in pairs:
+            if not new.attrs.get(Attr.REWORDED):
+                pairs[old] = Pair(old, new)
+            elif found := rewording(new, old):
+                pairs[old] = Pair(old, new, found.differences)
+    olds, news = left()
+    values = ([[span.name, calls[span].arguments or {}] for span in side] for side in (olds, news))
+    for i, j in paired(next(values), next(values), comparer, binds=True).items():
+        pairs[olds[i]] = Pair(olds[i], news[j])
+    olds, news = left()
+    waiting = defaultdict(list)
+    for old in (old for old in olds if old.kind != "command"):
+        waiting[old.name].append(old)
+    for new in news:
+        if near := nearest(waiting[new.name][:_MOST_RIVALS], partial(rewording, new)):
+            waiting[new.name].remove(near[0])
+            pairs[near[0]] = Pair(near[0], new, near[1].differences)
+    return [pairs[old] for old in a if old in pairs]
+
+
+def swaps_in(runs: tuple[Run, Run], pairs: Iterable[Pair]) -> list[tuple[Action, Action]]:
+    """The earlier run took each two in that order, and the later one in the other."""
+    in_time = sorted((pair[:2] for pair in pairs), key=lambda pair: pair[0].started)
     swaps = swapped(in_time, *(Order(Facts(run)) for run in runs))
-    moved = [(action_of(first), action_of(second)) for (first, _), (second, _) in swaps]
-    is_same = not (only_a or only_b or any(one.tool != other.tool for one, other in moved))
-    return ActionDiff(is_same, [a[i] for i in sorted(pairs)], only_a, only_b, moved)
+    return [(action_of(first), action_of(second)) for (first, _), (second, _) in swaps]
 
 
-def _plain(value: Any) -> Any:
-    """A model writes 5 or 5.0, and leaves an optional argument out or gives it as null."""
-    if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items() if item is not None}
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def diff_actions(a: Run, b: Run, read_only: Collection[str] = ()) -> ActionDiff:
+def diff_actions(
+    a: Run, b: Run, read_only: Collection[str] = (), logs: Collection[str] = ()
+) -> ActionDiff:
+    """`read_only` and `logs` are as for `Effects`."""
     for run in (a, b):
         if run.info.get(Info.CONTENT) is False:
             raise UnspoolError(
                 f"run {run.short_id} holds no arguments, so its actions cannot be compared",
                 hint="record it again without --no-content",
             )
-    as_served = bool(a.replay_of or b.replay_of)
-    sides = [
-        actions_of(run, tool_calls(run.roots, as_served=as_served), read_only) for run in (a, b)
-    ]
-    return compare((a, b), *sides)
+    effects, as_served = Effects((a, b), read_only, logs), bool(a.replay_of or b.replay_of)
+    olds, news = (_actions_of(run, effects, as_served) for run in (a, b))
+    found = pairs_of(olds, news, comparer_for(a, b), FreeText(call_ids=call_ids_in(a)))
+    pairs = [pair for pair in found if not pair.differences]
+    shared = {span for pair in pairs for span in pair[:2]}
+    only_a, only_b = ([action_of(s) for s in side if s not in shared] for side in (olds, news))
+    moved = swaps_in((a, b), pairs)
+    is_same = not (only_a or only_b or any(one.tool != other.tool for one, other in moved))
+    return ActionDiff(is_same, [action_of(pair.before) for pair in pairs], only_a, only_b, moved)
+
+
+def _actions_of(run: Run, effects: Effects, as_served: bool) -> list[Span]:
+    facts = Facts(run)
+
+    def was_meant(span: Span) -> bool:
+        """An eval holds back a call that no tape answers. That one did not fail."""
+        never_ran = span.status == "paused" or facts.tool_error(span)
+        return span.attrs.get(Attr.REPLAY) == "held" or not never_ran
+
+    calls = tool_calls(run.roots, as_served=as_served)
+    return [span for span in calls if effects.is_action(span) and was_meant(span)]

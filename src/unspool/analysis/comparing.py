@@ -9,11 +9,11 @@ from typing import Any
 from unspool.analysis.facts import records
 from unspool.model.keys import Attr, Info
 from unspool.model.runs import Run
-from unspool.values.compare import Comparer, outline, without_ids_of_calls
+from unspool.values.compare import Comparer, Use, outline, without_ids_of_calls
 from unspool.values.evidence import Evidence, text_of
 
 
-def comparer_for(a: Run, b: Run) -> Comparer:
+def comparer_for(a: Run, b: Run, use: Use = "runs") -> Comparer:
     then, now = _evidence_of(a), _evidence_of(b)
     for run, own, other in ((a, then, now), (b, now, then)):
         # A replay knew more than its file holds: its tokens, and what it was given.
@@ -22,7 +22,7 @@ def comparer_for(a: Run, b: Run) -> Comparer:
             if each.get("kind", "id") in ("id", "unproven"):
                 own.vouched.add(str(each.get("now")))
                 other.vouched.add(str(each.get("recorded")))
-    return Comparer(then, now, "runs")
+    return Comparer(then, now, use)
 
 
 def _evidence_of(run: Run) -> Evidence:

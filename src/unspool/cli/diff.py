@@ -56,7 +56,8 @@ def _diff_actions(a: Run, b: Run, as_json: bool, dir_: str | None) -> int:
     from unspool.views.terminal import lines
     from unspool.views.terminal.actions import action_lines
 
-    found = diff_actions(a, b, load_settings(dir=dir_).read_only_tools)
+    settings = load_settings(dir=dir_)
+    found = diff_actions(a, b, settings.read_only_tools, settings.allow_writes)
     if as_json:
         print_json(asdict(found))
     else:

@@ -11,7 +11,14 @@ from typing import Any
 
 import click
 
-from unspool.cli.options import CommandLast, dir_option, json_option, print_json
+from unspool.cli.options import (
+    CommandLast,
+    dir_option,
+    ended_by_signals,
+    json_option,
+    print_json,
+    say,
+)
 from unspool.model.text import plural
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -55,7 +62,7 @@ def command(
     """Run a suite against today's code, and say which cases got better or worse.
 
     Unchanged model calls are served free, and the others go live. Tools never run, unless they are
-    named. Exits with 1 if a case is worse, and with 2 on errors.
+    named. Exits with 1 if a case is worse or --max-cost is reached, and with 2 on errors.
 
     \b
     Example:
@@ -70,9 +77,11 @@ def command(
     reports = [(markdown, eval_reports.markdown), (junit, eval_reports.junit)]
     for path in filter(None, (markdown, junit)):  # Better to fail now than once money is spent.
         path.parent.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
+    with ExitStack() as stack, ended_by_signals():
         words, progress = context.meta["command"], _progress_bar(stack)
         found = evaluate(suite, command=words, progress=progress, dir=dir_, **options)
+    if found.models and any(case.accepted for case in found.cases):
+        say("warning: the kept runs are now of --model; until the code uses it, evals are not free")
     if as_json:
         print_json(found.to_json())
     else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -37,6 +38,12 @@ class _ProgramLast(click.Command):
 @click.option("-m", "module", metavar="MODULE", help="Run a module, as python -m does.")
 @click.option("--each", is_flag=True, help="One run for each top-level call.")
 @click.option("--each-request", is_flag=True, help="One run for each web request or Celery task.")
+@click.option(
+    "--inputs",
+    type=click.Path(exists=True, dir_okay=False),
+    metavar="FILE",
+    help="One run for each row of a CSV or JSON Lines file; {column} stands for its value.",
+)
 @click.option("--name", help="The run's name; by default the program's.")
 @click.option("--group", multiple=True, help="Link it to other runs, as in a conversation.")
 @click.option("--meta", multiple=True, metavar="K=V", help="A label to find the run by.")
@@ -58,6 +65,7 @@ def command(
     module: str | None,
     each: bool,
     each_request: bool,
+    inputs: str | None,
     name: str | None,
     group: tuple[str, ...],
     meta: tuple[str, ...],
@@ -71,6 +79,7 @@ def command(
     Example:
       unspool run agent.py "Where is my order?"
       unspool run --each-request -m uvicorn app:api
+      unspool run --inputs questions.csv -- python agent.py {question}
       unspool run -- uv run agent.py
       unspool run -- node agent.js
     """
@@ -80,6 +89,14 @@ def command(
     settings = _settings(**flags)
     argv, cwd = commands.command_for(words, module), os.getcwd()
     data = {Info.GROUPS: list(group), Info.META: dict(map(_pair, meta))}
+    if inputs:
+        from unspool.cli.run_inputs import run_each_row
+
+        if each or each_request or ui or settings.disable:
+            hint = "leave out --each, --each-request, --ui and UNSPOOL_DISABLE"
+            raise UnspoolError("--inputs records one whole run for each row", hint=hint)
+        record_one = partial(_record_row, name or commands.name_of(argv), settings, data, gateway)
+        program.exit_like(run_each_row(inputs, argv, record_one, settings.content, flags["dir_"]))
     if settings.disable:
         program.exit_like(program.run_child(argv, os.environ))
     with ExitStack() as stack, ExitStack() as until_its_end:
@@ -113,6 +130,34 @@ def command(
             with suppress(KeyboardInterrupt):
                 inspector.wait()
     program.exit_like(code)
+
+
+def _record_row(
+    name: str,
+    settings: Any,
+    data: dict[str, Any],
+    gateway: bool | None,
+    argv: list[str],
+    labels: dict[str, str],
+) -> tuple[int, str]:
+    """Gives the exit status, and the run in a few words."""
+    from subprocess import DEVNULL
+
+    from unspool.launch import program, record
+
+    cwd = os.getcwd()
+    run = record.open_run(name, argv, cwd, settings, data | {Info.META: labels | data[Info.META]})
+    if not run.stored:
+        raise UnspoolError("--inputs needs a store for its runs", hint="give --dir")
+    with (
+        record.whole_program(run, cwd) as env,
+        _with_gateway(gateway, argv, env, cwd, run) as given,
+    ):
+        opening = partial(record.finish_opening, run, argv, cwd)
+        code = program.run_child(*given, streams={"stdin": DEVNULL}, meanwhile=opening)
+    status, ending = program.ending_of(code)
+    run.finish(status, data=ending)
+    return code, _in_words(run, ending)[0]
 
 
 @contextmanager
@@ -193,17 +238,22 @@ def _summarise(run: OpenRun, ending: dict[str, Any], dir_: str | None) -> None:
 
     from unspool.model.events import SHORT_ID
 
-    try:
-        words, has_trouble, flaws = _summary(run, ending)
-    except (UnspoolError, OSError) as error:
-        return say(f"unspool: warning: run {run.id} cannot be read back ({error})")
-    say(f"unspool: run {run.id} {words}")
-    for flaw in flaws:
-        if flaw.kind in ("unseen_calls", "unhooked"):
-            say(f"unspool: warning: {flaw.message}")
+    words, has_trouble = _in_words(run, ending)
+    say(f"unspool: {words}")
     id, where = run.id[:SHORT_ID], f" --dir {shlex.quote(dir_)}" if dir_ else ""
     others = f"unspool explain {id}{where} · " * has_trouble
     say(f"  unspool show {id}{where} · {others}unspool serve{where} → {run.url}")
+
+
+def _in_words(run: OpenRun, ending: dict[str, Any]) -> tuple[str, bool]:
+    """With its warnings, and whether it has trouble to explain."""
+    try:
+        words, has_trouble, flaws = _summary(run, ending)
+    except (UnspoolError, OSError) as error:
+        return f"warning: run {run.id} cannot be read back ({error})", False
+    gaps = (flaw for flaw in flaws if flaw.kind in ("unseen_calls", "unhooked"))
+    warnings = "".join(f"\nunspool: warning: {flaw.message}" for flaw in gaps)
+    return f"run {run.id} {words}{warnings}", has_trouble
 
 
 def _summary(run: OpenRun, ending: dict[str, Any]) -> tuple[str, bool, Iterable[Flaw]]:

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from unspool.analysis.prices.cost import cost_usd
 from unspool.analysis.replays import live_calls
-from unspool.evals.outcome import total
+from unspool.evals.result import OVER_BUDGET, total
 from unspool.model.messages import Reply, Usage
 from unspool.model.runs import Run
 from unspool.settings import Settings
 
-_USUAL_CALL = Reply(usage=Usage(2000, 500))
+# Where no recording says how long the replies are.
+_USUAL_REPLY_TOKENS = 1000
 
 
 class Spending(NamedTuple):
@@ -33,7 +34,9 @@ def spending_in(run: Run) -> Spending:
 
 
 class Budget:
-    """Several threads share it. A call is reckoned at the dearest that is known to be like it."""
+    """Several threads share it. A call is reckoned by the size of its request and the longest reply
+    of its recording, and at no less than the dearest call to that model so far.
+    """
 
     def __init__(self, limit: float | None, settings: Settings) -> None:
         self.limit, self._prices = limit, settings.prices
@@ -43,11 +46,11 @@ class Budget:
         self._reserved: dict[object, list[float]] = {}
         self._dearest: dict[str, float] = {}
 
-    def ask(self, who: object, model: str, like: Run | None = None) -> bool | None:
+    def ask(self, who: object, model: str, tokens: int, like: Run | None = None) -> bool | None:
         """None means: ask again, once the others' calls have ended."""
         if self.limit is None:
             return True
-        price = self._price_of(model, like)
+        price = self._price_of(model, tokens, like)
         with self._lock:
             if price is None:
                 self.refusal = f"--max-cost needs a price for {model}; see the setting `prices`"
@@ -60,7 +63,8 @@ class Budget:
             # A program that waits for our answer cannot finish its own calls meanwhile.
             if not own and spent + price <= self.limit:
                 return None
-            self.refusal = f"another call to {model} could go over --max-cost {self.limit:g}"
+            call = f"another call to {model}, of about {tokens:,} tokens,"
+            self.refusal = f"{call} {OVER_BUDGET} {self.limit:g}"
             return False
 
     def report(self, who: object, model: str, spending: Spending, under_way: int) -> None:
@@ -72,9 +76,13 @@ class Budget:
             self._spent[who] = reckoned if spending.dollars is None else spending.dollars
             self._dearest[model] = max(self._dearest.get(model, 0.0), spending.dearest)
 
-    def _price_of(self, model: str, like: Run | None) -> float | None:
+    def _price_of(self, model: str, tokens: int, like: Run | None) -> float | None:
         spans = like.spans if like else []
         calls = [span.call for span in spans if span.call and span.call.usage.known]
-        asked = [(call.reply, call.provider) for call in calls] or [(_USUAL_CALL, None)]
+        longest = max((call.usage.output_tokens or 0 for call in calls), default=None)
+        in_hand = Reply(usage=Usage(tokens, _USUAL_REPLY_TOKENS if longest is None else longest))
+        # A request may stand for more than it holds, as with a conversation at the provider.
+        asked = [(call.reply, call.provider) for call in calls]
+        asked += [(in_hand, by) for by in {call.provider for call in calls} or {None}]
         prices = [cost_usd(reply, [model], by, time.time(), self._prices) for reply, by in asked]
         return max((price for price in prices if price is not None), default=None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -10,6 +11,10 @@ from unspool.analysis.actions import Action
 from unspool.evals.outcome import Outcome
 from unspool.model.errors import UnspoolError
 from unspool.model.text import one_line
+from unspool.providers.loose import obj, parsed
+from unspool.values.wording import UNSPACED
+
+_LETTER = rf"[^\W{UNSPACED}]"
 
 
 class WantedCall(NamedTuple):
@@ -33,8 +38,10 @@ class WantedCall(NamedTuple):
         raise UnspoolError(problem)
 
     def fits(self, call: Action) -> bool:
-        given = call.arguments if isinstance(call.arguments, dict) else {}
-        same = (name in given and given[name] == value for name, value in self.arguments.items())
+        given = obj(call.arguments)
+        for inner in map(obj, map(parsed, list(given.values()))):  # As a dispatcher is given them.
+            given = inner | given
+        same = (_is_like(given.get(name), value) for name, value in self.arguments.items())
         return call.tool.lower() == self.tool.lower() and all(same)
 
 
@@ -45,7 +52,7 @@ class Expected(NamedTuple):
 
     @classmethod
     def of(cls, tools: Iterable[str], no_tools: Iterable[str], texts: Iterable[str]) -> Expected:
-        if not all(text.strip() for text in texts):
+        if not all(map(_plain, texts)):
             raise UnspoolError("an expected text is empty, so any answer would hold it")
         wanted, unwanted = (tuple(map(WantedCall.of, each)) for each in (tools, no_tools))
         return cls(wanted, unwanted, tuple(texts))
@@ -60,8 +67,25 @@ class Expected(NamedTuple):
             yield f"does not call {call.text}", None if made is None else not made
         said = _plain(f"{outcome.answer or ''}\n{outcome.printed}")
         for text in self.texts:
-            yield f'says "{text}"', _plain(text) in said if outcome.complete else None
+            yield f'says "{text}"', _holds(said, _plain(text)) if outcome.complete else None
+
+
+def _is_like(given: Any, wanted: Any) -> bool:
+    """A model gives 7 or "7"."""
+    return bool(given == wanted or parsed(given) == parsed(wanted))
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
+    """Without Markdown's emphasis, and with one kind of apostrophe and of space."""
+    unmarked = re.sub(r"\*{2,}|`", "", text.casefold()).replace("’", "'")
+    return " ".join(unmarked.split())
+
+
+def _holds(said: str, wanted: str) -> bool:
+    """As whole words and numbers: "9" is in neither "59" nor "9.50", but it is in "9.00"."""
+    start = end = ""
+    if re.match(_LETTER, wanted):
+        start = rf"(?<!{_LETTER})" + r"(?<!\d[.,])(?<!\W-)(?<!^-)" * wanted[0].isdigit()
+    if re.match(_LETTER, wanted[-1:]):
+        end = r"(?:\.00?)?(?![.,]\d)" * wanted[-1].isdigit() + rf"(?!{_LETTER}|'t\b)"
+    return re.search(start + re.escape(wanted) + end, said) is not None

@@ -6,15 +6,20 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import tomlkit
 
 from unspool.analysis.asking import first_input
 from unspool.analysis.load import from_bytes
-from unspool.evals.suites import Suite, field_name, shown
+from unspool.evals.bad_scores import failure_in, unclear_score_in
+from unspool.evals.expectations import Expected
+from unspool.evals.known_tools import KnownTools, runs_at
+from unspool.evals.suites import Case, Suite, field_name, shown
 from unspool.importers.documents import file_bytes
 from unspool.importers.masked_again import masked_again
 from unspool.launch import preflight
@@ -24,10 +29,10 @@ from unspool.model.errors import UnspoolError
 from unspool.model.files import change_in
 from unspool.model.keys import Attr, Info
 from unspool.model.runs import Run, Span
-from unspool.model.scores import Score
 from unspool.model.tags import MASK_PATTERN
-from unspool.model.text import one_line
+from unspool.model.text import as_text
 from unspool.playback.tape import Tape
+from unspool.providers.loose import parsed
 from unspool.settings import Settings, load_settings
 from unspool.store.file_copies import copies_folder
 from unspool.store.reader import read_header
@@ -35,76 +40,119 @@ from unspool.values.encode import Encoder
 from unspool.values.masking.masker import Masker, masker_for
 from unspool.values.masking.rules import adds_rules, check_rules
 
-EVAL_AUTHOR = "unspool eval"
-_BAD_WORDS = {"bad", "down", "thumbs_down", "fail", "failed", "wrong", "incorrect", "no", "👎"}
+EXPECTATIONS = ("expect_tool", "expect_no_tool", "expect_text")
 _NAME_WORDS = 6
 _INTRODUCTION = """\
 # Each [case] is a kept run, in the file of that name. Run them with `unspool eval {name}`.
-# A case expects what its run did, unless it has expect_tool, expect_no_tool or expect_text.
+# A case expects what its run did. expect_tool, expect_no_tool and expect_text add to that.
 # Give a known_failure one of those, to say what it should do instead.
 """
 
 
 class Kept(NamedTuple):
-    """`lacks` says what the case still needs from the user."""
+    """`lacks` says what the case still needs from the user. `unclear` is a low score."""
 
     name: str
     is_new: bool
     known_failure: str | None
     lacks: list[str]
+    unclear: str | None
 
 
-def keep(
-    run: Run,
-    suite: Suite,
-    agent: str | None,
-    expected: Mapping[str, Sequence[str]],
-    *,
-    with_files: bool = False,
-) -> Kept:
-    """Keeping a run again masks it by today's rules, and adds what is given to its case."""
-    settings = load_settings()
-    _check(run, agent, settings, with_files)
-    assert run.path is not None
-    masker = masker_for(settings)
-    document = _document(suite)
-    name = _case_of(run, suite)
-    is_new = name is None
-    original = file_bytes(run.path)
-    data = masked_again(original, settings)
-    masked = run if data == original else from_bytes(data)
-    name = name or _new_name(masked, suite, {key.lower() for key in document})
-    table = tomlkit.table() if is_new else document[name]
-    fields = _how_to_start(run, suite, agent, masker) if is_new or agent else {}
-    if agent:
-        table.pop("command", None)
-    if failure := _bad_score(run, masker):
-        fields["known_failure"] = failure
-    for key, value in fields.items():
-        table[key] = value
-    for key, values in expected.items():
-        written = next((each for each in table if field_name(each) == key), key)
-        before = table.get(written, [])
-        if values:
-            table[written] = [
-                *dict.fromkeys([*([before] if isinstance(before, str) else before), *values])
-            ]
-    has = {field_name(key) for key in table}
-    lacks = [] if has & {"command", "agent"} else ["command"]
-    if failure and not has & expected.keys():
-        lacks.append("expectations")
-    if is_new:
-        document[name] = table
-        suite.folder.mkdir(parents=True, exist_ok=True)
-    if is_new or data != original:
-        _write(suite.folder / f"{name}.jsonl", data)
-    kept_copies = copies_folder(suite.folder / f"{name}.jsonl", run.id)
-    if with_files:
-        copy_files(run, kept_copies)
-    elif not kept_copies.exists() and _needs_copies(run):
-        lacks.append("files")
-    _write(suite.file, tomlkit.dumps(document).encode())
-    return Kept(name, is_new, failure, lacks)
+class Keeper:
+    """Use it in a `with` block, at whose end the cases file is written.
+
+    `others` gives the runs that are kept at the same time, since those may know more tools.
+    """
+
+    def __init__(self, suite: Suite, others: Callable[[], Iterable[Run]]) -> None:
+        self._suite, self._settings = suite, load_settings()
+        self._masker = masker_for(self._settings)
+        self._document = _document(suite)
+        self._added: dict[str, Any] = {}
+        self._taken = {key.lower() for key in self._document}
+        self._cases = _cases_by_id(suite)
+        paths = [case.run for case in self._cases.values()]
+        self._tools = KnownTools(lambda: chain(runs_at(paths), others()))
+        self._has_changed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._has_changed:  # A long document is slow to add to, so new cases follow it as text.
+            texts = [self._document, *({name: table} for name, table in self._added.items())]
+            joined = "\n".join(tomlkit.dumps(text).rstrip("\n") + "\n" for text in texts)
+            _write(self._suite.file, joined.encode())
+
+    def keep(
+        self,
+        run: Run,
+        agent: str | None,
+        given: Mapping[str, Sequence[str]],
+        *,
+        known_failure: str | None = None,
+        with_files: bool = False,
+    ) -> Kept:
+        """Keeping a run again masks it by today's rules, and adds what is given to its case."""
+        suite, masker = self._suite, self._masker
+        _check(run, agent, self._settings, with_files)
+        assert run.path is not None
+        original = file_bytes(run.path)
+        data = masked_again(original, self._settings)
+        masked = run if data == original else from_bytes(data)
+        expected = {key: [*_labelled(masked, key), *given.get(key, ())] for key in EXPECTATIONS}
+        self._tools.check(Expected.of(*expected.values()), run)
+        is_new = run.id not in self._cases
+        if is_new:
+            name = _new_name(masked, suite, self._taken)
+            self._taken.add(name)
+            self._added[name] = tomlkit.table()
+            self._cases[run.id] = Case(name, suite.folder / f"{name}.jsonl", suite.root)
+            suite.folder.mkdir(parents=True, exist_ok=True)
+        case, self._has_changed = self._cases[run.id], True
+        table = self._added[case.name] if case.name in self._added else self._document[case.name]
+        if agent:
+            table.pop("command", None)
+        table.update(_how_to_start(run, suite, agent, masker) if is_new or agent else {})
+        if failure := known_failure or failure_in(run):
+            table["known_failure"] = failure = masker.mask(failure)
+        for key, values in expected.items():
+            _add_to(table, key, values)
+        has = {field_name(key) for key in table}
+        lacks = [] if has & {"command", "agent"} else ["command"]
+        if failure and not has & expected.keys():
+            lacks.append("expectations")
+        if is_new or data != original:
+            _write(case.run, data)
+        kept_copies = copies_folder(case.run, run.id)
+        if with_files:
+            copy_files(run, kept_copies)
+        elif not kept_copies.exists() and _needs_copies(run):
+            lacks.append("files")
+        unclear = None if "known_failure" in has else unclear_score_in(run)
+        return Kept(case.name, is_new, failure, lacks, unclear and masker.mask(unclear))
+
+
+def _labelled(run: Run, key: str) -> list[str]:
+    """The expectations of this kind in a run's labels: a JSON list, or one on each line.
+
+    Tools may also stand side by side, with commas or semicolons.
+    """
+    cell = next((value for name, value in run.meta.items() if field_name(name) == key), "")
+    if isinstance(listed := parsed(cell), list):
+        return [as_text(item) for item in listed]
+    pattern = r"[^\n]+" if key == "expect_text" else r"(?:[^\n,;(]|\([^)]*\)?)+"
+    return [item.strip() for item in re.findall(pattern, as_text(cell)) if item.strip()]
+
+
+def _add_to(table: Any, key: str, values: list[str]) -> None:
+    written = next((each for each in table if field_name(each) == key), key)
+    before = table.get(written, [])
+    if values:
+        table[written] = [
+            *dict.fromkeys([*([before] if isinstance(before, str) else before), *values])
+        ]
 
 
 def accept(run: Run, to: Path) -> None:
@@ -184,15 +232,13 @@ def _may_be_a_call(span: Span) -> bool:
     return Attr.FRAMEWORK in span.attrs or span.input is not None
 
 
-def _case_of(run: Run, suite: Suite) -> str | None:
-    listed = suite.file.exists() and tomlkit.parse(suite.text())
-    for case in suite.cases() if listed else ():
-        try:
-            if read_header(case.run).id == run.id:
-                return case.name
-        except (OSError, UnspoolError):  # An eval reports that.
-            continue
-    return None
+def _cases_by_id(suite: Suite) -> dict[str, Case]:
+    found = {}
+    with suppress(OSError, UnspoolError):  # It has no case yet.
+        for case in suite.cases():
+            with suppress(OSError, UnspoolError):  # An eval reports that.
+                found[str(read_header(case.run).id)] = case
+    return found
 
 
 def _new_name(run: Run, suite: Suite, taken: set[str]) -> str:
@@ -226,17 +272,3 @@ def _portable(command: list[str], folder: Path, root: Path) -> list[str]:
         if os.path.isabs(word) and Path(word).is_relative_to(root):
             words[position] = os.path.join("." * (not position), os.path.relpath(word, folder))
     return words
-
-
-def _bad_score(run: Run, masker: Masker) -> str | None:
-    for score in reversed(run.scores):
-        if score.author != EVAL_AUTHOR and _is_bad(score):
-            comment = f": {one_line(masker.mask(score.comment), 200)}" if score.comment else ""
-            return masker.mask(f"{one_line(score.name)} = {one_line(score.value)}") + comment
-    return None
-
-
-def _is_bad(score: Score) -> bool:
-    if isinstance(score.value, str):
-        return re.sub(r"[ -]", "_", score.value.strip().lower()) in _BAD_WORDS
-    return score.number is not None and score.number < 0.5

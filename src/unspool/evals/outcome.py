@@ -5,18 +5,18 @@ A served tool has nothing beneath it, so what happened inside tools counts in ne
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any
 
-from unspool.analysis.actions import Action, action_of, actions_of, tool_calls
+from unspool.analysis.actions import Action, action_of
 from unspool.analysis.asking import said_in, speaking_calls
 from unspool.analysis.diff.aspects import noted
 from unspool.analysis.prices.cost import cost_usd
 from unspool.analysis.replays import is_served
 from unspool.analysis.signals import find_signals
 from unspool.analysis.signals.rule import Signal
-from unspool.evals.result import Figures
+from unspool.evals.result import Figures, total
 from unspool.model.errors import REPLAY_ERRORS
 from unspool.model.keys import Attr
 from unspool.model.runs import Run, Span
@@ -34,8 +34,8 @@ class Outcome:
     def __init__(
         self, run: Run, settings: Settings, *, complete: bool = True, scope: Collection[str] = ()
     ) -> None:
-        self.run, self.complete, self._settings = run, complete, settings
-        self._is_whole = not scope
+        self.run, self.complete, self.settings = run, complete, settings
+        self.is_whole = not scope
         self.roots = [run.by_id[id] for id in scope if id in run.by_id] or run.roots
 
     @cached_property
@@ -56,9 +56,11 @@ class Outcome:
         return [action_of(s) for s in self.spans if s.kind in ("tool", "retrieval", "handoff")]
 
     @cached_property
-    def actions(self) -> list[Action]:
-        calls = tool_calls(self.roots, as_served=True)
-        return actions_of(self.run, calls, self._settings.read_only_tools)
+    def last_call(self) -> Span | None:
+        """Of a model, that was answered."""
+        answered = (span for span in speaking_calls(self.roots) if span.status != "failed")
+        spoken = (span for span in answered if span.call and span.call.reply.messages)
+        return max(spoken, key=lambda span: span.started, default=None)
 
     @cached_property
     def replies(self) -> list[str]:
@@ -73,12 +75,12 @@ class Outcome:
     def choices(self) -> list[Any]:
         """Its routes and retrieved documents. Those of a served call are not noted again."""
         owners = [span.notes for span in self.spans if not span.attrs.get(Attr.TAPED)]
-        notes = (note for each in (*owners, self.run.notes * self._is_whole) for note in each)
+        notes = (note for each in (*owners, self.run.notes * self.is_whole) for note in each)
         return [noted([note]) for note in notes if note.kind in ("route", "context")]
 
     @cached_property
     def printed(self) -> str:
-        notes = self.run.all_notes("output") if self._is_whole else []
+        notes = self.run.all_notes("output") if self.is_whole else []
         return "".join(str(note.data.get("text", "")) for note in notes)
 
     @cached_property
@@ -130,18 +132,18 @@ class Outcome:
         answered = [span for span in models if span.status != "failed"]
         tools = [span for span in self.spans if span.attrs.get(Attr.TAPED)]
         return Figures(
-            total(self._full_cost(span) for span in answered),
+            total(self.full_cost(span) for span in answered),
             total(map(_tokens, answered)),
-            total(_full_time(span) for span in models + tools),
+            total(full_time(span) for span in models + tools),
         )
 
-    def _full_cost(self, span: Span) -> float | None:
+    def full_cost(self, span: Span) -> float | None:
         call = span.call
         assert call is not None
         if not is_served(span):
             return call.cost_usd
         names = [call.model or span.name, span.name]
-        return cost_usd(call.reply, names, call.provider, span.started, self._settings.prices)
+        return cost_usd(call.reply, names, call.provider, span.started, self.settings.prices)
 
 
 def _tokens(span: Span) -> int | None:
@@ -149,12 +151,6 @@ def _tokens(span: Span) -> int | None:
     return (usage.input_tokens or 0) + (usage.output_tokens or 0) if usage and usage.known else None
 
 
-def _full_time(span: Span) -> float | None:
+def full_time(span: Span) -> float | None:
     took = span.attrs.get(Attr.TOOK_S) if is_served(span) else span.duration_s
     return took if isinstance(took, int | float) else None
-
-
-def total(values: Iterable[float | None]) -> float | None:
-    """Unknown if any part is."""
-    parts = list(values)
-    return None if None in parts else round(sum(filter(None, parts)), 9)

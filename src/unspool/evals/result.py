@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, astuple, dataclass, field
 from typing import Any, Literal
 
 import msgspec
@@ -16,6 +17,7 @@ Verdict = Literal["same", "changed", "better", "worse", "error"]
 VERDICTS: tuple[Verdict, ...] = ("worse", "error", "better", "changed", "same")
 # An eval is stored as one run that has this label, and its result in `info` under `Info.EVAL`.
 SUMMARY_LABEL = {"eval_summary": "true"}
+OVER_BUDGET = "could go over --max-cost"
 
 
 @dataclass
@@ -28,6 +30,17 @@ class Figures:
     cost_usd: float | None = None
     tokens: float | None = None
     time_s: float | None = None
+
+
+def total(values: Iterable[float | None]) -> float | None:
+    """Unknown if any part is."""
+    parts = list(values)
+    return None if None in parts else round(sum(filter(None, parts)), 9)
+
+
+def summed(figures: Sequence[Figures], divisor: int = 1) -> Figures:
+    sums = (total(column) for column in zip(*map(astuple, figures), strict=True))
+    return Figures(*(None if value is None else value / divisor for value in sums))
 
 
 @dataclass
@@ -45,6 +58,7 @@ class Trial:
     """One new run of a case. It is not `complete` if it was ended early.
 
     `tolerated` is as in a receipt: what was unequal, or not compared, and did not count.
+    `free_arguments` are those of its actions that were reworded, and are not named as free.
     """
 
     run: str | None
@@ -57,6 +71,8 @@ class Trial:
     live_calls: int = 0
     spent_usd: float | None = 0.0
     tolerated: list[dict[str, str]] = field(default_factory=list)
+    new_action: bool = False
+    free_arguments: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -81,9 +97,9 @@ class CaseResult:
 
 @dataclass
 class EvalTotals:
-    """`before` and `after` sum the cases that ran to their end. `spent_usd` was really paid.
+    """`before` and `after` sum the cases that ran to their end, and `left_out` names the others.
 
-    `within_chance` is of the flaky cases, and None where there are none.
+    `spent_usd` was really paid. `within_chance` is of the flaky cases, and None without any.
     """
 
     cases: int = 0
@@ -98,11 +114,16 @@ class EvalTotals:
     within_chance: bool | None = None
     before: Figures = field(default_factory=Figures)
     after: Figures = field(default_factory=Figures)
+    left_out: list[str] = field(default_factory=list)
 
 
 @dataclass
 class Evaluation:
-    """`id` is that of the run that stores it. `stopped` says why it ended early, if it did."""
+    """`id` is that of the run that stores it. `stopped` says why it ended early, if it did.
+
+    `free_arguments` is what the suite's field of that name has to be in order to allow the actions
+    that were reworded, and is empty if none was.
+    """
 
     id: str
     suite: str
@@ -114,13 +135,19 @@ class Evaluation:
     summary: str
     totals: EvalTotals
     cases: list[CaseResult]
+    free_arguments: list[str] = field(default_factory=list)
 
     @property
     def exit_status(self) -> int:
-        """2 with any error or if it was stopped, or else 1 if a case is worse and not accepted."""
-        if self.totals.error or self.stopped:
+        """2 where something could not be checked. Or else 1 if a case is worse and not accepted,
+        or if the cases cost more than `--max-cost` allows.
+        """
+        errors = [t for case in self.cases for t in case.trials if t.result == "error"]
+        causes = ["".join(trial.reasons[:1]) for trial in errors] + [*filter(None, [self.stopped])]
+        if not all(OVER_BUDGET in words for words in causes):
             return 2
-        return int(any(case.result == "worse" and not case.accepted for case in self.cases))
+        is_worse = any(case.result == "worse" and not case.accepted for case in self.cases)
+        return int(is_worse or bool(causes))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -4,33 +4,36 @@ from __future__ import annotations
 
 import os
 import shlex
-import threading
+import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
+from functools import partial
 
 from unspool.analysis.asking import first_input
 from unspool.analysis.load import Follower
 from unspool.evals import keeping, verdict
 from unspool.evals.budget import Budget
-from unspool.evals.checks import Check, Checks
+from unspool.evals.checks import Checks
+from unspool.evals.functions import Check, named_check
 from unspool.evals.judge import Judge
+from unspool.evals.known_tools import KnownTools, runs_at
 from unspool.evals.result import SUMMARY_LABEL, CaseResult, Evaluation, Trial
 from unspool.evals.suites import Case, Suite, shown, suite_named
+from unspool.evals.totals import summary_of, totals_of
 from unspool.evals.trial import Setup, run_trial
 from unspool.launch.changes import swaps_from
 from unspool.model.errors import UnspoolError
 from unspool.model.keys import Info
 from unspool.model.runs import iso_time
-from unspool.model.scores import Score
+from unspool.model.scores import EVAL_AUTHOR, Score, eval_score_id
 from unspool.model.text import one_line, plural
 from unspool.recorder import scores
 from unspool.recorder.runs import OpenRun
 from unspool.settings import Settings, load_settings
 from unspool.store.locate import find_run
 from unspool.store.scores import edit_log
-from unspool.values.importing import find_object
 
 MAX_REPEAT = 100
 MAX_JOBS = 64
@@ -68,31 +71,32 @@ def evaluate(
     found, settings = suite_named(suite), load_settings(dir=dir)
     cases, budget, swaps = found.cases(), Budget(max_cost, settings), swaps_from(_listed(model))
     asked = Judge(judge, judge_model, settings, budget) if judge and judge_model else None
-    functions = dict(map(_named_check, checks))
+    functions = dict(map(named_check, checks))
     began, stored = time.time(), _open_summary(found, settings)
+    tapes = [case.run for case in cases if not case.problem]
     setup = Setup(
         stored.id,
         found.name,
         settings,
-        shlex.split(command) if isinstance(command, str) else command,
-        swaps,
-        _listed(live_tools),
-        _listed(allow_hosts),
-        _listed(allow_writes),
-        [case.run for case in cases if not case.problem],
         Checks(functions, asked),
         budget,
-        threading.Event(),
+        KnownTools(partial(runs_at, tapes)),
+        command=shlex.split(command) if isinstance(command, str) else command,
+        models=swaps,
+        live_tools=_listed(live_tools),
+        allow_hosts=_listed(allow_hosts),
+        allow_writes=_listed(allow_writes),
+        tapes=tapes,
     )
-    results = _run_all(cases, setup, repeat, jobs or _processors(), progress)
+    results = _run_all(cases, setup, repeat, jobs, progress)
     stopped = budget.refusal
     if setup.cancelled.is_set():
         stopped = f"{INTERRUPTED}, with {plural(len(cases) - len(results), 'case')} not finished"
     elif accept:
         for case, result in zip(cases, results, strict=True):
             _accept(found, case, result, settings)
-    totals = verdict.totals_of(results, asked.costs if asked else [])
-    took_s, summary = round(time.time() - began, 3), verdict.summary_of(results, totals)
+    totals = totals_of(results, asked.costs if asked else [])
+    took_s, summary = round(time.time() - began, 3), summary_of(results, totals)
     models = _listed(model)
     evaluation = Evaluation(
         stored.id,
@@ -106,9 +110,26 @@ def evaluate(
         totals,
         results,
     )
+    if reworded := {name for r in results for t in r.trials for name in t.free_arguments}:
+        evaluation.free_arguments = sorted({*found.free_arguments(), *reworded})
     stored.add_info({Info.EVAL: evaluation.to_json()})
     stored.finish("ok")
     return evaluation
+
+
+def check_offline(suite: Suite, names: Collection[str]) -> list[CaseResult]:
+    """Run these cases against today's code, with nothing live and no run stored."""
+    every, settings = suite.cases(), load_settings()
+    cases = [case for case in every if case.name in names]
+    tools = KnownTools(partial(runs_at, [case.run for case in every]))
+    with tempfile.TemporaryDirectory(prefix="unspool-check-") as store:
+        settings = settings._replace(dir=store, prune_older_than=None, prune_max_size=None)
+        setup = Setup("", suite.name, settings, Checks({}, None), Budget(None, settings), tools)
+        setup.is_offline = True
+        results = _run_all(cases, setup, 1, None, None)
+    if setup.cancelled.is_set():
+        raise KeyboardInterrupt
+    return results
 
 
 def _listed(given: str | Iterable[str]) -> list[str]:
@@ -128,19 +149,6 @@ def _processors() -> int:
     return min(usable or 2, 8)
 
 
-def _named_check(check: Check | str) -> tuple[str, Check]:
-    try:
-        function = find_object(check) if isinstance(check, str) else check
-    except UnspoolError:
-        raise
-    except Exception as error:
-        raise UnspoolError(f"cannot import `{check}`: {type(error).__name__}: {error}") from None
-    if not callable(function):
-        raise UnspoolError(f"`{check}` is no function", hint="a check takes a run, and scores it")
-    name = getattr(function, "__name__", type(function).__name__)
-    return (f"check at line {function.__code__.co_firstlineno}" if "<" in name else name), function
-
-
 def _open_summary(suite: Suite, settings: Settings) -> OpenRun:
     if not settings.content:
         raise UnspoolError("an eval compares the content of runs", hint="turn `content` on for it")
@@ -155,7 +163,7 @@ def _run_all(
     cases: list[Case],
     setup: Setup,
     repeat: int,
-    jobs: int,
+    jobs: int | None,
     progress: Callable[[int, int], object] | None,
 ) -> list[CaseResult]:
     """Those that have a finished trial, in the order of the file."""
@@ -164,7 +172,7 @@ def _run_all(
         for case in cases
     ]
     pairs = list(zip(cases, results, strict=True)) * repeat
-    with ThreadPoolExecutor(jobs) as pool:
+    with ThreadPoolExecutor(jobs or _processors()) as pool:
         try:
             trials = [pool.submit(_try, case, result, setup) for case, result in pairs]
             if progress:
@@ -216,16 +224,9 @@ def _store_scores(trial: Trial, settings: Settings) -> None:
     lines: list[Score] = []
     for name, value, comment in [("eval", trial.result, "; ".join(trial.reasons)), *given]:
         words = comment and comment[: scores.MAX_CHARS["comment"]]
-        draft = Score(
-            scores.new_id(),
-            trial.run,
-            None,
-            name[:100],
-            value,
-            words,
-            keeping.EVAL_AUTHOR,
-            time.time(),
-        )
+        name = name[: scores.MAX_CHARS["name"]]
+        id = eval_score_id(trial.run, name)
+        draft = Score(id, trial.run, None, name, value, words, EVAL_AUTHOR, time.time())
         with suppress(UnspoolError):  # It has no value, as where the run was ended early.
             lines.append(scores.cleaned(draft, settings))
     edit_log(find_run(trial.run, settings.store), lambda log: lines)
@@ -233,11 +234,9 @@ def _store_scores(trial: Trial, settings: Settings) -> None:
 
 def _accept(suite: Suite, case: Case, result: CaseResult, settings: Settings) -> None:
     """A case that is as it was keeps its file, so that no commit is made for nothing."""
-    whole = [trial for trial in result.trials if trial.complete and trial.run]
-    trial = next((each for each in whole if each.result == result.result), None)
-    if trial is None or trial.run is None or result.result == "error":
-        if result.result != "same":
-            result.reasons.append("not accepted, as it has no whole run to keep")
+    trial = next((each for each in result.trials if each.result == result.result), result.trials[0])
+    if trial.run is None or not all(each.complete for each in result.trials):
+        result.reasons.append("not accepted, as it did not reach its end")
     elif trial.result != "same" or trial.live_calls:
         try:
             keeping.accept(Follower(find_run(trial.run, settings.store)).refresh(), case.run)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shlex
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
@@ -20,16 +21,17 @@ FOLDER = "evals"
 CASES_FILE = "cases.toml"
 MAX_BYTES = 2_000_000
 DEFAULT_TIMEOUT_S = 600.0
+FREE = "free_arguments"
 _LISTS = ("expect_tool", "expect_no_tool", "expect_text", "tools", "allow_hosts")
 _TEXTS = ("run", "agent", "cwd")
-_FIELDS = (*_LISTS, *_TEXTS, "command", "known_failure", "timeout")
+_FIELDS = (*_LISTS, *_TEXTS, "command", "known_failure", "timeout", FREE)
 _HEADING = re.compile(r"""(?m)^[ \t]*\[[ \t]*["']?([^\]\["'\n]+?)["']?[ \t]*\][ \t]*(?:#.*)?$""")
 _PROJECT_MARKS = ("pyproject.toml", ".git")
 
 
 @dataclass(frozen=True)
 class Case:
-    """With a `problem` it cannot run, and is reported as an error."""
+    """With a `problem` it cannot run, and is an error. `free_arguments` are with the suite's."""
 
     name: str
     run: Path
@@ -42,6 +44,7 @@ class Case:
     known_failure: bool = False
     timeout_s: float = DEFAULT_TIMEOUT_S
     problem: str | None = None
+    free_arguments: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -73,10 +76,11 @@ class Suite:
         return text
 
     def cases(self) -> list[Case]:
-        cases = []
+        cases, shared = [], self.free_arguments()
         for name, table in _tables(self.text()):
             try:
-                cases.append(self._case(name, table))
+                if field_name(name) != FREE or isinstance(table, dict):
+                    cases.append(self._case(name, table, shared))
             except (ValueError, UnspoolError) as error:
                 problem = f"{shown(self.file)}: {getattr(error, 'message', error)}"
                 cases.append(Case(name, self.folder / f"{name}.jsonl", self.root, problem=problem))
@@ -85,7 +89,15 @@ class Suite:
             raise UnspoolError(f"{shown(self.file)} lists no case", hint=hint)
         return cases
 
-    def _case(self, name: str, table: Any) -> Case:
+    def free_arguments(self) -> tuple[str, ...]:
+        """Those above the first case, which hold for all."""
+        above = {field_name(k): v for k, v in _tables(self.text()) if isinstance(v, str | list)}
+        try:
+            return _arguments(above.get(FREE, []))
+        except ValueError as error:
+            raise UnspoolError(f"{shown(self.file)}: {error}") from None
+
+    def _case(self, name: str, table: Any, shared: tuple[str, ...]) -> Case:
         if isinstance(table, ValueError):
             raise table
         if not isinstance(table, dict):
@@ -115,11 +127,16 @@ class Suite:
             Expected.of(lists["expect_tool"], lists["expect_no_tool"], lists["expect_text"]),
             given.get("known_failure", False) not in (False, "", "false", "no"),
             timeout,
+            free_arguments=(*shared, *_arguments(given.get(FREE, []))),
         )
 
 
 def field_name(key: str) -> str:
-    return key.strip().lower().replace("-", "_")
+    return key.strip().lower().replace("-", "_").replace(" ", "_")
+
+
+def free_arguments_line(names: Iterable[str]) -> str:
+    return f"{FREE} = {json.dumps(list(dict.fromkeys(names)), ensure_ascii=False)}"
 
 
 def _words(command: str) -> tuple[str, ...]:
@@ -136,6 +153,13 @@ def _texts(key: str, value: Any) -> tuple[str, ...]:
     if not all(isinstance(item, str) for item in items):
         raise ValueError(f"`{key}` must be a text in quotes, or a list of those")
     return tuple(items)
+
+
+def _arguments(value: Any) -> tuple[str, ...]:
+    names = tuple(name.strip() for name in _texts(FREE, value))
+    for name in (name for name in names if "." not in name.strip(".")):
+        raise ValueError(f'`{FREE}` has `{one_line(name)}`; write it as "send_email.body"')
+    return names
 
 
 def _tables(text: str) -> Iterator[tuple[str, Any]]:

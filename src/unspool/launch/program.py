@@ -8,11 +8,12 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NoReturn
 
+from unspool.launch import leftovers
 from unspool.model.errors import UnspoolError
 
 _PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
@@ -34,13 +35,15 @@ def run_child(
     """Gives the exit status, or minus the number of the signal that ended it.
 
     `within` is given the function that starts it, to call where it sees fit, and the child calls
-    `enter` before its program. With `wait`, which watches over it, it leads a session of its own
-    and is out of the terminal's reach.
+    `enter` before its program. With `wait`, which watches over it, it leads a session of its own,
+    is out of the terminal's reach, and leaves no process behind.
     """
     early: list[int] = []
     child: subprocess.Popen[Any] | None = None
 
     def pass_on(number: int, frame: object) -> None:
+        if callable(outer := before.get(number)) and outer is not signal.default_int_handler:
+            outer(number, None)
         if child is None:
             early.append(number)
         elif not (signal.Signals(number).name in _FROM_THE_TERMINAL and _in_foreground()):
@@ -51,11 +54,14 @@ def run_child(
     handled = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
     if threading.current_thread() is not threading.main_thread():
         handled = []
-    before = {number: signal.signal(number, pass_on) for number in handled}
+    before = {number: signal.getsignal(number) for number in handled}
+    for number in handled:
+        signal.signal(number, pass_on)
+    mark = leftovers.new_mark() if wait else {}
     start = partial(
         subprocess.Popen,
         command,
-        env=env,
+        env={**env, **mark},
         cwd=cwd,
         close_fds=False,
         start_new_session=wait is not None,
@@ -73,7 +79,24 @@ def run_child(
             child.send_signal(number)
         if meanwhile:
             meanwhile()
-        return wait(child) if wait else child.wait()
+        if wait is None:
+            return child.wait()
+        with leftovers.ended_afterwards(child.pid, mark):
+            return wait(child)
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def noting_signals() -> Iterator[list[int]]:
+    """Gives those that have asked us to stop. `run_child` passes them on as well."""
+    noted: list[int] = []
+    stopping = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    numbers = [number for number in stopping if signal.getsignal(number) != signal.SIG_IGN]
+    before = {n: signal.signal(n, lambda number, _: noted.append(number)) for n in numbers}
+    try:
+        yield noted
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

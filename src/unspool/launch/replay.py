@@ -14,6 +14,7 @@ from typing import Any
 
 import msgspec
 
+from unspool.analysis.effects import seen_effects
 from unspool.hooks.registry import replay_variables
 from unspool.launch import output, preflight
 from unspool.launch.environment import missing_variables, texts, warnings_about
@@ -27,7 +28,7 @@ from unspool.model.events import Lacks
 from unspool.model.keys import Info
 from unspool.model.mismatch import Mismatch
 from unspool.model.runs import Run
-from unspool.playback.ledger import Ledger, Lenders, Listening, Rows, SameCommit, Seed, Tolerated
+from unspool.playback.ledger import Fact, Ledger, Listening, Rows, SameCommit, Seed, Tolerated
 from unspool.playback.plan import Plan
 from unspool.playback.state import matcher_for
 from unspool.playback.tape import Tape
@@ -83,7 +84,7 @@ class Replay:
             holds_tools=(holds_tools or bool(answers)) and not lets_tools_run,
         )
         self.edits: dict[str, dict[str, Any]] = {}  # A model span's id, and its request's fields.
-        self.lenders: list[str] = []
+        self.facts: list[Fact] = []  # What its ledger begins with.
         self.labels: dict[str, str] = {}
         self.plan.own_memory = self.plan.is_fork or source.info.get(Info.OWN_MEMORY) is True
         preflight.check(source, self.tape)
@@ -117,11 +118,14 @@ class Replay:
     @property
     def header(self) -> dict[str, Any]:
         """What the replay's own run starts with."""
-        header = {Info.REPLAY_OF: self.source.id, Info.OWN_MEMORY: self.plan.own_memory}
+        header: dict[str, Any] = {Info.REPLAY_OF: self.source.id}
+        header[Info.OWN_MEMORY] = self.plan.own_memory
         meta = {Info.META: self.source.meta | self.labels} if self.labels else {}
         # Input that is not served is not taped either.
         lacks = [Lacks.STDIN] if self.tape.lacks(Lacks.STDIN) else []
         is_cut = self.tape.records.info.get(Info.STDIN) == "cut"
+        if effects := seen_effects(self.source, self.plan.writable) if self.plan.is_fork else {}:
+            header[Info.TOOL_EFFECTS] = effects
         return header | meta | {Info.LACKS: lacks, Info.STDIN: is_cut and "cut"}
 
     def open(self, cwd: str, argv: Iterable[str] = ()) -> None:
@@ -150,7 +154,8 @@ class Replay:
         self.plan.began, self.plan.recorded_s = time.time(), records.last_time - records.header.time
         self.plan.given_ids = tuple(UUID.findall(" ".join([*argv, *os.environ.values()])))
         self.ledger.add(Rows(tuple(span.id for span in self.source.spans)))
-        self.ledger.add(Lenders(tuple(self.lenders)))
+        for fact in self.facts:
+            self.ledger.add(fact)
         for seed in self.source.info.get(Info.SEEDS) or ():
             if isinstance(seed, list) and len(texts(seed)) == 2:
                 self.ledger.add(Seed(*texts(seed)))

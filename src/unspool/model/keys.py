@@ -97,6 +97,8 @@ class Attr:
     # In a replay.
     REPLAY: Final = _structure("replay", WITHOUT_CONTENT)
     TOOK_S: Final = "took_s"
+    IN_PLACE_OF: Final = "in_place_of"
+    REWORDED: Final = "reworded"
 
 
 class Info:
@@ -166,6 +168,7 @@ class Info:
     REPLAY_OF: Final = _structure("replay_of", WITHOUT_CONTENT)
     RECEIPT: Final = "receipt"
     OWN_MEMORY: Final = "own_memory"
+    TOOL_EFFECTS: Final = "tool_effects"
     EVAL: Final = "eval"
     SCORES: Final = "scores"
 

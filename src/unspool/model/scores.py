@@ -17,6 +17,7 @@ from unspool.model.keys import Info
 from unspool.model.lines import MAX_TIME
 
 Value = bool | int | float | str | None
+EVAL_AUTHOR = "unspool eval"
 
 
 class ScoreJson(TypedDict):
@@ -54,6 +55,11 @@ class Score:
         """True is 1 and false is 0."""
         return None if self.value is None or isinstance(self.value, str) else float(self.value)
 
+    @property
+    def is_from_an_eval(self) -> bool:
+        """On a team's server the author is the name of the token that pushed it."""
+        return self.author == EVAL_AUTHOR or self.id == eval_score_id(self.run, self.name)
+
     def to_json(self) -> ScoreJson:
         """One item of `scores --json`."""
         return {
@@ -67,6 +73,10 @@ class Score:
             "time": datetime.fromtimestamp(self.time, UTC).isoformat(timespec="milliseconds"),
             "replaces": self.replaces,
         }
+
+
+def eval_score_id(run: str, name: str) -> str:
+    return derived_id(run, EVAL_AUTHOR, name)
 
 
 def unseen(lines: Iterable[Score], log: Iterable[Score] = ()) -> list[Score]:

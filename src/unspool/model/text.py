@@ -44,3 +44,9 @@ def one_line(value: Any, limit: int = 80) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def words_of_name(name: str, *, digits: bool = False) -> list[str]:
+    """Of `get_user`, `getUser` or `GET /user`, in lower case."""
+    word = r"(?:[A-Z]+(?![a-z])|[A-Za-z][a-z]*)" + r"\d*" * digits
+    return [each.lower() for each in re.findall(word, name)]

@@ -53,6 +53,12 @@ class HttpAnswer(Served):
         finally:
             self._state.order.release(self._entry)
 
+    @property
+    def data(self) -> list[Any]:
+        """Its body, or those of its frames."""
+        frames = self._frames
+        return [self._response.get("body")] if frames is None else [each.data for each in frames]
+
     def _recorded_frames(self) -> list[Frame]:
         assert self._entry.attempt is not None
         chunks = [

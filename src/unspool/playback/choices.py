@@ -18,6 +18,7 @@ from unspool.playback.ledger import (
     Ended,
     Forked,
     Inexact,
+    MayBeReworded,
     RanLive,
     Served,
     Used,
@@ -50,8 +51,13 @@ class Choices(ReplayState):
     def _runs_live(self, span: OpenSpan) -> bool:
         return any(map(self.plan.runs_live, (span.name, span.attrs.get(Attr.CALLED_AS, span.name))))
 
+    def _in_place_of(self, entry: Entry | None) -> dict[str, Any]:
+        """An eval pairs its calls with the recorded ones by this."""
+        is_call = entry is not None and entry.kind != "model" and self.ledger.has(MayBeReworded)
+        return {Attr.IN_PLACE_OF: entry.record.id} if is_call and entry and entry.record else {}
+
     def _mark(self, span: OpenSpan, how: str, entry: Entry) -> None:
-        attrs: dict[str, Any] = {Attr.REPLAY: how}
+        attrs: dict[str, Any] = {Attr.REPLAY: how, **self._in_place_of(entry)}
         record = entry.record
         # A fork is compared with its recording, and may take that one's place.
         if self.plan.is_fork and record and record.end:

@@ -15,6 +15,7 @@ import msgspec
 
 from unspool.model.mismatch import Mismatch
 from unspool.store.descriptors import KeptDescriptor
+from unspool.values.free_text import FreeText
 
 
 class Fact(msgspec.Struct, tag=True, array_like=True, frozen=True):
@@ -194,11 +195,26 @@ class Borrowed(Fact, frozen=True):
     tape: str
 
 
+class MayBeReworded(Fact, frozen=True):
+    """In an eval, which serves a call that differs only in `free` text. `reads` are span ids."""
+
+    free: FreeText
+    reads: tuple[str, ...]
+
+
+class Prompted(Fact, frozen=True):
+    """Digests of a prompt as the program had it, and of the one that its reply was made for."""
+
+    asked: str
+    answered: str
+
+
 class AsksPermission(Fact, frozen=True):
     """To make a live call. The launcher answers with a `Permission` of the same number."""
 
     number: str
     model: str
+    input_tokens: int
 
 
 class Permission(Fact, frozen=True):

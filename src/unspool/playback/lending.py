@@ -1,9 +1,13 @@
-"""Answer a tool call that is not next on the tape, from a recorded call that is just the same."""
+"""Answer a tool call that is not next on the tape, from a recorded call that is the same.
+
+In an eval, one of the case's own calls may also be worded otherwise.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,11 +16,12 @@ from unspool.model.keys import Attr
 from unspool.model.tags import comparable
 from unspool.playback.asked import Asked
 from unspool.playback.index import fields_of_self
-from unspool.playback.ledger import Lenders
-from unspool.playback.matching import canonical
+from unspool.playback.ledger import Lenders, MayBeReworded
 from unspool.playback.order import Order
 from unspool.playback.state import ReplayState
 from unspool.playback.tape import Entry, Tape
+from unspool.values.free_text import FreeText, Rewording, nearest
+from unspool.values.wording import asks_the_same, other_facts
 
 
 class _Lender(ReplayState):
@@ -39,6 +44,7 @@ class _Lender(ReplayState):
 class Loan(NamedTuple):
     state: ReplayState
     entry: Entry
+    rewording: Rewording
 
 
 class Lending:
@@ -50,33 +56,83 @@ class Lending:
         paths = (path for fact in self._own.ledger.of(Lenders) for path in fact.tapes)
         return [_Lender(self._own, path) for path in paths]
 
-    def find(self, asked: Asked) -> Loan | None:
-        """Its own tape first: the call of another agent, or else the last time that it was made."""
-        if own := _equal_calls(self._own, asked):
-            unused = (entry for entry in own if entry.number not in self._own.ledger.used)
-            return Loan(self._own, next(unused, own[-1]))
+    def find(self, asked: Asked, tool: str) -> Loan | None:
+        """`tool` is the name that the model used."""
+        own, used = self._own, self._own.ledger.used
+        equal = self._equal_calls(own, asked, tool)
+        if unused := next((loan for loan in equal if loan.entry.number not in used), None):
+            return unused
+        reworded = self._reworded(asked, tool)
+        # A case's own action comes before another's, which it would be reported to have added.
+        if reworded and not (reworded.rewording.differences and self._is_read(reworded.entry)):
+            return reworded
+        return equal[-1] if equal else self._of_another_case(asked, tool) or reworded
+
+    def _of_another_case(self, asked: Asked, tool: str) -> Loan | None:
         for other in self._others:
             try:
-                equal = _equal_calls(other, asked)
+                equal = self._equal_calls(other, asked, tool)
             except (OSError, UnspoolError):  # That case reports its own file.
                 continue
-            for entry in equal:
-                if not _is_about_its_own_case(other.tape, entry, asked):
-                    return Loan(other, entry)
+            for loan in equal:
+                if not _is_about_its_own_case(other.tape, loan.entry, asked):
+                    return loan
         return None
 
+    def _equal_calls(self, state: ReplayState, asked: Asked, tool: str) -> list[Loan]:
+        """With no tolerance: in another run, another UUID is another order."""
+        loans = []
+        for entry, request in _calls_of(state, asked):
+            found = self._free.rewording(tool, request, asked.request, None)
+            loans += [Loan(state, entry, found)] if found and not found.differences else []
+        return loans
 
-def _equal_calls(state: ReplayState, asked: Asked) -> list[Entry]:
-    """With no tolerance: in another run, another UUID is another order."""
-    tape, wanted = state.tape, canonical(asked.request)
-    return [
-        entry
-        for entry in tape.entries
-        if (entry.kind, entry.name, entry.outcome) == ("tool", asked.name, "answered")
-        and not tape.is_cut(entry)
-        and canonical(comparable(tape.request(entry), True)) == wanted
-        and not fields_of_self(tape, entry, asked, state.matcher)[0]
-    ]
+    def _reworded(self, asked: Asked, tool: str) -> Loan | None:
+        """An action is served once. A read may be asked again, in yet other words."""
+        own = self._own
+
+        def rewording(call: tuple[Entry, Any]) -> Rewording | None:
+            found = self._free.rewording(tool, call[1], asked.request, own.matcher)
+            if found and self._is_read(call[0]) and not self._answers(call[0], tool, found):
+                return None
+            return found
+
+        calls = list(_calls_of(own, asked)) if own.ledger.has(MayBeReworded) else []
+        unused = [call for call in calls if call[0].number not in own.ledger.used]
+        reads = [call for call in calls if self._is_read(call[0])]
+        near = nearest([*unused, *reads], rewording)
+        return Loan(own, near[0][0], near[1]) if near else None
+
+    def _answers(self, read: Entry, tool: str, found: Rewording) -> bool:
+        """Whether its result may stand for that of the new call. A `think` has none."""
+        assert read.record is not None
+        return self._own.tape.value(read.record.output) in (None, "") or all(
+            not other_facts(old, new) and (self._free.names(tool, name) or asks_the_same(old, new))
+            for name, old, new in found.differences
+        )
+
+    @cached_property
+    def _free(self) -> FreeText:
+        return next((fact.free for fact in self._own.ledger.of(MayBeReworded)), FreeText())
+
+    @cached_property
+    def _reads(self) -> set[str]:
+        return {id for fact in self._own.ledger.of(MayBeReworded) for id in fact.reads}
+
+    def _is_read(self, entry: Entry) -> bool:
+        return entry.record is not None and entry.record.id in self._reads
+
+
+def _calls_of(state: ReplayState, asked: Asked) -> Iterator[tuple[Entry, Any]]:
+    """Those of this tool that can be served, with their arguments."""
+    tape = state.tape
+    for entry in tape.entries:
+        if (
+            (entry.kind, entry.name, entry.outcome) == ("tool", asked.name, "answered")
+            and not tape.is_cut(entry)
+            and not fields_of_self(tape, entry, asked, state.matcher)[0]
+        ):
+            yield entry, comparable(tape.request(entry), True)
 
 
 def _is_about_its_own_case(tape: Tape, entry: Entry, asked: Asked) -> bool:

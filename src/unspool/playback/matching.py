@@ -49,6 +49,7 @@ class Matcher(Comparer):
     def __init__(self, recording: Evidence, replay: Evidence) -> None:
         super().__init__(recording, replay, "replay")
         self.commits: dict[str, str] = {}  # As `pairs`, for the hashes of commits.
+        self.call_ids: dict[str, str] = {}  # As `pairs`, for the ids that a live model gives out.
         self.moved: Callable[[str], str] | None = None  # Gives a text this replay's paths.
         self._marker_lengths: set[int] = set()
 
@@ -64,14 +65,16 @@ class Matcher(Comparer):
         if self.moved or self.commits:
             text = with_hashes(msgspec.json.encode(answer).decode(), self.commits)
             answer = msgspec.json.decode(self.moved(text) if self.moved else text)
-        return self._with_own_ids(answer) if self.pairs else answer
+        return self._with_own_ids(answer) if self.pairs or self.call_ids else answer
 
     def _with_own_ids(self, value: Any) -> Any:
         if isinstance(value, list):
             return [self._with_own_ids(item) for item in value]
         if isinstance(value, dict):
             return {self._with_own_ids(k): self._with_own_ids(v) for k, v in value.items()}
-        return _ID.sub(self._own_id, value) if isinstance(value, str) else value
+        if not isinstance(value, str):
+            return value
+        return self.call_ids.get(value) or _ID.sub(self._own_id, value)
 
     def _own_id(self, found: re.Match[str]) -> str:
         text = found[0]

@@ -42,7 +42,7 @@ from unspool.playback.lending import Lending
 from unspool.playback.live_calls import only_counts, why_not_sent
 from unspool.playback.plan import Plan
 from unspool.playback.requests import TapedRequests
-from unspool.playback.rewriting import new_model, rewritten
+from unspool.playback.rewriting import Rewriter, new_model
 from unspool.playback.state import ReplayState, TapeEnded
 from unspool.playback.tape import (
     MAKES_CALLS,
@@ -54,8 +54,10 @@ from unspool.playback.tape import (
     model_name,
     model_request,
 )
+from unspool.playback.thinking import BINDS_THINKING, note_prompt
 from unspool.playback.tool_answers import Answer
 from unspool.providers.hosts import split_host
+from unspool.providers.sizes import tokens_in
 from unspool.providers.wire import Wire
 from unspool.recorder import process
 from unspool.recorder.runs import new_id
@@ -70,10 +72,10 @@ class Player(Choices):
         super().__init__(plan)
         self.requests = TapedRequests(self)
         self.copies = Copies(plan.prefix, (*plan.writable, *plan.real)) if plan.prefix else None
-        self._lending = Lending(self)
+        self._lending, self._rewriter = Lending(self), Rewriter(self)
 
     def rewritten(self, url: str, body: bytes) -> tuple[str, bytes] | None:
-        return rewritten(self, url, body)
+        return self._rewriter.rewritten(url, body)
 
     def seed_of(self, program: str) -> str | None:
         """That of the same program, or the first process's where the command is another."""
@@ -104,7 +106,10 @@ class Player(Choices):
                     raise self._hold(span, asked, refusal)
         if self.plan.asks_leave:
             self._await_leave(asked, str(body.get("model") or span.name))
-        return self._http_answer(self._take(span, asked), wire, request)
+        entry = self._take(span, asked)
+        if entry is not None and self.plan.own_memory and wire.name == BINDS_THINKING:
+            note_prompt(self.ledger, body, self.tape.request(entry))
+        return self._http_answer(entry, wire, request)
 
     def _as_recorded(self, request: Any) -> Any:
         if self.plan.commits:
@@ -130,7 +135,7 @@ class Player(Choices):
         with self.ledger.locked():
             if self.index.find(asked) is not None or self.ledger.has(Ended):
                 return
-            self.ledger.add(AsksPermission(number := new_id(), model))
+            self.ledger.add(AsksPermission(number := new_id(), model, tokens_in(asked.request)))
         while not (
             answers := [each for each in self.ledger.of(Permission) if each.number == number]
         ):
@@ -176,7 +181,7 @@ class Player(Choices):
         may_reach = is_allowed(self.plan.allowed_hosts, *split_host(sent["host"]))
         with self.ledger.locked():
             if may_reach and span.attrs.get(Attr.AFTER_REPLY):  # Nobody asked for this tape.
-                self._match(asked)
+                span.update(attrs=self._in_place_of(self._match(asked)))
                 return None
             is_held = self.plan.holds_tools and not (may_reach or only_counts(sent["path"]))
             if is_held and self.index.find(asked) is None and self._may_leave(asked):
@@ -248,13 +253,14 @@ class Player(Choices):
                 return CommandAnswer(self, entry, self.plan.answers.get(entry.record.id))
             if entry is not None and entry.number in self.after_the_start:
                 self.ledger.add_once(Forked(asked.label))
-        span.update(attrs={Attr.RAN_AGAIN: why})
+        span.update(attrs={Attr.RAN_AGAIN: why, **self._in_place_of(entry)})
         return None
 
     def _why_new(self, span: OpenSpan, asked: Asked) -> str:
         """Why a command that the tape lacks may run. It raises where it may not."""
         if other := stands_for(self, asked):
             self.ledger.add(Used(other.number))
+            span.update(attrs=self._in_place_of(other))
             return other.runs_again or "it works in a temporary folder"
         is_untaped = self.tape.lacks(Lacks.COMMANDS) or span.attrs.get(Attr.BACKGROUND)
         if not is_untaped:
@@ -272,8 +278,8 @@ class Player(Choices):
             if not self._may_leave(asked):
                 raise self._not_on_the_tape(asked)
             self.ledger.add_once(Forked(asked.label))
-            if (loan := self._lending.find(asked)) is None:
-                name = span.attrs.get(Attr.CALLED_AS, span.name)
+            name = str(span.attrs.get(Attr.CALLED_AS, span.name))
+            if (loan := self._lending.find(asked, name)) is None:
                 call, flag = call_preview(name, asked.request), f"--live-tool {shlex.quote(name)}"
                 raise self._hold(span, asked, f"no tape holds {call}; {flag} lets it run")
             if loan.state is self:
@@ -281,7 +287,11 @@ class Player(Choices):
             else:
                 self.ledger.add_once(Borrowed(span.name, loan.state.plan.tape))
         self._mark(span, "served", loan.entry)
-        return loan
+        self.tolerate(loan.rewording.tolerated, asked.label, place(asked.lane))
+        loan.state.matcher.call_ids |= loan.rewording.call_ids
+        if loan.rewording.differences:
+            span.update(attrs={Attr.REWORDED: [d.argument for d in loan.rewording.differences]})
+        return loan.state, loan.entry
 
     def read(self, span: OpenSpan | None, name: str, key: Any) -> Answer | None:
         if self.is_live(span):

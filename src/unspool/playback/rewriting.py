@@ -1,4 +1,6 @@
-"""`--model` and `--edit`: change a model call on its way out, whatever client has made it."""
+"""Change a fork's model call on its way out, whatever client has made it: as `--model` and `--edit`
+ask, and so that the provider takes a call that follows served ones.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +12,9 @@ import msgspec
 
 from unspool.playback.ledger import Forked, Used
 from unspool.playback.state import ReplayState
+from unspool.playback.stored_responses import StoredResponses
 from unspool.playback.tape import Entry, model_request
+from unspool.playback.thinking import BINDS_THINKING, note_prompt, without_stale_thinking
 from unspool.providers import wire_for
 from unspool.providers.loose import parsed
 from unspool.providers.wire import Wire
@@ -33,38 +37,51 @@ def _model_of(wire: Wire, body: dict[str, Any], path: str) -> str | None:
     return named if isinstance(named, str) else wire.read_request(body, path).model
 
 
-def rewritten(state: ReplayState, url: str, content: bytes) -> tuple[str, bytes] | None:
-    """The address and body to send in place of those of a POST. None leaves it as it is."""
-    parts, body = urlsplit(url), parsed(content.decode(errors="replace"))
-    path = unquote(parts.path)
-    if not isinstance(body, dict) or (wire := wire_for(path, body)) is None:
-        return None
-    changed = body | _edit_for(state, body)
-    if new := new_model(state.plan.models, wire, body, path):
-        old = re.escape(_model_of(wire, body, path) or "")
-        moved = re.sub(rf"(?<=/){old}(?=[/:])", lambda _: new, path, count=1)
-        url = url if moved == path else parts._replace(path=quote(moved, safe="/:")).geturl()
-        changed |= {"model": new} if "model" in body else {}
-    elif changed == body:
-        return None
-    kept = {name: value for name, value in changed.items() if value is not None or name in body}
-    return url, msgspec.json.encode(kept)
+class Rewriter:
+    def __init__(self, state: ReplayState) -> None:
+        self._state, self._responses = state, StoredResponses(state)
 
+    def rewritten(self, url: str, content: bytes) -> tuple[str, bytes] | None:
+        """The address and body to send in place of those of a POST. None leaves it as it is."""
+        state, parts = self._state, urlsplit(url)
+        body, path = parsed(content.decode(errors="replace")), unquote(parts.path)
+        if not isinstance(body, dict) or (wire := wire_for(path, body)) is None:
+            return None
+        edit = self._edit_for(body)
+        changed = {k: v for k, v in (body | edit).items() if v is not None or k in body}
+        if new := new_model(state.plan.models, wire, body, path):
+            old = re.escape(_model_of(wire, body, path) or "")
+            moved = re.sub(rf"(?<=/){old}(?=[/:])", lambda _: new, path, count=1)
+            url = url if moved == path else parts._replace(path=quote(moved, safe="/:")).geturl()
+            changed |= {"model": new} if "model" in body else {}
+        valid = self._responses.spelled_out(changed)
+        if wire.name == BINDS_THINKING:
+            valid = without_stale_thinking(state.ledger, body, changed, is_edited=bool(edit))
+        if valid != changed and (edit or new or not self._equal_calls(body)):
+            changed = valid
+        if wire.name == BINDS_THINKING and changed != body:
+            note_prompt(state.ledger, body, changed)
+        return (url, msgspec.json.encode(changed)) if new or changed != body else None
 
-def _edit_for(state: ReplayState, body: dict[str, Any]) -> dict[str, Any]:
-    if not state.plan.edits:
-        return {}
-    request = model_request(body)
-    with state.ledger.locked():
-        calls = (entry for entry in state.tape.entries if entry.kind == "model")
-        equal = [entry for entry in calls if state.matcher.same(state.tape.request(entry), request)]
-        unused = (entry for entry in equal if entry.number not in state.ledger.used)
-        # A client that tries again sends the same once more.
-        entry: Entry | None = next(unused, equal[-1] if equal else None)
-        if entry is None or entry.record is None or entry.record.id not in state.plan.edits:
+    def _equal_calls(self, body: dict[str, Any]) -> list[Entry]:
+        state, request = self._state, model_request(body)
+        with state.ledger.locked():
+            calls = (entry for entry in state.tape.entries if entry.kind == "model")
+            return [each for each in calls if state.matcher.same(state.tape.request(each), request)]
+
+    def _edit_for(self, body: dict[str, Any]) -> dict[str, Any]:
+        state = self._state
+        if not state.plan.edits:
             return {}
-        state.ledger.add_once(Forked(entry.label))
-        for attempt in (each for each in equal if each.record is entry.record):
-            state.ledger.add(Used(attempt.number))
-    with open(state.plan.edits[entry.record.id], "rb") as file:
-        return msgspec.json.decode(file.read(), type=dict)
+        with state.ledger.locked():
+            equal = self._equal_calls(body)
+            unused = (entry for entry in equal if entry.number not in state.ledger.used)
+            # A client that tries again sends the same once more.
+            entry: Entry | None = next(unused, equal[-1] if equal else None)
+            if entry is None or entry.record is None or entry.record.id not in state.plan.edits:
+                return {}
+            state.ledger.add_once(Forked(entry.label))
+            for attempt in (each for each in equal if each.record is entry.record):
+                state.ledger.add(Used(attempt.number))
+        with open(state.plan.edits[entry.record.id], "rb") as file:
+            return msgspec.json.decode(file.read(), type=dict)

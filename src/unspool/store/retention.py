@@ -54,7 +54,7 @@ def prune(
 ) -> Pruned:
     """Remove the runs that began too long ago, then the oldest until the rest fit `max_bytes`.
 
-    A run with a score stays. An archive gets a copy of it.
+    A run with a score stays, unless an eval gave that. An archive gets a copy of it.
     """
     if archive and Path(archive).resolve() == store.resolve():
         raise UnspoolError("the archive is the store itself", hint="archive to another folder")
@@ -72,7 +72,7 @@ def prune(
                 continue
             if keep and keep(run.path):
                 continue
-            if not scored_too and current(read_log(run.path)):
+            if not (scored_too or all(s.is_from_an_eval for s in current(read_log(run.path)))):
                 scored += 1
                 if archive and not dry_run and not _is_archived(run, Path(archive)):
                     _archive(store, run, Path(archive))

@@ -6,6 +6,7 @@ import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from unspool.evals.result import CaseResult, Evaluation
+from unspool.evals.suites import free_arguments_line
 from unspool.model.text import one_line, plural
 from unspool.views import evaluation as words
 
@@ -27,7 +28,13 @@ def markdown(evaluation: Evaluation) -> str:
             lines += ["", f"And {plural(len(cases) - shown, 'more case')}."]
             break
         lines.append(row)
-    return "\n".join([*lines, "", " · ".join(facts).replace("$", r"\$"), ""])
+    lines += ["", " · ".join(facts).replace("$", r"\$"), ""]
+    if left_out := words.left_out_words(evaluation):
+        lines += [_code(left_out), ""]
+    if evaluation.free_arguments:
+        line = _code(free_arguments_line(evaluation.free_arguments), 3000)
+        lines += [f"If their wording is free, put {line} above the first case.", ""]
+    return "\n".join(lines)
 
 
 def _row(case: CaseResult) -> str:
@@ -37,9 +44,9 @@ def _row(case: CaseResult) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _code(text: str) -> str:
+def _code(text: str, limit: int = 400) -> str:
     """In a code span, no link, picture, tag or @mention comes alive. A table reads `|` first."""
-    plain = one_line(text, 300).replace("`", "'").replace("|", "¦")
+    plain = one_line(text, limit).replace("`", "'").replace("|", "¦")
     return f"`{_NO_XML.sub('?', plain)}`"
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from unspool.evals.result import VERDICTS, CaseResult, Evaluation, Figures
-from unspool.model.text import plural
+from unspool.model.text import one_line, plural
 from unspool.model.wording import duration
 from unspool.views.terminal.words import cost
+
+_NAMED = 5
 
 
 def in_order(evaluation: Evaluation) -> list[CaseResult]:
@@ -49,6 +51,14 @@ def totals_phrases(evaluation: Evaluation) -> list[str]:
         for name, text, old, new in rows
         if old is not None and new is not None
     ]
+
+
+def left_out_words(evaluation: Evaluation) -> str:
+    """Empty where the totals cover every case."""
+    if not (names := evaluation.totals.left_out) or not totals_phrases(evaluation):
+        return ""
+    listed = ", ".join(map(one_line, names[:_NAMED])) + ", …" * (len(names) > _NAMED)
+    return f"these totals leave out {plural(len(names), 'case')} that ended early: {listed}"
 
 
 def spending_words(evaluation: Evaluation) -> str:

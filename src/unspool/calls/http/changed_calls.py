@@ -10,9 +10,9 @@ from unspool.calls.outside import Active
 
 
 def changed(method: str, url: str, content: Callable[[], bytes | None]) -> tuple[str, bytes] | None:
-    """The new address and body, under `--model` or `--edit`."""
+    """The new address and body, in a fork or in the replay of one."""
     player = Active.player
-    if player is None or not (player.plan.models or player.plan.edits):
+    if player is None or not player.plan.own_memory:
         return None
     if method.upper() != "POST" or network.in_request() or not (body := content()):
         return None

@@ -28,6 +28,8 @@ from unspool.model.scores import Score, current
 from unspool.model.text import as_text
 from unspool.store.scores import decode_lines, encode_lines
 
+# Such a run is pruned like one with no score.
+ONLY_EVAL_SCORES = Label("scores_by", "eval")
 _DIGEST_BYTES = 4
 _REVISION_BITS = 30
 _encode = msgspec.msgpack.Encoder().encode
@@ -72,6 +74,8 @@ def with_scores(listing: Json, log: list[Score]) -> Json:
     """The fields of a head's document, with this as its score log."""
     scores = current(log)
     labels = [one for one in listing["labels"] if not is_of_score(Label(**one))]
+    if scores and all(score.is_from_an_eval for score in scores):
+        labels.append(ONLY_EVAL_SCORES._asdict())
     return listing | {
         "score_log": {"lines": encode_lines(log).decode()},
         "scored_at": max((score.time for score in scores), default=None),

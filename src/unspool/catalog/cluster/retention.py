@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from unspool.catalog.cluster.connection import Connection, Json
 from unspool.catalog.cluster.heads import day_of, read_heads
+from unspool.catalog.cluster.indexing import ONLY_EVAL_SCORES
 from unspool.catalog.cluster.writing import Change, Writer, if_stored
 from unspool.settings import load_settings
 
@@ -36,7 +37,10 @@ def expire(
     before = day_of(cutoff)
     tests = [{"range": {"started": {"lt": cutoff}}}, {"range": {"day": {"lt": before}}}]
     old = {"bool": {"should": tests}}
-    scored = [] if scored_too else [{"exists": {"field": "scored_at"}}]
+    label = {"term": {"labels.name": ONLY_EVAL_SCORES.name}}
+    by_an_eval = {"nested": {"path": "labels", "query": label}}
+    by_a_person = {"bool": {"filter": {"exists": {"field": "scored_at"}}, "must_not": by_an_eval}}
+    scored = [] if scored_too else [by_a_person]
     going: Json = {"bool": {"filter": old, "must_not": scored}}
     count, with_scored = (connection.count(connection.runs, query) for query in (going, old))
     if not dry_run:

@@ -6,8 +6,9 @@ import shlex
 from collections.abc import Iterator
 
 from unspool.evals.result import Evaluation
+from unspool.evals.suites import CASES_FILE, free_arguments_line
 from unspool.model.events import SHORT_ID
-from unspool.model.text import one_line
+from unspool.model.text import one_line, printable
 from unspool.model.wording import duration
 from unspool.views import evaluation as words
 from unspool.views.terminal.lines import Line, columns, line, wrap
@@ -47,9 +48,16 @@ def evaluation_lines(evaluation: Evaluation, width: int, where: str = "") -> Ite
     yield []
     if phrases := words.totals_phrases(evaluation):
         yield from wrap(("", ""), line(" · ".join(phrases)), width)
+    if left_out := words.left_out_words(evaluation):
+        yield from wrap(("", ""), line(left_out, "dim"), width)
     yield line(f"{words.spending_words(evaluation)} · took {duration(evaluation.duration_s)}")
     if evaluation.stopped:
         yield line(f"stopped early: {one_line(evaluation.stopped, 300)}", "yellow")
+    if evaluation.free_arguments:
+        yield line(
+            f"hint: if their wording is free, put this above the first case in {CASES_FILE}:"
+        )
+        yield line(printable(free_arguments_line(evaluation.free_arguments)))
     for case in (case for case in cases if case.runs and case.kept_file):
         if case.result != "same" and not case.accepted:
             runs = f"{shlex.quote(str(case.kept_file))} {case.runs[0][:SHORT_ID]}{where}"

@@ -1,0 +1,157 @@
+"""How a new run's calls differ from the kept run's: its actions, its reads and their order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from unspool.analysis.actions import Pair, action_of, pairs_of, swaps_in, tool_calls
+from unspool.analysis.comparing import comparer_for
+from unspool.analysis.effects import Effects, files_changed_in
+from unspool.analysis.facts import Facts
+from unspool.evals.outcome import Outcome
+from unspool.evals.suites import Case, free_arguments_line
+from unspool.evals.verdict import Finding
+from unspool.model.files import absolute, is_within
+from unspool.model.keys import Attr
+from unspool.model.runs import Span
+from unspool.model.text import one_line
+from unspool.playback.plan import Plan
+from unspool.values.free_text import Difference, FreeText
+from unspool.values.wording import other_facts
+
+
+class CallChanges:
+    def __init__(
+        self, case: Case, kept: Outcome, new: Outcome, effects: Effects, free: FreeText
+    ) -> None:
+        self._case, self._kept, self._new = case, kept, new
+        self._effects, self._free = effects, free
+        self._before, self._after = _calls_in(kept), _calls_in(new)
+        self._comparer = comparer_for(kept.run, new.run, "replay")
+        self._pairs = pairs_of(self._before, self._after, self._comparer, free)
+        self._kept_facts = Facts(kept.run)
+
+    def findings(self) -> Iterator[Finding]:
+        shared = {span for pair in self._pairs for span in pair[:2]}
+        yield from self._added([span for span in self._after if span not in shared])
+        for pair in self._pairs:
+            yield from self._reworded(pair)
+        if self._new.complete:
+            yield from map(self._dropped, (span for span in self._before if span not in shared))
+        yield from self._order()
+
+    @cached_property
+    def _inside_reads(self) -> set[Span]:
+        """The commands and requests of a read that ran again, since no tape could serve it."""
+        tools = (span for span in (*self._before, *self._after) if span.kind == "tool")
+        reads = (span for span in tools if not self._effects.is_action(span))
+        return {each for read in reads for each in read.children if each.kind != "tool"}
+
+    def _is_action(self, span: Span) -> bool:
+        return span not in self._inside_reads and self._effects.is_action(span)
+
+    def _added(self, spans: list[Span]) -> Iterator[Finding]:
+        # What the kept run is known to lack is no surprise, once.
+        lacking = [e for e in self._case.expected.tools if not any(map(e.fits, self._kept.calls))]
+        for span in spans:
+            call = action_of(span)
+            if not self._is_action(span):
+                yield Finding("difference", f"new {_noun(span)}: {call}")
+            elif expected := next((each for each in lacking if each.fits(call)), None):
+                lacking.remove(expected)
+                yield Finding("difference", f"now calls {call}, as expected")
+            else:
+                yield Finding("new action", f"new action: {call}")
+
+    def _dropped(self, span: Span) -> Finding:
+        call = action_of(span)
+        if not self._is_action(span):
+            return Finding("difference", f"dropped {_noun(span)}: {call}")
+        is_forbidden = any(each.fits(call) for each in self._case.expected.no_tools)
+        is_fine = is_forbidden or (span.kind != "command" and self._kept_facts.tool_error(span))
+        return Finding("difference" if is_fine else "lost action", f"no longer calls {call}")
+
+    def _reworded(self, pair: Pair) -> Iterator[Finding]:
+        tool, is_action = pair.after.name, any(map(self._is_action, pair[:2]))
+        served = ", and was served the kept result" * bool(pair.after.attrs.get(Attr.REWORDED))
+        for each in pair.differences:
+            name, texts = f"{tool}.{each.argument}", _side_by_side(each)
+            if not is_action:
+                yield Finding("difference", f"reworded the read {name}{served}: {texts}")
+            elif facts := other_facts(each.before, each.after):
+                old, new = (one_line(", ".join(side), 100) or "none" for side in facts)
+                words = f"another number, id or address in {name}: {old} → {new}"
+                yield Finding("new action", f"{words}, in {action_of(pair.after)}")
+            elif not each.after.strip():
+                yield Finding("new action", f"{name} is now empty, in {action_of(pair.after)}")
+            elif self._free.names(tool, each.argument):
+                yield Finding("difference", f"reworded {name}{served}: {texts}")
+            else:
+                line = free_arguments_line([*self._case.free_arguments, name])
+                words = f"reworded the action {name}{served}: {texts}; to allow that: {line}"
+                yield Finding("new action", words, name)
+
+    def _order(self) -> Iterator[Finding]:
+        runs = self._kept.run, self._new.run
+        tools = [pair for pair in self._pairs if pair.after.kind != "handoff"]
+        for first, second in swaps_in(runs, (p for p in tools if self._is_action(p.before))):
+            words = f"now calls {second} before {first}"
+            yield Finding("difference" if first.tool == second.tool else "other order", words)
+        # A check that now follows the action which it guarded is no action itself.
+        for first, second in swaps_in(runs, tools)[:1]:
+            yield Finding("difference", f"now calls {second} before {first}")
+
+
+def file_changes(kept: Outcome, new: Outcome, plan: Plan) -> Iterator[Finding]:
+    """Those that the program made itself. A served call makes its own again."""
+
+    def is_watched(path: str) -> bool:
+        return not any(is_within(absolute(path, plan.cwd, plan.home), p) for p in plan.writable)
+
+    own = (files_changed_in(_unserved(one)) for one in (kept, new))
+    before, after = (set(filter(is_watched, paths)) for paths in own)
+    changed = {file.path: file for file in new.run.files}
+    for file in kept.run.files if len(after) < len(before) else ():  # Or it has another name.
+        if file.in_project and file.path in before and file.path not in changed:
+            yield Finding("lost action", f"no longer changes the file {one_line(file.path)}")
+    known = {file.path for file in kept.run.files}
+    for file in (f for f in changed.values() if f.in_project and f.path in after - known):
+        if file.how != "added":
+            yield Finding("new action", f"new action: it {file.how} the file {one_line(file.path)}")
+        elif len(after) > len(before):
+            yield Finding("difference", f"new file: {one_line(file.path)}")
+
+
+def _unserved(outcome: Outcome) -> list[Span]:
+    """With one that stands for the run itself."""
+    outside = Span("", None, "custom", "", 0.0, notes=outcome.run.notes)
+    spans = (span for span in outcome.spans if span.kind != "command")
+    return [outside, *(span for span in spans if not span.attrs.get(Attr.TAPED))]
+
+
+def _calls_in(outcome: Outcome) -> list[Span]:
+    """Its tools, handoffs, and the requests and commands outside served tools."""
+    tools = set(tool_calls(outcome.roots, as_served=True))
+    served = {s for span in outcome.spans if _is_plain_command(span) for s in span.walk()}
+
+    def counts(span: Span) -> bool:
+        if span.kind == "command":
+            return _is_plain_command(span) and not span.attrs.get(Attr.BACKGROUND)
+        is_request = span.kind == "http" and not span.attrs.get(Attr.FAILURE_ONLY)
+        return span in tools or span.kind == "handoff" or (is_request and span not in served)
+
+    return list(filter(counts, outcome.spans))
+
+
+def _is_plain_command(span: Span) -> bool:
+    """And not one more process of the program, which stands for its own calls."""
+    return span.kind == "command" and not (span.totals.model_calls or span.totals.tool_calls)
+
+
+def _noun(span: Span) -> str:
+    return "handoff" if span.kind == "handoff" else "read"
+
+
+def _side_by_side(difference: Difference) -> str:
+    return f'"{one_line(difference.before, 70)}" → "{one_line(difference.after, 70)}"'
