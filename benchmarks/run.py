@@ -17,7 +17,8 @@ from loopback import ROOT
 BENCHMARKS = [
     *("call_cost", "start_cost", "long_runs", "spans", "whole_program"),
     *("chat_size", "graph_size", "long_process", "gateway", "node"),
-    *("files", "seal", "evals", "actions", "catalog", "query", "analysis", "inspector", "ingest"),
+    *("files", "seal", "evals", "regressions", "actions"),
+    *("catalog", "query", "analysis", "inspector", "ingest"),
 ]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 
-from unspool.analysis.actions import Pair, action_of, pairs_of, swaps_in, tool_calls
+from unspool.analysis.actions import Action, Pair, action_of, pairs_of, swaps_in, tool_calls
 from unspool.analysis.comparing import comparer_for
 from unspool.analysis.effects import Effects, files_changed_in
 from unspool.analysis.facts import Facts
@@ -16,7 +16,9 @@ from unspool.model.files import absolute, is_within
 from unspool.model.keys import Attr
 from unspool.model.runs import Span
 from unspool.model.text import one_line
+from unspool.model.wording import json_preview
 from unspool.playback.plan import Plan
+from unspool.providers.loose import obj
 from unspool.values.free_text import Difference, FreeText
 from unspool.values.wording import other_facts
 
@@ -34,11 +36,12 @@ class CallChanges:
 
     def findings(self) -> Iterator[Finding]:
         shared = {span for pair in self._pairs for span in pair[:2]}
-        yield from self._added([span for span in self._after if span not in shared])
+        dropped = [span for span in self._before if span not in shared]
+        yield from self._added([span for span in self._after if span not in shared], dropped)
         for pair in self._pairs:
             yield from self._reworded(pair)
         if self._new.complete:
-            yield from map(self._dropped, (span for span in self._before if span not in shared))
+            yield from map(self._dropped, dropped)
         yield from self._order()
 
     @cached_property
@@ -51,7 +54,8 @@ class CallChanges:
     def _is_action(self, span: Span) -> bool:
         return span not in self._inside_reads and self._effects.is_action(span)
 
-    def _added(self, spans: list[Span]) -> Iterator[Finding]:
+    def _added(self, spans: list[Span], dropped: list[Span]) -> Iterator[Finding]:
+        rivals = {span.name: span for span in reversed(dropped)}
         # What the kept run is known to lack is no surprise, once.
         lacking = [e for e in self._case.expected.tools if not any(map(e.fits, self._kept.calls))]
         for span in spans:
@@ -62,7 +66,10 @@ class CallChanges:
                 lacking.remove(expected)
                 yield Finding("difference", f"now calls {call}, as expected")
             else:
-                yield Finding("new action", f"new action: {call}")
+                where = (
+                    _where_else(call, action_of(rivals[span.name])) if span.name in rivals else ""
+                )
+                yield Finding("new action", f"new action: {call}{where}", span=span.id)
 
     def _dropped(self, span: Span) -> Finding:
         call = action_of(span)
@@ -90,7 +97,7 @@ class CallChanges:
             else:
                 line = free_arguments_line([*self._case.free_arguments, name])
                 words = f"reworded the action {name}{served}: {texts}; to allow that: {line}"
-                yield Finding("new action", words, name)
+                yield Finding("new action", words, free_argument=name)
 
     def _order(self) -> Iterator[Finding]:
         runs = self._kept.run, self._new.run
@@ -147,6 +154,17 @@ def _calls_in(outcome: Outcome) -> list[Span]:
 def _is_plain_command(span: Span) -> bool:
     """And not one more process of the program, which stands for its own calls."""
     return span.kind == "command" and not (span.totals.model_calls or span.totals.tool_calls)
+
+
+def _where_else(new: Action, kept: Action) -> str:
+    """The arguments that set them apart, which a long call would hide."""
+    ours, theirs = obj(new.arguments), obj(kept.arguments)
+    names = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
+    sides = (
+        f"{name}: {json_preview(theirs.get(name), 60)} → {json_preview(ours.get(name), 60)}"
+        for name in names[:3]
+    )
+    return f"; {one_line(', '.join(sides), 200)}" * bool(names)
 
 
 def _noun(span: Span) -> str:

@@ -19,6 +19,7 @@ from unspool.evals.verdict import Finding
 from unspool.model.errors import UnspoolError
 from unspool.model.keys import Info
 from unspool.model.text import one_line
+from unspool.providers.loose import obj
 from unspool.values.compare import Tolerance
 
 
@@ -119,6 +120,8 @@ def _wording(
     has_output = not case.agent and all(
         one.run.info.get(Info.OUTPUT) == "kept" for one in (kept, new)
     )
+    # The replay's own comparison knows more, such as the paths of its copies.
+    has_output &= obj(new.run.info.get(Info.RECEIPT)).get("output") != "same"
     if differ(lambda one: [one.answer]):
         yield Finding("difference", f'another answer: "{one_line(new.answer or "", 160)}"')
     elif differ(lambda one: one.choices):

@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import shutil
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -243,7 +244,8 @@ def _cases_by_id(suite: Suite) -> dict[str, Case]:
 
 def _new_name(run: Run, suite: Suite, taken: set[str]) -> str:
     asked = re.sub(MASK_PATTERN, " ", first_input(run) or "")
-    words = re.findall(r"[a-z0-9]+", asked.lower().replace("'", ""))
+    letters = re.sub("['’\u0300-\u036f]", "", unicodedata.normalize("NFKD", asked.lower()))
+    words = re.findall(r"[a-z0-9]+", letters)
     name = "-".join(words[:_NAME_WORDS])[:50].strip("-") or f"run-{run.short_id}"
     is_taken = name in taken or (suite.folder / f"{name}.jsonl").exists()
     return f"{name}-{run.short_id}" if is_taken else name

@@ -17,6 +17,7 @@ from unspool.analysis.replays import is_served
 from unspool.analysis.signals import find_signals
 from unspool.analysis.signals.rule import Signal
 from unspool.evals.result import Figures, total
+from unspool.launch.output import as_in_a_pipe
 from unspool.model.errors import REPLAY_ERRORS
 from unspool.model.keys import Attr
 from unspool.model.runs import Run, Span
@@ -81,7 +82,7 @@ class Outcome:
     @cached_property
     def printed(self) -> str:
         notes = self.run.all_notes("output") if self.is_whole else []
-        return "".join(str(note.data.get("text", "")) for note in notes)
+        return as_in_a_pipe("".join(str(note.data.get("text", "")) for note in notes))
 
     @cached_property
     def answer(self) -> str | None:

@@ -12,7 +12,6 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from unspool.analysis.actions import action_of
 from unspool.analysis.effects import Effects
 from unspool.analysis.replays import live_calls
 from unspool.evals.budget import Budget, spending_in
@@ -181,8 +180,7 @@ def _why_ended(run: Run, replay: Replay, last_words: str) -> str | None:
 
 def _early_end(checked: Checked, held: list[Span], why: str | None) -> Finding:
     """A new action is a result, whatever would have followed it."""
-    reasons = {finding.reason for finding in checked.findings if finding.kind == "new action"}
-    if any(f"new action: {action_of(span)}" in reasons for span in held):
+    if {span.id for span in held} & {finding.span for finding in checked.findings}:
         return Finding("remark", "it was ended there, as no tape holds that call")
     return Finding("unchecked", f"it did not reach its end: {why}")
 

@@ -37,10 +37,11 @@ GAINS = {"worse": -1, "better": 1}
 
 
 class Finding(NamedTuple):
-    """`free_argument` is the entry of `free_arguments` that would allow it."""
+    """`span` is the id of a new action, and `free_argument` what would allow a reworded one."""
 
     kind: Kind
     reason: str
+    span: str = ""
     free_argument: str = ""
 
 

@@ -110,7 +110,11 @@ def _lines(records: Records, is_left_out: Callable[[str | None], bool]) -> list[
     notes = [line for line in records.lines if line.type == "note" and line.kind == "output"]
     notes = [note for note in notes if not is_left_out(note.span)]
     text = "".join(str(records.fields(note.data).get("text", "")) for note in notes)
-    return _ESCAPES.sub("", text).replace("\r\n", "\n").split("\n")
+    return as_in_a_pipe(text).split("\n")
+
+
+def as_in_a_pipe(text: str) -> str:
+    return _ESCAPES.sub("", text).replace("\r\n", "\n")
 
 
 def _difference(old: str | None, new: str | None, matcher: Matcher) -> list[str]:
