@@ -6,20 +6,77 @@ import sys
 from contextlib import suppress
 
 import pytest
+from canned import chat_reply, serving
 from support import ROOT, cli, needs_samples
 
 import unspool
-from unspool.analysis.actions import diff_actions, is_read_only
+from unspool.analysis.actions import diff_actions
+from unspool.analysis.effects import is_named_as_a_read
+from unspool.model.verbs import statement_in
 
 
-@pytest.mark.parametrize("name", ["get_user", "lookUp", "ListFiles", "mcp__shop__find", "think"])
-def test_a_read_is_known_by_its_first_word_or_the_setting(name):
-    assert is_read_only(name, ["th*"])
+@pytest.mark.parametrize(
+    "name", ["get_refund", "lookUp", "ListFiles", "mcp__shop__find", "think", "web_search"]
+)
+def test_a_read_is_known_by_its_name(name):
+    assert is_named_as_a_read(name)
 
 
-@pytest.mark.parametrize("name", ["refund", "getaway", "check_out", "get_or_create_user", "", "7"])
+@pytest.mark.parametrize(
+    "name", ["refund", "getaway", "check_out", "get_or_create_user", "save_search", "", "7"]
+)
 def test_anything_else_may_change_the_world(name):
-    assert not is_read_only(name, [])
+    assert not is_named_as_a_read(name)
+
+
+@pytest.mark.parametrize(
+    ("text", "effect"),
+    [
+        ("select * from orders where note = 'x; delete from a'", "reads"),
+        ("-- totals\nWITH t AS (SELECT 1 FROM a) SELECT count(*) FROM t", "reads"),
+        ("query { order(id: 7) { total } }", "reads"),
+        ("UPDATE orders SET cancelled = 1", "writes"),
+        ("SELECT id FROM a; DROP TABLE a", "writes"),
+        ("with gone as (delete from a returning *) select * from gone", "writes"),
+        ("insert or replace into a values (1)", "writes"),
+        ("BEGIN; DELETE FROM a; COMMIT", "writes"),
+        ("mutation Cancel { cancel(id: 7) }", "writes"),
+        ("SELECT cancel_order(7)", None),
+        ("delete from my cart how", None),
+        ("Update me on the set menu", None),
+        ("select a gift from the list", None),
+    ],
+)
+def test_a_statement_is_known_by_its_verb(text, effect):
+    assert statement_in(text) == effect
+
+
+def test_what_a_tool_is_given_and_seen_to_do_counts_before_its_name(tmp_path):
+    source = """
+import sys, httpx, unspool
+def ask(method, path):
+    return httpx.request(method, sys.argv[1] + path, json={}, trust_env=False).status_code
+httpx.post(sys.argv[1] + "/chat/completions", json={"messages": []}, trust_env=False)
+for name, does, given in [
+    ("query_db", int, {"sql": "UPDATE a SET b = 1"}),
+    ("run_sql", int, {"sql": "SELECT b FROM a"}),
+    ("fetch_url", int, {"method": "delete", "url": "/orders/7"}),
+    ("get_label", lambda: ask("POST", "/labels"), {}),
+    ("find_page", lambda: ask("POST", "/v1/search"), {}),
+    ("weather", lambda: ask("GET", "/paris"), {}),
+    ("send_sms", lambda: ask("GET", "/sms"), {}),
+    ("get_report", lambda: open("report.txt", "w").write("x"), {}),
+    ("get_user", lambda: open("app.log", "a").write("x"), {}),
+    ("ponder", int, {}),
+]:
+    unspool.tool(lambda **_: does(), name=name)(**given)
+"""
+    (tmp_path / "app.py").write_text(source)
+    with serving(lambda *_: chat_reply()) as server:
+        cli("run", "app.py", server.url, cwd=tmp_path, check=True)
+    found = diff_actions(unspool.load(), run_of(), ["pon*"])
+    actions = ["query_db", "fetch_url", "get_label", "send_sms", "get_report"]
+    assert [action.tool for action in found.only_a] == actions
 
 
 def run_of(*calls):

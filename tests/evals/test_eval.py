@@ -102,11 +102,52 @@ def test_another_model_is_tried_within_a_budget(desk):
 
     limit = totals.spent_usd * 0.6
     assert "error" in desk.evaluate(ALL, model="gpt-4.1", max_cost=limit, jobs=2)
+    assert desk.last.exit_status == 1
     assert 0 < desk.last.totals.spent_usd <= limit and len(desk.server.sent) == 3
     assert desk.evaluate(ALL, model="home-made", max_cost=9) == ["error", "error"]
     assert "needs a price" in desk.reasons and desk.server.sent == []
+    assert desk.last.exit_status == 2
     assert (desk.evaluate(ALL, model="other=gpt-4.1"), desk.server.sent) == (["same"] * 2, [])
     assert "--model changed none of its calls" in desk.reasons
+
+
+def test_a_request_that_is_too_large_for_the_budget_is_not_sent(desk):
+    desk.keep(TWICE, BROKEN)
+    assert desk.evaluate(ALL + " policy" * 50_000, max_cost=0.01, jobs=2) == ["error", "error"]
+    assert desk.server.sent == [] and "of about 116," in desk.reasons
+
+
+def test_one_new_action_in_any_repeat_fails(desk):
+    desk.rule("nothing")
+    desk.keep(TWICE)
+    desk.coin += [False, True, False]
+    assert desk.evaluate("coin", repeat=3, accept=True) == ["worse"]
+    assert "new action: refund(order=1)" in desk.reasons and desk.last.exit_status == 1
+
+
+def test_the_totals_name_the_cases_that_they_leave_out(desk):
+    desk.rule("twice")
+    desk.keep(TWICE, BROKEN)
+    assert desk.evaluate(ALL) == ["same", "worse"]
+    assert desk.last.totals.left_out == ["order-2-broken"]
+    assert "leave out 1 case that ended early: order-2-broken" in cli("eval", "desk").stdout
+
+
+def test_a_check_sees_served_calls_at_their_full_cost(desk):
+    desk.keep(TWICE)
+    checks = [lambda run: -run.totals.cost_usd, lambda run: run.totals.cost_usd < 1e-9]
+    assert desk.evaluate(ALL, checks=[*checks, lambda run: run.duration_s]) == ["same"]
+    app = desk.folder / "app.py"
+    app.write_text(app.read_text() + "    print('Bye')\n")
+    assert desk.evaluate(ALL, checks=checks) == ["changed"]
+
+
+def test_the_runs_of_an_eval_are_pruned_unless_a_person_scored_them(desk):
+    desk.keep(TWICE)
+    desk.evaluate(ALL, repeat=2)
+    unspool.score(liked := desk.last.cases[0].runs[0], "helpful", 1)
+    cli("prune", "--max-size", "1KB", check=True)
+    assert [run.id for run in unspool.runs()] == [liked]
 
 
 def test_a_case_that_varies_is_flaky_and_within_chance(desk):

@@ -1,4 +1,4 @@
-"""The cases file, the verdict's arithmetic and the reports, with no program run."""
+"""The cases file, the totals and the reports, with no program run."""
 
 from xml.etree import ElementTree
 
@@ -9,6 +9,7 @@ from unspool import UnspoolError
 from unspool.evals import verdict
 from unspool.evals.result import CaseResult, Evaluation, Trial
 from unspool.evals.suites import Suite
+from unspool.evals.totals import summary_of, totals_of
 from unspool.views.eval_reports import junit, markdown
 
 CLEAN = '[one]\ncommand = "python a.py \'é b\'"\nexpect_no_tool = ["refund"]\n'
@@ -49,14 +50,20 @@ def test_a_repeated_name_spoils_only_the_later_case(tmp_path):
     assert first.problem is None and "the same name" in second.problem
 
 
+def test_free_arguments_above_the_first_case_hold_for_all(tmp_path):
+    text = f'Free-Arguments = "a.b"\n{CLEAN}free_arguments = ["c.d"]\n[two]\nfree_arguments = "e"'
+    one, two = cases_in(tmp_path, text.encode())
+    assert one.free_arguments == ("a.b", "c.d") and "send_email.body" in two.problem
+
+
 def evaluation_of(*results, name="case", reasons=()):
     cases = []
     for each in results:
-        trials = [Trial("run", result, list(reasons)) for result in each.split()]
+        trials = [Trial("run", result, list(reasons), complete=True) for result in each.split()]
         cases.append(case := CaseResult(name, "kept", [], "error", [], trials=trials))
         verdict.conclude(case)
-    totals = verdict.totals_of(cases, [])
-    summary = verdict.summary_of(cases, totals)
+    totals = totals_of(cases, [])
+    summary = summary_of(cases, totals)
     return Evaluation("id", name, "2026-01-01T00:00:00", 1, 1, [], None, summary, totals, cases)
 
 

@@ -43,7 +43,7 @@ def evaluation(store):
             "late-fee", kept.id, [], "worse", reasons, True, kept_answer=KEPT, trials=trials
         ),
     ]
-    totals = EvalTotals(cases=2, same=1, worse=1)
+    totals = EvalTotals(cases=2, same=1, worse=1, left_out=["late-fee"])
     when = "2026-12-22T10:00:00+00:00"
     found = Evaluation(summary.id, "refunds", when, 1, 2, [], None, "1 is worse", totals, cases)
     summary.write("info", data={Info.EVAL: found.to_json()})
@@ -57,6 +57,7 @@ def test_an_eval_shows_the_old_answer_beside_the_new_and_opens_compare(
     tab(page, "Evals").click()
     page.get_by_role("link", name="1 worse").click()
     expect(page.locator(".case-head b")).to_have_text(["late-fee", "greeting"])
+    expect(page.get_by_text("the cases that ended early: late-fee")).to_be_visible()
     case = page.get_by_role("article", name="late-fee")
     expect(case.locator(".answer > .long-text")).to_have_text([KEPT, NEW])
     expect(case.locator("mark")).to_have_text(["50", "80"])

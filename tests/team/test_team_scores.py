@@ -9,6 +9,7 @@ import unspool
 from unspool.catalog.base import Query, RunFilter
 from unspool.catalog.scores import remove_scores
 from unspool.model.errors import UnavailableError
+from unspool.model.scores import eval_score_id
 from unspool.remote.push import Pusher
 from unspool.remote.server import Server
 from unspool.store.artifacts import save_artifact
@@ -168,6 +169,16 @@ def test_a_score_keeps_a_run_whole_on_a_server_until_it_is_removed(team, store):
     shop.delete("/api/scores", params=which)
     assert "removed 1 run" in cli(*prune).stderr
     assert team.catalog.search(Query("chargeback")).found == []
+
+
+def test_an_evals_own_score_keeps_no_run_on_a_server(team, store):
+    run = refund_run(store, age=5 * DAY)
+    team.push(store)
+    given = {"run": run.id, "name": "eval", "value": "same", "id": eval_score_id(run.id, "eval")}
+    team.client(team.tokens.create("ci", "score")).post(
+        "/api/scores", json=given
+    ).raise_for_status()
+    assert "removed 1 run" in cli("prune", "--older-than", "2d", *team.where).stderr
 
 
 def test_a_score_whose_answer_was_lost_is_stored_once(team, store, monkeypatch):

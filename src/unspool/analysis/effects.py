@@ -13,29 +13,15 @@ from unspool.model.commands import command_in
 from unspool.model.files import change_in, is_within
 from unspool.model.keys import Attr, Info
 from unspool.model.runs import Run, Span
-from unspool.model.statements import Effect, statement_in
 from unspool.model.text import words_of_name
+from unspool.model.verbs import CHANGING, READING, Effect, effect_of_request, effect_of_statements
 from unspool.providers.loose import obj, parsed
 
-_READING = {
-    *("get", "list", "search", "find", "read", "look", "lookup", "fetch", "query", "retrieve"),
-    *("describe", "show", "view", "check", "count", "inspect", "browse", "grep", "glob", "ls"),
-    *("think", "calculate"),
-}
 # These say so wherever they stand, as in `web_search` and `order_lookup`.
 _SEARCHING = {"search", "lookup", "retriever", "calculator"}
-_CHANGING = {
-    *("create", "add", "insert", "update", "set", "replace", "delete", "remove", "cancel"),
-    *("send", "save", "write", "book", "apply", "mark", "clear", "reset", "refund", "modify"),
-    *("post", "put", "pay", "charge", "transfer", "submit", "notify", "trigger", "start", "stop"),
-    *("approve", "reject", "close", "edit", "store", "schedule", "upload", "publish", "drop"),
-    *("place", "buy", "sell", "deploy", "restart", "enable", "disable", "subscribe", "rebuild"),
-}
 # `check_out` begins like a read.
 _NOT_READING = {("check", "in"), ("check", "out"), ("check", "off")}
 _MCP_PREFIX = re.compile(r"mcp__.+?__")
-# Services take these as a POST, since a question does not fit an address.
-_ASKING = {*_READING, "graphql", "scrape", "extract", "rerank", "embed", "embeddings", "token"}
 _LOOKING = re.compile(
     r"(?:ls|cat|grep|rg|head|tail|wc|pwd|which|uname|whoami|echo|stat|file"
     r"|git (?:status|diff|log|show|rev-parse|describe|ls-files)|\S+ --version)(?: [^;&|>`$\n]*)?"
@@ -50,11 +36,11 @@ def is_bookkeeping(path: str) -> bool:
 
 def is_named_as_a_read(name: str) -> bool:
     words = words_of_name(_MCP_PREFIX.sub("", name, count=1))
-    if not words or words[0] in _CHANGING or tuple(words[:2]) in _NOT_READING:
+    if not words or words[0] in CHANGING or tuple(words[:2]) in _NOT_READING:
         return False
-    if words[0] in _READING:  # `get_refund` reads, and `get_or_create` does not.
-        return not any(a in ("and", "or") and b in _CHANGING for a, b in pairwise(words))
-    return _CHANGING.isdisjoint(words) and not _SEARCHING.isdisjoint(words)
+    if words[0] in READING:  # `get_refund` reads, and `get_or_create` does not.
+        return not any(a in ("and", "or") and b in CHANGING for a, b in pairwise(words))
+    return CHANGING.isdisjoint(words) and not _SEARCHING.isdisjoint(words)
 
 
 def seen_effects(run: Run, logs: Collection[str] = ()) -> dict[str, Effect]:
@@ -66,6 +52,7 @@ def seen_effects(run: Run, logs: Collection[str] = ()) -> dict[str, Effect]:
     cwd = str(run.info.get(Info.CWD) or "")
     for tool in (span for span in run.spans if span.kind == "tool"):
         effects = {_own_effect(span) for span in tool.walk() if span.kind in ("http", "command")}
+        effects |= {each for span in tool.walk() for each in span.attrs.get(Attr.REQUESTS, ())}
         paths = (
             os.path.normpath(os.path.join(cwd, path)) for path in files_changed_in(tool.walk())
         )
@@ -111,7 +98,7 @@ class Effects:
         if any(name == hinted or name.endswith(f"_{hinted}") for hinted in self._hinted):
             return False
         effect = _stated_effect(parsed(span.input)) or self.seen.get(name)
-        if effect == "reads" and _CHANGING.isdisjoint(words_of_name(name)):
+        if effect == "reads" and CHANGING.isdisjoint(words_of_name(name)):
             return False
         return effect == "writes" or not is_named_as_a_read(name)
 
@@ -121,20 +108,7 @@ def _own_effect(span: Span) -> Effect | None:
     if span.kind == "command":
         return "reads" if _LOOKING.fullmatch(command_in(span.input)) else None
     body = obj(span.input).get("body")
-    if "jsonrpc" in obj(body):
-        return None
-    return _of_request(str(span.attrs.get(Attr.METHOD)), str(span.attrs.get(Attr.PATH)), body)
-
-
-def _of_request(method: str, path: str, body: Any) -> Effect | None:
-    method = method.upper()
-    if method in ("GET", "HEAD", "OPTIONS"):
-        return "reads"
-    if method != "POST":
-        return "writes" if method in ("PUT", "PATCH", "DELETE") else None
-    last = words_of_name(path.partition("?")[0].rstrip("/").rpartition("/")[2])
-    asks = _CHANGING.isdisjoint(last) and not _ASKING.isdisjoint(last)
-    return _of_statements(body) or ("reads" if asks else "writes")
+    return effect_of_request(str(span.attrs.get(Attr.METHOD)), str(span.attrs.get(Attr.PATH)), body)
 
 
 def _stated_effect(arguments: Any) -> Effect | None:
@@ -142,16 +116,5 @@ def _stated_effect(arguments: Any) -> Effect | None:
     given = obj(arguments)
     method = given.get("method") or given.get("http_method")
     where = str(given.get("url") or given.get("path") or given.get("endpoint") or "")
-    stated = _of_request(method, where, given) if isinstance(method, str) else None
-    return stated or _of_statements(arguments)
-
-
-def _of_statements(value: Any) -> Effect | None:
-    found, waiting = set(), [value]
-    while waiting:
-        item = waiting.pop()
-        if isinstance(item, str):
-            found.add(statement_in(item))
-        elif isinstance(item, dict | list):
-            waiting += item.values() if isinstance(item, dict) else item
-    return "writes" if "writes" in found else "reads" if "reads" in found else None
+    stated = effect_of_request(method, where, given) if isinstance(method, str) else None
+    return stated or effect_of_statements(arguments)

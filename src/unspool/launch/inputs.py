@@ -8,6 +8,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,7 +57,7 @@ def commands_from(path: Path, template: Sequence[str]) -> list[tuple[list[str], 
             problem = f"{path}, {place}: `{wanted[0]}` is empty"
             raise UnspoolError(problem, hint="fill it in, or remove that row")
         words = [_filled(word, cells, columns) for word in template]
-        if any("\0" in word or len(_bytes(word)) > MAX_ARGUMENT_BYTES for word in words):
+        if any("\0" in word or len(os.fsencode(word)) > MAX_ARGUMENT_BYTES for word in words):
             problem = f"{path}, {place}: a value has a NUL, or is too long for an argument"
             raise UnspoolError(problem, hint="put it in a file, and give that file's name")
         found.append((words, {name: value for name, value in cells.items() if value}))
@@ -80,7 +81,7 @@ def _columns_in(template: Sequence[str]) -> list[str]:
 def _filled(word: str, cells: dict[str, str], columns: set[str]) -> str:
     def value(found: re.Match[str]) -> str:
         name = column_name(found[1])
-        return _bytes(cells.get(name, "")).decode() if name in columns else found[0]
+        return os.fsdecode(_bytes(cells.get(name, ""))) if name in columns else found[0]
 
     return _PLACEHOLDER.sub(value, word)
 
@@ -90,7 +91,7 @@ def _refuse_code(template: Sequence[str], columns: set[str]) -> None:
     programs: list[str] = []
     has_code = False
     for at, word in enumerate(template):
-        is_code = not has_code and _is_code(programs, template[at - 1] if at else "")
+        is_code = not has_code and not word.startswith("-") and _is_code(programs)
         has_code |= is_code
         is_read = at == 0 or is_code or any(name in _PASS_TO_A_SHELL for name in programs[:1])
         if is_read and _filled(word, {}, columns) != word:
@@ -104,11 +105,13 @@ def _refuse_code(template: Sequence[str], columns: set[str]) -> None:
         )
 
 
-def _is_code(programs: list[str], flag: str) -> bool:
-    if any(name in _SHELLS or is_python(name) for name in programs) and "-m" not in programs:
-        return bool(re.fullmatch(r"-[a-zA-Z]*c|--command|--call", flag))
-    takes_e = any(name in ("node", "bun", "perl", "ruby") for name in programs)
-    return takes_e and flag in ("-e", "--eval", "-p", "--print")
+def _is_code(before: list[str]) -> bool:
+    """Whether the word that follows these is the text to run."""
+    flags = list(takewhile(lambda word: word.startswith("-"), reversed(before)))
+    if any(name in _SHELLS or is_python(name) for name in before) and "-m" not in before:
+        return any(re.fullmatch(r"-[a-zA-Z]*c|--command|--call", flag) for flag in flags)
+    takes_e = any(name in ("node", "bun", "perl", "ruby") for name in before)
+    return takes_e and any(flag in ("-e", "--eval", "-p", "--print") for flag in flags)
 
 
 def _no_column(path: Path, name: str, columns: Any) -> UnspoolError:
@@ -125,6 +128,7 @@ def _rows_in(path: Path, wanted: list[str]) -> list[Row]:
         hint = 'save it as UTF-8; in a spreadsheet, as "CSV UTF-8"'
         raise UnspoolError(f"{path} is not UTF-8 text", hint=hint) from None
     text = re.sub(r"(?<! ) *(?:\r\n?|\n)", "\n", text)
+    text = re.sub(r"(?s)\A\s*```\w*(\n.*\n)```\s*\Z", r"\1", text)  # As a chat gives it.
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith("{"):
         return list(_json_rows(path, text))
     return _table_rows(path, text, wanted)

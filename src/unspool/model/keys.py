@@ -43,6 +43,7 @@ class Attr:
     HOSTED: Final = _structure("hosted", WITHOUT_CONTENT)
     CALLED_AS: Final = "called_as"
     REPORTED_ERROR: Final = "reported_error"
+    REQUESTS: Final = "requests"
 
     # What a replay needs of a tool.
     TAPED: Final = "taped"

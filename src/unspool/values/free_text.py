@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple, TypeVar
 
-from unspool.model.statements import statement_in
 from unspool.model.text import words_of_name
+from unspool.model.verbs import statement_in
 from unspool.providers.loose import parsed
 from unspool.values.compare import Comparer, Tolerance, equal
 from unspool.values.wording import is_prose, likeness, other_facts

@@ -651,6 +651,7 @@ export interface EvalTotals {
   within_chance: boolean | null;
   before: Figures;
   after: Figures;
+  left_out: string[];
 }
 
 export interface CheckResult {
@@ -671,6 +672,8 @@ export interface Trial {
   live_calls: number;
   spent_usd: number | null;
   tolerated: Record<string, string>[];
+  new_action: boolean;
+  free_arguments: string[];
 }
 
 export interface CaseResult {
@@ -701,4 +704,5 @@ export interface Evaluation {
   summary: string;
   totals: EvalTotals;
   cases: CaseResult[];
+  free_arguments: string[];
 }

@@ -64,6 +64,11 @@ function Result({ of }: { of: Evaluation }) {
             </div>
           ))}
         </dl>
+        {totals.left_out.length > 0 && (
+          <p class="muted">
+            Cost, tokens and time leave out the cases that ended early: {totals.left_out.join(", ")}
+          </p>
+        )}
         <section aria-label="Cases">
           <nav class="verdicts" aria-label="Verdicts">
             <a href={hrefWith({ result: null })} aria-current={!only}>

@@ -12,6 +12,7 @@ from unspool.calls.http.exchanges import Exchange, Failure, TapedExchange, http_
 from unspool.calls.http.request import Request
 from unspool.calls.outside import Active
 from unspool.model.keys import Attr
+from unspool.model.verbs import effect_of_request
 from unspool.providers import unknown
 from unspool.providers.framings import SSE, Framing, framing_of
 from unspool.recorder.branches import branch_name
@@ -21,6 +22,7 @@ from unspool.recorder.start import start
 from unspool.values.exceptions import describe, status_of
 
 _FIRST_ERROR = 400
+_LONGEST_QUESTION = 20_000
 # Credentials, and what describes the connection rather than the answer.
 _DROPPED_HEADERS = re.compile(
     r".*(cookie|auth|(?<!ratelimit-)(?<!remaining-)token$|key|secret|signature|session).*"
@@ -38,6 +40,17 @@ def row_for(request: Request, parent: OpenSpan, *, after_reply: bool) -> OpenSpa
     attrs |= {Attr.AFTER_REPLY: True} if after_reply else {}
     name = f"{request.method} {request.host}{'' if hidden else request.path}"
     return start("http", name, attrs=attrs, parent=parent)
+
+
+def note_in_tool(request: Request, span: OpenSpan) -> None:
+    """Of a tool's own requests, only whether they read or write is kept. An eval goes by that."""
+    known = span.attrs.get(Attr.REQUESTS, [])
+    if "writes" not in known and not span.private:
+        is_short = request.method == "POST" and len(request.json_content) < _LONGEST_QUESTION
+        effect = effect_of_request(request.method, request.path, is_short and request.value)
+        is_mcp = "mcp-session-id" in request.headers  # Its verbs open and close the session.
+        if (word := "unknown" if is_mcp or not effect else effect) not in known:
+            span.update(attrs={Attr.REQUESTS: [*known, word]})
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from unspool.calls.credentials import is_credential_request
 from unspool.calls.http import attempts, unseen
 from unspool.calls.http.exchanges import Exchange
 from unspool.calls.http.model_calls import ModelExchange
-from unspool.calls.http.plain_requests import NotedExchange, PlainExchange, row_for
+from unspool.calls.http.plain_requests import NotedExchange, PlainExchange, note_in_tool, row_for
 from unspool.calls.http.request import Body, Request
 from unspool.calls.outside import Active, replaying
 from unspool.calls.places import is_allowed
@@ -112,7 +112,10 @@ def _is_readable(value: Any) -> bool:
 
 def _plain_request(request: Request, model_host: bool) -> Exchange | None:
     parent = current() or process.inherited()
-    if parent is None or parent.run.closed or in_tool(parent):
+    if parent is None or parent.run.closed:
+        return None
+    if in_tool(parent):
+        note_in_tool(request, parent)
         return None
     chosen = parent.run.settings.tape_hosts
     is_chosen = model_host or is_allowed(chosen, request.hostname, request.port)
