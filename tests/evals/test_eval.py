@@ -125,6 +125,13 @@ def test_one_new_action_in_any_repeat_fails(desk):
     assert "new action: refund(order=1)" in desk.reasons and desk.last.exit_status == 1
 
 
+def test_of_a_flaky_case_a_usual_run_is_accepted(desk):
+    desk.keep(TWICE)
+    desk.coin += [False, True, True]
+    assert desk.evaluate("coin", repeat=3, jobs=1, accept=True) == ["changed"]
+    assert desk.evaluate("twice") == ["same"]
+
+
 def test_the_totals_name_the_cases_that_they_leave_out(desk):
     desk.rule("twice")
     desk.keep(TWICE, BROKEN)

@@ -8,7 +8,7 @@ from unspool.evals.expectations import Expected
 from unspool.values.free_text import FreeText
 from unspool.values.wording import asks_the_same, other_facts
 
-FREE = FreeText(("mail.line",), ("cancel.reason",), ("Xy7pQ2", "1"))
+FREE = FreeText(("mail.line",), ("cancel.reason",), ("Xy7pQ2", "1"), (("t.notify", "true"),))
 
 
 @pytest.mark.parametrize(
@@ -23,6 +23,8 @@ FREE = FreeText(("mail.line",), ("cancel.reason",), ("Xy7pQ2", "1"))
         ("t", {"why": "客户被收了两次钱"}, {"why": "客户重复付款了"}, ["why"]),
         ("t", {"args": '{"body": "Hi"}'}, {"args": '{"body": "Hello"}'}, ["args.body"]),
         ("mail", {"args": {"line": "Hi"}}, {"args": {"line": "Hello"}}, ["args.line"]),
+        ("t", {}, {"notify": True}, []),
+        ("t", {}, {"notify": False}, None),
         ("t", {"order": "1"}, {"order": "2"}, None),
         ("t", {"all": True}, {"all": 1}, None),
         ("t", {"city": "New York"}, {"city": "Rio De Janeiro"}, None),
@@ -59,6 +61,9 @@ def test_the_same_facts_may_be_put_otherwise(before, after):
         ("We refund 5.900", "We refund 5.9"),
         ("We refund fifty dollars.", "We refund five hundred dollars."),
         ("We refund $59.", "We refund €59."),
+        ("We refund $59.", "We refund -$59."),
+        ("$59 for order 1042", "$1042 for order 59"),
+        ("By March 3", "By August 3"),
         ("退款59元", "退款95元"),
         ("Booking ZFA04Y", "Booking ZFA04Z"),
         ("Fly to JFK", "Fly to LAX"),
@@ -79,6 +84,7 @@ def test_numbers_ids_and_addresses_count(before, after):
         ("refund policy", "What is the policy on refunds?", True),
         ("weather in Paris", "Paris weather today", True),
         ("weather in Paris", "London weather", False),
+        ("paid orders of Ann", "unpaid orders of Ann", False),
         ("refund policy", "opening hours", False),
     ],
 )

@@ -80,7 +80,7 @@ def test_from_a_spreadsheet_to_cases_with_expectations(desk):
     said = cli("run", "--inputs", "q.csv", "--", "python", "app.py", "{question}", check=True)
     assert "[2/2] run " in said.stderr and not (desk.folder / "x").exists()
     kept = cli(*said.stderr.rpartition("· unspool ")[2].replace("NAME", "desk").split())
-    assert 'order-2-touch-x fails already: says "Sorry"' in kept.stdout
+    assert 'order-2-touch-x does not meet its expectation: says "Sorry"' in kept.stdout
     one, two = tomllib.loads(desk.cases_file.read_text()).values()
     assert (one["expect_tool"], one["expect_text"]) == (
         ["refund(order=1)", "lookup_order"],

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +14,7 @@ from unspool.analysis.comparing import comparer_for, paired
 from unspool.analysis.effects import Effects
 from unspool.analysis.facts import Facts
 from unspool.analysis.order import Order, swapped
-from unspool.model.commands import command_in
+from unspool.model.commands import SHELLS, command_in, is_python
 from unspool.model.errors import UnspoolError
 from unspool.model.keys import Attr, Info
 from unspool.model.runs import Run, Span
@@ -71,8 +73,23 @@ def action_of(span: Span) -> Action:
     if span.kind == "command":
         arguments = command_in(arguments)
     elif span.kind == "http":
-        arguments = obj(arguments).get("body") or obj(arguments).get("query")
+        parts = obj(arguments)
+        arguments = parts if len(parts) > 1 else next(iter(parts.values()), None)
     return Action(span.name, arguments, span.row)
+
+
+def _compared(span: Span) -> Any:
+    """Its arguments. Of a command, only a word with spaces may be text, and that of no shell."""
+    if span.kind != "command":
+        return action_of(span).arguments
+    line = command_in(span.input)
+    try:
+        words = shlex.split(line)
+    except ValueError:
+        return {"command": line}
+    runs_code = any(word in SHELLS or is_python(word) for word in map(os.path.basename, words))
+    texts = [word for word in words if " " in word and not runs_code]
+    return {"command": [word for word in words if word not in texts], "text": texts}
 
 
 def call_ids_in(run: Run) -> tuple[str, ...]:
@@ -91,11 +108,11 @@ class Pair(NamedTuple):
 
 def pairs_of(a: list[Span], b: list[Span], comparer: Comparer, free: FreeText) -> list[Pair]:
     """In A's order. First what a replay served, then what is equal, and then what is reworded."""
-    calls = {span: action_of(span) for span in (*a, *b)}
+    given = {span: _compared(span) for span in (*a, *b)}
     pairs: dict[Span, Pair] = {}
 
     def rewording(new: Span, old: Span) -> Rewording | None:
-        return free.rewording(new.name, calls[old].arguments, calls[new].arguments, comparer)
+        return free.rewording(new.name, given[old], given[new], comparer)
 
     def left() -> tuple[list[Span], list[Span]]:
         taken = {pair.after for pair in pairs.values()}
@@ -110,12 +127,12 @@ def pairs_of(a: list[Span], b: list[Span], comparer: Comparer, free: FreeText) -
             elif found := rewording(new, old):
                 pairs[old] = Pair(old, new, found.differences)
     olds, news = left()
-    values = ([[span.name, calls[span].arguments or {}] for span in side] for side in (olds, news))
+    values = ([[span.name, given[span] or {}] for span in side] for side in (olds, news))
     for i, j in paired(next(values), next(values), comparer, binds=True).items():
         pairs[olds[i]] = Pair(olds[i], news[j])
     olds, news = left()
     waiting = defaultdict(list)
-    for old in (old for old in olds if old.kind != "command"):
+    for old in olds:
         waiting[old.name].append(old)
     for new in news:
         if near := nearest(waiting[new.name][:_MOST_RIVALS], partial(rewording, new)):

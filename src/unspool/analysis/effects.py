@@ -54,7 +54,7 @@ def seen_effects(run: Run, logs: Collection[str] = ()) -> dict[str, Effect]:
         effects = {_own_effect(span) for span in tool.walk() if span.kind in ("http", "command")}
         effects |= {each for span in tool.walk() for each in span.attrs.get(Attr.REQUESTS, ())}
         paths = (
-            os.path.normpath(os.path.join(cwd, path)) for path in files_changed_in(tool.walk())
+            os.path.normpath(os.path.join(cwd, path)) for path in _files_changed_in(tool.walk())
         )
         if "writes" in effects or any(not any(is_within(p, log) for log in logs) for p in paths):
             found[tool.name] = "writes"
@@ -63,7 +63,7 @@ def seen_effects(run: Run, logs: Collection[str] = ()) -> dict[str, Effect]:
     return found
 
 
-def files_changed_in(spans: Iterable[Span]) -> Iterator[str]:
+def _files_changed_in(spans: Iterable[Span]) -> Iterator[str]:
     for note in (note for span in spans for note in span.notes if note.kind == "file"):
         change = change_in(note.data)
         if change and change.is_worth_showing and not is_bookkeeping(change.path):

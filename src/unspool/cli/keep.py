@@ -107,7 +107,9 @@ def _check(suite: Suite, names: list[str]) -> None:
             say("\n  ".join(one_line(line, 500) for line in lines))
         elif not case.known_failure:
             for check in (check for check in case.trials[0].checks if check.before is False):
-                click.echo(f"{case.name} fails already: {one_line(check.name, 200)}")
+                click.echo(
+                    f"{case.name} does not meet its expectation: {one_line(check.name, 200)}"
+                )
     same = sum(case.result == "same" for case in results)
     click.echo(f"replayed offline: {same} of {plural(len(results), 'case')} `same` on today's code")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from unspool.model.runs import Run
-from unspool.model.scores import Score
+from unspool.model.scores import Score, Value
 from unspool.model.text import one_line, words_of_name
 
 # The starts of the names of scores where more is better.
@@ -32,20 +32,20 @@ def _low_scores(run: Run) -> list[Score]:
     return [s for s in reversed(run.scores) if not s.is_from_an_eval and _is_low(s)]
 
 
-def _word_of(score: Score) -> str:
-    return str(score.value).strip().lower().replace(" ", "_").replace("-", "_")
+def is_bad_word(value: Value) -> bool:
+    return str(value).strip().lower().replace(" ", "_").replace("-", "_") in _BAD_VALUES
 
 
 def _is_low(score: Score) -> bool:
     if isinstance(score.value, str):
-        return _word_of(score) in (*_BAD_VALUES, "no")
+        return is_bad_word(score.value) or score.value.strip().lower() == "no"
     return score.number is not None and score.number < 0.5
 
 
 def _is_bad(score: Score) -> bool:
     words = words_of_name(score.name)
     is_good = any(word == "ok" or word.startswith(_GOOD) for word in words)
-    return _word_of(score) in _BAD_VALUES or (is_good and _OPPOSITES.isdisjoint(words))
+    return is_bad_word(score.value) or (is_good and _OPPOSITES.isdisjoint(words))
 
 
 def _in_words(score: Score) -> str:

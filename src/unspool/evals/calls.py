@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 
 from unspool.analysis.actions import Action, Pair, action_of, pairs_of, swaps_in, tool_calls
 from unspool.analysis.comparing import comparer_for
-from unspool.analysis.effects import Effects, files_changed_in
+from unspool.analysis.effects import Effects
 from unspool.analysis.facts import Facts
 from unspool.evals.outcome import Outcome
 from unspool.evals.suites import Case, free_arguments_line
 from unspool.evals.verdict import Finding
-from unspool.model.files import absolute, is_within
 from unspool.model.keys import Attr
 from unspool.model.runs import Span
 from unspool.model.text import one_line
 from unspool.model.wording import json_preview
-from unspool.playback.plan import Plan
 from unspool.providers.loose import obj
-from unspool.values.free_text import Difference, FreeText
+from unspool.values.free_text import Difference, FreeText, unequal
 from unspool.values.wording import other_facts
 
 
@@ -29,7 +28,13 @@ class CallChanges:
     ) -> None:
         self._case, self._kept, self._new = case, kept, new
         self._effects, self._free = effects, free
-        self._before, self._after = _calls_in(kept), _calls_in(new)
+        # Where a tool has spans of its own, a request without one was not carried out.
+        tools = (span for one in (kept, new) for span in one.spans if span.kind == "tool")
+        seen = {span.name for span in tools if not span.inferred}
+        self._before, self._after = (
+            [*_calls_in(one), *(span for span in one.last_requests if span.name not in seen)]
+            for one in (kept, new)
+        )
         self._comparer = comparer_for(kept.run, new.run, "replay")
         self._pairs = pairs_of(self._before, self._after, self._comparer, free)
         self._kept_facts = Facts(kept.run)
@@ -38,8 +43,12 @@ class CallChanges:
         shared = {span for pair in self._pairs for span in pair[:2]}
         dropped = [span for span in self._before if span not in shared]
         yield from self._added([span for span in self._after if span not in shared], dropped)
-        for pair in self._pairs:
-            yield from self._reworded(pair)
+        reworded = [finding for pair in self._pairs for finding in self._reworded(pair)]
+        names = [finding.free_argument for finding in reworded if finding.free_argument]
+        remedy = f"; to allow that: {free_arguments_line([*self._case.free_arguments, *names])}"
+        yield from (
+            f._replace(reason=f.reason + remedy) if f.free_argument else f for f in reworded
+        )
         if self._new.complete:
             yield from map(self._dropped, dropped)
         yield from self._order()
@@ -95,8 +104,7 @@ class CallChanges:
             elif self._free.names(tool, each.argument):
                 yield Finding("difference", f"reworded {name}{served}: {texts}")
             else:
-                line = free_arguments_line([*self._case.free_arguments, name])
-                words = f"reworded the action {name}{served}: {texts}; to allow that: {line}"
+                words = f"reworded the action {name}{served}: {texts}"
                 yield Finding("new action", words, free_argument=name)
 
     def _order(self) -> Iterator[Finding]:
@@ -108,33 +116,6 @@ class CallChanges:
         # A check that now follows the action which it guarded is no action itself.
         for first, second in swaps_in(runs, tools)[:1]:
             yield Finding("difference", f"now calls {second} before {first}")
-
-
-def file_changes(kept: Outcome, new: Outcome, plan: Plan) -> Iterator[Finding]:
-    """Those that the program made itself. A served call makes its own again."""
-
-    def is_watched(path: str) -> bool:
-        return not any(is_within(absolute(path, plan.cwd, plan.home), p) for p in plan.writable)
-
-    own = (files_changed_in(_unserved(one)) for one in (kept, new))
-    before, after = (set(filter(is_watched, paths)) for paths in own)
-    changed = {file.path: file for file in new.run.files}
-    for file in kept.run.files if len(after) < len(before) else ():  # Or it has another name.
-        if file.in_project and file.path in before and file.path not in changed:
-            yield Finding("lost action", f"no longer changes the file {one_line(file.path)}")
-    known = {file.path for file in kept.run.files}
-    for file in (f for f in changed.values() if f.in_project and f.path in after - known):
-        if file.how != "added":
-            yield Finding("new action", f"new action: it {file.how} the file {one_line(file.path)}")
-        elif len(after) > len(before):
-            yield Finding("difference", f"new file: {one_line(file.path)}")
-
-
-def _unserved(outcome: Outcome) -> list[Span]:
-    """With one that stands for the run itself."""
-    outside = Span("", None, "custom", "", 0.0, notes=outcome.run.notes)
-    spans = (span for span in outcome.spans if span.kind != "command")
-    return [outside, *(span for span in spans if not span.attrs.get(Attr.TAPED))]
 
 
 def _calls_in(outcome: Outcome) -> list[Span]:
@@ -158,13 +139,9 @@ def _is_plain_command(span: Span) -> bool:
 
 def _where_else(new: Action, kept: Action) -> str:
     """The arguments that set them apart, which a long call would hide."""
-    ours, theirs = obj(new.arguments), obj(kept.arguments)
-    names = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
-    sides = (
-        f"{name}: {json_preview(theirs.get(name), 60)} → {json_preview(ours.get(name), 60)}"
-        for name in names[:3]
-    )
-    return f"; {one_line(', '.join(sides), 200)}" * bool(names)
+    parts = islice(unequal(obj(kept.arguments), obj(new.arguments), ""), 3)
+    sides = [f"{path}: {json_preview(a, 60)} → {json_preview(b, 60)}" for path, a, b in parts]
+    return f"; {one_line(', '.join(sides), 200)}" * bool(sides)
 
 
 def _noun(span: Span) -> str:

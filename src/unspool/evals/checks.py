@@ -10,6 +10,7 @@ from typing import Any
 from unspool.analysis.comparing import comparer_for, paired
 from unspool.analysis.replays import live_calls
 from unspool.evals.answers import why_lost
+from unspool.evals.bad_scores import is_bad_word
 from unspool.evals.functions import Check, run_to_score, score
 from unspool.evals.judge import Judge
 from unspool.evals.outcome import Outcome
@@ -144,8 +145,9 @@ def _from_values(check: CheckResult) -> Iterator[Finding]:
         if after is False:
             yield Finding("remark", f"still fails: {check.name}{comment}")
     elif isinstance(before, str) or isinstance(after, str):
+        words = f"{check.name}: {one_line(before)} → {one_line(after)}{comment}"
         yield Finding(
-            "difference", f"{check.name}: {one_line(before)} → {one_line(after)}{comment}"
+            "loss" if is_bad_word(after) and not is_bad_word(before) else "difference", words
         )
     elif isinstance(after, bool):
         words = f"now {'passes' if after else 'fails'}: {check.name}{comment}"

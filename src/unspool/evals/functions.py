@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable
 from typing import Any
 
@@ -33,6 +34,7 @@ def named_check(check: Check | str) -> tuple[str, Check]:
 
 def score(function: Check, run: Run) -> tuple[Value, str | None]:
     given = function(run)
+    given = asyncio.run(given) if asyncio.iscoroutine(given) else given
     value, comment = given if isinstance(given, tuple) and len(given) == 2 else (given, None)
     value = value.item() if hasattr(value, "item") else value  # A scalar of NumPy.
     if not isinstance(value, bool | int | float | str) or value != value:  # noqa: PLR0124

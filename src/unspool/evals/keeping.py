@@ -141,6 +141,8 @@ def _labelled(run: Run, key: str) -> list[str]:
     Tools may also stand side by side, with commas or semicolons.
     """
     cell = next((value for name, value in run.meta.items() if field_name(name) == key), "")
+    if as_text(cell).strip().lower() in ("-", "–", "—", "n/a"):
+        return []
     if isinstance(listed := parsed(cell), list):
         return [as_text(item) for item in listed]
     pattern = r"[^\n]+" if key == "expect_text" else r"(?:[^\n,;(]|\([^)]*\)?)+"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
@@ -17,7 +18,7 @@ from unspool.model.errors import UnspoolError
 from unspool.model.keys import Attr
 from unspool.model.runs import Run
 from unspool.model.text import one_line
-from unspool.providers.loose import obj
+from unspool.providers.loose import obj, objects
 from unspool.values.free_text import FreeText
 
 _LISTED = 12
@@ -53,21 +54,25 @@ def runs_at(paths: Iterable[Path]) -> Iterator[Run]:
 
 def free_text_of(run: Run, named: tuple[str, ...]) -> FreeText:
     """With what the run's schemas and models say."""
-    schemas = _tools_of([run])[0].items()
-    choices = (f"{tool}.{name}" for tool, schema in schemas for name in _choices_in(obj(schema)))
-    return FreeText(named, tuple(dict.fromkeys(choices)), call_ids_in(run))
+    fields = [
+        (f"{tool}.{name}", form)
+        for tool, schema in _tools_of([run])[0].items()
+        for name, form in _fields_in(obj(schema))
+    ]
+    choices = {name: None for name, form in fields if "enum" in form}
+    defaults = [(name, json.dumps(form["default"])) for name, form in fields if "default" in form]
+    return FreeText(named, tuple(choices), call_ids_in(run), tuple(defaults))
 
 
-def _choices_in(schema: dict[str, Any]) -> Iterator[str]:
-    """The arguments that take one of a list of values, at any depth."""
+def _fields_in(schema: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The name of each argument at any depth, with each schema that describes it."""
     defined = obj(schema.get("$defs"))
     for owner in (schema, *map(obj, defined.values())):
         for name, field in obj(owner.get("properties")).items():
-            forms = [obj(each) for each in (field, obj(field).get("items"))]
-            forms += map(obj, obj(field).get("anyOf") or ())
+            forms = [obj(field), obj(obj(field).get("items")), *objects(obj(field).get("anyOf"))]
             forms += [obj(defined.get(str(f.get("$ref")).rpartition("/")[2])) for f in forms]
-            yield from [name] * any("enum" in form for form in forms)
-            yield from _choices_in(obj(field))
+            yield from ((name, form) for form in forms)
+            yield from _fields_in(obj(field))
 
 
 def _tools_of(runs: Iterable[Run]) -> tuple[dict[str, Any], set[str]]:

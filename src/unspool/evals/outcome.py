@@ -6,12 +6,13 @@ A served tool has nothing beneath it, so what happened inside tools counts in ne
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from unspool.analysis.actions import Action, action_of
 from unspool.analysis.asking import said_in, speaking_calls
 from unspool.analysis.diff.aspects import noted
+from unspool.analysis.facts import Facts, Request, latest_prompt
 from unspool.analysis.prices.cost import cost_usd
 from unspool.analysis.replays import is_served
 from unspool.analysis.signals import find_signals
@@ -21,12 +22,13 @@ from unspool.launch.output import as_in_a_pipe
 from unspool.model.errors import REPLAY_ERRORS
 from unspool.model.keys import Attr
 from unspool.model.runs import Run, Span
-from unspool.model.text import as_text, one_line
+from unspool.model.text import as_text, one_line, words_of_name
 from unspool.settings import Settings
 
 # A rule, and the tool that it is about.
 Trouble = tuple[str, str]
 ENDING = "ending"
+_ANSWERING = {"final", "answer", "result", "finish", "done", "respond", "response", "output"}
 
 
 class Outcome:
@@ -53,8 +55,37 @@ class Outcome:
 
     @cached_property
     def calls(self) -> list[Action]:
-        """Of every tool, whether or not it reads or fails, and every handoff."""
-        return [action_of(s) for s in self.spans if s.kind in ("tool", "retrieval", "handoff")]
+        """Of every tool, whether or not it reads or fails, and every handoff by both its names."""
+        spans = [span for span in self.spans if span.kind in ("tool", "retrieval", "handoff")]
+        found = list(map(action_of, [*spans, *self.last_requests]))
+        if any(span.kind == "handoff" for span in spans):
+            handoffs = (r for r in self._requests if not r.answer or r.answer.kind == "handoff")
+            found += [Action(r.name, r.part.arguments, r.model.row) for r in handoffs]
+        return found
+
+    @cached_property
+    def last_requests(self) -> list[Span]:
+        """A hand-written loop shows a tool only by its result in the next prompt. These stand for
+        the calls that ended the loop, but for those that only carry its answer.
+        """
+        if any(Attr.FRAMEWORK in span.attrs for span in self.spans):
+            return []
+        found: list[Span] = []
+        for request in (each for each in self._requests if each.answer is None):
+            model, prompt = request.model, latest_prompt(request.model)
+            is_forced = isinstance(prompt.settings.get("tool_choice"), dict)
+            if not is_forced and _ANSWERING.isdisjoint(words_of_name(request.name)):
+                time = model.ended or model.started
+                span = Span(
+                    f"{model.id}-{len(found)}", model.parent, "tool", request.name, time, time
+                )
+                span.row, span.load_input = model.row, partial(getattr, request.part, "arguments")
+                found.append(span)
+        return found
+
+    @cached_property
+    def _requests(self) -> list[Request]:
+        return [each for each in Facts(self.run).requests if each.model in self.counted]
 
     @cached_property
     def last_call(self) -> Span | None:

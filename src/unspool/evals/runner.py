@@ -234,7 +234,8 @@ def _store_scores(trial: Trial, settings: Settings) -> None:
 
 def _accept(suite: Suite, case: Case, result: CaseResult, settings: Settings) -> None:
     """A case that is as it was keeps its file, so that no commit is made for nothing."""
-    trial = next((each for each in result.trials if each.result == result.result), result.trials[0])
+    usual = [t for t in result.trials if verdict.gain_of(t) == verdict.GAINS.get(result.result, 0)]
+    trial = next((each for each in usual if each.result == result.result), usual[0])
     if trial.run is None or not all(each.complete for each in result.trials):
         result.reasons.append("not accepted, as it did not reach its end")
     elif trial.result != "same" or trial.live_calls:

@@ -15,8 +15,9 @@ from typing import IO
 from unspool.analysis.effects import Effects
 from unspool.analysis.replays import live_calls
 from unspool.evals.budget import Budget, spending_in
-from unspool.evals.calls import CallChanges, file_changes
+from unspool.evals.calls import CallChanges
 from unspool.evals.checks import Checked, Checks
+from unspool.evals.files import file_changes
 from unspool.evals.known_tools import KnownTools, free_text_of
 from unspool.evals.outcome import Outcome
 from unspool.evals.result import Trial
@@ -62,7 +63,7 @@ def run_trial(case: Case, kept: Run, setup: Setup) -> tuple[Trial, Outcome]:
     logs = [*settings.allow_writes, *setup.allow_writes]
     effects_in = partial(Effects, read_only=settings.read_only_tools, logs=logs)
     free, is_action = free_text_of(kept, case.free_arguments), effects_in([kept]).is_action
-    tools = (span for span in kept.spans if span.kind in ("tool", "retrieval"))
+    tools = (span for span in kept.spans if span.kind in ("tool", "retrieval", "http"))
     replay.facts.append(facts.MayBeReworded(free, tuple(t.id for t in tools if not is_action(t))))
     run, why_ended = _run(case, replay, setup)
     held = [span for span in run.spans if span.attrs.get(Attr.REPLAY) == "held"]
@@ -71,7 +72,7 @@ def run_trial(case: Case, kept: Run, setup: Setup) -> tuple[Trial, Outcome]:
     changes = CallChanges(case, before, after, effects_in([kept, run]), free)
     checked = Checked(list(changes.findings()))
     if after.complete and before.is_whole and not replay.receipt.inexact:
-        checked.findings += file_changes(before, after, replay.plan)
+        checked.findings += file_changes(before, after, replay)
     if held or not why_ended:
         setup.checks.apply(checked, case, before, after)
     if not after.complete:

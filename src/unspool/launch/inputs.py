@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from unspool.importers.documents import check_size, json_documents
-from unspool.model.commands import is_python
+from unspool.model.commands import SHELLS, is_python
 from unspool.model.errors import UnspoolError
 from unspool.model.text import as_text, one_line, plural
 
@@ -23,7 +23,7 @@ MAX_ARGUMENT_BYTES = 131_000  # Linux takes no longer one.
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_A_HEADER = 30
 _PLACEHOLDER = re.compile(r"\{([^\W\d][\w -]*)\}")
-_SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "su", "script", "npx", "npm")
+_SHELLS = (*SHELLS, "su", "script", "npx", "npm")
 # What these are given, a shell reads.
 _PASS_TO_A_SHELL = ("ssh", "watch", "parallel", "eval")
 

@@ -7,6 +7,7 @@ import re
 import shlex
 from typing import Any
 
+SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish")
 _PYTHON = re.compile(r"(python|pypy)[\d.]*t?", re.IGNORECASE)
 
 

@@ -22,8 +22,9 @@ CHANGING = {
 }
 # Services take these as a POST, since a question does not fit an address.
 _ASKING = {*READING, "graphql", "scrape", "extract", "rerank", "embed", "embeddings", "token"}
+_SQL_NAMES = ("sql", "sql_query", "sql_statement")
 _MOST_CHARS = 100_000
-_QUOTED = re.compile(r"'[^']*'|--[^\n]*|/\*[^*]*\*/")
+_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"|`[^`]*`|--[^\n]*|/\*[^*]*\*/")
 _WRITE = r"""(?:
     update\s+(?:or\s+\w+\s+)?\S+\s+(?:(?:as\s+)?\w+\s+)?set\s+\S+\s*=
     | (?:insert|replace|upsert|merge)\s+(?:or\s+\w+\s+|ignore\s+)?into\s+[^\s(]+\s*
@@ -31,7 +32,7 @@ _WRITE = r"""(?:
     | delete\s+from\s+[^\s;]+\s*(?:;|$|(?:(?:as\s+)?\w+\s+)?(?:where|using|returning)\b)
     | (?:create|drop|alter)\s+(?:\w+\s+){0,2}(?:table|index|view|schema|database|trigger)\s+[^\s(;]+
         \s*(?:[(;]|$|(?:as|on|add|drop|rename|alter|not|exists|cascade)\b)
-    | truncate\s+table\s | (?:grant|revoke)\s+(?:all|select|insert|update|delete)\b
+    | truncate\s+(?:table\s|\w+;?$) | (?:grant|revoke)\s+(?:all|select|insert|update|delete)\b
     | mutation\s*\w*\s*[({]
 )"""
 _READ = r"""(?:
@@ -40,18 +41,33 @@ _READ = r"""(?:
 )"""
 _FLAGS = re.IGNORECASE | re.VERBOSE
 _BEGINS = re.compile(rf"[\s(]*(?:begin[\w\s]{{0,30}};|{_WRITE}|{_READ})", _FLAGS)
-_WRITES = re.compile(rf"(?:^|[;()])\s*{_WRITE}|\sinto\s+\S+\s+from\s", _FLAGS)
+_IN_CAPITALS = re.compile(
+    r"(?:SELECT|UPDATE|INSERT|DELETE|TRUNCATE|CALL|EXEC(?:UTE)?|COPY|USE|SET|EXPLAIN|PRAGMA|SHOW"
+    r"|DESCRIBE|CREATE|DROP|ALTER|MERGE|REPLACE|GRANT|REVOKE) "
+)
+_HARMLESS = re.compile(
+    r"(?i)(?:select|with|show|describe|desc|explain|use|set|begin|commit|end|values)\b"
+    r"|pragma [^=]*$"
+)
+_CHANGES = re.compile(r"(?i)\b(?:insert|(?<!for )update|delete|merge|drop|alter|truncate|into)\b")
 
 
-def statement_in(text: str) -> Effect | None:
-    """None for any other text, and for a `SELECT` that only calls a function."""
-    bare = " ".join(_QUOTED.sub(" ", text[:_MOST_CHARS]).split())
-    if not _BEGINS.match(bare):
+def statement_in(text: str, *, is_sql: bool = False) -> Effect | None:
+    """None for any other text, and for a `SELECT` that only calls a function.
+
+    What is known to be SQL writes, unless each of its statements is known not to.
+    """
+    unquoted = _QUOTED.sub(lambda part: " " if part[0][0] in "-/" else "x", text[:_MOST_CHARS])
+    bare = " ".join(unquoted.split())
+    if not (_BEGINS.match(bare) or _IN_CAPITALS.match(bare) or (is_sql and bare)):
         return None
-    if _WRITES.search(bare):
+    if re.match(r"(?i)query\b", bare):
+        return "writes" if re.search(r"\bmutation\b", bare) else "reads"
+    statements = filter(None, (part.strip(" (") for part in bare.split(";")))
+    if _CHANGES.search(bare) or not all(map(_HARMLESS.match, statements)):
         return "writes"
-    is_whole = len(text) <= _MOST_CHARS
-    return "reads" if is_whole and re.search(r"(?i)\sfrom\s|\{", bare) else None
+    only_calls = re.search(r"(?i)\bselect\b", bare) and not re.search(r"(?i)\bfrom\b", bare)
+    return None if only_calls or len(text) > _MOST_CHARS else "reads"
 
 
 def effect_of_request(method: str, path: str, body: Any) -> Effect | None:
@@ -68,11 +84,11 @@ def effect_of_request(method: str, path: str, body: Any) -> Effect | None:
 
 
 def effect_of_statements(value: Any) -> Effect | None:
-    found, waiting = set(), [value]
+    found, waiting = set(), [("", value)]
     while waiting:
-        item = waiting.pop()
+        name, item = waiting.pop()
         if isinstance(item, str):
-            found.add(statement_in(item))
+            found.add(statement_in(item, is_sql=name.lower() in _SQL_NAMES))
         elif isinstance(item, dict | list):
-            waiting += item.values() if isinstance(item, dict) else item
+            waiting += item.items() if isinstance(item, dict) else ((name, each) for each in item)
     return "writes" if "writes" in found else "reads" if "reads" in found else None

@@ -1,6 +1,6 @@
 """Answer a tool call that is not next on the tape, from a recorded call that is the same.
 
-In an eval, one of the case's own calls may also be worded otherwise.
+In an eval, one of the case's own calls or requests may also be worded otherwise.
 """
 
 from __future__ import annotations
@@ -62,7 +62,7 @@ class Lending:
         equal = self._equal_calls(own, asked, tool)
         if unused := next((loan for loan in equal if loan.entry.number not in used), None):
             return unused
-        reworded = self._reworded(asked, tool)
+        reworded = self.reworded(asked, tool)
         # A case's own action comes before another's, which it would be reported to have added.
         if reworded and not (reworded.rewording.differences and self._is_read(reworded.entry)):
             return reworded
@@ -87,13 +87,13 @@ class Lending:
             loans += [Loan(state, entry, found)] if found and not found.differences else []
         return loans
 
-    def _reworded(self, asked: Asked, tool: str) -> Loan | None:
+    def reworded(self, asked: Asked, tool: str) -> Loan | None:
         """An action is served once. A read may be asked again, in yet other words."""
         own = self._own
 
         def rewording(call: tuple[Entry, Any]) -> Rewording | None:
             found = self._free.rewording(tool, call[1], asked.request, own.matcher)
-            if found and self._is_read(call[0]) and not self._answers(call[0], tool, found):
+            if found and self._is_read(call[0]) and not self._answers(tool, found):
                 return None
             return found
 
@@ -103,12 +103,12 @@ class Lending:
         near = nearest([*unused, *reads], rewording)
         return Loan(own, near[0][0], near[1]) if near else None
 
-    def _answers(self, read: Entry, tool: str, found: Rewording) -> bool:
-        """Whether its result may stand for that of the new call. A `think` has none."""
-        assert read.record is not None
-        return self._own.tape.value(read.record.output) in (None, "") or all(
+    def _answers(self, tool: str, found: Rewording) -> bool:
+        """Whether a read's result may stand for that of the new call."""
+        asking = (each for each in found.differences if not each.is_a_thought)
+        return all(
             not other_facts(old, new) and (self._free.names(tool, name) or asks_the_same(old, new))
-            for name, old, new in found.differences
+            for name, old, new in asking
         )
 
     @cached_property
@@ -124,11 +124,11 @@ class Lending:
 
 
 def _calls_of(state: ReplayState, asked: Asked) -> Iterator[tuple[Entry, Any]]:
-    """Those of this tool that can be served, with their arguments."""
+    """Those of this tool or address that can be served, with their arguments."""
     tape = state.tape
     for entry in tape.entries:
         if (
-            (entry.kind, entry.name, entry.outcome) == ("tool", asked.name, "answered")
+            (entry.kind, entry.name, entry.outcome) == (asked.kind, asked.name, "answered")
             and not tape.is_cut(entry)
             and not fields_of_self(tape, entry, asked, state.matcher)[0]
         ):

@@ -38,7 +38,7 @@ from unspool.playback.ledger import (
     SeedTaken,
     Used,
 )
-from unspool.playback.lending import Lending
+from unspool.playback.lending import Lending, Loan
 from unspool.playback.live_calls import only_counts, why_not_sent
 from unspool.playback.plan import Plan
 from unspool.playback.requests import TapedRequests
@@ -185,6 +185,8 @@ class Player(Choices):
                 return None
             is_held = self.plan.holds_tools and not (may_reach or only_counts(sent["path"]))
             if is_held and self.index.find(asked) is None and self._may_leave(asked):
+                if loan := self._lending.reworded(asked, span.name):
+                    return self._http_answer(self._borrow(span, asked, loan), wire, sent)
                 flag = f"--allow-host {shlex.quote(sent['host'])}"
                 raise self._hold(span, asked, f"no tape holds the {label}; {flag} lets it through")
         return self._http_answer(self._take(span, asked), wire, sent)
@@ -277,21 +279,24 @@ class Player(Choices):
                 return self, self._take(span, asked)
             if not self._may_leave(asked):
                 raise self._not_on_the_tape(asked)
-            self.ledger.add_once(Forked(asked.label))
             name = str(span.attrs.get(Attr.CALLED_AS, span.name))
             if (loan := self._lending.find(asked, name)) is None:
                 call, flag = call_preview(name, asked.request), f"--live-tool {shlex.quote(name)}"
                 raise self._hold(span, asked, f"no tape holds {call}; {flag} lets it run")
-            if loan.state is self:
-                self.ledger.add_once(Used(loan.entry.number))
-            else:
-                self.ledger.add_once(Borrowed(span.name, loan.state.plan.tape))
+            return loan.state, self._borrow(span, asked, loan)
+
+    def _borrow(self, span: OpenSpan, asked: Asked, loan: Loan) -> Entry:
+        self.ledger.add_once(Forked(asked.label))
+        if loan.state is self:
+            self.ledger.add_once(Used(loan.entry.number))
+        else:
+            self.ledger.add_once(Borrowed(span.name, loan.state.plan.tape))
         self._mark(span, "served", loan.entry)
         self.tolerate(loan.rewording.tolerated, asked.label, place(asked.lane))
         loan.state.matcher.call_ids |= loan.rewording.call_ids
         if loan.rewording.differences:
             span.update(attrs={Attr.REWORDED: [d.argument for d in loan.rewording.differences]})
-        return loan.state, loan.entry
+        return loan.entry
 
     def read(self, span: OpenSpan | None, name: str, key: Any) -> Answer | None:
         if self.is_live(span):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import msgspec
@@ -66,6 +67,16 @@ def parsed(text: Any) -> Any:
         return json.loads(text, parse_constant=_refuse, parse_float=_finite)
     except (ValueError, RecursionError):
         return text
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """The texts, numbers and the like inside it, in no order."""
+    waiting = [value]
+    while waiting:
+        if isinstance(item := waiting.pop(), dict | list):
+            waiting += item.values() if isinstance(item, dict) else item
+        else:
+            yield item
 
 
 def dumped(value: Any) -> str:

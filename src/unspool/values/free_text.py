@@ -14,10 +14,11 @@ from unspool.values.compare import Comparer, Tolerance, equal
 from unspool.values.wording import is_prose, likeness, other_facts
 
 T = TypeVar("T")
-_TEXT_NAMES = {
-    *("text", "body", "message", "msg", "note", "notes", "summary", "thought", "reason", "comment"),
+_THOUGHT_NAMES = {"thought", "thoughts", "reasoning", "reflection", "explanation"}
+_TEXT_NAMES = _THOUGHT_NAMES | {
+    *("text", "body", "message", "msg", "note", "notes", "summary", "reason", "comment"),
     *("query", "queries", "q", "question", "prompt", "description", "content", "subject", "title"),
-    *("explanation", "reasoning", "reflection", "answer", "reply", "task", "input", "keywords"),
+    *("answer", "reply", "task", "input", "keywords"),
 }
 _CODE_NAMES = {
     *("command", "cmd", "code", "script", "sql", "expression", "pattern", "regex", "patch", "diff"),
@@ -34,6 +35,11 @@ class Difference(NamedTuple):
     argument: str
     before: str
     after: str
+
+    @property
+    def is_a_thought(self) -> bool:
+        """Such an argument asks nothing of the tool."""
+        return not _THOUGHT_NAMES.isdisjoint(words_of_name(self.argument.rpartition(".")[2]))
 
 
 class Rewording(NamedTuple):
@@ -53,11 +59,13 @@ class Rewording(NamedTuple):
 class FreeText(NamedTuple):
     """`named` are the `free_arguments`, and `choices` the arguments that a schema gives a list of
     values, both as `tool.argument`. `call_ids` are those that the earlier run's models gave out.
+    `defaults` are what a schema gives an argument that is left out, each as JSON after its name.
     """
 
     named: tuple[str, ...] = ()
     choices: tuple[str, ...] = ()
     call_ids: tuple[str, ...] = ()
+    defaults: tuple[tuple[str, str], ...] = ()
 
     def names(self, tool: str, argument: str) -> bool:
         return _is_among(self.named, tool, argument)
@@ -67,9 +75,11 @@ class FreeText(NamedTuple):
     ) -> Rewording | None:
         """None if the arguments differ in more than free text, and what `comparer` tolerates."""
         found = Rewording([], {}, [])
-        for path, old, new in _unequal(before or {}, after or {}, ""):
+        for path, old, new in unequal(before or {}, after or {}, ""):
             if comparer and (changes := comparer.changes(old, new)) is not None:
                 found.tolerated.extend(changes)
+                continue
+            if None in (old, new) and self._is_default(tool, path, new if old is None else old):
                 continue
             if not all(isinstance(each, str | None) for each in (old, new)):
                 return None
@@ -84,6 +94,9 @@ class FreeText(NamedTuple):
                 return None
             found.differences.append(Difference(path, old, new))
         return found
+
+    def _is_default(self, tool: str, path: str, value: Any) -> bool:
+        return _is_among((name for name, v in self.defaults if equal(parsed(v), value)), tool, path)
 
     def _is_call_id(self, path: str, old: str, new: str) -> bool:
         """Or a key that is made from it, such as `refund-call_7Hq2`."""
@@ -121,20 +134,23 @@ def _is_among(patterns: Iterable[str], tool: str, path: str) -> bool:
     return any(n == p.lower() or fnmatchcase(n, p.lower()) for p in patterns for n in names)
 
 
-def _unequal(old: Any, new: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
-    """A model writes 5 or 5.0, and leaves an optional argument out or gives it as null."""
+def unequal(old: Any, new: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
+    """The path and both values of each part that differs.
+
+    A model writes 5 or 5.0, and leaves an optional argument out or gives it as null.
+    """
     if equal(old, new):
         return
     if all(isinstance(each, str) and each[:1] in ("{", "[") for each in (old, new)):
         old, new = parsed(old), parsed(new)
     if isinstance(old, dict) and isinstance(new, dict):
         for name in old | new:
-            yield from _unequal(old.get(name), new.get(name), f"{path}.{name}".lstrip("."))
+            yield from unequal(old.get(name), new.get(name), f"{path}.{name}".lstrip("."))
     elif not (isinstance(old, list) and isinstance(new, list)):
         yield path, old, new
     elif len(old) == len(new):
         for pair in zip(old, new, strict=True):
-            yield from _unequal(*pair, path)
+            yield from unequal(*pair, path)
     elif all(isinstance(item, str) and " " in item for item in (*old, *new)):
         yield path, "\n".join(old), "\n".join(new)
     else:

@@ -34,6 +34,12 @@ _STANDS_FOR = {word: str(number) for number, word in enumerate(_NUMBER_WORDS)}
 _STANDS_FOR |= {word: str(10 * number) for number, word in enumerate(_TENS, 2)}
 _STANDS_FOR |= {"fifteen": "15", "thousand": "1000", "once": "1", "twice": "2", "$": "usd"}
 _STANDS_FOR |= {"dollars": "usd", "€": "eur", "euros": "eur", "£": "gbp"}
+_MONTHS = "January February March April May June July August September October November December"
+_MONTH = re.compile(rf"\b({'|'.join(_MONTHS.split())})\b")
+_MONEY = re.compile(
+    r"[$€£] ?(\d[\d,]*(?:\.\d+)?)|(?<![\d,.])(\d[\d,]*(?:\.\d+)?) ?(?:dollars|euros|USD|EUR|€)"
+)
+_NEGATION = re.compile(r"(?i)\b(?:not?|never|without|non)\b|n't\b")
 _NAME = re.compile(r"(?<=[^\s.!?:\"'] )[^\W\d_]{2,}")
 _SHORT_WORDS = 3
 
@@ -41,8 +47,12 @@ _SHORT_WORDS = 3
 def terms(text: str) -> set[str]:
     """The starts of the words that carry its meaning."""
     words = _TERM.findall(text.casefold())
-    telling = [w for w in words if w not in _FILLERS and (len(w) > 2 or not w.isascii())]
+    telling = [w for w in words if w not in _FILLERS and (len(w) > 2 or not _is_english(w))]
     return {word.removesuffix("s")[:_STEM] for word in telling or words}
+
+
+def _is_english(word: str) -> bool:
+    return word.isascii() and word.isalpha()
 
 
 def likeness(one: str, other: str) -> float:
@@ -60,13 +70,21 @@ def is_prose(one: str, other: str) -> bool:
     return is_long and not (is_code or both.istitle())
 
 
+def numbers_in(text: str) -> set[str]:
+    """With its ids and addresses."""
+    return _facts(text)[0]
+
+
 def other_facts(before: str, after: str) -> tuple[list[str], list[str]] | None:
     """The numbers, ids and addresses that only the one has, and those that only the other has.
 
-    A number in words, a currency or a code in capitals counts only where another takes its place.
+    A number in words, a month, a currency or a code in capitals counts only if it is replaced.
     """
     (old, old_weak), (new, new_weak) = _facts(before), _facts(after)
     lost, gained = old - new - new_weak, new - old - old_weak
+    sums = [{_plain(a or b) for a, b in _MONEY.findall(text)} for text in (before, after)]
+    if all(sums):  # The amount and the order's number may have changed places.
+        lost, gained = lost | (sums[0] - sums[1]), gained | (sums[1] - sums[0])
     weak = _absent(old_weak - new_weak - new, after), _absent(new_weak - old_weak - old, before)
     if all(weak):
         lost, gained = lost | weak[0], gained | weak[1]
@@ -74,10 +92,11 @@ def other_facts(before: str, after: str) -> tuple[list[str], list[str]] | None:
 
 
 def _facts(text: str) -> tuple[set[str], set[str]]:
+    text = re.sub(r"(?<!\S)-([$€£])", r"\1 -", text)
     words = re.findall(r"[A-Za-z]+|[$€£]", _FACT.sub(" ", text))
     codes = {word.lower() for word in words if word.isupper() and len(word) > 2}
     spelled = {_STANDS_FOR[word] for word in map(str.lower, words) if word in _STANDS_FOR}
-    return set(map(_plain, _FACT.findall(text))), codes | spelled
+    return set(map(_plain, _FACT.findall(text))), codes | spelled | set(_MONTH.findall(text))
 
 
 def _plain(fact: str) -> str:
@@ -98,7 +117,11 @@ def asks_the_same(before: str, after: str) -> bool:
         {name for name in _names(one) if not terms(name) <= known}
         for one, known in ((before, terms(after)), (after, terms(before)))
     )
-    return likeness(before, after) > 0 and not swaps_a_name
+    words = [set(_TERM.findall(text.lower())) for text in (before, after)]
+    is_negated = bool(_NEGATION.search(before)) != bool(_NEGATION.search(after)) or any(
+        f"un{word}" in words[0] ^ words[1] for word in words[0] ^ words[1]
+    )
+    return likeness(before, after) > 0 and not (swaps_a_name or is_negated)
 
 
 def _names(text: str) -> list[str]:
