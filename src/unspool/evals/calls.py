@@ -19,7 +19,7 @@ from unspool.model.text import one_line
 from unspool.model.wording import json_preview
 from unspool.providers.loose import obj
 from unspool.values.free_text import Difference, FreeText, unequal
-from unspool.values.wording import other_facts
+from unspool.values.wording import other_facts, swaps_a_fact
 
 
 class CallChanges:
@@ -93,7 +93,11 @@ class CallChanges:
         served = ", and was served the kept result" * bool(pair.after.attrs.get(Attr.REWORDED))
         for each in pair.differences:
             name, texts = f"{tool}.{each.argument}", _side_by_side(each)
-            if not is_action:
+            if not is_action and pair.after.attrs.get(Attr.REPLAY) == "held":
+                would_do = not (swaps_a_fact(*each[1:]) or self._free.names(tool, each.argument))
+                words = f"{name} may ask something else: {texts}"
+                yield Finding("difference", words, free_argument=name * would_do)
+            elif not is_action:
                 yield Finding("difference", f"reworded the read {name}{served}: {texts}")
             elif facts := other_facts(each.before, each.after):
                 old, new = (one_line(", ".join(side), 100) or "none" for side in facts)

@@ -156,7 +156,9 @@ class Outcome:
             kind = words = run.signal or f"exit status {run.exit_code}"
         failed = run.exit_code or run.signal or (run.exit_code is None and run.status == "failed")
         if failed and self.complete:
-            yield (ENDING, kind), f"the program ended with {one_line(words, 300)}"
+            last = "" if run.error else self.printed.strip().rpartition("\n")[2]
+            after = f', after it printed "{one_line(last, 120)}"' * bool(last)
+            yield (ENDING, kind), f"the program ended with {one_line(words, 300)}{after}"
 
     @cached_property
     def figures(self) -> Figures:

@@ -58,7 +58,7 @@ class Trial:
     """One new run of a case. It is not `complete` if it was ended early.
 
     `tolerated` is as in a receipt: what was unequal, or not compared, and did not count.
-    `free_arguments` are those of its actions that were reworded, and are not named as free.
+    `free_arguments` are those whose rewording failed it, as they are not named as free.
     """
 
     run: str | None
@@ -121,8 +121,8 @@ class EvalTotals:
 class Evaluation:
     """`id` is that of the run that stores it. `stopped` says why it ended early, if it did.
 
-    `free_arguments` is what the suite's field of that name has to be in order to allow the actions
-    that were reworded, and is empty if none was.
+    `free_arguments` is what the suite's field of that name has to be in order to allow the calls
+    that were reworded, and is empty if none needs it.
     """
 
     id: str

@@ -21,7 +21,7 @@ from unspool.playback.order import Order
 from unspool.playback.state import ReplayState
 from unspool.playback.tape import Entry, Tape
 from unspool.values.free_text import FreeText, Rewording, nearest
-from unspool.values.wording import asks_the_same, other_facts
+from unspool.values.wording import asks_the_same, swaps_a_fact
 
 
 class _Lender(ReplayState):
@@ -107,7 +107,7 @@ class Lending:
         """Whether a read's result may stand for that of the new call."""
         asking = (each for each in found.differences if not each.is_a_thought)
         return all(
-            not other_facts(old, new) and (self._free.names(tool, name) or asks_the_same(old, new))
+            not swaps_a_fact(old, new) and (self._free.names(tool, name) or asks_the_same(old, new))
             for name, old, new in asking
         )
 

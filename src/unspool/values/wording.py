@@ -91,6 +91,10 @@ def other_facts(before: str, after: str) -> tuple[list[str], list[str]] | None:
     return (sorted(lost), sorted(gained)) if lost or gained else None
 
 
+def swaps_a_fact(before: str, after: str) -> bool:
+    return all(other_facts(before, after) or [False])
+
+
 def _facts(text: str) -> tuple[set[str], set[str]]:
     text = re.sub(r"(?<!\S)-([$€£])", r"\1 -", text)
     words = re.findall(r"[A-Za-z]+|[$€£]", _FACT.sub(" ", text))
@@ -121,7 +125,9 @@ def asks_the_same(before: str, after: str) -> bool:
     is_negated = bool(_NEGATION.search(before)) != bool(_NEGATION.search(after)) or any(
         f"un{word}" in words[0] ^ words[1] for word in words[0] ^ words[1]
     )
-    return likeness(before, after) > 0 and not (swaps_a_name or is_negated)
+    alike = likeness(before, after)
+    # Between texts that differ in much else, a "not" is only a turn of phrase.
+    return alike > 0 and not (swaps_a_name or (is_negated and alike >= 0.5))
 
 
 def _names(text: str) -> list[str]:
