@@ -8,7 +8,9 @@ from unspool.evals.expectations import Expected
 from unspool.values.free_text import FreeText
 from unspool.values.wording import asks_the_same, other_facts
 
-FREE = FreeText(("mail.line",), ("cancel.reason",), ("Xy7pQ2", "1"), (("t.notify", "true"),))
+FREE = FreeText(
+    ("mail.line",), ("cancel.reason",), frozenset(["Xy7pQ2", "1"]), (("t.notify", "true"),)
+)
 
 
 @pytest.mark.parametrize(

@@ -92,10 +92,10 @@ def _compared(span: Span) -> Any:
     return {"command": [word for word in words if word not in texts], "text": texts}
 
 
-def call_ids_in(run: Run) -> tuple[str, ...]:
+def call_ids_in(run: Run) -> frozenset[str]:
     """Those that its models gave out."""
     replies = (span.call.reply for span in run.spans if span.call)
-    return tuple({part.id: None for reply in replies for part in reply.tool_calls if part.id})
+    return frozenset(part.id for reply in replies for part in reply.tool_calls if part.id)
 
 
 class Pair(NamedTuple):

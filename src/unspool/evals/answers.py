@@ -16,7 +16,7 @@ from unspool.values.wording import terms
 _MOST = 0.5
 _APOLOGY = re.compile(
     r"(?i)\b(?:sorry|went wrong|try again|traceback|(?:an|internal|unexpected) error|oops)\b"
-    r"|\w*(?:error|exception):(?! *(?:0|none|null|false)\b)"
+    r"|(?:error|exception):(?! *(?:0|none|null|false)\b)"
 )
 
 

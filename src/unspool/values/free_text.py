@@ -27,6 +27,7 @@ _CODE_NAMES = {
 _CALL_ID_NAMES = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "callId")
 # A server that numbers its calls gives ids that any argument may equal.
 _SHORTEST_CALL_ID = 6
+_ID_FORMS = [re.compile(form) for form in (r"[\w-]+", r"\w+", r"(?:(?:call|toolu)_)?[^\W_]+")]
 
 
 class Difference(NamedTuple):
@@ -64,7 +65,7 @@ class FreeText(NamedTuple):
 
     named: tuple[str, ...] = ()
     choices: tuple[str, ...] = ()
-    call_ids: tuple[str, ...] = ()
+    call_ids: frozenset[str] = frozenset()
     defaults: tuple[tuple[str, str], ...] = ()
 
     def names(self, tool: str, argument: str) -> bool:
@@ -75,7 +76,9 @@ class FreeText(NamedTuple):
     ) -> Rewording | None:
         """None if the arguments differ in more than free text, and what `comparer` tolerates."""
         found = Rewording([], {}, [])
-        for path, old, new in unequal(before or {}, after or {}, ""):
+        parts = unequal(before or {}, after or {}, "")
+        # Texts last, as they take longest.
+        for path, old, new in sorted(parts, key=lambda part: isinstance(part[1], str)):
             if comparer and (changes := comparer.changes(old, new)) is not None:
                 found.tolerated.extend(changes)
                 continue
@@ -102,7 +105,8 @@ class FreeText(NamedTuple):
         """Or a key that is made from it, such as `refund-call_7Hq2`."""
         if path.rpartition(".")[2] in _CALL_ID_NAMES:
             return True
-        inside = (id for id in self.call_ids if len(id) >= _SHORTEST_CALL_ID and id in old)
+        parts = {old, *(part for form in _ID_FORMS for part in form.findall(old))}
+        inside = (id for id in parts & self.call_ids if len(id) >= _SHORTEST_CALL_ID)
         if (id := max(inside, key=len, default=None)) is None:
             return False
         head, _, tail = old.partition(id)
