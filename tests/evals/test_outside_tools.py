@@ -108,3 +108,12 @@ def test_a_handoff_is_expected_by_the_name_of_its_tool(tmp_path):
     (case,) = json.loads(with_models("eval", "s", "--json", cwd=tmp_path).stdout)["cases"]
     checks = case["trials"][0]["checks"]
     assert [(check["before"], check["after"]) for check in checks] == [(True, False)] * 2
+
+
+def test_a_frameworks_own_storage_is_no_lost_file(tmp_path):
+    source = """
+        from agents import Agent, Runner, SQLiteSession
+        Runner.run_sync(Agent(name="desk"), "Hi", session=SQLiteSession("ada", "memory.db"))
+    """
+    with_models("run", "--no-upload", write_program(tmp_path, source), cwd=tmp_path)
+    assert "1 of 1 case" in with_models("keep", "last", "--suite", "s", cwd=tmp_path).stdout

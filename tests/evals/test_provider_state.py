@@ -30,6 +30,15 @@ for said in ("One", "Two", open("last").read(), "Four"):
     options = {"previous_response_id": done.response.id}
 print(done.response.output_text)
 """
+REPEATS = """
+import openai
+client, items = openai.OpenAI(), []
+for said in ("One", "Two", open("last").read(), "Four"):
+    items.append({"role": "user", "content": said})
+    *_, done = client.responses.create(model="gpt-5", input=items, stream=True)
+    items += done.response.output
+print(done.response.output_text)
+"""
 
 
 def thinking_claude(method, path, content):
@@ -58,13 +67,17 @@ class Responses:
         body = json.loads(content)
         given, previous = body["input"], body.get("previous_response_id")
         items = [{"role": "user", "content": given}] if isinstance(given, str) else given
-        if (previous and previous not in self.stored) or any("id" in item for item in items):
+        if (previous and previous not in self.stored) or any(
+            item["id"].partition("_")[2] not in self.stored for item in items if "id" in item
+        ):
             return 400, {}, {"error": {"message": "not found"}}
-        said = self.stored.get(previous, []) + [i["content"] for i in items if i["role"] == "user"]
+        said = self.stored.get(previous, []) + [
+            i["content"] for i in items if i.get("role") == "user"
+        ]
         self.stored[id := f"resp_{uuid4().hex}"] = said
         text = [{"type": "output_text", "text": " ".join(said)}]
-        message = {"type": "message", "id": "msg_1", "role": "assistant", "content": text}
-        response = {"id": id, "output": [{"type": "reasoning", "id": "rs_1"}, message]}
+        message = {"type": "message", "id": f"msg_{id}", "role": "assistant", "content": text}
+        response = {"id": id, "output": [{"type": "reasoning", "id": f"rs_{id}"}, message]}
         event = json.dumps({"type": "response.completed", "response": response})
         return 200, {"content-type": "text/event-stream"}, f"data: {event}\n\n".encode()
 
@@ -115,3 +128,18 @@ def test_a_forgotten_response_is_spelled_out(kept, tmp_path):
     assert cli("replay", run.id, "--edit", "2=@edit.json").stdout == "One 2 Old Four\n"
     assert changed_and_accepted(tmp_path) == "One Two New Four"
     assert cli("replay", "evals/s/one.jsonl").returncode == 0
+
+
+def test_forgotten_items_are_spelled_out_too(kept, tmp_path):
+    kept(REPEATS, provider := Responses())
+    provider.stored.clear()
+    assert changed_and_accepted(tmp_path) == "One Two New Four"
+
+
+def test_a_response_from_before_the_run_is_named(kept, tmp_path):
+    (provider := Responses()).stored["resp_old"] = []
+    kept(CONTINUES.replace("(), {}", "(), {'previous_response_id': 'resp_old'}"), provider)
+    provider.stored.clear()
+    (tmp_path / "last").write_text("New")
+    (case,) = unspool.evaluate("s").cases
+    assert case.result == "error" and "resp_old, which is older than" in case.reasons[0]

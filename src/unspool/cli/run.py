@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import os
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from unspool.cli.options import dir_option, say
+from unspool.cli.run_summary import summarise
 from unspool.model.errors import UnspoolError
 from unspool.model.keys import Info
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterator
 
-    from unspool.model.flaws import Flaw
     from unspool.recorder.runs import OpenRun
 
 
@@ -90,13 +89,13 @@ def command(
     argv, cwd = commands.command_for(words, module), os.getcwd()
     data = {Info.GROUPS: list(group), Info.META: dict(map(_pair, meta))}
     if inputs:
-        from unspool.cli.run_inputs import run_each_row
+        from unspool.cli.run_inputs import Rows
 
         if each or each_request or ui or settings.disable:
             hint = "leave out --each, --each-request, --ui and UNSPOOL_DISABLE"
             raise UnspoolError("--inputs records one whole run for each row", hint=hint)
-        record_one = partial(_record_row, name or commands.name_of(argv), settings, data, gateway)
-        program.exit_like(run_each_row(inputs, argv, record_one, settings.content, flags["dir_"]))
+        rows = Rows(name or commands.name_of(argv), settings, data, gateway)
+        program.exit_like(rows.record_each(inputs, argv, flags["dir_"]))
     if settings.disable:
         program.exit_like(program.run_child(argv, os.environ))
     with ExitStack() as stack, ExitStack() as until_its_end:
@@ -117,14 +116,14 @@ def command(
             if ui:
                 inspectors.extend(_open_inspector(stack, settings.store, run))
 
-        with until_its_end, _with_gateway(gateway, argv, env, cwd, run) as pointed:
+        with until_its_end, with_gateway(gateway, argv, env, cwd, run) as pointed:
             code = program.run_child(*pointed, meanwhile=meanwhile)
         if run is None:
             say(f"unspool: runs are in {settings.store}\n  unspool ls")
         elif run.stored:
             status, ending = program.ending_of(code)
             run.finish(status, data=ending)
-            _summarise(run, ending, flags["dir_"])
+            summarise(run, ending, flags["dir_"])
         for inspector in inspectors:
             say(f"unspool: the inspector stays at {inspector.url} until Ctrl-C")
             with suppress(KeyboardInterrupt):
@@ -132,36 +131,8 @@ def command(
     program.exit_like(code)
 
 
-def _record_row(
-    name: str,
-    settings: Any,
-    data: dict[str, Any],
-    gateway: bool | None,
-    argv: list[str],
-    labels: dict[str, str],
-) -> tuple[int, str]:
-    """Gives the exit status, and the run in a few words."""
-    from subprocess import DEVNULL
-
-    from unspool.launch import program, record
-
-    cwd = os.getcwd()
-    run = record.open_run(name, argv, cwd, settings, data | {Info.META: labels | data[Info.META]})
-    if not run.stored:
-        raise UnspoolError("--inputs needs a store for its runs", hint="give --dir")
-    with (
-        record.whole_program(run, cwd) as env,
-        _with_gateway(gateway, argv, env, cwd, run) as given,
-    ):
-        opening = partial(record.finish_opening, run, argv, cwd)
-        code = program.run_child(*given, streams={"stdin": DEVNULL}, meanwhile=opening)
-    status, ending = program.ending_of(code)
-    run.finish(status, data=ending)
-    return code, _in_words(run, ending)[0]
-
-
 @contextmanager
-def _with_gateway(
+def with_gateway(
     wanted: bool | None, argv: list[str], env: dict[str, str], cwd: str, run: OpenRun | None
 ) -> Iterator[tuple[list[str], dict[str, str]]]:
     from unspool.calls.http.gateway_link import OFF
@@ -231,44 +202,3 @@ def _open_inspector(stack: ExitStack, store: Any, run: OpenRun | None) -> list[A
     except UnspoolError as error:
         say(f"unspool: warning: no inspector: {error}")
         return []
-
-
-def _summarise(run: OpenRun, ending: dict[str, Any], dir_: str | None) -> None:
-    import shlex
-
-    from unspool.model.events import SHORT_ID
-
-    words, has_trouble = _in_words(run, ending)
-    say(f"unspool: {words}")
-    id, where = run.id[:SHORT_ID], f" --dir {shlex.quote(dir_)}" if dir_ else ""
-    others = f"unspool explain {id}{where} · " * has_trouble
-    say(f"  unspool show {id}{where} · {others}unspool serve{where} → {run.url}")
-
-
-def _in_words(run: OpenRun, ending: dict[str, Any]) -> tuple[str, bool]:
-    """With its warnings, and whether it has trouble to explain."""
-    try:
-        words, has_trouble, flaws = _summary(run, ending)
-    except (UnspoolError, OSError) as error:
-        return f"warning: run {run.id} cannot be read back ({error})", False
-    gaps = (flaw for flaw in flaws if flaw.kind in ("unseen_calls", "unhooked"))
-    warnings = "".join(f"\nunspool: warning: {flaw.message}" for flaw in gaps)
-    return f"run {run.id} {words}{warnings}", has_trouble
-
-
-def _summary(run: OpenRun, ending: dict[str, Any]) -> tuple[str, bool, Iterable[Flaw]]:
-    """Only all its spans can tell whether a run is `ok`, so a long one gets its exit status."""
-    from unspool.launch import summary
-    from unspool.model.wording import duration
-
-    if not summary.is_short(run):
-        how = f"by {ending['signal']}" if "signal" in ending else f"with status {ending['code']}"
-        words = f"ended {how} · {duration(run.now() - run.opened)} · `show` adds up its calls"
-        has_error, flaws = summary.glance_at(run)
-        return words, has_error or ending.get("code") != 0, flaws
-    from unspool.analysis.load import Follower
-    from unspool.views.terminal.words import totals_line
-
-    found = Follower(run.path, run.settings.prices).refresh()
-    has_trouble = found.status not in ("ok", "running", "paused")
-    return f"{found.status} · {totals_line(found)}", has_trouble, found.flaws

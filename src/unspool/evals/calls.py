@@ -24,7 +24,13 @@ from unspool.values.wording import other_facts, swaps_a_fact
 
 class CallChanges:
     def __init__(
-        self, case: Case, kept: Outcome, new: Outcome, effects: Effects, free: FreeText
+        self,
+        case: Case,
+        kept: Outcome,
+        new: Outcome,
+        effects: Effects,
+        free: FreeText,
+        has_commands: bool,
     ) -> None:
         self._case, self._kept, self._new = case, kept, new
         self._effects, self._free = effects, free
@@ -32,7 +38,10 @@ class CallChanges:
         tools = (span for one in (kept, new) for span in one.spans if span.kind == "tool")
         seen = {span.name for span in tools if not span.inferred}
         self._before, self._after = (
-            [*_calls_in(one), *(span for span in one.last_requests if span.name not in seen)]
+            [
+                *_calls_in(one, has_commands),
+                *(span for span in one.last_requests if span.name not in seen),
+            ]
             for one in (kept, new)
         )
         self._comparer = comparer_for(kept.run, new.run, "replay")
@@ -122,14 +131,14 @@ class CallChanges:
             yield Finding("difference", f"now calls {second} before {first}")
 
 
-def _calls_in(outcome: Outcome) -> list[Span]:
+def _calls_in(outcome: Outcome, has_commands: bool) -> list[Span]:
     """Its tools, handoffs, and the requests and commands outside served tools."""
     tools = set(tool_calls(outcome.roots, as_served=True))
     served = {s for span in outcome.spans if _is_plain_command(span) for s in span.walk()}
 
     def counts(span: Span) -> bool:
         if span.kind == "command":
-            return _is_plain_command(span) and not span.attrs.get(Attr.BACKGROUND)
+            return has_commands and _is_plain_command(span) and not span.attrs.get(Attr.BACKGROUND)
         is_request = span.kind == "http" and not span.attrs.get(Attr.FAILURE_ONLY)
         return span in tools or span.kind == "handoff" or (is_request and span not in served)
 

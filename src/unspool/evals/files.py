@@ -12,6 +12,7 @@ from unspool.analysis.replays import live_calls
 from unspool.evals.answers import is_lost_from
 from unspool.evals.outcome import Outcome
 from unspool.evals.verdict import Finding
+from unspool.hooks.stdlib.stdin import READ_NAME
 from unspool.launch.replay import Replay
 from unspool.model.files import FileChange, absolute, change_in, is_within
 from unspool.model.keys import Attr
@@ -25,12 +26,15 @@ _DATES_AND_IDS = re.compile(r"[0-9a-f]*\d[0-9a-f]*")
 def file_changes(kept: Outcome, new: Outcome, replay: Replay) -> Iterator[Finding]:
     before, after = _own_changes(kept, replay), _own_changes(new, replay)
     is_live, touched = bool(live_calls(new.run)), {file.path for file in new.run.files}
-    # A model may choose a file's name, and a replay skips a framework's writes to its storage.
-    may_be_gone = (is_live and len(after) >= len(before)) or any(
-        entry.kind == "read" for entry in replay.tape.entries
+    # A replay skips a framework's writes to its storage, and a model may choose a file's name.
+    has_storage = any(
+        entry.kind == "read" and entry.name != READ_NAME for entry in replay.tape.entries
     )
+    may_be_gone = has_storage or (is_live and len(after) >= len(before))
     for name, changes in before.items():
         path = one_line(changes[0].path)
+        if has_storage and changes[0].diff is None:
+            continue
         if name in after:
             yield from _content(path, changes, after[name], kept, new)
         elif changes[0].path not in touched and not may_be_gone:

@@ -29,7 +29,8 @@ from unspool.launch.launched import replay_command
 from unspool.launch.receipt import tolerance_in_words
 from unspool.launch.replay import Replay
 from unspool.model.errors import UnspoolError
-from unspool.model.keys import Attr, had_hooks
+from unspool.model.events import Lacks
+from unspool.model.keys import Attr, Info, had_hooks
 from unspool.model.runs import Run, Span
 from unspool.model.text import one_line
 from unspool.playback import ledger as facts
@@ -69,9 +70,12 @@ def run_trial(case: Case, kept: Run, setup: Setup) -> tuple[Trial, Outcome]:
     held = [span for span in run.spans if span.attrs.get(Attr.REPLAY) == "held"]
     before = Outcome(kept, settings, scope=replay.ledger.scope)
     after = Outcome(run, settings, complete=not (why_ended or held))
-    changes = CallChanges(case, before, after, effects_in([kept, run]), free)
+    # An older recording saw no command and no file, and one of a block of code no file.
+    has_commands = not replay.tape.lacks(Lacks.COMMANDS)
+    has_files = has_commands and before.is_whole and Info.COMMAND in kept.info
+    changes = CallChanges(case, before, after, effects_in([kept, run]), free, has_commands)
     checked = Checked(list(changes.findings()))
-    if after.complete and before.is_whole and not replay.receipt.inexact:
+    if after.complete and has_files and not replay.receipt.inexact:
         checked.findings += file_changes(before, after, replay)
     if held or not why_ended:
         setup.checks.apply(checked, case, before, after)
@@ -172,8 +176,9 @@ def _why_ended(run: Run, replay: Replay, last_words: str) -> str | None:
     calls = [span for span in live_calls(run) if span.kind == "model"]
     failed = [span for span in calls if span.status == "failed"]
     if failed and (run.exit_code or failed[-1] is calls[-1]):
+        warned = "".join(f"; {fact.words}" for fact in replay.ledger.of(facts.Warned)[:2])
         error = one_line(str(failed[-1].error), 200)
-        return f"the live call to {one_line(failed[-1].name)} failed: {error}"
+        return f"the live call to {one_line(failed[-1].name)} failed: {error}{warned}"
     if not had_hooks(run.info) and not run.spans:
         return f"nothing was recorded of its command: {last_words or 'no Python'}"
     return None

@@ -5,18 +5,21 @@ ask, and so that the provider takes a call that follows served ones.
 from __future__ import annotations
 
 import re
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 import msgspec
 
+from unspool.model.keys import Info
+from unspool.model.text import one_line
 from unspool.playback.ledger import Forked, Used
 from unspool.playback.state import ReplayState
 from unspool.playback.stored_responses import StoredResponses
 from unspool.playback.tape import Entry, model_request
 from unspool.playback.thinking import BINDS_THINKING, note_prompt, without_stale_thinking
 from unspool.providers import wire_for
-from unspool.providers.loose import parsed
+from unspool.providers.loose import obj, parsed
 from unspool.providers.wire import Wire
 
 # A `--model` that names no old one leaves these alone.
@@ -58,7 +61,14 @@ class Rewriter:
         if wire.name == BINDS_THINKING:
             valid = without_stale_thinking(state.ledger, body, changed, is_edited=bool(edit))
         if valid != changed and (edit or new or not self._equal_calls(body)):
-            changed = valid
+            changed = valid if edit or new else self._as_on_the_tape(valid)
+        if (unknown := self._responses.unknown_in(changed)) and (
+            changed != body or not self._equal_calls(body)
+        ):
+            state.warn(
+                f"a live call goes on from {one_line(unknown)}, which is older than the recording, "
+                "so it fails if the provider has forgotten that"
+            )
         if wire.name == BINDS_THINKING and changed != body:
             note_prompt(state.ledger, body, changed)
         return (url, msgspec.json.encode(changed)) if new or changed != body else None
@@ -66,8 +76,29 @@ class Rewriter:
     def _equal_calls(self, body: dict[str, Any]) -> list[Entry]:
         state, request = self._state, model_request(body)
         with state.ledger.locked():
-            calls = (entry for entry in state.tape.entries if entry.kind == "model")
-            return [each for each in calls if state.matcher.same(state.tape.request(each), request)]
+            return [
+                entry for entry, recorded in self._calls if state.matcher.same(recorded, request)
+            ]
+
+    def _as_on_the_tape(self, body: dict[str, Any]) -> dict[str, Any]:
+        """The tape of a fork has spelled out only what was served then, and now all of it is."""
+        state, request = self._state, model_request(body)
+        if "input" not in body or Info.REPLAY_OF not in state.tape.records.info:
+            return body
+        unused = (obj(each) for entry, each in self._calls if entry.number not in state.ledger.used)
+        forms = (
+            each
+            for each in unused
+            if state.matcher.same(self._responses.spelled_out(each), request)
+        )
+        return (
+            body if (found := next(forms, None)) is None else body | {"input": found.get("input")}
+        )
+
+    @cached_property
+    def _calls(self) -> list[tuple[Entry, Any]]:
+        tape = self._state.tape
+        return [(entry, tape.request(entry)) for entry in tape.entries if entry.kind == "model"]
 
     def _edit_for(self, body: dict[str, Any]) -> dict[str, Any]:
         state = self._state

@@ -30,7 +30,7 @@ from unspool.values.objects import is_program_file
 
 MAX_READS = 10_000
 MAX_CHARS = 16_000_000
-_NAME = "stdin"
+READ_NAME = "stdin"
 _MASK = mask_of("secret")
 _READS = ("read", "read1", "readline", "readlines", "peek")
 # True inside `input` and `getpass`, which read through `sys.stdin` unless it is a terminal.
@@ -129,7 +129,9 @@ def _read(method: str, original: Callable[..., Any], *args: Any) -> Any:
         return original(*args)
     key = [method, *args]
     if Active.player is not None:
-        return outside.read(_NAME, key, partial(original, *args)) if _serves() else original(*args)
+        return (
+            outside.read(READ_NAME, key, partial(original, *args)) if _serves() else original(*args)
+        )
     result = original(*args)
     pieces = result if isinstance(result, list) else [result]
     size = sum(len(piece) for piece in pieces if isinstance(piece, str | bytes))
@@ -138,7 +140,7 @@ def _read(method: str, original: Callable[..., Any], *args: Any) -> Any:
         span.run.add_info({Info.STDIN: "cut"})
         return result
     _taped[span.run] = reads + 1, chars + size
-    return outside.read(_NAME, key, lambda: result)
+    return outside.read(READ_NAME, key, lambda: result)
 
 
 def _serves() -> bool:
@@ -151,7 +153,7 @@ def _serves() -> bool:
         return False
     if threading.current_thread().daemon and not player.plan.is_fork:
         player.ledger.refresh()
-        if not any(entry.name == _NAME for entry in player.unused()):
+        if not any(entry.name == READ_NAME for entry in player.unused()):
             threading.Event().wait()  # It was still waiting when the recording ended.
     return True
 
