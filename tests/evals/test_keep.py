@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from desk import BROKEN, TWICE
 from support import UNSPOOL, cli
+from worlds import RUNGS
 
 import unspool
 from unspool.evals.bad_scores import failure_in
@@ -27,6 +28,18 @@ def test_keep_says_at_once_that_a_case_is_not_the_same(desk):
     assert "order-2-broken is not `same`" in said.stderr and "nothing" in said.stderr
     assert (desk.server.sent, desk.effects, len(unspool.runs())) == ([], [], 2)
     assert "same" not in cli("keep", runs[1], "--suite", "desk", "--no-check").stdout
+
+
+def test_keep_starts_no_command_again_on_a_host_that_cannot_hold_it(tmp_path):
+    done = tmp_path / "pushed"
+    command = ["sh", "-c", f"echo once >> {done}"]
+    source = f"import subprocess; subprocess.run({command}, stdout=open('out', 'w'))"
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project" / "app.py").write_text(source)
+    cli("run", "app.py", cwd=tmp_path / "project", check=True)
+    keep = [*RUNGS["python"], "keep", "last", "--suite", "s"]
+    said = subprocess.run(keep, cwd=tmp_path / "project", capture_output=True, text=True)
+    assert "was not checked" in said.stderr and done.read_text() == "once\n", said.stdout
 
 
 def test_an_expectation_that_could_never_fail_is_refused(desk):

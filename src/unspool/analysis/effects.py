@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from itertools import pairwise
 from typing import Any
 
+from unspool.analysis.facts import names
 from unspool.model.commands import command_in
 from unspool.model.files import change_in, is_within
 from unspool.model.keys import Attr, Info
@@ -51,8 +52,10 @@ def seen_effects(run: Run, logs: Collection[str] = ()) -> dict[str, Effect]:
     found: dict[str, Effect] = dict(obj(run.info.get(Info.TOOL_EFFECTS)))
     cwd = str(run.info.get(Info.CWD) or "")
     for tool in (span for span in run.spans if span.kind == "tool"):
-        effects = {_own_effect(span) for span in tool.walk() if span.kind in ("http", "command")}
-        effects |= {each for span in tool.walk() for each in span.attrs.get(Attr.REQUESTS, ())}
+        effects: set[str | None] = {
+            _own_effect(span) for span in tool.walk() if span.kind in ("http", "command")
+        }
+        effects |= {each for span in tool.walk() for each in names(span.attrs.get(Attr.REQUESTS))}
         paths = (
             os.path.normpath(os.path.join(cwd, path)) for path in _files_changed_in(tool.walk())
         )

@@ -103,7 +103,8 @@ def _check(suite: Suite, names: list[str]) -> None:
         results = check_offline(suite, set(names))
     for case in results:
         if case.result != "same":
-            lines = [f"warning: {case.name} is not `same` on today's code:", *case.reasons[:3]]
+            found = "is not `same` on today's code" if case.runs else "was not checked"
+            lines = [f"warning: {case.name} {found}:", *case.reasons[:3]]
             say("\n  ".join(one_line(line, 500) for line in lines))
         elif not case.known_failure:
             for check in (check for check in case.trials[0].checks if check.before is False):

@@ -10,7 +10,7 @@ from subprocess import DEVNULL
 from typing import Any, NamedTuple
 
 from unspool.cli.options import say
-from unspool.cli.run import with_gateway
+from unspool.cli.run_gateway import with_gateway
 from unspool.cli.run_summary import in_words
 from unspool.launch import program, record
 from unspool.launch.inputs import commands_from

@@ -17,6 +17,7 @@ from unspool.analysis.prices.cost import cost_usd
 from unspool.analysis.replays import is_served
 from unspool.analysis.signals import find_signals
 from unspool.analysis.signals.rule import Signal
+from unspool.calls.forced_calls import is_forced
 from unspool.evals.result import Figures, total
 from unspool.launch.output import as_in_a_pipe
 from unspool.model.errors import REPLAY_ERRORS
@@ -73,8 +74,8 @@ class Outcome:
         found: list[Span] = []
         for request in (each for each in self._requests if each.answer is None):
             model, prompt = request.model, latest_prompt(request.model)
-            is_forced = isinstance(prompt.settings.get("tool_choice"), dict)
-            if not is_forced and _ANSWERING.isdisjoint(words_of_name(request.name)):
+            forced = is_forced(prompt.settings, request.name, len(prompt.tools))
+            if not forced and _ANSWERING.isdisjoint(words_of_name(request.name)):
                 time = model.ended or model.started
                 span = Span(
                     f"{model.id}-{len(found)}", model.parent, "tool", request.name, time, time

@@ -102,7 +102,9 @@ def run_trial(case: Case, kept: Run, setup: Setup) -> tuple[Trial, Outcome]:
 def _replay_of(case: Case, kept: Run, setup: Setup) -> Replay:
     settings = changed(setup.settings, tools=(*setup.settings.tools, *case.tools), console=False)
     if setup.is_offline:
-        return Replay(kept, settings._replace(allow_writes=()))
+        replay = Replay(kept, settings._replace(allow_writes=()))
+        replay.plan.is_unasked = True
+        return replay
     replay = Replay(
         kept,
         settings,

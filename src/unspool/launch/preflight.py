@@ -16,7 +16,7 @@ from unspool.model.runs import Run, Span
 from unspool.model.text import one_line
 from unspool.playback.answers import reply_from
 from unspool.playback.plan import Plan
-from unspool.playback.tape import Tape
+from unspool.playback.tape import MAKES_CALLS, Tape
 
 _SETTABLE = ("model", "tool", "command")
 _RECORD_AGAIN = "record the program itself with `unspool run`"
@@ -44,6 +44,10 @@ def _refuse(run: Run, refusals: Iterator[tuple[str, str]]) -> None:
 def _unsafe_here(run: Run, tape: Tape, plan: Plan) -> Iterator[tuple[str, str]]:
     if plan.contains or plan.live_tools:
         return
+    again = (e.name for e in tape.entries if e.runs_again not in ("", MAKES_CALLS) and not e.nested)
+    if plan.is_unasked and (names := [*dict.fromkeys(again), *untaped_tools(run, tape)]):
+        problem = f"{one_line(', '.join(names))} would run again, and nothing here can hold that"
+        yield problem, "`unspool eval` runs it all the same"
     lets = "live_tools=True" if plan.is_block else "--live-tools"
     if names := [name for name in dict.fromkeys(tools_outside(run)) if not plan.runs_live(name)]:
         yield (

@@ -45,6 +45,7 @@ class Plan(msgspec.Struct, omit_defaults=True):
     edits: dict[str, str] = {}  # For a model span, the file with its request's new fields.
     # Model calls that differ go live, but a tool call that no tape answers ends the program.
     holds_tools: bool = False
+    is_unasked: bool = False  # The user did not ask for a replay, as with `keep`.
     asks_leave: bool = False  # Of the launcher, before each live model call.
 
     @property
