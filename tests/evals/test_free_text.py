@@ -87,6 +87,8 @@ def test_numbers_ids_and_addresses_count(before, after):
         ("weather in Paris", "Paris weather today", True),
         ("weather in Paris", "London weather", False),
         ("paid orders of Ann", "unpaid orders of Ann", False),
+        ("refund policy", "refund policy 2027", True),
+        ("refunds for kettles", "refunds for order 7", False),
         ("refund policy", "opening hours", False),
     ],
 )

@@ -125,9 +125,12 @@ def asks_the_same(before: str, after: str) -> bool:
     is_negated = bool(_NEGATION.search(before)) != bool(_NEGATION.search(after)) or any(
         f"un{word}" in words[0] ^ words[1] for word in words[0] ^ words[1]
     )
+    # A number that is merely added narrows a query. One in the place of other words changes it.
+    lost, gained = other_facts(before, after) or ([], [])
+    is_other = (gained and terms(before) - terms(after)) or (lost and terms(after) - terms(before))
     alike = likeness(before, after)
     # Between texts that differ in much else, a "not" is only a turn of phrase.
-    return alike > 0 and not (swaps_a_name or (is_negated and alike >= 0.5))
+    return alike > 0 and not (swaps_a_name or is_other or (is_negated and alike >= 0.5))
 
 
 def _names(text: str) -> list[str]:
