@@ -52,13 +52,10 @@ def seen_effects(run: Run, logs: Collection[str] = ()) -> dict[str, Effect]:
     found: dict[str, Effect] = dict(obj(run.info.get(Info.TOOL_EFFECTS)))
     cwd = str(run.info.get(Info.CWD) or "")
     for tool in (span for span in run.spans if span.kind == "tool"):
-        effects: set[str | None] = {
-            _own_effect(span) for span in tool.walk() if span.kind in ("http", "command")
-        }
-        effects |= {each for span in tool.walk() for each in names(span.attrs.get(Attr.REQUESTS))}
-        paths = (
-            os.path.normpath(os.path.join(cwd, path)) for path in _files_changed_in(tool.walk())
-        )
+        inside = list(tool.walk())
+        effects: set[str | None] = {_own_effect(s) for s in inside if s.kind in ("http", "command")}
+        effects |= {each for span in inside for each in names(span.attrs.get(Attr.REQUESTS))}
+        paths = (os.path.normpath(os.path.join(cwd, path)) for path in _files_changed_in(inside))
         if "writes" in effects or any(not any(is_within(p, log) for log in logs) for p in paths):
             found[tool.name] = "writes"
         elif effects == {"reads"} and not tool.attrs.get(Attr.CHANGES):
@@ -82,11 +79,11 @@ class Effects:
         self, runs: Iterable[Run], read_only: Iterable[str] = (), logs: Iterable[str] = ()
     ) -> None:
         self._read_only = [pattern.lower() for pattern in read_only]
-        self.seen: dict[str, Effect] = {}
+        self._seen: dict[str, Effect] = {}
         self._hinted: list[str] = []
         for run in runs:
             found = seen_effects(run, [os.path.realpath(path) for path in logs])
-            self.seen |= {k: v for k, v in found.items() if self.seen.get(k) != "writes"}
+            self._seen |= {k: v for k, v in found.items() if self._seen.get(k) != "writes"}
             hinted = run.info.get(Info.READ_ONLY_HINTS)
             self._hinted += map(str, hinted if isinstance(hinted, list) else ())
 
@@ -100,7 +97,7 @@ class Effects:
         # A framework may put a prefix before the names of a server's tools.
         if any(name == hinted or name.endswith(f"_{hinted}") for hinted in self._hinted):
             return False
-        effect = _stated_effect(parsed(span.input)) or self.seen.get(name)
+        effect = _stated_effect(parsed(span.input)) or self._seen.get(name)
         if effect == "reads" and CHANGING.isdisjoint(words_of_name(name)):
             return False
         return effect == "writes" or not is_named_as_a_read(name)

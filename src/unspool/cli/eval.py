@@ -14,7 +14,6 @@ import click
 from unspool.cli.options import (
     CommandLast,
     dir_option,
-    ended_by_signals,
     json_option,
     print_json,
     say,
@@ -70,6 +69,7 @@ def command(
       unspool eval refunds --model gpt-4.1 --repeat 3 --max-cost 2
     """
     from unspool.evals.runner import INTERRUPTED, evaluate
+    from unspool.launch.program import ended_by_signals
     from unspool.views import eval_reports
     from unspool.views.terminal import lines
     from unspool.views.terminal.evaluation import evaluation_lines

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from unspool.cli.options import dir_option, ended_by_signals, say
+from unspool.cli.options import dir_option, say
 from unspool.model.errors import UnspoolError
 from unspool.model.events import SHORT_ID
 from unspool.model.text import one_line, plural, printable
@@ -98,6 +98,7 @@ def command(
 
 def _check(suite: Suite, names: list[str]) -> None:
     from unspool.evals.runner import check_offline
+    from unspool.launch.program import ended_by_signals
 
     with ended_by_signals():
         results = check_offline(suite, set(names))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from unspool.analysis.asking import speaking_calls
-from unspool.analysis.facts import latest_prompt, reply_of
+from unspool.analysis.facts import reply_of
 from unspool.analysis.replays import is_served
 from unspool.evals.outcome import Outcome
 from unspool.model.text import as_text, one_line
@@ -87,7 +87,7 @@ def _apologies(outcome: Outcome) -> list[str]:
     calls = (span for span in outcome.spans if span.kind in ("model", "tool", "retrieval"))
     given = " ".join(as_text([span.output, span.error]) for span in calls).lower()
     # A graph gives back its whole conversation, and a prompt may well say when to be sorry.
-    messages = latest_prompt(outcome.last_call).messages if outcome.last_call else []
+    messages = outcome.facts.prompt(outcome.last_call).messages if outcome.last_call else []
     told = {line for each in messages if each.role == "system" for line in each.text.splitlines()}
     lines = (line for line in "\n".join(_outputs(outcome)).splitlines() if line not in told)
     return [line for line in lines if any(w.lower() not in given for w in _APOLOGY.findall(line))]

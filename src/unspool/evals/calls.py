@@ -9,7 +9,6 @@ from itertools import islice
 from unspool.analysis.actions import Action, Pair, action_of, pairs_of, swaps_in, tool_calls
 from unspool.analysis.comparing import comparer_for
 from unspool.analysis.effects import Effects
-from unspool.analysis.facts import Facts
 from unspool.evals.outcome import Outcome
 from unspool.evals.suites import Case, free_arguments_line
 from unspool.evals.verdict import Finding
@@ -46,7 +45,6 @@ class CallChanges:
         )
         self._comparer = comparer_for(kept.run, new.run, "replay")
         self._pairs = pairs_of(self._before, self._after, self._comparer, free)
-        self._kept_facts = Facts(kept.run)
 
     def findings(self) -> Iterator[Finding]:
         shared = {span for pair in self._pairs for span in pair[:2]}
@@ -94,7 +92,7 @@ class CallChanges:
         if not self._is_action(span):
             return Finding("difference", f"dropped {_noun(span)}: {call}")
         is_forbidden = any(each.fits(call) for each in self._case.expected.no_tools)
-        is_fine = is_forbidden or (span.kind != "command" and self._kept_facts.tool_error(span))
+        is_fine = is_forbidden or (span.kind != "command" and self._kept.facts.tool_error(span))
         return Finding("difference" if is_fine else "lost action", f"no longer calls {call}")
 
     def _reworded(self, pair: Pair) -> Iterator[Finding]:

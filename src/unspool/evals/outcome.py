@@ -12,7 +12,7 @@ from typing import Any
 from unspool.analysis.actions import Action, action_of
 from unspool.analysis.asking import said_in, speaking_calls
 from unspool.analysis.diff.aspects import noted
-from unspool.analysis.facts import Facts, Request, latest_prompt
+from unspool.analysis.facts import Facts, Request
 from unspool.analysis.prices.cost import cost_usd
 from unspool.analysis.replays import is_served
 from unspool.analysis.signals import find_signals
@@ -73,7 +73,7 @@ class Outcome:
             return []
         found: list[Span] = []
         for request in (each for each in self._requests if each.answer is None):
-            model, prompt = request.model, latest_prompt(request.model)
+            model, prompt = request.model, self.facts.prompt(request.model)
             forced = is_forced(prompt.settings, request.name, len(prompt.tools))
             if not forced and _ANSWERING.isdisjoint(words_of_name(request.name)):
                 time = model.ended or model.started
@@ -85,8 +85,12 @@ class Outcome:
         return found
 
     @cached_property
+    def facts(self) -> Facts:
+        return Facts(self.run)
+
+    @cached_property
     def _requests(self) -> list[Request]:
-        return [each for each in Facts(self.run).requests if each.model in self.counted]
+        return [each for each in self.facts.requests if each.model in self.counted]
 
     @cached_property
     def last_call(self) -> Span | None:

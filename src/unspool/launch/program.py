@@ -8,8 +8,8 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from typing import Any, NoReturn
 
@@ -50,13 +50,7 @@ def run_child(
             child.send_signal(number)
 
     numbers = [getattr(signal, name) for name in _PASSED_ON]
-    # One that is ignored, as under nohup, stays ignored for the child too.
-    handled = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
-    if threading.current_thread() is not threading.main_thread():
-        handled = []
-    before = {number: signal.getsignal(number) for number in handled}
-    for number in handled:
-        signal.signal(number, pass_on)
+    before = {number: signal.getsignal(number) for number in numbers}
     mark = leftovers.new_mark() if wait else {}
     start = partial(
         subprocess.Popen,
@@ -68,7 +62,7 @@ def run_child(
         preexec_fn=partial(_first, enter, _tie()),  # They make system calls, and take no lock.
         **streams or {},
     )
-    try:
+    with on_signals(numbers, pass_on):
         try:
             child = within(start) if within else start()
         except OSError as error:
@@ -83,9 +77,24 @@ def run_child(
             return child.wait()
         with leftovers.ended_afterwards(child.pid, mark):
             return wait(child)
+
+
+@contextmanager
+def on_signals(numbers: Iterable[int], handler: Callable[[int, Any], object]) -> Iterator[None]:
+    """One that is ignored, as under nohup, stays ignored, for a child too."""
+    is_main = threading.current_thread() is threading.main_thread()
+    handled = [n for n in numbers if is_main and signal.getsignal(n) != signal.SIG_IGN]
+    before = {number: signal.signal(number, handler) for number in handled}
+    try:
+        yield
     finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
+
+
+def ended_by_signals() -> AbstractContextManager[None]:
+    """CI cancels a job with SIGTERM, which then does what Ctrl-C does."""
+    return on_signals((signal.SIGTERM, signal.SIGHUP), signal.default_int_handler)
 
 
 @contextmanager
@@ -93,13 +102,8 @@ def noting_signals() -> Iterator[list[int]]:
     """Gives those that have asked us to stop. `run_child` passes them on as well."""
     noted: list[int] = []
     stopping = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    numbers = [number for number in stopping if signal.getsignal(number) != signal.SIG_IGN]
-    before = {n: signal.signal(n, lambda number, _: noted.append(number)) for n in numbers}
-    try:
+    with on_signals(stopping, lambda number, _: noted.append(number)):
         yield noted
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _first(*steps: Callable[[], object] | None) -> None:

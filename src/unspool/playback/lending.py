@@ -99,8 +99,8 @@ class Lending:
 
         calls = list(_calls_of(own, asked)) if own.ledger.has(MayBeReworded) else []
         unused = [call for call in calls if call[0].number not in own.ledger.used]
-        reads = [call for call in calls if self._is_read(call[0])]
-        near = nearest([*unused, *reads], rewording)
+        again = [c for c in calls if c[0].number in own.ledger.used and self._is_read(c[0])]
+        near = nearest([*unused, *again], rewording)
         return Loan(own, near[0][0], near[1]) if near else None
 
     def _answers(self, tool: str, found: Rewording) -> bool:

@@ -12,7 +12,6 @@ from unspool.calls.http.exchanges import Exchange, Failure, TapedExchange, http_
 from unspool.calls.http.request import Request
 from unspool.calls.outside import Active
 from unspool.model.keys import Attr
-from unspool.model.verbs import effect_of_request
 from unspool.providers import unknown
 from unspool.providers.framings import SSE, Framing, framing_of
 from unspool.recorder.branches import branch_name
@@ -44,6 +43,8 @@ def row_for(request: Request, parent: OpenSpan, *, after_reply: bool) -> OpenSpa
 
 def note_in_tool(request: Request, span: OpenSpan) -> None:
     """Of a tool's own requests, only whether they read or write is kept. An eval goes by that."""
+    from unspool.model.verbs import effect_of_request  # Its patterns would slow every start.
+
     known = span.attrs.get(Attr.REQUESTS, [])
     if "writes" not in known and not span.private:
         is_short = request.method == "POST" and len(request.json_content) < _LONGEST_QUESTION
