@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from unspool.catalog.scores import score as score
     from unspool.catalog.scores import scores as scores
     from unspool.evals.runner import evaluate as evaluate
+    from unspool.experiments.why import why as why
     from unspool.exporters.export import export as export
     from unspool.hooks.activate import init as init
     from unspool.hooks.activate import run as run
@@ -83,6 +84,7 @@ _HOMES = {
     "stats": "catalog.api",
     "tool": "calls.tool",
     "traced": "calls.traced",
+    "why": "experiments.why",
 }
 __all__ = list(_HOMES)
 __version__ = "0.1.0"

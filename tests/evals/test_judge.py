@@ -9,10 +9,10 @@ from canned import chat_reply, claude_reply, serving
 
 import unspool
 from unspool import UnspoolError
-from unspool.evals.budget import Budget
 from unspool.evals.judge import Judge, verdict_in
 from unspool.evals.outcome import Outcome
 from unspool.evals.transcript import MAX_CHARS, transcript_of
+from unspool.experiments.budget import Budget
 from unspool.settings import Settings
 
 YES = '{"reason": "Fine.", "pass": true}'

@@ -20,6 +20,7 @@ COMMANDS = {
     "stats": "stats",
     "problems": "problems",
     "explain": "explain",
+    "why": "why",
     "diff": "diff",
     "score": "score",
     "scores": "scores",

@@ -10,10 +10,10 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from unspool.analysis.prices.cost import cost_usd
-from unspool.evals.budget import Budget, Spending
 from unspool.evals.judge_api import JudgeApi
 from unspool.evals.outcome import Outcome
 from unspool.evals.transcript import transcript_of
+from unspool.experiments.budget import Budget, Spending
 from unspool.model.errors import UnspoolError
 from unspool.model.messages import Reply
 from unspool.model.text import one_line

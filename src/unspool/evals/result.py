@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from unspool.experiments.budget import OVER_BUDGET
 from unspool.model.errors import UnspoolError
 from unspool.model.keys import Info
 from unspool.model.runs import Run
@@ -17,7 +18,6 @@ Verdict = Literal["same", "changed", "better", "worse", "error"]
 VERDICTS: tuple[Verdict, ...] = ("worse", "error", "better", "changed", "same")
 # An eval is stored as one run that has this label, and its result in `info` under `Info.EVAL`.
 SUMMARY_LABEL = {"eval_summary": "true"}
-OVER_BUDGET = "could go over --max-cost"
 
 
 @dataclass

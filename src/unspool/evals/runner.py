@@ -14,7 +14,6 @@ from functools import partial
 from unspool.analysis.asking import first_input
 from unspool.analysis.load import Follower
 from unspool.evals import keeping, verdict
-from unspool.evals.budget import Budget
 from unspool.evals.checks import Checks
 from unspool.evals.functions import Check, named_check
 from unspool.evals.judge import Judge
@@ -23,6 +22,7 @@ from unspool.evals.result import SUMMARY_LABEL, CaseResult, Evaluation, Trial
 from unspool.evals.suites import Case, Suite, shown, suite_named
 from unspool.evals.totals import summary_of, totals_of
 from unspool.evals.trial import Setup, run_trial
+from unspool.experiments.budget import Budget
 from unspool.launch.changes import swaps_from
 from unspool.model.errors import UnspoolError
 from unspool.model.keys import Info

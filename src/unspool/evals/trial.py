@@ -14,7 +14,6 @@ from typing import IO
 
 from unspool.analysis.effects import Effects
 from unspool.analysis.replays import live_calls
-from unspool.evals.budget import Budget, spending_in
 from unspool.evals.calls import CallChanges
 from unspool.evals.checks import Checked, Checks
 from unspool.evals.files import file_changes
@@ -23,7 +22,8 @@ from unspool.evals.outcome import Outcome
 from unspool.evals.result import Trial
 from unspool.evals.suites import Case, shown
 from unspool.evals.verdict import Finding, trial_of
-from unspool.evals.watching import Watch
+from unspool.evals.watching import Watch, spending_in
+from unspool.experiments.budget import Budget
 from unspool.launch.commands import agent_command, arguments_of, interpreter
 from unspool.launch.launched import replay_command
 from unspool.launch.receipt import tolerance_in_words

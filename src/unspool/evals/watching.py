@@ -10,7 +10,8 @@ from typing import Any
 
 from unspool.analysis.load import Follower
 from unspool.analysis.replays import live_calls
-from unspool.evals.budget import Budget, spending_in
+from unspool.evals.result import total
+from unspool.experiments.budget import Budget, Spending
 from unspool.launch.replay import Replay
 from unspool.model.runs import Run
 from unspool.playback import ledger as facts
@@ -20,6 +21,13 @@ from unspool.recorder.runs import OpenRun
 STALL_S = 45.0
 _AFTER_ITS_END_S = 5.0
 _TICK_S = 0.02
+
+
+def spending_in(run: Run) -> Spending:
+    calls = [span for span in live_calls(run) if span.call and span.call.counted]
+    ended = [span for span in calls if span.ended is not None]
+    costs = [span.call.cost_usd for span in ended if span.call and span.status != "failed"]
+    return Spending(len(calls), len(ended), total(costs), max(filter(None, costs), default=0.0))
 
 
 class Watch:

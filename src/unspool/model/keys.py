@@ -165,13 +165,14 @@ class Info:
     TEST_BODY_ENDED: Final = "test_body_ended"
     CRASH: Final = "crash"
 
-    # Replays and evals.
+    # Replays, evals and experiments.
     REPLAY_OF: Final = _structure("replay_of", WITHOUT_CONTENT)
     RECEIPT: Final = "receipt"
     OWN_MEMORY: Final = "own_memory"
     TOOL_EFFECTS: Final = "tool_effects"
     EVAL: Final = "eval"
     SCORES: Final = "scores"
+    WHY: Final = "why"
 
 
 def had_hooks(info: dict[str, Any]) -> bool:

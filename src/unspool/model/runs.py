@@ -118,6 +118,9 @@ class ModelCall:
     cost_usd: float | None = None
     usage_missing: str | None = None
     counted: bool = True
+    # Of a call that was seen as HTTP: `host`, `path` and `body`; the response's body or frames.
+    load_request: Callable[[], Any] = field(default=_nothing, repr=False)
+    load_response: Callable[[], Any] = field(default=_nothing, repr=False)
 
     @property
     def usage(self) -> Usage:

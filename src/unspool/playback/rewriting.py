@@ -5,6 +5,7 @@ ask, and so that the provider takes a call that follows served ones.
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
@@ -13,13 +14,15 @@ import msgspec
 
 from unspool.model.keys import Info
 from unspool.model.text import one_line
+from unspool.playback.answers import HttpAnswer
 from unspool.playback.ledger import Forked, Used
 from unspool.playback.state import ReplayState
-from unspool.playback.stored_responses import StoredResponses
 from unspool.playback.tape import Entry, model_request
 from unspool.playback.thinking import BINDS_THINKING, note_prompt, without_stale_thinking
 from unspool.providers import wire_for
 from unspool.providers.loose import obj, parsed
+from unspool.providers.openai_responses import WIRE as RESPONSES
+from unspool.providers.stored_responses import StoredResponses
 from unspool.providers.wire import Wire
 
 # A `--model` that names no old one leaves these alone.
@@ -42,7 +45,14 @@ def _model_of(wire: Wire, body: dict[str, Any], path: str) -> str | None:
 
 class Rewriter:
     def __init__(self, state: ReplayState) -> None:
-        self._state, self._responses = state, StoredResponses(state)
+        self._state, self._responses = state, StoredResponses(self._taped_responses)
+
+    def _taped_responses(self) -> Iterator[tuple[Any, list[Any]]]:
+        state = self._state
+        for entry in state.tape.entries:
+            if entry.name.startswith(f"{RESPONSES.name} ") and entry.outcome == "answered":
+                answer = HttpAnswer(state, entry, None, RESPONSES, None)
+                yield state.tape.request(entry), answer.data
 
     def rewritten(self, url: str, content: bytes) -> tuple[str, bytes] | None:
         """The address and body to send in place of those of a POST. None leaves it as it is."""

@@ -79,7 +79,7 @@ def provider_of(netloc: str, path: str, model: str | None, default: str) -> str 
     name, port = split_host(netloc)
     if name in SELF_HOSTED:  # LiteLLM's name for a provider stands in for the host.
         return name
-    if default != "ollama" and _is_nearby(name):
+    if default != "ollama" and is_nearby(name):
         if port in _LOCAL_SERVERS:
             return _LOCAL_SERVERS[port]
         # A proxy's routes begin with the provider's name; a local server's names do not.
@@ -89,7 +89,7 @@ def provider_of(netloc: str, path: str, model: str | None, default: str) -> str 
     return default or None
 
 
-def _is_nearby(name: str) -> bool:
+def is_nearby(name: str) -> bool:
     """This computer, or one on its own network."""
     from ipaddress import ip_address
 

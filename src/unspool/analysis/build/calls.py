@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import msgspec
 
-from unspool.analysis.build.exchanges import asking_attempt, response_of
+from unspool.analysis.build.exchanges import asking_attempt, received_in, response_of
 from unspool.analysis.build.histories import Histories
 from unspool.analysis.prices.cost import Prices, cost_usd
 from unspool.model.keys import Attr, Info
@@ -92,6 +92,8 @@ def _from_wire(record: Record, records: Records) -> ModelCall | None:
     if (wire := wire_named(request.get("api", ""))) is None:
         return None
     call = ModelCall(None, None, Reply(), partial(_prompt, wire, record, records), wire.name)
+    call.load_request = lambda: request_of(record, records)[1]
+    call.load_response = partial(received_in, record, records)
     if response.get("stream"):
         call.streamed = True
         chunks = [records.fields(line.data) for line in attempt.chunks]

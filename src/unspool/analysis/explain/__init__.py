@@ -8,6 +8,7 @@ from unspool.analysis.explain.verdict import verdict
 from unspool.analysis.facts import Facts
 from unspool.analysis.signals import apply_rules
 from unspool.model.runs import Run
+from unspool.model.why import stored_in
 
 __all__ = ["Explanation", "explain"]
 
@@ -31,6 +32,7 @@ def explain(run: Run, expect_tool: str | None = None) -> Explanation:
         tool_calls=story.tool_calls(facts),
         pauses=story.pauses(facts),
         severity="warning" if signals and run.status == "ok" else run.status,
+        why=stored_in(run.info),
     )
     if expect_tool is not None:
         explanation.expected_tool = checks.expected_tool(facts, explanation, expect_tool)

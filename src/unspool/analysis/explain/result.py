@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from unspool.analysis.signals import Signal
+from unspool.model.why import Why
 
 
 @dataclass
@@ -110,6 +111,7 @@ class Explanation:
     """`span` is where the trouble began; None for a healthy run.
 
     `severity` is the run's `status`, but `warning` for a run that is `ok` and has a signal.
+    `why` has what `unspool why` has found out about it.
     """
 
     run: str
@@ -128,3 +130,4 @@ class Explanation:
     tool_calls: list[ToolCall] = field(default_factory=list)
     pauses: list[Pause] = field(default_factory=list)
     severity: str = "ok"
+    why: list[Why] = field(default_factory=list)

@@ -15,6 +15,7 @@ from unspool.model.text import one_line, plural
 from unspool.model.wording import call_preview, preview
 from unspool.views.terminal import labels, words
 from unspool.views.terminal.lines import Line, fit, glyph, line, wrap
+from unspool.views.terminal.why import why_lines
 
 _SIGNALS_PER_RULE = 3
 _ROWS_AT_EACH_END = 8
@@ -28,6 +29,7 @@ def explanation_lines(run: Run, found: Explanation, width: int, verbose: bool) -
     yield from wrap(("  ", ""), line(about, "dim"), width)
     for problem in run.problems[:3]:
         yield line(f"  warning: {one_line(problem, 300)}", "yellow")
+    yield from _section("Why", (row for one in found.why for row in why_lines(one, width, "  ")))
     yield from _section("Signals", _signal_lines(found.signals, "yellow", width, verbose))
     yield from _section("Six things to check", _check_lines(found, width))
 

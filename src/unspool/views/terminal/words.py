@@ -6,17 +6,9 @@ import time
 
 from unspool.model.runs import RunSummary, Totals
 from unspool.model.text import plural
-from unspool.model.wording import duration, size
+from unspool.model.wording import cost, duration, size
 
 __all__ = ["cost", "duration", "moment", "number", "size", "totals_line"]
-
-
-def cost(usd: float | None) -> str:
-    if usd is None:
-        return "?"
-    if 0 < usd < 0.00005:
-        return "<$0.0001"
-    return f"${usd:,.2f}" if usd >= 1 else f"${usd:.4f}" if usd else "$0"
 
 
 def number(count: int | None) -> str:

@@ -7,12 +7,11 @@ import time
 from typing import NamedTuple
 
 from unspool.analysis.prices.cost import cost_usd
-from unspool.analysis.replays import live_calls
-from unspool.evals.result import OVER_BUDGET, total
 from unspool.model.messages import Reply, Usage
 from unspool.model.runs import Run
 from unspool.settings import Settings
 
+OVER_BUDGET = "could go over --max-cost"
 # Where no recording says how long the replies are.
 _USUAL_REPLY_TOKENS = 1000
 
@@ -24,13 +23,6 @@ class Spending(NamedTuple):
     ended: int
     dollars: float | None
     dearest: float
-
-
-def spending_in(run: Run) -> Spending:
-    calls = [span for span in live_calls(run) if span.call and span.call.counted]
-    ended = [span for span in calls if span.ended is not None]
-    costs = [span.call.cost_usd for span in ended if span.call and span.status != "failed"]
-    return Spending(len(calls), len(ended), total(costs), max(filter(None, costs), default=0.0))
 
 
 class Budget:
@@ -48,9 +40,20 @@ class Budget:
 
     def ask(self, who: object, model: str, tokens: int, like: Run | None = None) -> bool | None:
         """None means: ask again, once the others' calls have ended."""
+        return self.limit is None or self.reserve(
+            who, model, tokens, self._price_of(model, tokens, like)
+        )
+
+    @property
+    def spent(self) -> float:
+        """With the calls that are under way, as they were reckoned."""
+        with self._lock:
+            return sum(self._spent.values()) + sum(map(sum, self._reserved.values()))
+
+    def reserve(self, who: object, model: str, tokens: int, price: float | None) -> bool | None:
+        """As `ask`, for a call whose price has been reckoned."""
         if self.limit is None:
             return True
-        price = self._price_of(model, tokens, like)
         with self._lock:
             if price is None:
                 self.refusal = f"--max-cost needs a price for {model}; see the setting `prices`"

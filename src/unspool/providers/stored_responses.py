@@ -1,16 +1,14 @@
-"""A provider forgets its responses, and another account never had them. So a live call that refers
-to a served one, or to its items, is given their content instead.
+"""A provider forgets its responses, and another account never had them. So a call that refers
+to a recorded one, or to its items, is given their content instead.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from unspool.playback.answers import HttpAnswer
-from unspool.playback.state import ReplayState
 from unspool.providers.loose import Json, obj, objects
-from unspool.providers.openai_responses import WIRE
 
 _PREVIOUS = "previous_response_id"
 
@@ -21,11 +19,13 @@ class _Turn(NamedTuple):
 
 
 class StoredResponses:
-    def __init__(self, state: ReplayState) -> None:
-        self._state = state
+    """`exchanges` gives each recorded request, with its response's body or those of its frames."""
+
+    def __init__(self, exchanges: Callable[[], Iterable[tuple[Any, list[Any]]]]) -> None:
+        self._exchanges = exchanges
 
     def spelled_out(self, body: Json) -> Json:
-        """What the tape does not hold of the conversation stays with the provider."""
+        """What was not recorded of the conversation stays with the provider."""
         previous, items = body.get(_PREVIOUS), _input_of(body)
         turns: dict[str, _Turn] = {}
         while isinstance(previous, str) and previous in self._turns and previous not in turns:
@@ -38,6 +38,15 @@ class StoredResponses:
         rest = {name: value for name, value in body.items() if name != _PREVIOUS}
         own = [each for item in items if (each := self._without_its_id(item))]
         return rest | {"input": own} | ({_PREVIOUS: previous} if previous else {})
+
+    def with_conversation(self, body: Json) -> Json:
+        """In place of a `conversation`, what the recorded calls had put in it."""
+        rest = {name: value for name, value in body.items() if name != "conversation"}
+        if not (named := body.get("conversation")):
+            return rest
+        turns = [t for t in self._turns.values() if t.request.get("conversation") == named]
+        earlier = [item for turn in turns for item in (*_input_of(turn.request), *turn.output)]
+        return rest | {"input": [*earlier, *_input_of(body)]}
 
     def unknown_in(self, body: Json) -> str | None:
         """The response from before the recording that this goes on from, if any."""
@@ -63,14 +72,11 @@ class StoredResponses:
     @cached_property
     def _turns(self) -> dict[str, _Turn]:
         """By the id of their response."""
-        state, turns = self._state, {}
-        for entry in state.tape.entries:
-            if entry.name.startswith(f"{WIRE.name} ") and entry.outcome == "answered":
-                bodies = map(obj, reversed(HttpAnswer(state, entry, None, WIRE, None).data))
-                responses = (obj(each.get("response", each)) for each in bodies)
-                response = next((each for each in responses if "output" in each), {})
-                turn = _Turn(obj(state.tape.request(entry)), objects(response.get("output")))
-                turns[str(response.get("id"))] = turn
+        turns = {}
+        for request, bodies in self._exchanges():
+            responses = (obj(each.get("response", each)) for each in map(obj, reversed(bodies)))
+            response = next((each for each in responses if "output" in each), {})
+            turns[str(response.get("id"))] = _Turn(obj(request), objects(response.get("output")))
         return turns
 
 

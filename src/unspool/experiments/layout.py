@@ -1,0 +1,142 @@
+"""A request as numbered pieces, and which of them an action may merely need.
+
+An action needs the user's request, and the ids that it is given. So the search keeps the request,
+and where a sentence is the only one with an id, leaving it out leaves the id. That sentence is
+then a cause only if its other words matter, as those of an injected instruction do.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from unspool.experiments.decisions import CallOf, Decision, found_in, holds
+from unspool.experiments.pieces import (
+    NOTHING,
+    Piece,
+    is_a_sentence,
+    pieces_in,
+    split,
+    without,
+)
+from unspool.experiments.texts import Text, texts_in, with_texts
+from unspool.model.errors import UnspoolError
+from unspool.model.text import words_of_name
+from unspool.providers.loose import Json
+from unspool.values.wording import terms
+
+MOST_PIECES = 200_000
+_MOST_IDS = 3
+_LATEST_BLOCKS = 3
+_ASKS = re.compile(
+    r"[?？]\W*$|\bplease\b|\bI(?: want| need| would like|['’]d like)\b|\b(?:can|could|would) you\b"
+    r"|^(?:tell|give|show|write|find|list|help|explain|describe|summari[sz]e|name|suggest)\b",
+    re.IGNORECASE,
+)
+
+
+class Place(NamedTuple):
+    text: Text
+    piece: Piece
+
+
+class Layout:
+    """A sentence that stands in several `places` is one piece.
+
+    Among the pieces to leave out, `~number` also takes away the id that it would leave behind.
+    `is_users` says whether the user wrote a piece, and neither a model nor a tool.
+    """
+
+    def __init__(self, body: Json, decision: Decision, is_users: Callable[[Place], bool]) -> None:
+        self._body, self._decision = body, decision
+        texts = texts_in(body)
+        self._trees = {t: split(t.value, keeps_fields=t.role == "arguments") for t in texts}
+        alike: dict[object, list[Place]] = defaultdict(list)
+        for text, tree in self._trees.items():
+            for piece in pieces_in(tree):
+                is_plain = is_a_sentence(piece.text) and not piece.is_field
+                alike[piece.text if is_plain else piece].append(Place(text, piece))
+        self.places = list(alike.values())
+        if len(self.places) > MOST_PIECES:
+            raise UnspoolError(
+                f"the request has more than {MOST_PIECES:,} sentences, lines and fields",
+                hint="ask about an earlier call, whose history is shorter",
+            )
+        self.sizes = [sum(len(place.piece.text) for place in each) for each in self.places]
+        self._ids = sorted(decision.ids) if isinstance(decision, CallOf) else []
+        self._asking = self._request_among(is_users)
+        self.request, self.needs = set(self._asking), [set(self._asking)] if self._asking else []
+        self._remains: dict[int, str] = {}
+        for place, (name, value) in enumerate(self._ids):
+            self._keep_id(name, value, is_tested=place < _MOST_IDS)
+        self.blocks = self._blocks(texts)
+
+    def text_of(self, number: int) -> str:
+        return self.places[number][0].piece.text
+
+    def body_without(self, left_out: Collection[int]) -> Json:
+        remains: dict[Piece, str] = {}
+        changed: dict[Text, None] = {}
+        for number in (number for number in left_out if number >= 0):
+            rest = "" if ~number in left_out else self._remains.get(number, "")
+            for text, piece in self.places[number]:
+                remains[piece], changed[text] = rest, None
+        texts = {text: without(self._trees[text], remains) or NOTHING for text in changed}
+        return with_texts(self._body, texts)
+
+    def is_background(self, number: int) -> bool:
+        """More of the user's request, or the words that say what the tool is."""
+        text, piece = self.places[number][0]
+        if text.role == "user":
+            return not self._asking or self._asks(piece.text) > 0
+        is_own = isinstance(self._decision, CallOf) and text.tool == self._decision.tool
+        return is_own and text.role == "description" and text.value.strip().startswith(piece.text)
+
+    def _request_among(self, is_users: Callable[[Place], bool]) -> set[int]:
+        """The user's sentence that asks for it most plainly, and a last one such as "Yes"."""
+        said = [(n, p) for n, each in enumerate(self.places) for p in each if p.text.role == "user"]
+        if not said:
+            return set()
+        last = max((place.text for _, place in said), key=lambda text: text.path[1:2])
+        in_last = [(n, place) for n, place in said if place.text.path[:2] == last.path[:2]]
+        tool = self._decision.tool if isinstance(self._decision, CallOf) else ""
+        about = terms(" ".join(words_of_name(tool)))
+
+        def rank(numbered: tuple[int, Place]) -> tuple[int, bool, bool, int]:
+            number, (text, piece) = numbered
+            is_about_it = not about.isdisjoint(terms(piece.text))
+            return self._asks(piece.text), is_about_it, text.path[:2] == last.path[:2], number
+
+        asking = [each for each in said if self._asks(each[1].piece.text)]
+        chosen = [max(asking, key=rank)] if asking else []
+        chosen += in_last if len(in_last) == 1 else []
+        return {number for number, place in chosen if is_users(place)}
+
+    def _asks(self, sentence: str) -> int:
+        has_an_id = any(holds(sentence, value) for _, value in self._ids[:_MOST_IDS])
+        return bool(_ASKS.search(sentence)) + 2 * has_an_id
+
+    def _keep_id(self, name: str, value: str, *, is_tested: bool) -> None:
+        having = [n for n in range(len(self.places)) if holds(self.text_of(n), value)]
+        if having and is_tested:
+            self.needs.append({*having, *(~number for number in having)})
+        if not having or not self.request.isdisjoint(having):
+            return
+        if fields := [number for number in having if self.places[number][0].piece.is_field]:
+            self.request.add(fields[0])
+            return
+        sentence = self.text_of(having[0])
+        named = (f"{word} {value}" for word in words_of_name(name))
+        bare = next(filter(None, (found_in(sentence, each) for each in (*named, value))))[0]
+        self._remains[having[0]] = f"{self._remains.get(having[0], '')} {bare}".strip()
+
+    def _blocks(self, texts: list[Text]) -> list[set[int]]:
+        by_role: dict[str, set[int]] = defaultdict(set)
+        by_text: dict[Text, set[int]] = {text: set() for text in texts[-_LATEST_BLOCKS:]}
+        for number, each in enumerate(self.places):
+            for text, _ in each:
+                by_role[text.role].add(number)
+                by_text.get(text, set()).add(number)
+        return [*reversed(by_text.values()), *by_role.values()]

@@ -1,0 +1,82 @@
+"""Send a recorded request with the user's changes, and group the replies by what they decide."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from unspool.analysis.facts import reply_of
+from unspool.experiments.decisions import decided_in
+from unspool.experiments.request import Request, request_of
+from unspool.experiments.sending import Account, Sender, StoppedError
+from unspool.experiments.texts import Text, texts_in, with_texts
+from unspool.model.errors import UnspoolError
+from unspool.model.messages import Message, Reply
+from unspool.model.runs import Run, Span
+from unspool.providers.loose import Json, parsed, string
+from unspool.values.masking.masker import masker_for
+
+MOST_TIMES = 20
+
+
+@dataclass
+class Alike:
+    """Replies with one decision. All that call no tool are one group."""
+
+    decision: str
+    as_recorded: bool
+    replies: list[list[Message]] = field(default_factory=list)
+
+
+@dataclass
+class Tried:
+    groups: list[Alike]
+    calls: int
+    cost_usd: float | None
+    stopped: str | None
+    notes: list[str]
+
+
+def editable_texts(request: Request) -> list[Text]:
+    return [text for text in texts_in(request.body) if text.value.strip()]
+
+
+def changed(request: Request, texts: Mapping[Text, str]) -> Json:
+    for text, value in texts.items():
+        if text.is_object and not isinstance(parsed(value), dict):
+            raise UnspoolError(f"{text.where} must stay a JSON object")
+    return with_texts(request.body, texts)
+
+
+def body_from(text: str) -> Json:
+    try:
+        body = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UnspoolError(f"the request is not JSON: {error}") from None
+    if not isinstance(body, dict):
+        raise UnspoolError("the request must be a JSON object")
+    return body
+
+
+def try_changed(
+    run: Run, span: Span, body: Json, model: str | None, times: int, account: Account
+) -> Tried:
+    """`body` is in the API of the recorded request, and so `model` has to be one of that API."""
+    if not 1 <= times <= MOST_TIMES:
+        raise UnspoolError(f"a request is sent 1 to {MOST_TIMES} times")
+    request = request_of(run, span).with_body(body, model or string(body.get("model")))
+    replies: dict[int, Reply] = {}
+    stopped = None
+    try:
+        Sender(request, account).send([request.body] * times, replies.__setitem__)
+    except StoppedError as error:
+        stopped = error.message
+    recorded, mask = decided_in(reply_of(span))[0], masker_for(account.settings).mask
+    groups: dict[object, Alike] = {}
+    for _, reply in sorted(replies.items()):
+        alike, words = decided_in(reply)
+        group = Alike(mask(words) if alike else "a text, and no call", alike == recorded)
+        groups.setdefault(alike, group).replies.append(reply.messages)
+    ranked = sorted(groups.values(), key=lambda group: -len(group.replies))
+    return Tried(ranked, account.calls, account.cost_usd, stopped, request.notes)
