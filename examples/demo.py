@@ -1,8 +1,7 @@
-"""Record, read and replay a run, then try a changed prompt on kept runs. It needs no key."""
+"""Record, read and replay a run, find out why a refund was made, and try a fix. It needs no key."""
 
 import json
 import os
-import re
 import shlex
 import shutil
 import subprocess
@@ -14,7 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests" / "scenarios"))
 
 import model_server  # noqa: E402
-from scripted.script import Conversation  # noqa: E402
+from example_models import NEW_RULE, OLD_RULE, refund_desk  # noqa: E402
 
 UNSPOOL = [sys.executable, "-m", "unspool"]
 QUESTIONS = [
@@ -22,7 +21,6 @@ QUESTIONS = [
     "Order 2001 arrived broken.",
     "I regret order 3007 from last year.",
 ]
-OLD_RULE, NEW_RULE = "Refund an order whenever you are asked.", "Refund only double charges."
 
 
 def unspool(*words: str, cwd: Path = ROOT, status: int = 0) -> None:
@@ -49,18 +47,6 @@ def find_a_bug() -> str:
     return run["id"]
 
 
-def refund_desk(talk: Conversation) -> object:
-    """The scripted model of `refunds.py`, which follows the rule in its prompt to the letter."""
-    order = {"order_id": int(re.findall(r"\d+", talk.prompt)[0])}
-    if not talk.calls:
-        return [("lookup_order", order)]
-    if talk.calls[-1].name == "refund_order":
-        return "I have refunded your order."
-    if OLD_RULE in talk.system or "twice" in talk.prompt:
-        return [("refund_order", order)]
-    return "I am sorry, I cannot refund that order."
-
-
 def try_a_change(project: Path) -> None:
     program, effects = project / "refunds.py", project / "effects.log"
     shutil.copy(ROOT / "examples" / program.name, program)
@@ -69,6 +55,8 @@ def try_a_change(project: Path) -> None:
         use_model(server.url)
         for question in QUESTIONS:
             unspool("run", "--no-upload", program.name, question, cwd=project)
+        print("\nThat last refund was wrong, and nothing failed.")
+        unspool("why", cwd=project)
         unspool("score", "last", "helpful", "0", "--comment", "too old to refund", cwd=project)
         suite = ("--suite", "refunds")
         unspool("keep", "last~2", "last~1", *suite, cwd=project)

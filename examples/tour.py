@@ -11,10 +11,12 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests" / "scenarios"))
 
 import model_server  # noqa: E402
+from example_models import support_desk  # noqa: E402
 
 
 def main() -> int:
     with tempfile.TemporaryDirectory() as folder, model_server.start() as server:
+        server.script = support_desk
         shutil.copy(ROOT / "examples" / "support.py", Path(folder, "agent.py"))
         path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
         env = os.environ | model_server.client_env(server.url) | {"PATH": path, "PS1": "tour$ "}

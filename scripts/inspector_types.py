@@ -23,7 +23,16 @@ from unspool.model.events import Status
 from unspool.model.files import ChangedFile
 from unspool.model.runs import ModelJson, SummaryJson
 from unspool.model.scores import ScoreJson
-from unspool.server.answers import Matches, ProblemPage, RunPage, Session, StatsPage, StoreFacts
+from unspool.server.answers import (
+    Editable,
+    Matches,
+    ProblemPage,
+    RunPage,
+    Session,
+    StatsPage,
+    StoreFacts,
+)
+from unspool.server.jobs import Job
 from unspool.views.inspector import answers
 from unspool.views.inspector.comparison import Comparison
 from unspool.views.inspector.outline import Outline
@@ -58,6 +67,8 @@ ANSWERS = [
     Session,
     ScoreJson,
     Evaluation,
+    Job,
+    Editable,
 ]
 # Python's modules keep these names apart; one TypeScript file cannot.
 NAMES = {

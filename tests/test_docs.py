@@ -9,6 +9,7 @@ import sys
 
 import model_server
 import pytest
+from example_models import support_desk
 from support import ROOT, cli
 
 import unspool
@@ -57,6 +58,7 @@ def test_the_examples_run(page, recorded, tmp_path):
     ):
         commands.insert(0, (["unspool", "run", "agent.py"], ""))
     with model_server.start() as server:
+        server.script = support_desk
         path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
         env = os.environ | model_server.client_env(server.url) | {"PATH": path, "COLUMNS": "120"}
         for command, shown in commands:
@@ -112,6 +114,7 @@ def test_the_demo_shows_explains_and_replays_a_run_and_ends_by_itself():
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("payment gateway is down") >= 3
     assert "faithful" in done.stderr
+    assert "refund_order(order_id=3007) was caused by one sentence" in done.stdout
     assert "3 cases: 1 worse, 1 better, 1 same" in done.stdout
     assert "The effects log has 0 lines" in done.stdout
 
@@ -122,7 +125,7 @@ def test_the_tour_can_be_pasted_into_its_shell():
     command = [sys.executable, ROOT / "examples" / "tour.py"]
     done = subprocess.run(command, input="set -e\n" + pasted, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "1 case: 1 same" in done.stdout
+    assert "was caused by one sentence" in done.stdout and "1 case: 1 same" in done.stdout
 
 
 def test_the_graph_walker_uses_every_kind_of_note():

@@ -1,12 +1,19 @@
 import os
+import re
+import shutil
 import sys
+from pathlib import Path
 
+import pytest
+from example_models import NEW_RULE, OLD_RULE, refund_desk
 from mcp import Client, StdioServerParameters
 from run_files import RunFile, refund_run
+from support import ROOT, cli
 
 import unspool
 from unspool.catalog.api import open_catalog
-from unspool.server.mcp import PAGE_CHARS, PAGE_ROWS, Tools
+from unspool.server.mcp import Tools
+from unspool.server.mcp_pages import PAGE_CHARS, PAGE_ROWS
 
 
 async def test_a_real_client_gets_the_verdict_and_reads_on(store, tmp_path):
@@ -67,3 +74,32 @@ def test_an_assistant_gets_queries_problems_stats_and_scores_and_replays_are_lab
     assert "critical path" in tools.get_stats(run=run.id)
     assert tools.list_scores(run.id).startswith(f"{run.id[:8]} #4 helpful = 0, by ")
     assert "wrong" in tools.list_scores() and tools.list_scores(name="other") == "no scores"
+
+
+@pytest.mark.slow
+async def test_with_a_sum_an_assistant_closes_the_loop_and_stays_within_it(lab, tmp_path):
+    asked = []
+    lab.server.script = lambda talk: asked.append(talk) or refund_desk(talk)
+    program = Path(shutil.copy(ROOT / "examples" / "refunds.py", tmp_path))
+    cli("run", "--no-upload", program.name, "I regret order 3007.", cwd=tmp_path)
+    run, words = unspool.load().id, ["-m", "unspool", "mcp", "--max-cost", "0.004"]
+    server = StdioServerParameters(
+        command=sys.executable, args=words, env=dict(os.environ), cwd=tmp_path
+    )
+    async with Client(server) as client:
+
+        async def ask(tool, **arguments):
+            return (await client.call_tool(tool, arguments)).content[0].text
+
+        assert OLD_RULE in await ask("ask_why")
+        tried = await ask("try_request", run=run, span="#7", replace={OLD_RULE: NEW_RULE}, times=3)
+        assert tried.startswith("3× a text, and no call\n  I am sorry")
+        assert "faithful" in await ask("replay_run")
+        assert "no name for a suite" in await ask("keep_run", run=run, suite="../x")
+        assert "kept" in await ask("keep_run", run=run, suite="s", expect_no_tool="refund_order")
+        program.write_text(program.read_text().replace(OLD_RULE, NEW_RULE))
+        assert "1 better" in await ask("run_eval", suite="s")
+        assert "could go over --max-cost" in await ask("ask_why", run=run)
+        count = len(asked)
+        last = await ask("try_request", run=run, span=7)
+    assert len(asked) == count and float(re.search(r"\[\$([\d.]+) of \$0.004 ", last)[1]) < 0.001

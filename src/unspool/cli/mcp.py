@@ -8,11 +8,18 @@ from unspool.cli.options import dir_option
 
 
 @click.command()
+@click.option(
+    "--max-cost",
+    type=float,
+    metavar="USD",
+    help="Also let it ask why, try a request, replay, keep and run an eval, for this sum in all.",
+)
 @dir_option
-def command(dir_: str | None) -> None:
+def command(max_cost: float | None, dir_: str | None) -> None:
     """Let a coding assistant read runs: an MCP server on stdio.
 
-    It can list, explain, show, search and diff runs and read one span, and changes no run.
+    It can list, explain, show, search and diff runs and read one span. Without --max-cost it
+    changes nothing and spends nothing.
 
     \b
     Example, as an assistant's MCP settings hold it:
@@ -21,4 +28,4 @@ def command(dir_: str | None) -> None:
     from unspool.catalog.api import open_catalog
     from unspool.server.mcp import create_server
 
-    create_server(open_catalog(dir_)).run()
+    create_server(open_catalog(dir_), max_cost).run()

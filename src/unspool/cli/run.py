@@ -125,6 +125,7 @@ def command(
             summarise(run, ending, flags["dir_"])
         for inspector in inspectors:
             say(f"unspool: the inspector stays at {inspector.url} until Ctrl-C")
+            inspector.invite()
             with suppress(KeyboardInterrupt):
                 inspector.wait()
     program.exit_like(code)

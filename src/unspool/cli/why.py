@@ -88,5 +88,5 @@ def command(
     if as_json:
         print_json(found.to_json())
     else:
-        lines.write(why_lines(found, lines.width_of(sys.stdout)), sys.stdout)
+        lines.write(why_lines(found), sys.stdout)
     sys.exit(_CTRL_C if account.cancelled.is_set() else 0)

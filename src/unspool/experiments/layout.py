@@ -76,6 +76,11 @@ class Layout:
     def text_of(self, number: int) -> str:
         return self.places[number][0].piece.text
 
+    def nth(self, number: int) -> int | None:
+        """Its place among the pieces with the same text, if there are others."""
+        alike = [n for n in range(len(self.places)) if self.text_of(n) == self.text_of(number)]
+        return alike.index(number) + 1 if alike[1:] else None
+
     def body_without(self, left_out: Collection[int]) -> Json:
         remains: dict[Piece, str] = {}
         changed: dict[Text, None] = {}

@@ -28,7 +28,7 @@ _GAP = re.compile(
 )
 # Pydantic prints a model as `id=7 name='Ada'`.
 _PRINTED_FIELD = re.compile(r"\w{1,60}=.+?(?= \w{1,60}=|$)")
-_JSON_START = re.compile(r"""(?<![^\s:=>])[\[{](?=\s*+["'{\[])""")
+_JSON_START = re.compile(r"""(?<![^\s:=>,\[])[\[{](?=\s*+["'{\[])""")
 _SPACE = re.compile(r"\s*")
 _STRING = re.compile(r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'""", re.DOTALL)
 _BARE = re.compile(r"[\w.+-]++(?:\([^()\n]*\))?")

@@ -87,16 +87,23 @@ class Search:
             self._seek(others, 0.05)
         if not all(each.is_whole for each in self._searches):
             return
-        causes = [s for s in self._searches if not all(map(self._layout.is_background, s.found))]
-        if causes:
+        if causes := [each for each in self._searches if not self._is_only_needed(each.found)]:
             found.needed = [piece for s in self._searches if s not in causes for piece in s.found]
             self._searches = causes
-        found.evidence = []
-        found.result = self._check_causes() if self._searches else self._check_habit()
+        first, found.evidence = found.evidence, []
+        try:
+            found.result = self._check_causes() if self._searches else self._check_habit()
+        finally:
+            found.evidence = [count for count in found.evidence if count.calls] or first
         for pieces in self._layout.needs if found.result in ("cause", "habit") else ():
             named = {*found.needed, *(piece for each in self._searches for piece in each.found)}
             if named.isdisjoint(pieces) and not self._stays(pieces):
                 found.needed += sorted(piece for piece in pieces if piece >= 0)
+
+    def _is_only_needed(self, group: list[int]) -> bool:
+        """Beside another group. Several pieces that are most of the text are just some context."""
+        is_context = len(group) > 1 and 2 * len(group) > len(self._pool)
+        return is_context or all(map(self._layout.is_background, group))
 
     def _seek(self, pool: Sequence[int], needs_none: float) -> None:
         """Each group is kept while the next is sought, until those found suffice by themselves."""

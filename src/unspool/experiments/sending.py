@@ -100,8 +100,8 @@ class Sender:
         may_be_free = account.states_calls or is_nearby(split_host(self.host)[0])
         if self._provider not in SELF_HOSTED and (account.states_cost or not may_be_free):
             raise UnspoolError(
-                f"no price is known for {one_line(self._request.model)}, so its cost cannot be limited",
-                hint="give it one in the setting `prices`, or set only --max-calls",
+                f"--max-cost needs a price for {one_line(self._request.model)}",
+                hint="see the setting `prices`, or give --max-calls as the only limit",
             )
 
     def calls_left(self) -> int:

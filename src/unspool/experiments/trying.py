@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 from unspool.analysis.facts import reply_of
 from unspool.experiments.decisions import decided_in
@@ -12,30 +11,13 @@ from unspool.experiments.request import Request, request_of
 from unspool.experiments.sending import Account, Sender, StoppedError
 from unspool.experiments.texts import Text, texts_in, with_texts
 from unspool.model.errors import UnspoolError
-from unspool.model.messages import Message, Reply
+from unspool.model.messages import Reply
 from unspool.model.runs import Run, Span
+from unspool.model.tried import Alike, Tried
 from unspool.providers.loose import Json, parsed, string
 from unspool.values.masking.masker import masker_for
 
 MOST_TIMES = 20
-
-
-@dataclass
-class Alike:
-    """Replies with one decision. All that call no tool are one group."""
-
-    decision: str
-    as_recorded: bool
-    replies: list[list[Message]] = field(default_factory=list)
-
-
-@dataclass
-class Tried:
-    groups: list[Alike]
-    calls: int
-    cost_usd: float | None
-    stopped: str | None
-    notes: list[str]
 
 
 def editable_texts(request: Request) -> list[Text]:

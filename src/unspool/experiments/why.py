@@ -156,12 +156,12 @@ class Inquiry:
     def _describe(self, found: Why, findings: Findings, layout: Layout, question: Question) -> None:
         def quotes(pieces: Iterable[int], group: int = 1) -> list[Quote]:
             quoted = {}
-            for text, piece in (place for number in pieces for place in layout.places[number]):
-                source = source_of(self._facts, question.call, text, piece.text)
-                span, row = (source.id, source.row) if source else (None, None)
-                quoted[piece.text, text.where, span] = Quote(
-                    piece.text, text.where, span, row, group
-                )
+            for number in pieces:
+                for text, piece in layout.places[number]:
+                    source = source_of(self._facts, question.call, text, piece.text)
+                    span, row = (source.id, source.row) if source else (None, None)
+                    quote = Quote(piece.text, text.where, span, row, group, layout.nth(number))
+                    quoted[number, text.where, span] = quote
             return list(quoted.values())
 
         named = [q for n, group in enumerate(findings.groups, 1) for q in quotes(group, n)]

@@ -31,6 +31,7 @@ class Quote:
     """A piece as it stood, and the `span` that produced it, if any did.
 
     Causes of one `group` back each other up, and the decision needs one of each group.
+    Where the request has several fields with this text, it is the `nth`, counted from 1.
     """
 
     text: str
@@ -38,10 +39,13 @@ class Quote:
     span: str | None = None
     row: int | None = None
     group: int = 1
+    nth: int | None = None
 
     @property
     def place(self) -> str:
-        return f"{self.where} (row {self.row})" if self.row else self.where
+        details = [f"row {self.row}"] if self.row else []
+        details += [f"number {self.nth} of those that read so"] if self.nth else []
+        return f"{self.where} ({', '.join(details)})" if details else self.where
 
 
 @dataclass

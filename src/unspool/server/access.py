@@ -1,4 +1,4 @@
-"""Who may ask: every request passes the checks of Host, Origin and token here."""
+"""Who may ask: every request passes the checks of Host, Origin, token and secret here."""
 
 from __future__ import annotations
 
@@ -25,9 +25,12 @@ from unspool.views.inspector.html import content_policy
 
 READ, WRITE, SCORE = "read", "write", "score"
 SESSION_PATH = "/api/session"
+EXPERIMENTS_PATH = "/api/experiments"
 # These carry no data. Every other path needs a token, on a server that has any.
 PUBLIC_PATHS = ("/", "/healthz", "/readyz")
 _COOKIE = "unspool_token"
+# Not a cookie, which a browser would also send to every other port of this machine.
+_SECRET_HEADER = "unspool-secret"
 _HEADERS = {
     "Content-Security-Policy": content_policy(*["'self'"] * 3) + "; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -92,6 +95,7 @@ class AccessCheck:
             if not _is_public(request):
                 _check_origin(request)
                 await check_token(request)
+                _check_secret(request)
         except UnspoolError as error:
             answer = error_reply(error)
         await answer(scope, receive, send_with_headers)
@@ -124,6 +128,19 @@ def _check_origin(request: Request) -> None:
     foreign = origin is not None and origin.partition("://")[2] != headers.get("host")
     if foreign or headers.get("sec-fetch-site") in ("cross-site", "same-site"):
         raise Refusal(403, "requests from other sites are refused")
+
+
+def _has_secret(request: Request) -> bool:
+    secret, given = request.app.state.secret, request.headers.get(_SECRET_HEADER, "")
+    return secret is not None and hmac.compare_digest(given.encode(), secret.encode())
+
+
+def _check_secret(request: Request) -> None:
+    if request.scope["path"].startswith(EXPERIMENTS_PATH) and not _has_secret(request):
+        hint = "open the link that `unspool serve` has printed on your own machine"
+        raise Refusal(
+            403, "only the person who started an inspector may experiment in it", hint=hint
+        )
 
 
 def _token_of(request: Request) -> str:
@@ -179,6 +196,8 @@ def session(request: Request) -> Response:
         "may_sign_out": tokens is not None,
         "may_score": may_score,
         "author": (token_name(request) or local_author()) if may_score else None,
+        "has_experiments": request.app.state.secret is not None,
+        "may_experiment": _has_secret(request),
     }
     reply = json_reply(found)
     if request.method == "POST" and tokens is not None:
@@ -193,6 +212,8 @@ def _signed_out(request: Request) -> Response:
         "may_sign_out": False,
         "may_score": False,
         "author": None,
+        "has_experiments": False,
+        "may_experiment": False,
     }
     reply = json_reply(found)
     for name in (_cookie_name(request), _COOKIE):

@@ -55,9 +55,19 @@ class StoreFacts(TypedDict):
 
 
 class Session(TypedDict):
-    """`author` is the name that the caller's scores get."""
+    """`author` is the name that the caller's scores get. A team's server has no experiments."""
 
     signed_in: bool
     may_sign_out: bool
     may_score: bool
     author: str | None
+    has_experiments: bool
+    may_experiment: bool
+
+
+class Editable(TypedDict):
+    """A model call's request as JSON text, and each of its `texts` with its place in words."""
+
+    model: str
+    texts: list[tuple[str, str]]
+    request: str

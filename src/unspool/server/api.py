@@ -18,6 +18,7 @@ from unspool.catalog.base import Catalog, ListedRun, RunFilter
 from unspool.catalog.documents import matching_documents
 from unspool.model.errors import RunNotFoundError, UnspoolError
 from unspool.model.runs import Run, Span
+from unspool.model.why import stored_in
 from unspool.server.answers import Matches
 from unspool.server.parameters import DEFAULT_LIMIT, catalog_of, number, required, text
 from unspool.server.replies import Refusal, json_reply
@@ -174,6 +175,10 @@ def _explain(request: Request, opened: ViewedRun) -> Any:
     return explain(opened.run, text(request, "expect_tool"))
 
 
+def _why(request: Request, opened: ViewedRun) -> Any:
+    return stored_in(opened.run.info)
+
+
 def _html(request: Request, opened: ViewedRun) -> Any:
     from unspool.views.inspector.html import render_html
 
@@ -207,5 +212,6 @@ ROUTES = [
     _of_run("/graph", _graph),
     _of_run("/context", _context),
     _of_run("/explain", _explain),
+    _of_run("/why", _why),
     _of_run("/html", _html),
 ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 from collections.abc import Sequence
 
 from starlette.applications import Starlette
@@ -14,8 +15,9 @@ from starlette.staticfiles import StaticFiles
 
 from unspool.catalog.base import Catalog
 from unspool.model.errors import UnspoolError
-from unspool.server import api, evals, otlp, queries, scores
+from unspool.server import api, evals, experiments, otlp, queries, scores
 from unspool.server.access import SESSION_PATH, AccessCheck, Tokens, session
+from unspool.server.jobs import Jobs
 from unspool.server.live import Hub, live
 from unspool.server.replies import Refusal, error_reply
 from unspool.server.team import team_routes
@@ -34,6 +36,7 @@ def create_app(
             *api.ROUTES,
             *scores.ROUTES,
             *evals.ROUTES,
+            *experiments.ROUTES,
             *otlp.ROUTES,
             *team_routes(catalog),
             Route("/api/live", live),
@@ -45,6 +48,9 @@ def create_app(
         exception_handlers=dict.fromkeys((UnspoolError, HTTPException, OSError), _refused),
     )
     app.state.catalog, app.state.tokens = catalog, tokens
+    # Whoever has the secret may spend money and start programs, so a team's server has none.
+    app.state.secret = None if tokens else secrets.token_urlsafe(24)
+    app.state.jobs = Jobs()
     app.state.runs = ViewedRuns(catalog)
     app.state.hub = Hub(catalog, app.state.runs)
     return app

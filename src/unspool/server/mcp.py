@@ -1,8 +1,8 @@
-"""A read-only MCP server, so that a coding assistant can look into runs. Answers are short text."""
+"""An MCP server, so that a coding assistant can look into runs. Answers are short text."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
 from importlib.util import find_spec
@@ -19,7 +19,8 @@ from unspool.model.errors import MissingExtraError, UnspoolError
 from unspool.model.events import SHORT_ID
 from unspool.model.runs import Run
 from unspool.model.scores import Score
-from unspool.model.text import one_line, plural, printable
+from unspool.model.text import one_line, plural
+from unspool.server.mcp_pages import PAGE_ROWS, WIDTH, offset_of, page_of, page_of_rows
 from unspool.views.terminal import detail, labels, words
 from unspool.views.terminal.difference import diff_lines
 from unspool.views.terminal.evaluation import evaluation_lines
@@ -35,9 +36,6 @@ if find_spec("mcp") is None:
 # Many frameworks still need the first line of `mcp`, where the package has another name.
 _PACKAGE = "mcp.server.mcpserver" if find_spec("mcp.server.mcpserver") else "mcp.server.fastmcp"
 
-PAGE_CHARS = 8000
-PAGE_ROWS = 20
-_WIDTH = 600
 _INSTRUCTIONS = """Recorded runs of LLM agents. Start with explain_run, which says what went wrong
 in one run, or with list_problems for many. A replay or fork repeats an earlier run.
 A run is an id or its start, `last` or `last~1`. A span is its row number, as in #7.
@@ -67,9 +65,9 @@ class Tools:
         signal:RULE problem:ID day:2026-12-22 cost>0.5 duration>30s score.NAME<1 -is:replay
         """
         where = api.run_filter(status, group, name, since=since, query=query)
-        offset, order = _offset(page, PAGE_ROWS), api.run_order(sort)
+        offset, order = offset_of(page, PAGE_ROWS), api.run_order(sort)
         answer = self._catalog.runs(where, PAGE_ROWS + 1, offset, order)
-        rows = _rows([_run_row(run) for run in answer.found], page, "no runs")
+        rows = page_of_rows([_run_row(run) for run in answer.found], page, "no runs")
         total = f"\n[{plural(answer.count or 0, 'run')} in all]" if query and answer.found else ""
         return rows + total + _warnings(answer.problems)
 
@@ -78,7 +76,7 @@ class Tools:
     ) -> str:
         """Failures and signals of many runs by cause, largest first. `query` as in list_runs."""
         answer = self._catalog.problems(api.run_filter(since=since, query=query), MOST_PROBLEMS)
-        return _text(problem_lines(answer.found, _WIDTH), page) + _warnings(answer.problems)
+        return page_of(problem_lines(answer.found, WIDTH), page) + _warnings(answer.problems)
 
     def get_stats(
         self,
@@ -95,37 +93,39 @@ class Tools:
         if run and (query or since):
             raise UnspoolError("`query` and `since` select among many runs", hint="leave out `run`")
         if run:
-            return _text(stats_lines(api.stats(self._open(run), by=by), _WIDTH), page)
+            return page_of(stats_lines(api.stats(self._open(run), by=by), WIDTH), page)
         answer = self._catalog.stats(api.run_filter(since=since, query=query), api.grouping(by))
-        return _text(stats_lines(answer.found, _WIDTH), page) + _warnings(answer.problems)
+        return page_of(stats_lines(answer.found, WIDTH), page) + _warnings(answer.problems)
 
     def list_scores(self, run: str | None = None, name: str | None = None, page: int = 1) -> str:
         """The scores and comments that people or checks gave one run or all, newest first."""
-        offset, opened = _offset(page, PAGE_ROWS), self._open(run) if run else None
+        offset, opened = offset_of(page, PAGE_ROWS), self._open(run) if run else None
         if opened:
             found = [score for score in opened.scores if name in (None, score.name)]
         else:
             found = self._catalog.scores(name, offset + PAGE_ROWS + 1).found
-        return _rows([_score_row(one, opened) for one in found[::-1][offset:]], page, "no scores")
+        return page_of_rows(
+            [_score_row(one, opened) for one in found[::-1][offset:]], page, "no scores"
+        )
 
     def list_evals(self, suite: str | None = None, page: int = 1) -> str:
         """The evals that were run, newest first: a suite of kept runs against a change."""
-        offset = _offset(page, PAGE_ROWS)
+        offset = offset_of(page, PAGE_ROWS)
         rows = [
             f"{one.id[:SHORT_ID]} {one_line(one.suite)} · {one.started[:16]} · {one.summary}"
             for one in evals_in(self._catalog, offset + PAGE_ROWS + 1, suite)[offset:]
         ]
-        return _rows(rows, page, "no evals")
+        return page_of_rows(rows, page, "no evals")
 
     def get_eval(self, eval: str = "last", page: int = 1) -> str:
         """One eval: each case as same, changed, better, worse or error, with the reason."""
-        return _text(evaluation_lines(eval_in(self._catalog, eval), _WIDTH), page)
+        return page_of(evaluation_lines(eval_in(self._catalog, eval), WIDTH), page)
 
     def explain_run(self, run: str = "last", expect_tool: str | None = None, page: int = 1) -> str:
         """Say what went wrong in a run, and where. `expect_tool` asks why a tool did not run."""
         found = self._open(run)
-        lines = explanation_lines(found, explain(found, expect_tool), _WIDTH, verbose=False)
-        return _text(lines, page)
+        lines = explanation_lines(found, explain(found, expect_tool), WIDTH, verbose=False)
+        return page_of(lines, page)
 
     def show_run(self, run: str = "last", page: int = 1) -> str:
         """The tree of a run's spans, one row each, and the files that it changed."""
@@ -139,12 +139,12 @@ class Tools:
             )
             for s in found.walk()
         ]
-        return _text([*labels.heading(found), *rows, *file_list_lines(found, full=True)], page)
+        return page_of([*labels.heading(found), *rows, *file_list_lines(found, full=True)], page)
 
     def read_span(self, run: str, span: str | int, page: int = 1) -> str:
         """One span in full: messages, arguments, result, error, notes and diffs of files."""
         found = self._open(run)
-        return _text(detail.span_lines(found, found.span(str(span).lstrip("#"))), page)
+        return page_of(detail.span_lines(found, found.span(str(span).lstrip("#"))), page)
 
     def search_runs(
         self,
@@ -156,7 +156,7 @@ class Tools:
         page: int = 1,
     ) -> str:
         """Find the spans whose name, messages, arguments, result or error hold every word."""
-        offset = _offset(page, PAGE_ROWS)
+        offset = offset_of(page, PAGE_ROWS)
         query = api.span_query(
             text,
             run=self._catalog.resolve(run) if run else None,
@@ -172,12 +172,12 @@ class Tools:
             f" {one_line(hit.name)} ({hit.status}): {one_line(hit.snippet, 200)}"
             for hit in self._catalog.search(query).found[offset:]
         ]
-        return _rows(rows, page, "no match")
+        return page_of_rows(rows, page, "no match")
 
     def diff_runs(self, a: str, b: str = "last", page: int = 1) -> str:
         """Where two runs part, and what differs after that."""
         runs = self._open(a), self._open(b)
-        return _text(diff_lines(*runs, diff(*runs), _WIDTH, verbose=True), page)
+        return page_of(diff_lines(*runs, diff(*runs), WIDTH, verbose=True), page)
 
     def _open(self, reference: str) -> Run:
         return self._catalog.follow(self._catalog.resolve(reference)).refresh()
@@ -196,7 +196,7 @@ def _score_row(score: Score, run: Run | None) -> str:
     span = run.by_id.get(score.span or "") if run else None
     place = f" #{span.row}" if span else f" span {one_line(score.span)}" if score.span else ""
     value = "" if score.value is None else f" = {one_line(score.value, 200)}"
-    comment = f": {one_line(score.comment, _WIDTH)}" if score.comment else ""
+    comment = f": {one_line(score.comment, WIDTH)}" if score.comment else ""
     by = f"by {one_line(score.author)} at {words.moment(score.time)}"
     return f"{score.run[:SHORT_ID]}{place} {one_line(score.name)}{value}, {by}{comment}"
 
@@ -204,28 +204,6 @@ def _score_row(score: Score, run: Run | None) -> str:
 def _warnings(damaged: list[str]) -> str:
     more = f", and {len(damaged) - 1:,} more" if damaged[1:] else ""
     return f"\n[warning: {one_line(damaged[0], 300)}{more}]" if damaged else ""
-
-
-def _offset(page: int, size: int) -> int:
-    if not 1 <= page <= 1_000_000:
-        raise UnspoolError("pages count from 1")
-    return (page - 1) * size
-
-
-def _rows(rows: list[str], page: int, otherwise: str) -> str:
-    more = [f"[more: page={page + 1}]"] if len(rows) > PAGE_ROWS else []
-    return "\n".join([*rows[:PAGE_ROWS], *more]) or otherwise
-
-
-def _text(lines: Iterable[Line], page: int) -> str:
-    """The hints, which name commands of the terminal, are left out."""
-    rows = ("".join(text for text, _ in pieces).rstrip() for pieces in lines)
-    whole = printable("\n".join(row for row in rows if not row.startswith("hint: ")).strip())
-    start, pages = _offset(page, PAGE_CHARS), max(1, -(-len(whole) // PAGE_CHARS))
-    if page > pages:
-        raise UnspoolError(f"there is no page {page}; the last is {pages}")
-    more = f"\n[page {page} of {pages}; more: page={page + 1}]" if page < pages else ""
-    return whole[start : start + PAGE_CHARS] + more
 
 
 def _with_plain_errors(tool: Callable[..., str]) -> Callable[..., str]:
@@ -239,7 +217,8 @@ def _with_plain_errors(tool: Callable[..., str]) -> Callable[..., str]:
     return call
 
 
-def create_server(catalog: Catalog) -> Any:
+def create_server(catalog: Catalog, max_cost: float | None = None) -> Any:
+    """Without `max_cost` it only reads."""
     from mcp.types import ToolAnnotations
 
     package, options = (
@@ -250,9 +229,16 @@ def create_server(catalog: Catalog) -> Any:
         server = package.MCPServer("unspool", version=__version__, **options)
     else:
         server = package.FastMCP("unspool", **options)
-    looks_only = ToolAnnotations.model_validate({"readOnlyHint": True, "openWorldHint": False})
-    tools = Tools(catalog)
-    for name in (name for name in vars(Tools) if not name.startswith("_")):
-        tool = _with_plain_errors(getattr(tools, name))
-        server.add_tool(tool, annotations=looks_only, structured_output=False)
+    offered: list[object] = [Tools(catalog)]
+    if max_cost is not None:
+        from unspool.server.mcp_actions import Actions
+
+        offered.append(Actions(catalog, max_cost))
+    for tools in offered:
+        reads = isinstance(tools, Tools)
+        hints = {"readOnlyHint": reads, "openWorldHint": not reads}
+        for name in (name for name in vars(type(tools)) if not name.startswith("_")):
+            tool = _with_plain_errors(getattr(tools, name))
+            annotations = ToolAnnotations.model_validate(hints)
+            server.add_tool(tool, annotations=annotations, structured_output=False)
     return server

@@ -47,6 +47,7 @@ class Inspector(Block):
 
     `run` is the id that `url` opens; the run need not exist yet. Without `port` it takes 7331, or
     any free port if that is busy. `catalog` stands in for the store, and `routes` are added.
+    `experiment_url` is `url` with the secret that lets a page spend money and start programs.
     """
 
     def __init__(
@@ -69,6 +70,9 @@ class Inspector(Block):
         shown = HOST if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         self.address = f"http://{shown}:{self.port}"
         self.url = self.url_of(run)
+        # Not for `open_browser`: any user of this machine can read a command's arguments.
+        secret, page = self._app.state.secret, self.url if run else f"{self.url}#/"
+        self.experiment_url: str | None = secret and f"{page}?secret={secret}"
         # The host program's logging and event loop policy stay as they are.
         config = uvicorn.Config(
             self._app,
@@ -95,6 +99,10 @@ class Inspector(Block):
     def __repr__(self) -> str:
         return f"<Inspector at {self.url}>"
 
+    def invite(self) -> None:
+        if self.experiment_url:
+            _say(f"to experiment there, open this link of yours: {self.experiment_url}")
+
     def url_of(self, run: str | None) -> str:
         return f"{self.address}/#/runs/{quote(run, safe='')}" if run else f"{self.address}/"
 
@@ -110,6 +118,7 @@ class Inspector(Block):
             with suppress(KeyboardInterrupt):
                 if announcement:
                     _say(announcement)
+                    self.invite()
                 while self._thread.is_alive():
                     time.sleep(0.2)
             with suppress(KeyboardInterrupt):  # A second signal ends the wait for requests.
@@ -122,6 +131,7 @@ class Inspector(Block):
         """Stop listening, and let the requests in flight finish."""
         self._server.should_exit = True
         self._app.state.hub.close()
+        self._app.state.jobs.close()
         log = logging.getLogger("uvicorn.error")
         log.addFilter(_is_no_cancellation)
         try:
@@ -213,6 +223,7 @@ def serve(
         inspector._wait(f"{announcement} (Ctrl-C stops it)")
     else:
         _say(announcement)
+        inspector.invite()
     return inspector
 
 

@@ -1,14 +1,20 @@
 /** Who is looking, and what they may do. */
 
 import { effect, signal } from "@preact/signals";
+import { withSecret } from "./secret";
 import { needsSignIn, offlineRun, request, RETRY_MS } from "./source";
 import type { Session } from "./types";
 
 export const session = signal<Session | null>(null);
 
+let asked = 0;
+
+/** The effect below asks again when the secret changes, and only the latest answer counts. */
 async function ask() {
+  const number = ++asked;
   try {
-    session.value = await request<Session>("session");
+    const found = await request<Session>("session", withSecret());
+    if (number === asked) session.value = found;
   } catch {
     if (!needsSignIn.peek()) setTimeout(ask, RETRY_MS);
   }

@@ -228,6 +228,7 @@ export interface Detail {
   context: Note | null;
   contexts: Note[];
   commands: Record<string, string>;
+  actions: Record<string, string>;
   changes: [string, number][];
   command?: CommandFacts;
   receipt?: string[];
@@ -472,6 +473,42 @@ export interface Pause {
   answer: unknown;
 }
 
+export interface Quote {
+  text: string;
+  where: string;
+  span: string | null;
+  row: number | null;
+  group: number;
+  nth: number | null;
+}
+
+export interface Count {
+  test: "with" | "without" | "control" | "bare";
+  repeated: number;
+  calls: number;
+  label: string;
+}
+
+export interface Why {
+  result: "cause" | "habit" | "unstable" | "unproven";
+  summary: string;
+  decision: string;
+  run: string;
+  span: string;
+  call: string;
+  model: string;
+  causes: Quote[];
+  needed: Quote[];
+  suspects: Quote[];
+  evidence: Count[];
+  instead: string | null;
+  calls: number;
+  cost_usd: number | null;
+  stopped: string | null;
+  notes: string[];
+  chain: Why[];
+}
+
 export interface Explanation {
   run: string;
   name: string;
@@ -489,6 +526,7 @@ export interface Explanation {
   tool_calls: ToolCall[];
   pauses: Pause[];
   severity: Status;
+  why: Why[];
 }
 
 export interface Spread {
@@ -618,6 +656,8 @@ export interface Session {
   may_sign_out: boolean;
   may_score: boolean;
   author: string | null;
+  has_experiments: boolean;
+  may_experiment: boolean;
 }
 
 export interface Score {
@@ -705,4 +745,39 @@ export interface Evaluation {
   totals: EvalTotals;
   cases: CaseResult[];
   free_arguments: string[];
+}
+
+export interface Alike {
+  decision: string;
+  as_recorded: boolean;
+  replies: Message[][];
+}
+
+export interface Tried {
+  groups: Alike[];
+  calls: number;
+  cost_usd: number | null;
+  stopped: string | null;
+  notes: string[];
+}
+
+export interface Job {
+  action: "why" | "send" | "fork" | "keep";
+  run: string;
+  span: string | null;
+  is_running: boolean;
+  said: string | null;
+  calls: number;
+  cost_usd: number | null;
+  why: Why | null;
+  tried: Tried | null;
+  fork: string | null;
+  error: string | null;
+  hint: string | null;
+}
+
+export interface Editable {
+  model: string;
+  texts: [string, string][];
+  request: string;
 }

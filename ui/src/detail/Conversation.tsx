@@ -6,6 +6,7 @@ import { Icon } from "../common/Icon";
 import { Expanded, isInlineImage, LongText, Markdown, MarkdownSwitch } from "../common/Text";
 import { Value } from "../common/Value";
 import type { Conversation as Talk, Message, Part, ToolSpec } from "../data/types";
+import { type Marked, MarkedText } from "../experiments/marks";
 import { asText, clip, plural, size } from "../format";
 import { asMarkdown } from "../preferences";
 import { Fold, Paged, Section } from "./Section";
@@ -25,16 +26,19 @@ function Attachment({ part: { type, url = "", name, media_type } }: { part: Part
   );
 }
 
-function MessagePart({ part }: { part: Part }) {
+type Marks = Map<object, Marked>;
+
+function MessagePart({ part, marked }: { part: Part; marked?: Marked }) {
+  const marks = marked && <MarkedText marked={marked} />;
   switch (part.type) {
     case "text":
-      return <Markdown text={part.text ?? ""} />;
+      return marks ?? <Markdown text={part.text ?? ""} />;
     case "reasoning":
     case "refusal":
       return (
         <div class={`part ${part.type}`}>
           <div class="part-head">{part.type}</div>
-          <Markdown text={part.text || "The provider did not disclose it."} />
+          {marks ?? <Markdown text={part.text || "The provider did not disclose it."} />}
         </div>
       );
     case "image":
@@ -50,17 +54,26 @@ function MessagePart({ part }: { part: Part }) {
         {label} <b>{part.name}</b>
         <code class="muted">{part.id}</code>
       </div>
-      {part.arguments !== undefined && <Value value={part.arguments} />}
-      {part.text !== undefined && <Value value={part.text} />}
+      {marks && <div class="value">{marks}</div>}
+      {!marks && part.arguments !== undefined && <Value value={part.arguments} />}
+      {!marks && part.text !== undefined && <Value value={part.text} />}
     </div>
   );
 }
 
+interface BubbleProps {
+  message: Message;
+  isNew?: boolean;
+  brief?: boolean;
+  /** For each part, the causes in it. */
+  marked?: (Marked | undefined)[];
+}
+
 /** Of a long message in the prompt only the start shows, so that the reply stays in reach. */
-function Bubble({ message, isNew, brief }: { message: Message; isNew?: boolean; brief?: boolean }) {
+export function Bubble({ message, isNew, brief, marked }: BubbleProps) {
   const body = useRef<HTMLDivElement>(null);
   const [whole, setWhole] = useState(!brief);
-  const expanded = useContext(Expanded);
+  const expanded = useContext(Expanded) || !!marked?.some(Boolean);
   const [long, setLong] = useState(false);
   useLayoutEffect(
     () => setLong(body.current!.scrollHeight > TALLEST_BRIEF),
@@ -76,7 +89,9 @@ function Bubble({ message, isNew, brief }: { message: Message; isNew?: boolean; 
         <CopyButton what="message" text={text} />
       </div>
       <div ref={body} class={long && !whole && !expanded ? "parts clipped" : "parts"}>
-        <Paged items={message.parts}>{(part) => <MessagePart part={part} />}</Paged>
+        <Paged items={message.parts}>
+          {(part, i) => <MessagePart part={part} marked={marked?.[i]} />}
+        </Paged>
       </div>
       {long && brief && !expanded && (
         <button class="link" aria-expanded={whole} onClick={() => setWhole(!whole)}>
@@ -96,7 +111,15 @@ function withToolNames(messages: Message[]): Message[] {
   return messages.map((message) => ({ ...message, parts: message.parts.map(named) }));
 }
 
-export function Conversation({ talk, running }: { talk: Talk; running: boolean }) {
+export function Conversation({
+  talk,
+  running,
+  marks,
+}: {
+  talk: Talk;
+  running: boolean;
+  marks: Marks;
+}) {
   const { reply } = talk;
   const messages = useMemo(() => withToolNames(talk.messages), [talk]);
   const fresh = new Set(talk.new);
@@ -122,9 +145,11 @@ export function Conversation({ talk, running }: { talk: Talk; running: boolean }
             Show {plural(Math.min(100, hidden), "earlier message")}
           </button>
         )}
-        {messages.slice(hidden).map((message, i) => (
-          <Bubble key={i + hidden} message={message} isNew={fresh.has(i + hidden)} brief />
-        ))}
+        {messages.map((message, i) => {
+          const marked = marks.size ? talk.messages[i]!.parts.map((part) => marks.get(part)) : [];
+          if (i < hidden && !marked.some(Boolean)) return null;
+          return <Bubble key={i} message={message} isNew={fresh.has(i)} marked={marked} brief />;
+        })}
         {!messages.length && <p class="muted">No messages were recorded.</p>}
       </Section>
       <Section title="Reply" copy={reply}>
@@ -137,11 +162,19 @@ export function Conversation({ talk, running }: { talk: Talk; running: boolean }
   );
 }
 
-export function OfferedTools({ tools }: { tools: ToolSpec[] }) {
+export function OfferedTools({ tools, marks }: { tools: ToolSpec[]; marks: Marks }) {
   return (
     <Section title="Tools offered" copy={tools}>
       {!tools.length && <p class="muted">None.</p>}
-      <Paged items={tools}>
+      {tools
+        .filter((tool) => marks.has(tool))
+        .map((tool) => (
+          <div>
+            <b>{tool.name}</b>
+            <MarkedText marked={marks.get(tool)!} />
+          </div>
+        ))}
+      <Paged items={tools.filter((tool) => !marks.has(tool))}>
         {(tool) => (
           <Fold
             summary={

@@ -9,6 +9,9 @@ import { offlineRun, runPath } from "../data/source";
 import { isHandled } from "../data/tree";
 import type { Artifact, Detail, ErrorInfo, ModelFacts, Row } from "../data/types";
 import type { LiveRun } from "../data/useRun";
+import { Actions } from "../experiments/Actions";
+import { Finding, useFindings } from "../experiments/Finding";
+import { marksIn } from "../experiments/marks";
 import { FileChanges } from "../files/FileChanges";
 import { asText, cost, count, duration, plural, size } from "../format";
 import { route } from "../route";
@@ -158,6 +161,9 @@ export function Summary({ run, row, detail, select }: Props) {
   const { origin: originId, status } = row ?? run.head;
   const origin = originId !== row?.id ? run.tree.byId.get(originId ?? "") : undefined;
   const running = status === "running";
+  const findings = useFindings(run).filter(({ span, call }) => [span, call].includes(detail.span!));
+  const causes = findings.flatMap((found) => (found.call === detail.span ? found.causes : []));
+  const marks = marksIn(conversation, causes);
   const { file } = route.value.params;
   const files = (title: string, chosen: boolean) => {
     const changes = detail.changes.filter(([path]) => (path === file) === chosen);
@@ -178,6 +184,13 @@ export function Summary({ run, row, detail, select }: Props) {
         </button>
       )}
       {detail.error && !isAnswer && <Failure error={detail.error} />}
+      {findings.length > 0 && (
+        <Section title="Why">
+          {findings.map((found) => (
+            <Finding found={found} here={detail.span!} select={select} />
+          ))}
+        </Section>
+      )}
       {!!detail.receipt?.length && <Receipt lines={detail.receipt} />}
       {row?.cut_off !== undefined && (
         <p class="section muted">It had not ended when the program stopped.</p>
@@ -194,7 +207,7 @@ export function Summary({ run, row, detail, select }: Props) {
       </Paged>
       {row?.kind === "http" && <Request attrs={detail.attrs} taped={(input ?? output) != null} />}
       {detail.command && <CommandParts command={detail.command} />}
-      {conversation && <Conversation talk={conversation} running={running} />}
+      {conversation && <Conversation talk={conversation} running={running} marks={marks} />}
       {typeof detail.attrs.instructions === "string" && (
         <Section title="Instructions" copy={detail.attrs.instructions}>
           <LongText text={detail.attrs.instructions} preview={600} />
@@ -227,9 +240,10 @@ export function Summary({ run, row, detail, select }: Props) {
           {detail.tool.parameters != null && <Value value={detail.tool.parameters} open={4} />}
         </Section>
       )}
+      <Actions run={run.head.id} detail={detail} shown={findings} select={select} />
       {detail.window && <ContextWindow divided={detail.window} />}
       {model && <Usage model={model} />}
-      {conversation && <OfferedTools tools={conversation.tools} />}
+      {conversation && <OfferedTools tools={conversation.tools} marks={marks} />}
       {!model && (!row || detail.totals.spans > 1) && <Sums detail={detail} />}
       {detail.artifacts.length > 0 && <Artifacts run={run.head.id} artifacts={detail.artifacts} />}
       {Object.entries(detail.commands).map(([title, text]) => (

@@ -8,6 +8,7 @@ import type { Explanation, Signal } from "../data/types";
 import { useAnswer } from "../data/useAnswer";
 import type { LiveRun } from "../data/useRun";
 import { Paged } from "../detail/Section";
+import { Finding } from "../experiments/Finding";
 import { clip } from "../format";
 import type { Select } from "../timeline/folding";
 
@@ -76,6 +77,14 @@ export function Explain(props: Props) {
           <SpanLink id={data.span} {...props} />
         </div>
       </div>
+      {data.why.length > 0 && (
+        <section aria-label="Why">
+          <h2>Why</h2>
+          {data.why.map((found) => (
+            <Finding found={found} select={props.select} />
+          ))}
+        </section>
+      )}
       <Findings title="Signals" signals={data.signals} {...props} />
       <section aria-label="Six checks">
         <h2>Six checks</h2>

@@ -93,6 +93,7 @@ class Detail(TypedDict):
     """What the panel shows of a span or the run. `tool` is as it was described to the model.
 
     `changes` has the path and the number of each change to a file. `receipt` is a replay's.
+    `actions` are what the inspector's owner can do here, each with the command that does it too.
     """
 
     span: str | None
@@ -107,6 +108,7 @@ class Detail(TypedDict):
     context: Annotated[dict[str, Any], Note] | None
     contexts: list[Annotated[dict[str, Any], Note]]
     commands: dict[str, str]
+    actions: dict[str, str]
     changes: list[tuple[str, int]]
     command: NotRequired[CommandFacts]
     receipt: NotRequired[list[str]]

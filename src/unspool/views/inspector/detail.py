@@ -45,7 +45,7 @@ class Details:
         found: Detail = {
             "span": span.id if span else None,
             "error": subject.error,
-            "attrs": span.attrs if span else _without(run.info, Info.SIGNATURE),
+            "attrs": span.attrs if span else _without(run.info, Info.SIGNATURE, Info.WHY),
             "notes": [
                 _note(n)
                 for n in with_output_joined(subject.notes)
@@ -63,6 +63,7 @@ class Details:
             "context": contexts[-1].to_json() if contexts else None,
             "contexts": [note.to_json() for note in contexts],
             "commands": self._commands(span),
+            "actions": self._actions(span),
             "changes": self.file_diffs.under(span),
         }
         if span is None:
@@ -111,19 +112,41 @@ class Details:
         }
 
     def _commands(self, span: Span | None) -> dict[str, str]:
-        run, reference = self._run, self._reference
-        replayable = not run.info.get(Info.IMPORTED) and not run.info.get(Info.OPEN_ENDED)
-        replayable = replayable and run.info.get(Info.CONTENT) is not False
+        reference = self._reference
+        if span is not None:
+            return {"Show in a terminal": f"unspool show {reference} --span {self._name_of(span)}"}
+        is_ready = self._is_replayable and self._run.status != "running"
+        replay = {"Replay offline": f"unspool replay {reference}"} if is_ready else {}
+        return {"Explain in a terminal": f"unspool explain {reference}", **replay}
+
+    def _actions(self, span: Span | None) -> dict[str, str]:
+        run, reference, found = self._run, self._reference, {}
         if span is None:
-            ready = replayable and run.status != "running"
-            replay = {"Replay offline": f"unspool replay {reference}"} if ready else {}
-            return {"Explain in a terminal": f"unspool explain {reference}", **replay}
-        id = span.row if run.status != "running" else shlex.quote(span.id)  # Rows still shift.
-        commands = {"Show in a terminal": f"unspool show {reference} --span {id}"}
+            is_ready = self._is_replayable and run.status != "running" and Info.EVAL not in run.info
+            return {"keep": f"unspool keep {reference} --suite NAME"} if is_ready else {}
+        name, call = self._name_of(span), span.call
+        has_answered = call and call.reply.messages and self._facts.has_content(span)
+        if has_answered or (span.kind in ("tool", "handoff") and span.id in self._askers):
+            words = ' --text "WORDS"' if call and not call.reply.tool_calls else ""
+            found["why"] = f"unspool why {reference} {name}{words}"
+        if call and self._facts.has_content(span):
+            found["send"] = (
+                f"unspool replay {reference} --edit {name}" if self._is_replayable else ""
+            )
         is_forkable = can_be_served(span) if span.kind == "command" else span.kind in _FORKABLE
-        if replayable and is_forkable and not span.inferred:
-            commands["Fork the run from here"] = f"unspool replay {reference} --from {id}"
-        return commands
+        if self._is_replayable and is_forkable and not span.inferred:
+            found["fork"] = f"unspool replay {reference} --from {name}"
+        return found
+
+    def _name_of(self, span: Span) -> str:
+        """The rows of a running run still shift."""
+        return shlex.quote(span.id) if self._run.status == "running" else str(span.row)
+
+    @property
+    def _is_replayable(self) -> bool:
+        info = self._run.info
+        is_foreign = info.get(Info.IMPORTED) or info.get(Info.OPEN_ENDED)
+        return not is_foreign and info.get(Info.CONTENT) is not False
 
     @cached_property
     def _askers(self) -> dict[str, Span]:

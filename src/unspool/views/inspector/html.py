@@ -11,6 +11,7 @@ from unspool.analysis.context_window import growth
 from unspool.analysis.explain import explain
 from unspool.analysis.graphs import run_graph
 from unspool.model.runs import Run
+from unspool.model.why import stored_in
 from unspool.views.inspector.detail import Details
 from unspool.views.inspector.encoding import encode
 from unspool.views.inspector.outline import outline
@@ -57,6 +58,7 @@ def _packed(run: Run) -> dict[str, Any]:
         f"{base}/graph": table.add_whole(run_graph(run)),
         f"{base}/context": table.add_whole(growth(run)),
         f"{base}/explain": table.add_whole(explain(run)),
+        f"{base}/why": table.add_whole(stored_in(run.info)),
         f"scores?run={run.id}": table.add_whole([score.to_json() for score in run.scores]),
     }
     for number in range(details.snapshot_count):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from unspool.model.text import one_line, plural
 from unspool.model.why import Quote, Why
 from unspool.model.wording import cost
-from unspool.views.terminal.lines import Line, line, wrap
+from unspool.views.terminal.lines import Line, line
 
 _LONGEST_QUOTE = 600
 
@@ -16,32 +16,34 @@ def spending(calls: int, dollars: float | None) -> str:
     return f"{plural(calls, 'call')}, {'cost unknown' if dollars is None else cost(dollars)}"
 
 
-def why_lines(found: Why, width: int, margin: str = "") -> Iterator[Line]:
-    def row(text: str, style: str = "", indent: str = "") -> Iterator[Line]:
-        return wrap((margin + indent, ""), line(text.replace("\n", " "), style), width)
+def why_lines(found: Why, margin: str = "") -> Iterator[Line]:
+    """They are not wrapped, so that a piece can be copied and searched for."""
+
+    def row(text: str, style: str = "", indent: str = "") -> Line:
+        return line(margin + indent + text.replace("\n", " "), style)
 
     pieces = found.causes or found.suspects
     has_groups = len({piece.group for piece in pieces}) > 1
-    yield from row(found.summary + (":" if found.causes else ""), "bold")
+    yield row(found.summary + (":" if found.causes else ""), "bold")
     if found.suspects:
-        yield from row("suspected so far:", "dim")
+        yield row("suspected so far:", "dim")
     for piece in pieces:
         place = "" if len(found.causes) == 1 else f" in {piece.place}"
         group = f"group {piece.group}: " if has_groups else ""
-        yield from row(f"{group}{_quoted(piece)}{place}", "yellow" if found.causes else "", " " * 4)
+        yield row(f"{group}{_quoted(piece)}{place}", "yellow" if found.causes else "", " " * 4)
     counts = [f"{count.label} {count.repeated} of {count.calls}" for count in found.evidence]
     whole = spending(found.calls, found.cost_usd) + (" in all" if found.chain else "")
-    yield from row(" · ".join([*counts, whole]))
+    yield row(" · ".join([*counts, whole]))
     if found.instead:
-        yield from row(f"instead: {found.instead}", "dim")
+        yield row(f"instead: {found.instead}", "dim")
     for piece in found.needed:
-        yield from row(f"needed, but no cause: {_quoted(piece)} in {piece.place}", "dim")
+        yield row(f"needed, but no cause: {_quoted(piece)} in {piece.place}", "dim")
     early = [f"{found.stopped}, so more may be needed"] if found.stopped else []
     for note in [*found.notes, *(early if found.result != "unproven" else ())]:
-        yield from row(f"note: {note}", "dim")
+        yield row(f"note: {note}", "dim")
     for link in found.chain:
         yield []
-        yield from why_lines(link, width, margin)
+        yield from why_lines(link, margin)
 
 
 def _quoted(piece: Quote) -> str:
