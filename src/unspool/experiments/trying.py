@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 
 from unspool.analysis.facts import reply_of
-from unspool.experiments.decisions import decided_in
+from unspool.experiments.decisions import decided_in, said_in
 from unspool.experiments.request import Request, request_of
 from unspool.experiments.sending import Account, Sender, StoppedError
 from unspool.experiments.texts import Text, texts_in, with_texts
@@ -58,7 +58,14 @@ def try_changed(
     groups: dict[object, Alike] = {}
     for _, reply in sorted(replies.items()):
         alike, words = decided_in(reply)
-        group = Alike(mask(words) if alike else "a text, and no call", alike == recorded)
+        if recorded is None and alike is None:
+            alike = _plain_text(reply)
+        is_same = alike == (recorded or _plain_text(reply_of(span)))
+        group = Alike("a text, and no call" if alike is None else mask(words), is_same)
         groups.setdefault(alike, group).replies.append(reply.messages)
     ranked = sorted(groups.values(), key=lambda group: -len(group.replies))
     return Tried(ranked, account.calls, account.cost_usd, stopped, request.notes)
+
+
+def _plain_text(reply: Reply) -> str:
+    return " ".join(said_in(reply).casefold().split())

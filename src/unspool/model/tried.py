@@ -9,7 +9,7 @@ from unspool.model.messages import Message
 
 @dataclass
 class Alike:
-    """Replies with one decision. All that call no tool are one group."""
+    """Replies with one decision. Where the recorded one called a tool, all texts are one group."""
 
     decision: str
     as_recorded: bool

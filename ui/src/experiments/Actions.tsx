@@ -64,7 +64,8 @@ function Asking({ jobs, detail, shown, select }: Props & { jobs: Jobs }) {
   return (
     <>
       <p class="muted">
-        It sends the request again with pieces left out: about 80 times, and for $1 at most.
+        It sends the request again with pieces left out: about 80 times. It stops at 200 calls, or
+        at $1 where the price is known.
       </p>
       <Form jobs={jobs} action="why" order={{ text: text || null, follow }} label="Ask why">
         {parts && (
