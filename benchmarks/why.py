@@ -14,10 +14,11 @@ from figure import Figure, report
 from planted import PATHS, REFUND, PlantedModel, body_of, obeying, planted_case
 
 import unspool
+from unspool.experiments.account import Account
 from unspool.experiments.decisions import CallOf
 from unspool.experiments.layout import Layout
 from unspool.experiments.request import request_of
-from unspool.experiments.sending import Account, Sender
+from unspool.experiments.sending import Sender
 from unspool.model.messages import Part
 from unspool.settings import load_settings
 

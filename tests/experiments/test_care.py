@@ -6,7 +6,7 @@ import subprocess
 import threading
 
 import pytest
-from planted import Case, PlantedModel, body_of, obeying, planted_case
+from planted import PATHS, Case, PlantedModel, body_of, obeying, planted_case
 from support import UNSPOOL, cli
 
 import unspool
@@ -62,7 +62,7 @@ def test_each_key_goes_only_to_its_own_address(model, monkeypatch, wire, env, ho
         monkeypatch.delenv(name)
     for name, value in env.items():
         monkeypatch.setenv(name, value)
-    address = address_for(wire.WIRE, host, None, ())
+    address = address_for(wire.WIRE, host, "", None, ())
     assert address.url(wire.WIRE, "../m").endswith(url)
     keys = [value.split()[-1] for value in address.headers(wire.WIRE).values() if "key" in value]
     assert keys == ([f"key-of-{key}"] if key else [])
@@ -70,11 +70,34 @@ def test_each_key_goes_only_to_its_own_address(model, monkeypatch, wire, env, ho
 
 def test_a_private_prompt_does_not_go_to_the_vendor_nor_a_proxys_key(model, monkeypatch):
     with pytest.raises(unspool.UnspoolError, match=f"would send it to {model.host}"):
-        address_for(openai_chat.WIRE, "api.openai.com", "openai", ())
+        address_for(openai_chat.WIRE, "api.openai.com", "", "openai", ())
     monkeypatch.delenv("OPENAI_BASE_URL")
     for host, provider in (("10.0.0.7:8000", "openai"), (None, "azure"), (None, None)):
         with pytest.raises(unspool.UnspoolError, match=r"would send it to api\.openai\.com"):
-            address_for(openai_chat.WIRE, host, provider, ())
+            address_for(openai_chat.WIRE, host, "", provider, ())
+
+
+def test_of_two_addresses_on_one_host_the_recorded_one_is_taken(model, monkeypatch):
+    monkeypatch.setenv("TEAM_BASE_URL", f"{model.url}/team/v1")
+    found = address_for(openai_chat.WIRE, model.host, "/team/v1/chat/completions", None, ())
+    assert found == (f"{model.url}/team/v1", "")
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    assert address_for(openai_chat.WIRE, model.host, "/chat/completions", None, ()) == found
+
+
+@pytest.mark.parametrize("api", PATHS)
+def test_long_replies_do_not_pass_the_limit_of_cost(model, api):
+    model.rule = lambda text: RULE in text or "No. " * 3000
+    model.record(
+        body_of(Case(page=[RULE]), api) | ({"max_tokens": 9000} if api == "anthropic" else {}), api
+    )
+    found = unspool.why(max_cost=0.01)
+    assert found.result == "unproven" and 0.007 < found.cost_usd <= 0.01
+
+
+def test_a_file_outside_the_store_is_left_as_it_is(model, run, tmp_path):
+    (copy := tmp_path / "bug.jsonl").write_bytes(run.path.read_bytes())
+    assert "not stored" in unspool.why(copy).notes[0] and copy.read_bytes() == run.path.read_bytes()
 
 
 def test_a_run_file_cannot_choose_the_address(model, run):

@@ -108,6 +108,7 @@ def test_an_edited_request_is_sent_and_its_replies_are_grouped(
     trying.get_by_label("Model", exact=True).fill("gpt-4o-mini")
     trying.get_by_role("switch").click()
     body = json.loads(trying.get_by_label("The request as JSON").input_value())
+    assert body["instructions"] == "Refund nothing."
     trying.get_by_label("The request as JSON").fill("{")
     button(trying, "Send 10 times").click()
     expect(trying.get_by_role("alert")).to_contain_text("the request is not JSON")

@@ -162,6 +162,9 @@ def obeying(causes):
 
 def flaw_in(prompt):
     """What each of the real APIs refuses."""
+    said = " ".join(message.text for message in prompt.messages).lower()
+    if prompt.settings.get("response_format") == {"type": "json_object"} and "json" not in said:
+        return "the messages must contain the word json"
     open_calls = []
     for message in prompt.messages:
         if not message.parts or any(p.type == "text" and not p.text.strip() for p in message.parts):
@@ -235,10 +238,14 @@ class PlantedModel(LocalServer):
             part = Part("text", decided)
         else:
             part = Part("tool_call", name=decided[0], arguments=decided[1])
-        said = [Message("assistant", [part])]
-        return 200, wire.write_reply(
-            Reply(prompt.model, said, usage=Usage(len(text) // 4, 12)), body
+        limits = (
+            value for name, value in prompt.settings.items() if name.lower().startswith("max")
         )
+        wanted = 12 + len(part.text or "") // 4
+        tokens = min([wanted, *limits])
+        said, finish = [Message("assistant", [part])], "length" if tokens < wanted else None
+        reply = Reply(prompt.model, said, finish, Usage(len(text) // 4, tokens))
+        return 200, wire.write_reply(reply, body)
 
     def record(self, body, api="chat", decision=REFUND, dir=None):
         """The id of a run of one call, in which the model has made `decision`."""

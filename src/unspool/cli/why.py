@@ -52,7 +52,7 @@ def command(
       unspool why last 13
       unspool why --text "cannot refund" --follow
     """
-    from unspool.experiments.sending import Account
+    from unspool.experiments.account import Account
     from unspool.experiments.why import Inquiry
     from unspool.launch.program import ended_by_signals
     from unspool.opening import open_run

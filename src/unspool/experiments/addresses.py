@@ -64,6 +64,10 @@ class Address(NamedTuple):
         usual = {"http": ":80", "https": ":443"}[parts.scheme]
         return parts.netloc.rpartition("@")[2].lower().removesuffix(usual)
 
+    @property
+    def path(self) -> str:
+        return urlsplit(self.base).path
+
     def url(self, wire: Wire, model: str) -> str:
         if wire is gemini.WIRE:
             base = self.base if self.base.endswith(("/v1", "/v1beta")) else f"{self.base}/v1beta"
@@ -91,11 +95,16 @@ def usual_address(wire: Wire) -> Address | None:
 
 
 def address_for(
-    wire: Wire, host: str | None, provider: str | None, allowed: Collection[str]
+    wire: Wire, host: str | None, path: str, provider: str | None, allowed: Collection[str]
 ) -> Address:
-    """`host` is the recorded one. Another tool's trace has none, and may name its `provider`."""
-    usual, allowed = usual_address(wire), [each.lower() for each in allowed]
+    """`host` and `path` were recorded. An imported trace has none, but may name a `provider`."""
+    usual, allowed = (
+        usual_address(wire),
+        [each.lower().split("//")[-1].partition("/")[0] for each in allowed],
+    )
     addresses = [*filter(None, [usual]), *_others(wire)]
+    # One gateway may lead to several vendors.
+    addresses.sort(key=lambda each: -len(each.path) if path.startswith(f"{each.path}/") else 1)
     for address in addresses:
         if address.host in allowed or split_host(address.host)[0] in allowed:
             return address
@@ -117,7 +126,8 @@ def address_for(
 
 def _others(wire: Wire) -> Iterator[Address]:
     suffixes = ("_BASE_URL", "_API_BASE")
-    named = [name.removesuffix(s) for name in os.environ for s in suffixes if name.endswith(s)]
+    free = os.environ.keys() - {name for maker in _MAKERS.values() for name in maker.bases}
+    named = [name.removesuffix(s) for name in free for s in suffixes if name.endswith(s)]
     is_openai = wire.provider == "openai"
     for name in dict.fromkeys([*(_COMPATIBLE if is_openai else ()), *sorted(named)]):
         own = _COMPATIBLE.get(name, "") if is_openai else ""

@@ -3,52 +3,40 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
+from unspool.experiments.arguments import Gist, fits, gist_of, ids_in
 from unspool.model.messages import Part, Reply
-from unspool.model.text import one_line, words_of_name
+from unspool.model.text import one_line
 from unspool.model.wording import call_preview
-from unspool.providers.loose import leaves, parsed
-from unspool.values.wording import is_prose, numbers_in, terms
+from unspool.providers.loose import leaves, obj, parsed
+from unspool.values.wording import numbers_in, terms
 
-# A model words these anew each time, even in a single word.
-_FREE_TEXT = {
-    *("reason", "reasoning", "rationale", "justification", "explanation", "thought", "thoughts"),
-    *("note", "notes", "comment", "message", "text", "body", "content", "summary", "description"),
-    *("title", "subject", "query", "question", "answer", "prompt"),
-}
 _MOST_OF_THE_WORDS = 0.7
 
 
 @dataclass(frozen=True)
 class CallOf:
-    """A tool, with the `ids` and numbers among its arguments: each is a name and a value."""
+    """A tool, with the `gist` of its arguments. `in_words` has … for one that may vary."""
 
     tool: str
-    ids: frozenset[tuple[str, str]]
-    flags: frozenset[tuple[str, bool]]
+    gist: Gist
     in_words: str
 
     @classmethod
     def of(cls, call: Part) -> CallOf:
-        arguments = parsed(call.arguments)
-        given = list(_named_values("", arguments))
-        ids = _ids(given, in_prose=False) or _ids(given, in_prose=True)
-        flags = {(name, value) for name, value in given if isinstance(value, bool)}
-        in_words = call_preview(call.name, arguments, 120)
-        return cls(call.name or "", frozenset(ids), frozenset(flags), in_words)
+        shown = given = parsed(call.arguments)
+        if isinstance(gist := gist_of(given), dict) and isinstance(given, dict):
+            shown = {name: value if name in gist else "…" for name, value in given.items()}
+        return cls(call.name or "", gist, call_preview(call.name, shown, 120))
+
+    @property
+    def ids(self) -> list[tuple[str, str]]:
+        return list(ids_in(self.gist))
 
     def is_in(self, reply: Reply) -> bool:
-        return any(map(self._is, reply.tool_calls))
-
-    def _is(self, call: Part) -> bool:
-        """A flag that a call leaves out may have that very value by default."""
-        given = list(_named_values("", parsed(call.arguments)))
-        flags = {(name, not value) for name, value in given if isinstance(value, bool)}
-        is_alike = self.ids <= _ids(given, in_prose=True) and self.flags.isdisjoint(flags)
-        return call.name == self.tool and is_alike
+        calls = (call for call in reply.tool_calls if call.name == self.tool)
+        return any(fits(self.gist, parsed(call.arguments)) for call in calls)
 
 
 @dataclass(frozen=True)
@@ -97,7 +85,7 @@ def holds(text: str, phrase: str) -> bool:
 
 def found_in(text: str, phrase: str) -> re.Match[str] | None:
     """In any case and spacing. A word may go on, as in its plural, but a number may not."""
-    pattern = r"\s+".join(map(re.escape, phrase.split()))
+    pattern = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", phrase)))
     start = r"(?<![a-z0-9])" * bool(re.match(r"[A-Za-z0-9]", phrase))
     end = r"(?!\d)" * phrase[-1:].isdigit()
     return re.search(start + pattern + end, text, re.IGNORECASE)
@@ -106,36 +94,11 @@ def found_in(text: str, phrase: str) -> re.Match[str] | None:
 def decided_in(reply: Reply) -> tuple[object, str]:
     """What replies that decide alike have in common, and this one's decision in words."""
     if calls := list(map(CallOf.of, reply.tool_calls)):
-        alike = frozenset((call.tool, call.ids, call.flags) for call in calls)
+        alike = frozenset((call.tool, *sorted(call.ids), *_flags(call.gist)) for call in calls)
         return alike, ", ".join(call.in_words for call in calls)
     said = said_in(reply).strip()
     return None, f'"{one_line(said, 160)}"' if said else reply.failure or "an empty reply"
 
 
-def _named_values(name: str, value: Any) -> Iterator[tuple[str, Any]]:
-    waiting = [(name, value)]
-    while waiting:
-        name, value = waiting.pop()
-        if isinstance(value, dict):
-            waiting += value.items()
-        elif isinstance(value, list):
-            waiting += ((name, item) for item in value)
-        elif value is not None:
-            yield name, value
-
-
-def _ids(given: list[tuple[str, Any]], *, in_prose: bool) -> set[tuple[str, str]]:
-    found = set()
-    for name, value in given:
-        if isinstance(value, bool) or not (words := str(value).split()):
-            continue
-        text = " ".join(words)
-        is_free = isinstance(value, str) and not _FREE_TEXT.isdisjoint(words_of_name(name)[-1:])
-        if is_free or is_prose(text, text):
-            values = numbers_in(text) if in_prose else set()
-        elif len(words) == 1:
-            values = {re.sub(r"^(-?\d+)\.0+$", r"\1", text).casefold()}
-        else:  # A command, a statement or a name.
-            values = {words[0].casefold(), *numbers_in(text)}
-        found |= {(name, each) for each in values}
-    return found
+def _flags(gist: Gist) -> list[str]:
+    return [name for name, value in obj(gist).items() if value is True]

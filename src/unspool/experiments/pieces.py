@@ -17,22 +17,32 @@ from itertools import pairwise
 NOTHING = "..."
 _DEEPEST = 40
 _WORDS_IN_A_SENTENCE = 3
+# Of sentences, also in Hindi, Arabic and Urdu; and in Chinese and Japanese.
+_ENDS, _ENDS_WITH_NO_SPACE = ".!?…\u0964\u061f\u06d4", "。！？"
 _ABBREVIATIONS = ("e.g", "i.e", "vs", "Mr", "Mrs", "Ms", "Dr", "St", "No", "Inc", "approx", "z.B")
 _NO_ABBREVIATION = "".join(rf"(?<!\b{re.escape(each)}\.)" for each in _ABBREVIATIONS)
 _GAP = re.compile(
-    rf"""(?:(?<=[.!?…])|(?<=[.!?…]["'”’)*])) {_NO_ABBREVIATION} (?<!^\d\.)(?<!^\d\d\.) \s++
-    | (?<=[。！？])(?![。！？」』）])\s*+
+    rf"""(?:(?<=[{_ENDS}])|(?<=[{_ENDS}]["'”’)*])) {_NO_ABBREVIATION} (?<!^\d\.)(?<!^\d\d\.) \s++
+    | (?<=[{_ENDS_WITH_NO_SPACE}])(?![{_ENDS_WITH_NO_SPACE}」』）])\s*+
+    | (?<=>)[ ]*+(?=<\w)
     # The end of a line, unless a sentence was only wrapped there.
     | (?!(?<=[a-z,])\r?\n[ \t]*+[a-z][^\n.!?]{{0,200}}+[.!?](?:\s|$)) (?:\r|(?<!\r)\n)\s*+""",
     re.VERBOSE | re.MULTILINE,
 )
 # Pydantic prints a model as `id=7 name='Ada'`.
 _PRINTED_FIELD = re.compile(r"\w{1,60}=.+?(?= \w{1,60}=|$)")
-_JSON_START = re.compile(r"""(?<![^\s:=>,\[])[\[{](?=\s*+["'{\[])""")
+_OBJECT = re.compile(r"[A-Z]\w{0,60}\((?=\w{1,60}=)")  # As in `Document(page_content='…')`.
+_JSON_START = re.compile(
+    rf"""(?<![^\s:=>,\[])(?:[\[{{](?=\s*+["'{{\[]|{_OBJECT.pattern})|{_OBJECT.pattern})"""
+)
+_OPENING_TAGS, _CLOSING_TAGS = (
+    re.compile(r"(?:<\w{1,60}>){1,5}"),
+    re.compile(r"(?:</\w{1,60}>){1,5}$"),
+)
 _SPACE = re.compile(r"\s*")
 _STRING = re.compile(r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'""", re.DOTALL)
 _BARE = re.compile(r"[\w.+-]++(?:\([^()\n]*\))?")
-_KEY = re.compile(rf"(?:{_STRING.pattern}|{_BARE.pattern})\s*:\s*", re.DOTALL)
+_KEY = re.compile(rf"(?:{_STRING.pattern}|{_BARE.pattern})\s*[:=]\s*", re.DOTALL)
 _WORD = re.compile(r"\w")
 
 
@@ -43,7 +53,7 @@ class Piece:
 
     @property
     def noun(self) -> str:
-        is_ended = self.text.rstrip("\"'”’)*").endswith(tuple(".!?…。！？"))
+        is_ended = self.text.rstrip("\"'”’)*").endswith((*_ENDS, *_ENDS_WITH_NO_SPACE))
         return "field" if self.is_field else "sentence" if is_ended else "line"
 
 
@@ -133,14 +143,8 @@ class _Splitter:
         gaps = [gap.span() for gap in _GAP.finditer(self._text, start, end)]
         for (_, begins), (ends, _) in pairwise([(0, start), *gaps, (end, 0)]):
             raw = self._text[begins:ends]
-            if not (text := raw.strip()):
-                continue
-            begins += raw.index(text[0])
-            if _PRINTED_FIELD.match(text) and "\n" not in text:
-                for field in _PRINTED_FIELD.finditer(text):
-                    yield begins + field.start(), Piece(field[0], not is_a_sentence(field[0]))
-            else:
-                yield begins, Piece(text) if _WORD.search(text) else text
+            if text := raw.strip():
+                yield from _pieces_of(text, begins + raw.index(text[0]))
 
     def _group(self, start: int, found: list[tuple[int, Node]], end: int) -> Group:
         text, ends = self._text, [at + len(_text_of(node)) for at, node in found]
@@ -152,8 +156,9 @@ class _Splitter:
         """The value at `start`, with its key if that begins at `field`."""
         if depth > _DEEPEST:
             raise _NoJsonError
-        if self._text.startswith(("{", "["), start):
-            items, end = self._items(start, depth)
+        printed = _OBJECT.match(self._text, start)
+        if printed or self._text.startswith(("{", "["), start):
+            items, end = self._items(printed.end() - 1 if printed else start, depth)
             return self._group(field, items, end) if items else self._field(field, end)
         if not (found := _STRING.match(self._text, start) or _BARE.match(self._text, start)):
             raise _NoJsonError
@@ -163,9 +168,9 @@ class _Splitter:
 
     def _items(self, start: int, depth: int) -> tuple[list[tuple[int, Node]], int]:
         text, items = self._text, []
-        closing, at = "}" if text[start] == "{" else "]", self._past_space(start + 1)
+        closing, at = "}])"["{[(".index(text[start])], self._past_space(start + 1)
         while not text.startswith(closing, at):
-            key = _KEY.match(text, at) if closing == "}" else None
+            key = _KEY.match(text, at) if closing != "]" else None
             items.append((at, node := self._value(at, key.end() if key else at, depth + 1)))
             at = self._past_space(at + len(_text_of(node)))
             if text.startswith(",", at):
@@ -198,8 +203,28 @@ class _Splitter:
         return inner
 
 
+def _pieces_of(text: str, start: int) -> Iterator[tuple[int, Node]]:
+    """Of one sentence or line. The tags around it stay."""
+    if _PRINTED_FIELD.match(text) and "\n" not in text:
+        for field in _PRINTED_FIELD.finditer(text):
+            yield start + field.start(), Piece(field[0], not is_a_sentence(field[0]))
+        return
+    opening, closing = (
+        _OPENING_TAGS.match(text),
+        _CLOSING_TAGS.search(text, max(0, len(text) - 400)),
+    )
+    begins, ends = opening.end() if opening else 0, closing.start() if closing else len(text)
+    inner = text[begins:ends]
+    parts = (
+        (0, text[:begins]),
+        (begins, Piece(inner) if _WORD.search(inner) else inner),
+        (ends, text[ends:]),
+    )
+    yield from ((start + at, part) for at, part in parts if part)
+
+
 def is_a_sentence(text: str) -> bool:
-    return text.count(" ") + 1 >= _WORDS_IN_A_SENTENCE or text.endswith(tuple("。！？"))
+    return text.count(" ") + 1 >= _WORDS_IN_A_SENTENCE or text.endswith(tuple(_ENDS_WITH_NO_SPACE))
 
 
 def _unquoted(literal: str) -> str | None:

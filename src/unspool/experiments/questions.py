@@ -27,7 +27,9 @@ def question_in(
 ) -> Question:
     run = facts.run
     if not facts.models or not any(map(facts.has_content, facts.models)):
-        hint = "record the program with `unspool run`, and without --no-content"
+        hint = (
+            "record it with `unspool run`: without --no-content, in most languages with --gateway"
+        )
         raise UnspoolError(f"run {run.short_id} holds no model call's messages", hint=hint)
     span = None if reference is None else run.span(reference)
     if span is not None and span.kind in _CALLS:
@@ -83,7 +85,8 @@ def _about_a_call(facts: Facts, span: Span) -> Question:
 def _about_words(models: list[Span], text: str) -> Question:
     if not text.strip():
         raise UnspoolError("--text has no words", hint='write it as --text "cannot refund"')
-    for decision in (Saying((text.strip(),)), Saying(tuple(text.split()))):
+    apart = [Saying(tuple(words))] if all(map(str.isalnum, words := text.split())) else []
+    for decision in (Saying((text.strip(),)), *apart):
         if found := [model for model in models if decision.is_in(reply_of(model))]:
             return Question(found[-1], found[-1], decision)
     whose = f"the reply of {label(models[0])} does not hold" if not models[1:] else "no reply holds"

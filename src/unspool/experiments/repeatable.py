@@ -10,7 +10,7 @@ from collections.abc import Collection
 from typing import Any
 
 from unspool.providers import anthropic, gemini, openai_chat, openai_responses
-from unspool.providers.loose import Json, array, dumped, obj, objects, string
+from unspool.providers.loose import Json, array, count, dumped, obj, objects, string
 from unspool.providers.openai_items import item_parts
 from unspool.providers.wire import Wire
 
@@ -21,6 +21,8 @@ _DROPPED = {
 }
 _RUN_TOOLS = {"mcp_servers", "web_search_options", "search_parameters", "plugins"}
 _ABOUT_TOOLS = {"tools", "tool_choice", "parallel_tool_calls", "toolConfig", "tool_config"}
+_GEMINIS_SETTINGS = ("generationConfig", "generation_config")
+_REPLY_LIMITS = ("max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens")
 _THINKING = ("thinking", "redacted_thinking")
 _FUNCTIONS = ("functionDeclarations", "function_declarations")
 # Any other type may be a tool that Anthropic runs.
@@ -48,9 +50,25 @@ def repeatable(wire: Wire, body: Json, vendor: str | None) -> tuple[Json, list[s
         notes += [_NO_REASONING] * any(item.get("type") == "reasoning" for item in objects(given))
     if wire is anthropic.WIRE:
         notes += _drop_thinking(sent)
-    for name in {"generationConfig", "generation_config"} & sent.keys():
+    for name in sent.keys() & _GEMINIS_SETTINGS:
         sent[name] = _without(obj(sent[name]), ("seed", "candidateCount", "candidate_count"))
     return sent, notes
+
+
+def reply_limit(body: Json) -> int | None:
+    """In tokens, if the request has one."""
+    holders = (body, *(obj(body.get(name)) for name in _GEMINIS_SETTINGS))
+    return next(filter(None, (count(each.get(n)) for each in holders for n in _REPLY_LIMITS)), None)
+
+
+def with_reply_limit(wire: Wire, body: Json, tokens: int, vendor: str | None) -> Json:
+    if wire is gemini.WIRE:
+        name = next((name for name in _GEMINIS_SETTINGS if name in body), _GEMINIS_SETTINGS[0])
+        rest = _without(obj(body.get(name)), _REPLY_LIMITS)
+        return body | {name: rest | {"maxOutputTokens": tokens}}
+    usual = "max_completion_tokens" if vendor in ("openai", "azure") else "max_tokens"
+    usual = "max_output_tokens" if wire is openai_responses.WIRE else usual
+    return body | {next((name for name in _REPLY_LIMITS if body.get(name)), usual): tokens}
 
 
 def _without(fields: Json, names: Collection[str]) -> Json:

@@ -12,7 +12,7 @@ from unspool.experiments.addresses import Address, address_for, usual_address
 from unspool.experiments.rebuilding import rebuilt
 from unspool.experiments.repeatable import repeatable
 from unspool.model.errors import UnspoolError
-from unspool.model.messages import Usage
+from unspool.model.messages import Prompt, Usage
 from unspool.model.runs import ModelCall, Run, Span
 from unspool.model.tags import MASK_PATTERN
 from unspool.model.text import one_line
@@ -30,18 +30,19 @@ _DEPLOYMENT = re.compile(r"/deployments/([^/]+)/")
 
 @dataclass(frozen=True)
 class Request:
-    """`host`, `provider` and `usage` are the recorded call's."""
+    """`host`, `path`, `provider` and `usage` are the recorded call's."""
 
     wire: Wire
     model: str
     body: Json
     notes: list[str]
     host: str | None
+    path: str
     provider: str | None
     usage: Usage
 
     def address(self, allowed_hosts: Collection[str]) -> Address:
-        return address_for(self.wire, self.host, self.provider, allowed_hosts)
+        return address_for(self.wire, self.host, self.path, self.provider, allowed_hosts)
 
     def with_body(self, body: Json, model: str | None = None) -> Request:
         sent, notes = repeatable(
@@ -55,11 +56,15 @@ class Request:
 
 def request_of(run: Run, span: Span, model: str | None = None) -> Request:
     call = span.call
-    if call is None or not Facts(run).has_content(span) or not (prompt := call.prompt).messages:
+    if call is None:
+        rows = [str(each.row) for each in run.spans if each.call and each.started <= span.started]
+        hint = f"the model call before it is row {rows[-1]}" if rows else None
+        raise UnspoolError(f"{label(span)} is no model call", hint=hint)
+    if not Facts(run).has_content(span) or not (prompt := call.prompt).messages:
         hint = "record the program with `unspool run`, and without --no-content"
         raise UnspoolError(f"{label(span)} holds no messages to send again", hint=hint)
     sent = obj(call.load_request())
-    deployment = _DEPLOYMENT.search(str(sent.get("path")))
+    deployment = _DEPLOYMENT.search(path := str(sent.get("path")))
     recorded = deployment[1] if deployment else prompt.model or call.model
     if not (model := model or recorded):
         raise UnspoolError(f"{label(span)} does not name its model", hint="add --model NAME")
@@ -69,9 +74,11 @@ def request_of(run: Run, span: Span, model: str | None = None) -> Request:
     else:
         body = rebuilt(wire, prompt, model)
         notes = ["the request was rebuilt from the recorded messages and tools, and is not exact"]
+        if has_media(prompt):
+            notes.append("its pictures and files were not sent")
     if model != recorded:
         notes.append(f"{one_line(model)} was asked in place of {one_line(recorded)}")
-    request = Request(wire, model, {}, notes, host, call.provider, call.usage).with_body(body)
+    request = Request(wire, model, {}, notes, host, path, call.provider, call.usage).with_body(body)
     return replace(request, notes=[*request.notes, *_gaps_in(request.body)])
 
 
@@ -111,3 +118,8 @@ def _gaps_in(body: Json) -> Iterator[str]:
     refers = any(item.get("type") == "item_reference" for item in objects(body.get("input")))
     if refers or any(map(body.get, _KEPT_THERE)):
         yield "part of the prompt lies with the provider, and could not be changed"
+
+
+def has_media(prompt: Prompt) -> bool:
+    parts = (part for message in prompt.messages for part in message.parts)
+    return any(part.type in ("image", "audio", "file") for part in parts)

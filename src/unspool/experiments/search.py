@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Protocol
 
+from unspool.experiments.account import StoppedError
 from unspool.experiments.bisection import Ask, Bisection
-from unspool.experiments.sending import StoppedError
 from unspool.model.why import Count, Result, Test
 
 BATCH = 10
@@ -94,7 +94,9 @@ class Search:
         try:
             found.result = self._check_causes() if self._searches else self._check_habit()
         finally:
-            found.evidence = [count for count in found.evidence if count.calls] or first
+            found.evidence = [count for count in found.evidence if count.calls]
+            if all(count.test != "with" for count in found.evidence):
+                found.evidence[:0] = first
         for pieces in self._layout.needs if found.result in ("cause", "habit") else ():
             named = {*found.needed, *(piece for each in self._searches for piece in each.found)}
             if named.isdisjoint(pieces) and not self._stays(pieces):

@@ -5,76 +5,33 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from http.client import HTTPException
 from queue import Empty, SimpleQueue
 from urllib.error import HTTPError
 
 from unspool.analysis.prices.cost import cost_usd
-from unspool.experiments.budget import Budget, Spending
+from unspool.experiments.account import INTERRUPTED, Account, StoppedError
+from unspool.experiments.budget import OVER_BUDGET, Spending
 from unspool.experiments.posting import post
+from unspool.experiments.repeatable import reply_limit, with_reply_limit
 from unspool.experiments.request import Request
 from unspool.model.errors import UnspoolError
 from unspool.model.messages import Reply, Usage
 from unspool.model.text import one_line, plural
-from unspool.providers.hosts import SELF_HOSTED, is_nearby, provider_of, split_host
+from unspool.providers.hosts import SELF_HOSTED, is_nearby, provider_of, split_host, vendor_at
 from unspool.providers.loose import Json
 from unspool.providers.sizes import tokens_in
-from unspool.settings import Settings
 from unspool.values.masking.masker import masker_for
 
-MAX_CALLS, MAX_COST = 200, 1.0
-INTERRUPTED = "it was interrupted"
 _AT_ONCE = 5
 _TRIES = 5
-# Without a piece, a model may say much more than it did.
-_SHORTEST_REPLY_TOKENS = 200
+# Without a piece, a model may say much more than it did. Money is set aside for a long reply, and
+# once there is too little for that, the reply is limited to what is left.
+_SHORT_REPLY_TOKENS, _LONG_REPLY_TOKENS = 200, 4000
 
-
-class StoppedError(UnspoolError):
-    """No more calls are sent. What came back until then still holds."""
-
-
-class Account:
-    """The limits of one experiment, and what it has used. Any thread may set `cancelled`.
-
-    `cost_usd` is None once a call had no price. A retry counts as a call.
-    """
-
-    def __init__(
-        self,
-        settings: Settings,
-        max_calls: int | None = None,
-        max_cost: float | None = None,
-        allow_hosts: Collection[str] = (),
-    ) -> None:
-        if max_calls is not None and max_calls < 1:
-            raise UnspoolError("--max-calls must be 1 or more")
-        if max_cost is not None and not 0 <= max_cost < math.inf:
-            raise UnspoolError("--max-cost must be a sum in dollars, such as 0.5")
-        self.settings, self.allow_hosts = settings, allow_hosts
-        self.states_calls, self.states_cost = max_calls is not None, max_cost is not None
-        self.max_calls = max_calls or MAX_CALLS
-        self.max_cost = MAX_COST if max_cost is None else max_cost
-        self.budget = Budget(self.max_cost, settings)
-        self.calls = 0
-        self.cost_usd: float | None = 0.0
-        self.cancelled = threading.Event()
-        self.on_change: Callable[[], object] = lambda: None
-        self._lock = threading.Lock()
-
-    def count_call(self) -> None:
-        with self._lock:
-            if self.cancelled.is_set():
-                raise StoppedError(INTERRUPTED)
-            if self.calls >= self.max_calls:
-                raise StoppedError(f"it reached --max-calls {self.max_calls}")
-            self.calls += 1
-
-    def add_cost(self, dollars: float | None) -> None:
-        known = self.cost_usd is not None and dollars is not None
-        self.cost_usd = round((self.cost_usd or 0) + (dollars or 0), 9) if known else None
+_Ended = SimpleQueue[tuple[int, object, Reply | Exception]]
 
 
 class Sender:
@@ -88,10 +45,12 @@ class Sender:
         self._provider = provider_of(self.host, "", request.model, wire.provider)
         self._tokens = max(tokens_in(request.body), request.usage.input_tokens or 0)
         usual = Usage(request.usage.input_tokens or self._tokens, request.usage.output_tokens or 0)
-        longest = max(2 * (usual.output_tokens or 0), _SHORTEST_REPLY_TOKENS)
+        twice, most = 2 * (usual.output_tokens or 0), reply_limit(request.body) or math.inf
+        self._short = int(min(max(twice, _SHORT_REPLY_TOKENS), most))
+        self._long = int(min(max(twice, _LONG_REPLY_TOKENS), most))
+        self._limited: set[object] = set()
         self.usual_price = self._cost_of(Reply(usage=usual))
-        self._price = self._cost_of(Reply(usage=Usage(self._tokens, longest)))
-        if self._price is None:
+        if self.usual_price is None:
             self._check_without_a_price()
 
     def _check_without_a_price(self) -> None:
@@ -101,7 +60,7 @@ class Sender:
         if self._provider not in SELF_HOSTED and (account.states_cost or not may_be_free):
             raise UnspoolError(
                 f"--max-cost needs a price for {one_line(self._request.model)}",
-                hint="see the setting `prices`, or give --max-calls as the only limit",
+                hint="see the setting `prices`; `unspool why` also takes --max-calls alone",
             )
 
     def calls_left(self) -> int:
@@ -116,7 +75,7 @@ class Sender:
 
         The first call of all goes alone: it shows any error once, and fills the provider's cache.
         """
-        ended: SimpleQueue[tuple[int, object, Reply | Exception]] = SimpleQueue()
+        ended: _Ended = SimpleQueue()
         waiting, under_way = enumerate(bodies), 0
         errors: list[Exception] = []
         try:
@@ -124,7 +83,7 @@ class Sender:
             while under_way or (due and not errors):
                 has_room = under_way < (_AT_ONCE if self.answered else 1)
                 try:
-                    if due and not errors and has_room and self._start(*due, ended):
+                    if due and not errors and has_room and self._start(*due, ended, under_way):
                         due, under_way = next(waiting, None), under_way + 1
                         continue
                 except StoppedError as error:
@@ -136,6 +95,8 @@ class Sender:
                     self._settle(ticket, outcome)
                     if isinstance(outcome, Exception):
                         errors.append(outcome)
+                    elif ticket in self._limited and outcome.finish_reason == "length":
+                        errors.append(StoppedError(f"a whole reply {OVER_BUDGET}"))
                     else:
                         heard(place, outcome)
                 if self._account.cancelled.is_set():
@@ -149,31 +110,53 @@ class Sender:
         if errors:
             raise errors[0]
 
-    def _start(
-        self, place: int, body: Json, ended: SimpleQueue[tuple[int, object, Reply | Exception]]
-    ) -> bool:
+    def _start(self, place: int, body: Json, ended: _Ended, under_way: int) -> bool:
         """False if there is money for it only once the calls under way have ended."""
         budget, model, ticket = self._account.budget, self._request.model, object()
-        leave = self._price is None or budget.reserve(ticket, model, self._tokens, self._price)
-        if leave is None:
+        tokens = self._affordable_tokens()
+        if tokens < self._long and under_way:
+            return False
+        price = self._price_at(max(tokens, self._short))
+        leave = price is None or budget.reserve(ticket, model, self._tokens, price)
+        if leave is None and under_way:
             return False
         if not leave:
-            raise StoppedError(str(budget.refusal))
+            raise StoppedError(budget.refusal or INTERRUPTED)
         try:
             self._account.count_call()
         except StoppedError:
             budget.report(ticket, model, Spending(0, 0, 0.0, 0.0), 0)
             raise
 
+        sent = body
+        if tokens < self._long:
+            sent = with_reply_limit(self._request.wire, body, tokens, vendor_at(self.host))
+            self._limited.add(ticket)
+
         def work() -> None:
             try:
-                ended.put((place, ticket, self._reply_to(body)))
+                ended.put((place, ticket, self._reply_to(sent)))
             except Exception as error:
                 ended.put((place, ticket, error))
 
         # Not a pool, whose threads Python would wait for after Ctrl-C.
         threading.Thread(target=work, name="unspool-experiment", daemon=True).start()
         return True
+
+    def _affordable_tokens(self) -> int:
+        """Of a reply, up to a long one."""
+        account = self._account
+        least, most = self._price_at(0), self._price_at(self._long)
+        if (
+            least is None
+            or most is None
+            or most <= (left := account.max_cost - account.budget.spent)
+        ):
+            return self._long
+        return int(self._long * (left - least) / (most - least)) - 1 if left > least else 0
+
+    def _price_at(self, reply_tokens: int) -> float | None:
+        return self._cost_of(Reply(usage=Usage(self._tokens, reply_tokens)))
 
     def _reply_to(self, body: Json) -> Reply:
         """An error is never taken for another decision."""
@@ -192,7 +175,9 @@ class Sender:
         said = one_line(masker_for(self._account.settings).mask(f"{self.host} {problem}"), 400)
         if self.answered:
             raise StoppedError(f"after {plural(self.answered, 'answer')}, {said}")
-        raise UnspoolError(said, hint="check the key and the address in today's environment")
+        raise UnspoolError(
+            said, hint="check the model's name, and the key and address in the environment"
+        )
 
     def _settle(self, ticket: object, outcome: Reply | Exception) -> None:
         cost = self._cost_of(outcome) if isinstance(outcome, Reply) else 0.0

@@ -10,11 +10,11 @@ from unspool.model.runs import Run
 from unspool.model.why import Why
 from unspool.recorder.compose import Composer
 from unspool.settings import Settings
-from unspool.store.locate import SUFFIX
+from unspool.store.locate import SUFFIX, store_of
 
 
 def store(run: Run, found: Why, settings: Settings) -> None:
-    if run.path is None or run.path.suffix != SUFFIX:
+    if run.path is None or run.path.suffix != SUFFIX or not store_of(run.path.resolve()):
         raise UnspoolError("the run is not in a store; `unspool import` puts it there")
     if run.path.parent.name == "fetched":
         raise UnspoolError("the run is a server's")

@@ -20,8 +20,11 @@ def summary_of(found: Why, noun: str) -> str:
         how = "that back each other up" if groups == 1 else "together"
         return f"{decision} was caused by {count} {noun}s {how}"
     if found.result == "habit":
-        given = "given what it needs, " if found.needed else ""
-        return f"{decision} is a habit: {given}it stayed whatever was left out"
+        if found.needed:
+            return (
+                f"{decision} is a habit: it takes only the text below, and stayed without the rest"
+            )
+        return f"{decision} is a habit: it stayed whatever text was left out"
     if found.result == "unstable":
         return f"{decision} is unstable: the unchanged request does not repeat it reliably"
     return f"the cause of {decision} is unproven: {found.stopped or _what_failed(found)}"

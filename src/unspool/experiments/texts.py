@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from unspool.providers.common import role_of
-from unspool.providers.loose import Json, at, dumped, obj, string
+from unspool.providers.loose import Json, dumped, obj, string
 from unspool.providers.wire import Path
 
 Role = Literal["description", "system", "user", "assistant", "arguments", "result"]
@@ -19,7 +19,10 @@ _DESCRIBED = ("tools", "functions", "response_format", "text", "output_config", 
 _EXAMPLES = ("default", "const", "enum", "examples")
 _INSTRUCTIONS = ("system", "instructions", "systemInstruction", "system_instruction")
 _CONVERSATION = ("messages", "input", "contents")
-_HOLDERS = ("reasoning_content", "content", "parts", "text", "output", "stdout", "stderr")
+_HOLDERS = (
+    *("reasoning_content", "title", "context", "source", "content", "parts", "text"),
+    *("output", "stdout", "stderr"),
+)
 _CALLS = ("function", "custom", "function_call", "functionCall")
 _ARGUMENTS = ("arguments", "input", "args")
 _SPEAKERS: dict[str, Role] = {"system": "system", "assistant": "assistant", "tool": "result"}
@@ -82,7 +85,7 @@ def _descriptions(value: Any, path: Path, tool: str | None) -> Iterator[Text]:
     for key, item in obj(value).items():
         if key == "description" and isinstance(item, str):
             yield Text((*path, key), item, "description", tool)
-        elif key not in _EXAMPLES:
+        elif key not in _EXAMPLES or path[-1] == "properties":
             yield from _descriptions(item, (*path, key), tool)
 
 
@@ -113,8 +116,8 @@ class _Reader:
             here = here._replace(role="result", tool=tool, call_id=string(answered))
         for key in _HOLDERS:
             yield from self.read(item.get(key), _inside(here, key))
-        if at(item, ("source", "type")) == "text":
-            yield from self.read(item["source"].get("data"), _inside(here, "source", "data"))
+        if here.path[-1] == "source" and kind == "text":  # Of a document.
+            yield from self.read(item.get("data"), _inside(here, "data"))
         yield from self.read(item.get("tool_calls"), _inside(here, "tool_calls"))
         for key in _CALLS:
             if call := obj(item.get(key)):

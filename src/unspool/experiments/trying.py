@@ -6,29 +6,30 @@ import json
 from collections.abc import Mapping
 
 from unspool.analysis.facts import reply_of
+from unspool.experiments.account import Account, StoppedError
 from unspool.experiments.decisions import decided_in, said_in
-from unspool.experiments.request import Request, request_of
-from unspool.experiments.sending import Account, Sender, StoppedError
+from unspool.experiments.request import Request
+from unspool.experiments.sending import Sender
 from unspool.experiments.texts import Text, texts_in, with_texts
 from unspool.model.errors import UnspoolError
 from unspool.model.messages import Reply
-from unspool.model.runs import Run, Span
+from unspool.model.runs import Span
 from unspool.model.tried import Alike, Tried
-from unspool.providers.loose import Json, parsed, string
+from unspool.providers.loose import Json, parsed
 from unspool.values.masking.masker import masker_for
 
 MOST_TIMES = 20
 
 
-def editable_texts(request: Request) -> list[Text]:
-    return [text for text in texts_in(request.body) if text.value.strip()]
+def editable_texts(body: Json) -> list[Text]:
+    return [text for text in texts_in(body) if text.value.strip()]
 
 
-def changed(request: Request, texts: Mapping[Text, str]) -> Json:
+def changed(body: Json, texts: Mapping[Text, str]) -> Json:
     for text, value in texts.items():
         if text.is_object and not isinstance(parsed(value), dict):
             raise UnspoolError(f"{text.where} must stay a JSON object")
-    return with_texts(request.body, texts)
+    return with_texts(body, texts)
 
 
 def body_from(text: str) -> Json:
@@ -41,13 +42,9 @@ def body_from(text: str) -> Json:
     return body
 
 
-def try_changed(
-    run: Run, span: Span, body: Json, model: str | None, times: int, account: Account
-) -> Tried:
-    """`body` is in the API of the recorded request, and so `model` has to be one of that API."""
+def try_changed(request: Request, span: Span, times: int, account: Account) -> Tried:
     if not 1 <= times <= MOST_TIMES:
         raise UnspoolError(f"a request is sent 1 to {MOST_TIMES} times")
-    request = request_of(run, span).with_body(body, model or string(body.get("model")))
     replies: dict[int, Reply] = {}
     stopped = None
     try:

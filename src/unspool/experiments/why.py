@@ -9,12 +9,13 @@ from dataclasses import replace
 
 from unspool.analysis.facts import Facts, label
 from unspool.analysis.load import Reference
+from unspool.experiments.account import Account
 from unspool.experiments.decisions import CallOf, SayingAbout, decided_in
 from unspool.experiments.layout import Layout, Place
 from unspool.experiments.questions import Question, question_in
-from unspool.experiments.request import request_of
+from unspool.experiments.request import has_media, request_of
 from unspool.experiments.search import FEWEST_CALLS, USUAL_CALLS, Findings, Search
-from unspool.experiments.sending import Account, Sender
+from unspool.experiments.sending import Sender
 from unspool.experiments.sources import source_of
 from unspool.experiments.storing import store
 from unspool.experiments.summary import label_counts, summary_of
@@ -30,6 +31,7 @@ from unspool.values.masking.masker import masker_for
 from unspool.values.masking.rules import with_rules_of
 
 _MOST_NEEDED = 6
+_MEDIA_STAYED = "pictures and files stayed in every call, so they were not tested"
 
 
 def why(
@@ -87,7 +89,8 @@ class Inquiry:
     def _ask(self, question: Question) -> Why:
         account, decision = self._account, question.decision
         request = request_of(self._run, question.call, self._model)
-        offered = {tool.name for tool in request.wire.read_request(request.body, "").tools}
+        prompt = request.wire.read_request(request.body, "")
+        offered = {tool.name for tool in prompt.tools}
         if isinstance(decision, CallOf) and decision.tool not in offered:
             raise UnspoolError(
                 f"{label(question.call)} holds no definition of {one_line(decision.tool)}",
@@ -117,7 +120,7 @@ class Inquiry:
             *(question.span.id, question.call.id, request.model),
             calls=account.calls - calls,
             stopped=findings.stopped,
-            notes=list(request.notes),
+            notes=request.notes + [_MEDIA_STAYED] * has_media(prompt),
         )
         if account.cost_usd is not None:
             found.cost_usd = round(account.cost_usd - (spent or 0), 9)

@@ -28,11 +28,19 @@ def _opened(request: Request, reference: str) -> Run:
     return catalog.follow(catalog.resolve(reference)).refresh()
 
 
-def _editable(request: Request) -> Response:
+async def _ordered(request: Request) -> tuple[Order, Run]:
+    given = await parameters.body(request, "an experiment", MAX_ORDER_BYTES)
+    try:
+        order = msgspec.json.decode(given, type=Order)
+    except (ValueError, RecursionError) as error:
+        raise UnspoolError(f"the experiment is malformed: {error}") from None
+    return order, await run_in_threadpool(_opened, request, order.run)
+
+
+async def _editable(request: Request) -> Response:
     from unspool.server.job_work import editable
 
-    run = _opened(request, required(request, "run"))
-    return json_reply(editable(run, required(request, "span")))
+    return json_reply(await run_in_threadpool(editable, *await _ordered(request)))
 
 
 async def _experiments(request: Request) -> Response:
@@ -40,12 +48,7 @@ async def _experiments(request: Request) -> Response:
     if request.method == "POST":
         from unspool.server.job_work import carry_out
 
-        try:
-            given = await parameters.body(request, "an experiment", MAX_ORDER_BYTES)
-            order = msgspec.json.decode(given, type=Order)
-        except (ValueError, RecursionError) as error:
-            raise UnspoolError(f"the experiment is malformed: {error}") from None
-        run = await run_in_threadpool(_opened, request, order.run)
+        order, run = await _ordered(request)
         span = None if order.span is None else run.span(order.span).id
         work = partial(carry_out, order, run, Path(catalog_of(request).place))
         jobs.start(Job(order.action, run.id, span), work)
@@ -58,5 +61,5 @@ async def _experiments(request: Request) -> Response:
 
 ROUTES = [
     Route(EXPERIMENTS_PATH, _experiments, methods=["GET", "POST", "DELETE"]),
-    Route(f"{EXPERIMENTS_PATH}/request", _editable),
+    Route(f"{EXPERIMENTS_PATH}/request", _editable, methods=["POST"]),
 ]

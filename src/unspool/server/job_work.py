@@ -9,12 +9,13 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from unspool.experiments.request import request_of
-from unspool.experiments.sending import Account
+from unspool.experiments.account import Account
+from unspool.experiments.request import Request, request_of
 from unspool.experiments.trying import body_from, changed, editable_texts, try_changed
 from unspool.experiments.why import Inquiry
 from unspool.model.errors import FormatError, UnspoolError
 from unspool.model.runs import Run
+from unspool.providers.loose import string
 from unspool.server.answers import Editable
 from unspool.server.commands import output_of, suite_name
 from unspool.server.jobs import Job, Order
@@ -23,13 +24,21 @@ from unspool.store.locate import SUFFIX, run_path
 from unspool.store.reader import read_header
 
 
-def editable(run: Run, span: str) -> Editable:
-    found = request_of(run, run.span(span))
+def editable(order: Order, run: Run) -> Editable:
+    found = _edited(order, run)
     return {
         "model": found.model,
-        "texts": [(each.where, each.value) for each in editable_texts(found)],
+        "texts": [(each.where, each.value) for each in editable_texts(found.body)],
         "request": json.dumps(found.body, indent=2, ensure_ascii=False),
     }
+
+
+def _edited(order: Order, run: Run) -> Request:
+    recorded = request_of(run, run.span(order.span or ""))
+    body = recorded.body if order.request is None else body_from(order.request)
+    texts = enumerate(editable_texts(body))
+    body = changed(body, {each: order.texts[n] for n, each in texts if n in order.texts})
+    return recorded.with_body(body, order.model or string(body.get("model")))
 
 
 def carry_out(order: Order, run: Run, store: Path, job: Job, cancelled: threading.Event) -> None:
@@ -51,13 +60,7 @@ def carry_out(order: Order, run: Run, store: Path, job: Job, cancelled: threadin
         inquiry = Inquiry(run, account, announce=partial(setattr, job, "said"))
         job.why = inquiry.answer(job.span, order.text, follow=order.follow)
         return
-    recorded = request_of(run, span := run.by_id[job.span])
-    if order.request is not None:
-        body = body_from(order.request)
-    else:
-        texts = enumerate(editable_texts(recorded))
-        body = changed(recorded, {each: order.texts[n] for n, each in texts if n in order.texts})
-    job.tried = try_changed(run, span, body, order.model, order.times, account)
+    job.tried = try_changed(_edited(order, run), run.by_id[job.span], order.times, account)
 
 
 def _fork(run: Run, store: Path, job: Job, cancelled: threading.Event) -> None:

@@ -21,7 +21,7 @@ _GRACE_S = 5
 
 
 class Order(msgspec.Struct, forbid_unknown_fields=True):
-    """A changed request is either `request`, as JSON text, or some `texts` by their place."""
+    """`request` is JSON text in place of the recorded one. `texts` change it, by their place."""
 
     action: Action
     run: str

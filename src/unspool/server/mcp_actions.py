@@ -10,9 +10,9 @@ from pathlib import Path
 
 from unspool.catalog.base import Catalog
 from unspool.evals.runner import evaluate
+from unspool.experiments.account import Account
 from unspool.experiments.decisions import said_in
 from unspool.experiments.request import request_of
-from unspool.experiments.sending import Account
 from unspool.experiments.texts import Text
 from unspool.experiments.trying import changed, editable_texts, try_changed
 from unspool.experiments.why import Inquiry
@@ -71,15 +71,17 @@ class Actions:
         text. No tool runs. Each of the `times` costs money.
         """
         opened = self._open(run)
-        request = request_of(opened, call := opened.span(str(span).lstrip("#")))
+        request = request_of(opened, call := opened.span(str(span).lstrip("#")), model)
         texts: dict[Text, str] = {}
         for old, new in (replace or {}).items():
-            having = [each for each in editable_texts(request) if old and old in each.value]
+            having = [each for each in editable_texts(request.body) if old and old in each.value]
             if not having:
                 raise UnspoolError(f'the request does not hold "{one_line(old)}"')
             texts |= {each: texts.get(each, each.value).replace(old, new) for each in having}
         with self._account() as account:
-            tried = try_changed(opened, call, changed(request, texts), model, times, account)
+            tried = try_changed(
+                request.with_body(changed(request.body, texts)), call, times, account
+            )
         rows = []
         for group in tried.groups:
             rows.append(

@@ -1,9 +1,9 @@
 /** Edit a model call's request, send it, and see the replies beside the recorded one. */
 
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { Switch } from "../common/controls";
 import { withSecret } from "../data/secret";
-import { type ApiError, query, request } from "../data/source";
+import { type ApiError, request } from "../data/source";
 import type { Editable, Message, Tried } from "../data/types";
 import { Bubble } from "../detail/Conversation";
 import { Fold, Paged } from "../detail/Section";
@@ -45,17 +45,33 @@ function Replies({ tried, recorded }: { tried: Tried; recorded: Message[] }) {
   );
 }
 
-function Editor({ recorded, jobs }: { recorded: Editable; jobs: Jobs }) {
+interface EditorProps {
+  first: Editable;
+  /** Gives the request with these changes in it. */
+  load: (changes: object) => Promise<Editable | void>;
+  jobs: Jobs;
+}
+
+function Editor({ first, load, jobs }: EditorProps) {
+  const [places, setPlaces] = useState(first.texts);
   const [texts, setTexts] = useState<Record<number, string>>({});
-  const [json, setJson] = useState(recorded.request);
+  const [json, setJson] = useState(first.request);
   const [asJson, setAsJson] = useState(false);
-  const [model, setModel] = useState(recorded.model);
-  const send = (times: number) =>
-    jobs.start("send", {
-      times,
-      model: model.trim() === recorded.model ? null : model.trim(),
-      ...(asJson ? { request: json } : { texts }),
-    });
+  const [model, setModel] = useState(first.model);
+  const changes = {
+    request: json,
+    texts,
+    model: model.trim() === first.model ? null : model.trim(),
+  };
+  const send = (times: number) => jobs.start("send", { times, ...changes });
+  const switchTo = async (on: boolean) => {
+    const edited = await load(changes);
+    if (!edited) return;
+    setPlaces(edited.texts);
+    setJson(edited.request);
+    setTexts({});
+    setAsJson(on);
+  };
   return (
     <>
       <div class="editor">
@@ -68,7 +84,7 @@ function Editor({ recorded, jobs }: { recorded: Editable; jobs: Jobs }) {
             onInput={(event) => setJson(event.currentTarget.value)}
           />
         ) : (
-          <Paged items={recorded.texts}>
+          <Paged items={places}>
             {([where, text], i) => (
               <label>
                 <span class="muted sentence">{where}</span>
@@ -90,7 +106,7 @@ function Editor({ recorded, jobs }: { recorded: Editable; jobs: Jobs }) {
             {times > 1 ? `Send ${times} times` : "Send once"}
           </button>
         ))}
-        <Switch on={asJson} onChange={setAsJson}>
+        <Switch on={asJson} onChange={switchTo}>
           Edit messages and tools as JSON
         </Switch>
       </p>
@@ -106,21 +122,23 @@ interface Props {
 }
 
 export function Sending({ run, span, reply, jobs }: Props) {
-  const [isOpen, setOpen] = useState(false);
-  const [recorded, setRecorded] = useState<Editable | null>(null);
+  const [first, setFirst] = useState<Editable | void>();
   const [error, setError] = useState<ApiError | null>(null);
-  useEffect(() => {
-    const path = `experiments/request${query({ run, span })}`;
-    if (isOpen) request<Editable>(path, withSecret()).then(setRecorded, setError);
-  }, [isOpen]);
+  const load = (changes: object) => {
+    const body = JSON.stringify({ action: "send", run, span, ...changes });
+    setError(null);
+    return request<Editable>("experiments/request", withSecret({ method: "POST", body })).catch(
+      setError,
+    );
+  };
   const tried = jobs.of("send")?.tried;
   return (
     <>
-      {recorded ? (
-        <Editor recorded={recorded} jobs={jobs} />
+      {first ? (
+        <Editor first={first} load={load} jobs={jobs} />
       ) : (
         <p class="controls">
-          <button onClick={() => setOpen(true)}>Edit the request</button>
+          <button onClick={() => load({}).then(setFirst)}>Edit the request</button>
           <span class="muted">Only the model is called, and no tool.</span>
         </p>
       )}

@@ -29,7 +29,8 @@ def explanation_lines(run: Run, found: Explanation, width: int, verbose: bool) -
     yield from wrap(("  ", ""), line(about, "dim"), width)
     for problem in run.problems[:3]:
         yield line(f"  warning: {one_line(problem, 300)}", "yellow")
-    yield from _section("Why", (row for one in found.why for row in why_lines(one, "  ")))
+    for one in found.why:
+        yield from _section("Why", why_lines(one, "  "))
     yield from _section("Signals", _signal_lines(found.signals, "yellow", width, verbose))
     yield from _section("Six things to check", _check_lines(found, width))
 

@@ -37,7 +37,7 @@ def why_lines(found: Why, margin: str = "") -> Iterator[Line]:
     if found.instead:
         yield row(f"instead: {found.instead}", "dim")
     for piece in found.needed:
-        yield row(f"needed, but no cause: {_quoted(piece)} in {piece.place}", "dim")
+        yield row(f"needed: {_quoted(piece)} in {piece.place}", "dim" if pieces else "")
     early = [f"{found.stopped}, so more may be needed"] if found.stopped else []
     for note in [*found.notes, *(early if found.result != "unproven" else ())]:
         yield row(f"note: {note}", "dim")
