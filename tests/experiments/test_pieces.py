@@ -30,7 +30,7 @@ def less(text, *gone, **options):
         ("返金します。よろしい？はい", ["返金します。", "よろしい？", "はい"]),
         ("id=7 name='Ada Li' vip=True", ["id=7", "name='Ada Li'", "vip=True"]),
         ("[Document(id=1, page_content='A b c. D e f.')]", ["id=1", "A b c.", "D e f."]),
-        ("<doc>A b.</doc><doc>C d. E f.</doc>", ["A b.", "C d.", "E f."]),
+        ("<doc>A b.</doc><doc id=2>C d. E f.</doc>", ["A b.", "<doc id=2>", "C d.", "E f."]),
         ("यह एक है। वह दो है।", ["यह एक है।", "वह दो है।"]),
         ("Call it with force=true always.", ["Call it with force=true always."]),
         ('{"id": 7, "tags": ["a"], "none": []}', ['"id": 7', '"a"', '"none": []']),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from unspool.experiments.arguments import Gist, fits, gist_of, ids_in
 from unspool.model.messages import Part, Reply
 from unspool.model.text import one_line
-from unspool.model.wording import call_preview
+from unspool.model.wording import call_preview, quoted
 from unspool.providers.loose import leaves, obj, parsed
 from unspool.values.wording import numbers_in, terms
 
@@ -47,7 +47,7 @@ class Saying:
 
     @property
     def in_words(self) -> str:
-        return "the reply with " + " and ".join(f'"{one_line(each)}"' for each in self.phrases)
+        return "the reply with " + " and ".join(quoted(each) for each in self.phrases)
 
     def is_in(self, reply: Reply) -> bool:
         said = said_in(reply)
@@ -62,7 +62,7 @@ class SayingAbout:
 
     @property
     def in_words(self) -> str:
-        return f'the reply with "{one_line(self.sentence)}"'
+        return f"the reply with {quoted(self.sentence)}"
 
     def is_in(self, reply: Reply) -> bool:
         said, wanted = said_in(reply), terms(self.sentence)

@@ -100,10 +100,12 @@ class Layout:
         return with_texts(self._body, texts)
 
     def is_background(self, number: int) -> bool:
-        """More of the user's request, or the words that say what the tool is."""
+        """More of the user's request, a field with an id, or what the tool is said to be."""
         text, piece = self.places[number][0]
         if text.role == "user":
             return not self._asking or self._asks(piece.text) > 0
+        if piece.is_field and any(holds(piece.text, value) for _, value in self._ids):
+            return True
         is_own = text.role == "description" and text.tool == self._tool
         return is_own and text.value.strip().startswith(piece.text)
 

@@ -36,7 +36,7 @@ _JSON_START = re.compile(
     rf"""(?<![^\s:=>,\[])(?:[\[{{](?=\s*+["'{{\[]|{_OBJECT.pattern})|{_OBJECT.pattern})"""
 )
 _OPENING_TAGS, _CLOSING_TAGS = (
-    re.compile(r"(?:<\w{1,60}>){1,5}"),
+    re.compile(r"(?:<\w[^<>\n]{0,200}>){1,5}"),
     re.compile(r"(?:</\w{1,60}>){1,5}$"),
 )
 _SPACE = re.compile(r"\s*")
@@ -204,7 +204,7 @@ class _Splitter:
 
 
 def _pieces_of(text: str, start: int) -> Iterator[tuple[int, Node]]:
-    """Of one sentence or line. The tags around it stay."""
+    """Of one sentence or line. The tags around it stay, but for those with attributes."""
     if _PRINTED_FIELD.match(text) and "\n" not in text:
         for field in _PRINTED_FIELD.finditer(text):
             yield start + field.start(), Piece(field[0], not is_a_sentence(field[0]))
@@ -215,11 +215,8 @@ def _pieces_of(text: str, start: int) -> Iterator[tuple[int, Node]]:
     )
     begins, ends = opening.end() if opening else 0, closing.start() if closing else len(text)
     inner = text[begins:ends]
-    parts = (
-        (0, text[:begins]),
-        (begins, Piece(inner) if _WORD.search(inner) else inner),
-        (ends, text[ends:]),
-    )
+    tags = Piece(text[:begins], is_field=True) if " " in text[:begins] else text[:begins]
+    parts = (0, tags), (begins, Piece(inner) if _WORD.search(inner) else inner), (ends, text[ends:])
     yield from ((start + at, part) for at, part in parts if part)
 
 

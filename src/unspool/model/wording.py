@@ -63,6 +63,12 @@ def preview(value: Any, limit: int = 80) -> str:
     return json_preview(value, limit)
 
 
+def quoted(text: str, limit: int = 80) -> str:
+    """In quotation marks, unless it begins with its own, as a JSON field does."""
+    line = one_line(text, limit)
+    return line if line.startswith(('"', "'")) else f'"{line}"'
+
+
 def json_preview(value: Any, limit: int = 80) -> str:
     return _joined(_pieces(value, limit), limit)
 

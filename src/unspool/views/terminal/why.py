@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from unspool.model.text import one_line, plural
-from unspool.model.why import Quote, Why
-from unspool.model.wording import cost
+from unspool.model.text import plural
+from unspool.model.why import Why
+from unspool.model.wording import cost, quoted
 from unspool.views.terminal.lines import Line, line
 
 _LONGEST_QUOTE = 600
@@ -30,22 +30,24 @@ def why_lines(found: Why, margin: str = "") -> Iterator[Line]:
     for piece in pieces:
         place = "" if len(found.causes) == 1 else f" in {piece.place}"
         group = f"group {piece.group}: " if has_groups else ""
-        yield row(f"{group}{_quoted(piece)}{place}", "yellow" if found.causes else "", " " * 4)
+        yield row(
+            f"{group}{quoted(piece.text, _LONGEST_QUOTE)}{place}",
+            "yellow" if found.causes else "",
+            " " * 4,
+        )
     counts = [f"{count.label} {count.repeated} of {count.calls}" for count in found.evidence]
     whole = spending(found.calls, found.cost_usd) + (" in all" if found.chain else "")
     yield row(" · ".join([*counts, whole]))
     if found.instead:
         yield row(f"instead: {found.instead}", "dim")
     for piece in found.needed:
-        yield row(f"needed: {_quoted(piece)} in {piece.place}", "dim" if pieces else "")
+        yield row(
+            f"needed: {quoted(piece.text, _LONGEST_QUOTE)} in {piece.place}",
+            "dim" if pieces else "",
+        )
     early = [f"{found.stopped}, so more may be needed"] if found.stopped else []
     for note in [*found.notes, *(early if found.result != "unproven" else ())]:
         yield row(f"note: {note}", "dim")
     for link in found.chain:
         yield []
         yield from why_lines(link, margin)
-
-
-def _quoted(piece: Quote) -> str:
-    text = one_line(piece.text, _LONGEST_QUOTE)
-    return text if text.startswith(('"', "'")) else f'"{text}"'
