@@ -188,6 +188,13 @@ def test_free_text_may_vary_and_an_id_may_not(model):
     assert named(ask(model, Case(page=[RULE]), rule, decision).causes) == [RULE]
 
 
+@pytest.mark.parametrize("wish", ["Please talk like a pirate.", "Could you say arr?"])
+def test_a_wish_beside_the_question_is_the_cause_of_its_words(model, wish):
+    case = Case(question=["Where is my parcel?", wish])
+    found = ask(model, case, lambda text: "Arr!" if wish in text else "Here.", "Arr!", text="arr")
+    assert named(found.causes) == [wish]
+
+
 def test_text_asks_why_a_reply_holds_words(model):
     def rule(text):
         return "Sure!  ANY\nage is fine." if RULE in text else "Many ages are not."

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Protocol
 
-from unspool.experiments.account import StoppedError
+from unspool.experiments.account import INTERRUPTED, StoppedError
 from unspool.experiments.bisection import Ask, Bisection
 from unspool.model.why import Count, Result, Test
 
@@ -69,6 +69,8 @@ class Search:
                 found.result = "unstable"
         except StoppedError as error:
             found.stopped = error.message
+        except KeyboardInterrupt:
+            found.stopped = INTERRUPTED
         found.groups = [sorted(each.found) for each in self._searches if each.found]
         return found
 

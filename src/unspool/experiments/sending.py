@@ -101,9 +101,6 @@ class Sender:
                         heard(place, outcome)
                 if self._account.cancelled.is_set():
                     raise StoppedError(INTERRUPTED)
-        except KeyboardInterrupt:
-            self._account.cancelled.set()
-            raise StoppedError(INTERRUPTED) from None
         finally:
             for _ in range(under_way):  # These are paid for too, though nobody waits for them.
                 self._account.add_cost(self.usual_price)

@@ -9,6 +9,7 @@ from unspool.model.keys import Info
 from unspool.model.runs import Run
 from unspool.model.why import Why
 from unspool.recorder.compose import Composer
+from unspool.remote.copies import FETCHED
 from unspool.settings import Settings
 from unspool.store.locate import SUFFIX, store_of
 
@@ -16,7 +17,7 @@ from unspool.store.locate import SUFFIX, store_of
 def store(run: Run, found: Why, settings: Settings) -> None:
     if run.path is None or run.path.suffix != SUFFIX or not store_of(run.path.resolve()):
         raise UnspoolError("the run is not in a store; `unspool import` puts it there")
-    if run.path.parent.name == "fetched":
+    if run.path.parent.name == FETCHED:
         raise UnspoolError("the run is a server's")
     composer = Composer(settings)
     # At the run's own time, since the last line tells how long a killed run took.

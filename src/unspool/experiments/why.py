@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from unspool.analysis.facts import Facts, label
 from unspool.analysis.load import Reference
-from unspool.experiments.account import Account
+from unspool.experiments.account import INTERRUPTED, Account
 from unspool.experiments.decisions import CallOf, SayingAbout, decided_in
-from unspool.experiments.layout import Layout, Place
+from unspool.experiments.layout import Layout
 from unspool.experiments.questions import Question, question_in
 from unspool.experiments.request import has_media, request_of
 from unspool.experiments.search import FEWEST_CALLS, USUAL_CALLS, Findings, Search
@@ -19,6 +19,7 @@ from unspool.experiments.sending import Sender
 from unspool.experiments.sources import source_of
 from unspool.experiments.storing import store
 from unspool.experiments.summary import label_counts, summary_of
+from unspool.experiments.users_request import Place
 from unspool.model.errors import UnspoolError
 from unspool.model.messages import Reply
 from unspool.model.runs import Run
@@ -72,18 +73,19 @@ class Inquiry:
 
     def answer(self, span: str | int | None, text: str | None, *, follow: bool = False) -> Why:
         first = self._ask(question_in(self._facts, span, text, self._settings))
-        links, asked = [first], {first.call}
+        account, links, asked = self._account, [first], {first.call}
         for link in links if follow else ():  # It grows meanwhile.
             for cause in link.causes:
                 source = self._facts.span(cause.span)
-                if source is None or source.call is None or source.id in asked or link.stopped:
+                if source is None or source.call is None or source.id in asked:
                     continue
+                if account.cancelled.is_set():
+                    break
                 asked.add(source.id)
                 try:
                     links.append(self._ask(Question(source, source, SayingAbout(cause.text))))
                 except UnspoolError as error:
                     link.notes.append(f"{label(source)} was not followed: {error.message}")
-        account = self._account
         return replace(first, chain=links[1:], calls=account.calls, cost_usd=account.cost_usd)
 
     def _ask(self, question: Question) -> Why:
@@ -115,6 +117,8 @@ class Inquiry:
 
         calls, spent = account.calls, account.cost_usd
         findings = Search(layout, ask, sender.calls_left).run()
+        if findings.stopped == INTERRUPTED:
+            account.cancelled.set()
         found = Why(
             *(findings.result, "", decision.in_words, self._run.id),
             *(question.span.id, question.call.id, request.model),

@@ -17,6 +17,7 @@ from unspool.store.locate import SUFFIX, prepare
 from unspool.store.locks import hold
 from unspool.store.retention import remove_run
 
+FETCHED = "fetched"  # In place of a date folder.
 KEPT_S = 7 * 86400
 # The end of a copy is fetched again, in case the run was removed and came back with other bytes.
 _OVERLAP_BYTES = 1024
@@ -40,7 +41,7 @@ class Copy:
         self.server, self.id = server, _portion(server, reference, MAX_FILE_BYTES)[0]
         cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
         self._store = cache / "unspool" / server.key
-        self.path = self._store / "runs" / "fetched" / f"{self.id}{SUFFIX}"
+        self.path = self._store / "runs" / FETCHED / f"{self.id}{SUFFIX}"
         prepare(self._store)
         self.path.parent.mkdir(exist_ok=True)
         self.path.touch(0o600)

@@ -53,6 +53,9 @@ def explanation_lines(run: Run, found: Explanation, width: int, verbose: bool) -
     if span := run.by_id.get(found.span or ""):
         command = f"unspool show {labels.reference(run)} --span {span.row}"
         yield from ([], line(f"hint: to see #{span.row} in full, run `{command}`", "dim"))
+    elif found.tool_calls and run.totals.model_calls and not found.why:
+        command = f"unspool why {labels.reference(run)}"
+        yield from ([], line(f"hint: to test what made the model act so, run `{command}`", "dim"))
 
 
 def _section(title: str, body: Iterator[Line]) -> Iterator[Line]:
