@@ -192,7 +192,7 @@ def test_only_the_terminal_gets_the_secret(store, tmp_path, monkeypatch):
         [*UNSPOOL, "serve", "--port", "0"], stderr=subprocess.PIPE, text=True
     ) as server:
         try:
-            address, link = (server.stderr.readline() for _ in range(2))
+            address, link = server.stderr.readline().split(";")
             opened = (tmp_path / "opened").read_text().strip()
         finally:
             server.terminate()

@@ -124,8 +124,8 @@ def command(
             run.finish(status, data=ending)
             summarise(run, ending, flags["dir_"])
         for inspector in inspectors:
-            say(f"unspool: the inspector stays at {inspector.url} until Ctrl-C")
-            inspector.invite()
+            stays = f"the inspector stays at {inspector.url} until Ctrl-C"
+            say(f"unspool: {stays}{inspector.invitation}")
             with suppress(KeyboardInterrupt):
                 inspector.wait()
     program.exit_like(code)

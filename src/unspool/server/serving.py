@@ -99,9 +99,10 @@ class Inspector(Block):
     def __repr__(self) -> str:
         return f"<Inspector at {self.url}>"
 
-    def invite(self) -> None:
-        if self.experiment_url:
-            _say(f"to experiment there, open this link of yours: {self.experiment_url}")
+    @property
+    def invitation(self) -> str:
+        """To end the line that says where the inspector is."""
+        return f"; your link to experiment is {self.experiment_url}" if self.experiment_url else ""
 
     def url_of(self, run: str | None) -> str:
         return f"{self.address}/#/runs/{quote(run, safe='')}" if run else f"{self.address}/"
@@ -117,8 +118,7 @@ class Inspector(Block):
         try:
             with suppress(KeyboardInterrupt):
                 if announcement:
-                    _say(announcement)
-                    self.invite()
+                    _say(announcement + self.invitation)
                 while self._thread.is_alive():
                     time.sleep(0.2)
             with suppress(KeyboardInterrupt):  # A second signal ends the wait for requests.
@@ -222,8 +222,7 @@ def serve(
     if wait:
         inspector._wait(f"{announcement} (Ctrl-C stops it)")
     else:
-        _say(announcement)
-        inspector.invite()
+        _say(announcement + inspector.invitation)
     return inspector
 
 
