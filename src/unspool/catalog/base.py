@@ -230,3 +230,8 @@ class Catalog(Finder, Protocol):
 
     def wait(self, seen: str | None, timeout_s: float) -> str:
         """A mark of the catalog's state, as soon as it differs from `seen` or the time is up."""
+
+
+def read_run(catalog: Catalog, reference: str) -> Run:
+    """As it is now, and shared with nobody."""
+    return catalog.follow(catalog.resolve(reference)).refresh()

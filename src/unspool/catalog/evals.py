@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from unspool.catalog.base import Catalog, RunFilter
+from unspool.catalog.base import Catalog, RunFilter, read_run
 from unspool.evals.result import SUMMARY_LABEL, Evaluation, evaluation_in
 from unspool.model.errors import RunNotFoundError, UnspoolError
 
@@ -28,7 +28,7 @@ def eval_in(catalog: Catalog, reference: str) -> Evaluation:
         for newest in evals_in(catalog, _UNFINISHED + 1):
             return newest
         raise RunNotFoundError("no eval has been run yet", hint="see `unspool eval --help`")
-    run = catalog.follow(catalog.resolve(reference)).refresh()
+    run = read_run(catalog, reference)
     if isinstance(id := run.meta.get("eval"), str):
-        run = catalog.follow(catalog.resolve(id)).refresh()
+        run = read_run(catalog, id)
     return evaluation_in(run)

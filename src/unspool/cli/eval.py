@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from unspool.cli.options import (
+    CTRL_C,
     CommandLast,
     dir_option,
     json_option,
@@ -21,7 +22,6 @@ from unspool.cli.options import (
 from unspool.model.text import plural
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
-_CTRL_C = 130
 
 
 @click.command(cls=CommandLast)
@@ -90,7 +90,7 @@ def command(
     for file, report in reports:
         if file:
             file.write_text(report(found), "utf-8")
-    sys.exit(_CTRL_C if (found.stopped or "").startswith(INTERRUPTED) else found.exit_status)
+    sys.exit(CTRL_C if (found.stopped or "").startswith(INTERRUPTED) else found.exit_status)
 
 
 def _progress_bar(stack: ExitStack) -> Callable[[int, int], None]:

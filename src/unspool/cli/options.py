@@ -10,6 +10,8 @@ import click
 
 from unspool.model.text import json_text, printable
 
+CTRL_C = 130  # The exit status of a command that was interrupted.
+
 dir_option = click.option(
     "--dir",
     "dir_",

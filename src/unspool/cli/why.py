@@ -6,9 +6,8 @@ import sys
 
 import click
 
-from unspool.cli.options import dir_option, json_option, print_json, say
+from unspool.cli.options import CTRL_C, dir_option, json_option, print_json, say
 
-_CTRL_C = 130
 _CALLS_BETWEEN_LINES = 25
 
 
@@ -89,4 +88,4 @@ def command(
         print_json(found.to_json())
     else:
         lines.write(why_lines(found), sys.stdout)
-    sys.exit(_CTRL_C if account.cancelled.is_set() else 0)
+    sys.exit(CTRL_C if account.cancelled.is_set() else 0)

@@ -18,6 +18,11 @@ class StoppedError(UnspoolError):
     """No more calls are sent. What came back until then still holds."""
 
 
+def check_sum(max_cost: float | None) -> None:
+    if max_cost is not None and not 0 <= max_cost < math.inf:
+        raise UnspoolError("--max-cost must be a sum in dollars, such as 0.5")
+
+
 class Account:
     """Any thread may set `cancelled`.
 
@@ -33,8 +38,7 @@ class Account:
     ) -> None:
         if max_calls is not None and max_calls < 1:
             raise UnspoolError("--max-calls must be 1 or more")
-        if max_cost is not None and not 0 <= max_cost < math.inf:
-            raise UnspoolError("--max-cost must be a sum in dollars, such as 0.5")
+        check_sum(max_cost)
         self.settings, self.allow_hosts = settings, allow_hosts
         self.states_calls, self.states_cost = max_calls is not None, max_cost is not None
         self.max_calls = max_calls or MAX_CALLS

@@ -23,7 +23,6 @@ _RUN_TOOLS = {"mcp_servers", "web_search_options", "search_parameters", "plugins
 _ABOUT_TOOLS = {"tools", "tool_choice", "parallel_tool_calls", "toolConfig", "tool_config"}
 _GEMINIS_SETTINGS = ("generationConfig", "generation_config")
 _REPLY_LIMITS = ("max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens")
-_THINKING = ("thinking", "redacted_thinking")
 _FUNCTIONS = ("functionDeclarations", "function_declarations")
 # Any other type may be a tool that Anthropic runs.
 _CLAUDES_LOCAL_TOOLS = ("custom", "bash", "text_editor", "computer", "memory", "browser")
@@ -106,7 +105,9 @@ def _item(item: Json) -> Json | None:
 
 def _drop_thinking(body: Json) -> list[str]:
     given = objects(body.get("messages"))
-    thought = any(b.get("type") in _THINKING for m in given for b in objects(m.get("content")))
+    thought = any(
+        b.get("type") in anthropic.THINKING for m in given for b in objects(m.get("content"))
+    )
     messages = (message | {"content": _blocks(message.get("content"))} for message in given)
     body["messages"] = [message for message in messages if message["content"]]
     is_mid_turn = bool(anthropic.tool_results(body))
@@ -128,7 +129,7 @@ def _blocks(content: Any) -> Any:
                 _without(each, ("encrypted_content",)) for each in objects(block.get("content"))
             ]
             kept.append({"type": "text", "text": dumped(found or block.get("content"))})
-        elif kind not in _THINKING and not kind.endswith("_tool_use"):
+        elif kind not in anthropic.THINKING and not kind.endswith("_tool_use"):
             # A citation points into a text that may change.
             kept.append(_without(block, ("citations",) * bool(array(block.get("citations")))))
     return kept

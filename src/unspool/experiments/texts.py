@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
-from unspool.providers.common import role_of
+from unspool.providers.common import CONVERSATION, INSTRUCTIONS, role_of
 from unspool.providers.loose import Json, dumped, obj, string
 from unspool.providers.wire import Path
 
@@ -17,8 +17,6 @@ Role = Literal["description", "system", "user", "assistant", "arguments", "resul
 
 _DESCRIBED = ("tools", "functions", "response_format", "text", "output_config", "generationConfig")
 _EXAMPLES = ("default", "const", "enum", "examples")
-_INSTRUCTIONS = ("system", "instructions", "systemInstruction", "system_instruction")
-_CONVERSATION = ("messages", "input", "contents")
 _HOLDERS = (
     *("reasoning_content", "title", "context", "source", "content", "parts", "text"),
     *("output", "stdout", "stderr"),
@@ -56,8 +54,8 @@ def texts_in(body: Json) -> list[Text]:
     """In the order in which a model reads them."""
     found = [text for key in _DESCRIBED for text in _descriptions(body.get(key), (key,), None)]
     reader = _Reader()
-    for key in (*_INSTRUCTIONS, *_CONVERSATION):
-        speaker = Text((key,), "", "system" if key in _INSTRUCTIONS else "user")
+    for key in (*INSTRUCTIONS, *CONVERSATION):
+        speaker = Text((key,), "", "system" if key in INSTRUCTIONS else "user")
         found += reader.read(body.get(key), speaker)
     return found
 
@@ -105,7 +103,7 @@ class _Reader:
     def _item(self, item: Json, here: Text) -> Iterator[Text]:
         """A message, or any part of one."""
         kind = string(item.get("type")) or ""
-        if "role" in item and here.path[0] not in _INSTRUCTIONS:
+        if "role" in item and here.path[0] not in INSTRUCTIONS:
             here = here._replace(role=_SPEAKERS.get(role_of(item["role"]), "user"))
         if kind in ("tool_use", "function_call", "custom_tool_call"):
             yield from self._call(item, here, item.get("call_id") or item.get("id"))

@@ -10,10 +10,9 @@ from unspool.launch.preflight import named
 from unspool.model.errors import UnspoolError
 from unspool.model.runs import Run, Span
 from unspool.playback.tape import Tape
+from unspool.providers.common import CONVERSATION, INSTRUCTIONS
 
-# Where the model APIs keep a call's instructions, and its conversation.
-_INSTRUCTIONS = ("system", "instructions", "systemInstruction", "system_instruction")
-_CONVERSATION = ("messages", "input", "contents", "prompt")
+_CONVERSATION = (*CONVERSATION, "prompt")
 
 
 def swaps_from(texts: Iterable[str]) -> dict[str, str]:
@@ -35,7 +34,7 @@ def messages_of(run: Run, tape: Tape, reference: str | int) -> tuple[Span, dict[
     span = run.span(reference)
     calls = (e for e in tape.entries if e.kind == "model" and e.record and e.record.id == span.id)
     body = next((tape.request(entry) for entry in calls if not entry.nested), None)
-    names = [name for name in (*_INSTRUCTIONS, *_CONVERSATION) if name in (body or ())]
+    names = [name for name in (*INSTRUCTIONS, *_CONVERSATION) if name in (body or ())]
     if not isinstance(body, dict) or not names:
         rows = [str(each.row) for each in run.spans if each.kind == "model"]
         raise UnspoolError(
@@ -58,12 +57,12 @@ def edit_from(text: str, recorded: dict[str, Any], source: str) -> dict[str, Any
     fields = {main: given} if isinstance(given, list) else given
     if not isinstance(fields, dict) or not fields:
         raise UnspoolError(f"{source} holds no messages", hint=shape)
-    if unknown := fields.keys() - {main, *_INSTRUCTIONS}:
+    if unknown := fields.keys() - {main, *INSTRUCTIONS}:
         raise UnspoolError(f"{source} has the unknown field `{min(unknown)}`", hint=shape)
     messages = fields.get(main, recorded.get(main))
     if not messages or not isinstance(messages, list | str):
         raise UnspoolError(f"{source} holds no messages", hint=shape)
-    apart = next((name for name in _INSTRUCTIONS[:2] if name in recorded), None)
+    apart = next((name for name in INSTRUCTIONS[:2] if name in recorded), None)
     first = messages[0]
     if apart and apart not in fields and isinstance(first, dict) and first.get("role") == "system":
         return {apart: first.get("content"), main: messages[1:]}

@@ -9,11 +9,10 @@ from typing import Any
 
 from unspool.playback.ledger import Ledger, Prompted
 from unspool.playback.matching import canonical
-from unspool.providers.anthropic import WIRE
+from unspool.providers.anthropic import THINKING, WIRE
 from unspool.providers.loose import Json, array, obj
 
 BINDS_THINKING = WIRE.name
-_THINKING = ("thinking", "redacted_thinking")
 
 
 class _Prompt:
@@ -61,7 +60,7 @@ def without_stale_thinking(ledger: Ledger, asked: Json, sent: Json, *, is_edited
         is_ours_to_mend = is_edited or theirs.digest in known
         theirs.add(message)
         blocks = array(obj(message).get("content"))
-        rest = [block for block in blocks if obj(block).get("type") not in _THINKING]
+        rest = [block for block in blocks if obj(block).get("type") not in THINKING]
         if is_ours_to_mend and ours.digest not in answered and 0 < len(rest) < len(blocks):
             message = message | {"content": rest}
         ours.add(message)

@@ -15,6 +15,7 @@ from unspool.providers.bedrock_paths import operation_in
 from unspool.providers.loose import Json, array, count, obj, objects, parsed, string, total
 from unspool.providers.wire import Frame, Path, Wire
 
+THINKING = ("thinking", "redacted_thinking")
 _MODEL_IN_PATH = re.compile(r"/publishers/anthropic/models/([^/:]+):(?:streamRaw|raw)Predict$")
 _HOSTED_TOOLS = ("web_search", "web_fetch", "code_execution", "tool_search", "mcp_toolset")
 _BILLED_APART = ("compaction", "advisor_message")
@@ -95,7 +96,7 @@ def _part(block: Json) -> Part:
     kind = string(block.get("type")) or ""
     if kind == "text":
         return Part("text", string(block.get("text")) or "")
-    if kind in ("thinking", "redacted_thinking"):
+    if kind in THINKING:
         return Part("reasoning", string(block.get("thinking")) or "")
     if kind.endswith("tool_use"):
         return Part(

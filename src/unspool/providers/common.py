@@ -10,6 +10,9 @@ from typing import Any
 from unspool.model.messages import Charge, Message, Part, Usage
 from unspool.providers.loose import Json, count, dumped, obj, objects, string
 
+# Where the APIs keep a call's instructions, and its conversation.
+INSTRUCTIONS = ("system", "instructions", "systemInstruction", "system_instruction")
+CONVERSATION = ("messages", "input", "contents")
 _MEDIA = re.compile("audio|image|video|document", re.IGNORECASE)
 _ROLES = {"developer": "system", "model": "assistant", "function": "tool"}
 

@@ -14,7 +14,7 @@ from starlette.routing import Route
 
 from unspool.analysis.context_window import growth
 from unspool.catalog.api import span_query
-from unspool.catalog.base import Catalog, ListedRun, RunFilter
+from unspool.catalog.base import Catalog, ListedRun, RunFilter, read_run
 from unspool.catalog.documents import matching_documents
 from unspool.model.errors import RunNotFoundError, UnspoolError
 from unspool.model.runs import Run, Span
@@ -100,7 +100,7 @@ def compare(request: Request) -> Response:
 
     # Opened anew: holding two shared runs at once could deadlock.
     catalog = catalog_of(request)
-    a, b = (catalog.follow(catalog.resolve(required(request, side))).refresh() for side in "ab")
+    a, b = (read_run(catalog, required(request, side)) for side in "ab")
     return json_reply(comparison(a, b))
 
 

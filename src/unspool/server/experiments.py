@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from unspool.catalog.base import read_run
 from unspool.model.errors import UnspoolError
 from unspool.model.runs import Run
 from unspool.server import parameters
@@ -22,19 +23,14 @@ from unspool.server.replies import json_reply
 MAX_ORDER_BYTES = 50_000_000
 
 
-def _opened(request: Request, reference: str) -> Run:
-    """Anew, since the run that a page looks at changes while a job reads it."""
-    catalog = catalog_of(request)
-    return catalog.follow(catalog.resolve(reference)).refresh()
-
-
 async def _ordered(request: Request) -> tuple[Order, Run]:
     given = await parameters.body(request, "an experiment", MAX_ORDER_BYTES)
     try:
         order = msgspec.json.decode(given, type=Order)
     except (ValueError, RecursionError) as error:
         raise UnspoolError(f"the experiment is malformed: {error}") from None
-    return order, await run_in_threadpool(_opened, request, order.run)
+    # Anew, since the run that a page looks at changes while a job reads it.
+    return order, await run_in_threadpool(read_run, catalog_of(request), order.run)
 
 
 async def _editable(request: Request) -> Response:

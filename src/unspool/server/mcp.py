@@ -12,7 +12,7 @@ from unspool import __version__
 from unspool.analysis.diff import diff
 from unspool.analysis.explain import explain
 from unspool.catalog import api
-from unspool.catalog.base import Catalog, ListedRun
+from unspool.catalog.base import Catalog, ListedRun, read_run
 from unspool.catalog.evals import eval_in, evals_in
 from unspool.catalog.problems import MOST_PROBLEMS
 from unspool.model.errors import MissingExtraError, UnspoolError
@@ -180,7 +180,7 @@ class Tools:
         return page_of(diff_lines(*runs, diff(*runs), WIDTH, verbose=True), page)
 
     def _open(self, reference: str) -> Run:
-        return self._catalog.follow(self._catalog.resolve(reference)).refresh()
+        return read_run(self._catalog, reference)
 
 
 def _run_row(run: ListedRun) -> str:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from unspool.catalog.base import Catalog
+from unspool.catalog.base import Catalog, read_run
 from unspool.evals.runner import evaluate
-from unspool.experiments.account import Account
+from unspool.experiments.account import Account, check_sum
 from unspool.experiments.decisions import said_in
 from unspool.experiments.request import request_of
 from unspool.experiments.texts import Text
@@ -18,7 +17,6 @@ from unspool.experiments.trying import changed, editable_texts, try_changed
 from unspool.experiments.why import Inquiry
 from unspool.model.errors import UnspoolError
 from unspool.model.messages import Reply
-from unspool.model.runs import Run
 from unspool.model.text import one_line
 from unspool.model.wording import cost
 from unspool.server.commands import output_of, suite_name
@@ -34,8 +32,7 @@ class Actions:
     """Each public method is a tool. One spends at a time."""
 
     def __init__(self, catalog: Catalog, max_cost: float) -> None:
-        if not 0 <= max_cost < math.inf:
-            raise UnspoolError("--max-cost must be a sum in dollars, such as 0.5")
+        check_sum(max_cost)
         self._catalog, self._store = catalog, Path(catalog.place)
         self._allowed, self._left = max_cost, max_cost
         self._lock = threading.Lock()
@@ -54,7 +51,7 @@ class Actions:
         """
         row = None if span is None else str(span).lstrip("#")
         with self._account() as account:
-            found = Inquiry(self._open(run), account).answer(row, text, follow=follow)
+            found = Inquiry(read_run(self._catalog, run), account).answer(row, text, follow=follow)
         return self._with_balance(page_of(why_lines(found), 1))
 
     def try_request(
@@ -70,7 +67,7 @@ class Actions:
         `replace` maps text in its instructions, messages, results or tools' descriptions to new
         text. No tool runs. Each of the `times` costs money.
         """
-        opened = self._open(run)
+        opened = read_run(self._catalog, run)
         request = request_of(opened, call := opened.span(str(span).lstrip("#")), model)
         texts: dict[Text, str] = {}
         for old, new in (replace or {}).items():
@@ -141,6 +138,3 @@ class Actions:
 
     def _with_balance(self, answer: str) -> str:
         return f"{answer}\n[{cost(self._left)} of ${self._allowed:g} is left to spend]"
-
-    def _open(self, reference: str) -> Run:
-        return self._catalog.follow(self._catalog.resolve(reference)).refresh()

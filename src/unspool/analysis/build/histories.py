@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from unspool.model.messages import Message, Prompt
 from unspool.model.sequences import shared_start
+from unspool.providers.common import CONVERSATION
 from unspool.providers.wire import Wire
 
-_HISTORY_FIELDS = ("messages", "input", "contents")
 _SHORT = 16
 _REMEMBERED = 16
 
@@ -37,7 +37,7 @@ class Histories:
 
     def prompt(self, wire: Wire, body: Any, path: str) -> Prompt:
         fields = body if isinstance(body, dict) else {}
-        field = next((name for name in _HISTORY_FIELDS if type(fields.get(name)) is list), None)
+        field = next((name for name in CONVERSATION if type(fields.get(name)) is list), None)
         if field is None or len(whole := fields[field]) < _SHORT:
             return wire.read_request(body, path)
 
