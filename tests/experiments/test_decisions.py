@@ -1,12 +1,17 @@
 import pytest
 
-from unspool.experiments.decisions import CallOf, holds
+from unspool.experiments.decisions import CallOf, decided_in, holds
 from unspool.model.messages import Message, Part, Reply
 
 
+def calling(arguments):
+    return Reply(
+        messages=[Message("assistant", [Part("tool_call", name="t", arguments=arguments)])]
+    )
+
+
 def is_same(recorded, other):
-    reply = Reply(messages=[Message("assistant", [Part("tool_call", name="t", arguments=other)])])
-    return CallOf.of(Part("tool_call", name="t", arguments=recorded)).is_in(reply)
+    return CallOf.of(calling(recorded).tool_calls[0]).is_in(calling(other))
 
 
 def paying(a, b):
@@ -31,6 +36,7 @@ def paying(a, b):
 )
 def test_another_action_is_another_decision(recorded, other):
     assert is_same(recorded, recorded) and not is_same(recorded, other)
+    assert decided_in(calling(recorded))[0] != decided_in(calling(other))[0]
 
 
 @pytest.mark.parametrize(

@@ -164,6 +164,11 @@ def test_a_parameter_may_have_any_name(model):
     assert named(unspool.why(model.record(body)).causes) == [RULE]
 
 
+def test_a_habit_names_the_request_if_it_does_not_stay_without_all_text(model):
+    found = ask(model, Case(), lambda text: REQUEST in text or "delivered" in text)
+    assert (found.result, named(found.needed)) == ("habit", [REQUEST])
+
+
 def test_a_coin_toss_is_unstable(model):
     model.noise = 0.5
     found = ask(model, Case(), lambda text: True)

@@ -45,6 +45,13 @@ def ids_in(gist: Gist, name: str = "") -> Iterator[tuple[str, str]]:
         yield from ((name, word) for word in sorted(gist))
 
 
+def hashable(gist: Gist) -> object:
+    """Equal for equal gists, whatever the order of their lists."""
+    if isinstance(gist, dict):
+        return tuple((name, hashable(each)) for name, each in gist.items())
+    return frozenset(map(hashable, gist)) if isinstance(gist, list) else gist
+
+
 def fits(gist: Gist, value: Any, name: str = "") -> bool:
     """A list may be in another order. A flag that is left out may have that value by default."""
     if isinstance(gist, dict):

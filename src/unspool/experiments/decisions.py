@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from unspool.experiments.arguments import Gist, fits, gist_of, ids_in
+from unspool.experiments.arguments import Gist, fits, gist_of, hashable, ids_in
 from unspool.model.messages import Part, Reply
 from unspool.model.text import one_line
 from unspool.model.wording import call_preview, quoted
-from unspool.providers.loose import leaves, obj, parsed
+from unspool.providers.loose import leaves, parsed
 from unspool.values.wording import numbers_in, terms
 
 _MOST_OF_THE_WORDS = 0.7
@@ -94,11 +94,7 @@ def found_in(text: str, phrase: str) -> re.Match[str] | None:
 def decided_in(reply: Reply) -> tuple[object, str]:
     """What replies that decide alike have in common, and this one's decision in words."""
     if calls := list(map(CallOf.of, reply.tool_calls)):
-        alike = frozenset((call.tool, *sorted(call.ids), *_flags(call.gist)) for call in calls)
+        alike = frozenset((call.tool, hashable(call.gist)) for call in calls)
         return alike, ", ".join(call.in_words for call in calls)
     said = said_in(reply).strip()
     return None, f'"{one_line(said, 160)}"' if said else reply.failure or "an empty reply"
-
-
-def _flags(gist: Gist) -> list[str]:
-    return [name for name, value in obj(gist).items() if value is True]

@@ -99,9 +99,11 @@ class Search:
             found.evidence = [count for count in found.evidence if count.calls]
             if all(count.test != "with" for count in found.evidence):
                 found.evidence[:0] = first
+        # Of a habit it is said that it takes nothing else, so all else is left out here too.
+        rest = self._pool if found.result == "habit" else []
         for pieces in self._layout.needs if found.result in ("cause", "habit") else ():
             named = {*found.needed, *(piece for each in self._searches for piece in each.found)}
-            if named.isdisjoint(pieces) and not self._stays(pieces):
+            if named.isdisjoint(pieces) and not self._stays({*pieces, *rest}):
                 found.needed += sorted(piece for piece in pieces if piece >= 0)
 
     def _is_only_needed(self, group: list[int]) -> bool:
