@@ -131,5 +131,5 @@ def test_the_tour_can_be_pasted_into_its_shell():
 def test_the_graph_walker_uses_every_kind_of_note():
     assert cli("run", ROOT / "examples" / "graph_walker.py").stdout == "Refunded $59.\n"
     kinds = {note.kind for note in unspool.load("last").all_notes()}
-    assert kinds == set(unspool.model.events.NOTE_KINDS) - {"graph", "file"}
+    assert kinds == set(unspool.model.events.NOTE_KINDS) - {"graph", "file", "log"}
     assert cli("replay", "last").returncode == 0

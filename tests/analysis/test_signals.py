@@ -25,10 +25,7 @@ def rules_in(*messages):
     [
         ([*calls("look", ORDER, "shipped"), says("It has shipped.")], []),
         ([*calls("look", ORDER, '{"error": "down"}'), says("Sorry, I cannot.")], ["tool_error"]),
-        (
-            [*calls("look", ORDER, "Error: down"), says("All done!")],
-            ["tool_error", "claimed_success"],
-        ),
+        ([*calls("look", ORDER, "Error: down"), says("All done!")], ["tool_error"]),
         (calls("look", ORDER, "pending") * 3, ["repeated_call"]),
         (
             [
@@ -107,6 +104,13 @@ def test_findings_about_time_and_cost_are_hints_and_no_signals(store):
         "An error occurred while running the tool. Please try again.",
         {"ok": False},
         '{"status": 503}',
+        {"status": 503, "message": "the link service is unavailable"},
+        {"id": "T-1", "error": "ticket not found"},
+        {"error": "unknown city", "cities": ["Oslo", "Lima"]},
+        {"status": "error", "error_message": "no such order"},
+        {"order": 7, "amount": 3, "card": "visa", "success": False},
+        {"results": [], "error": "timed out", "request_id": "r1"},
+        "Error: the build failed\n  at compile (build.js:3)\n  at main (build.js:9)",
     ],
 )
 def test_a_result_that_states_an_error(result):
@@ -126,6 +130,11 @@ def test_a_result_that_states_an_error(result):
         "Access denied on the billing page, can you help?",
         {"error": None},
         {"status": "failed", "id": 7},
+        {"id": "T-1", "title": "Login broken", "error": "customer sees 500 on login"},
+        {"job": "nightly", "status": "failed", "error": "out of memory"},
+        {"url": "/old-page", "status": 404, "checked": True},
+        "ERROR: disk full on db-2\nERROR: disk full on db-3",
+        "ERROR: disk full\n2026-07-01T09:00:00Z INFO retrying",
     ],
 )
 def test_a_result_that_only_speaks_of_errors(result):

@@ -1,3 +1,4 @@
+import io
 import json
 import random
 import uuid
@@ -83,3 +84,79 @@ def test_the_command_says_what_it_saw_and_leads_to_the_runs(store):
     assert "1 problem in 2 runs" in shown.stdout and "payments gave no answer" in shown.stdout
     assert f"`unspool ls problem:{problem['id']}`" in shown.stderr
     assert run.id[:8] in cli("ls", f"problem:{problem['id']}").stdout
+
+
+def failing(store, *messages):
+    run = RunFile(store)
+    run.tool("look_up", {}, "fine")
+    for message in messages:
+        run.tool("pay", {}, error=message)
+    return run.finish().id
+
+
+def ids_of(query):
+    return {run.id for run in unspool.runs(query)}
+
+
+def test_what_varies_among_the_runs_is_left_out_and_earlier_ids_still_find_them(
+    store, every_catalog
+):
+    first = failing(store, "user Alice not found")
+    (alone,) = unspool.problems()
+    others = [failing(store, "user Bob not found", "user Carol not found")]
+    banned = failing(store, "user Alice is banned")
+    problem, other = unspool.problems()
+    assert (problem.title, problem.count) == (
+        "tool pay: ValueError: user … not found (tools.py:41)",
+        2,
+    )
+    assert ids_of(alone.query) == ids_of(problem.query) == {first, *others}
+    assert ids_of(other.query) == ids_of(f"-{problem.query}") == {banned}
+
+
+def test_the_ids_of_the_first_release_find_their_runs(store, every_catalog):
+    saved = {
+        "missing": "2c01c7f5a0",
+        "returned": "645d841974",
+        "loop": "9cf16bbd55",
+        "killed": "d9befee68b",
+        "timeout": "fadd8fbbf0",
+    }
+    runs = {cause: planted(store, cause, random.Random(1), 10).id for cause in saved}
+    assert {cause: ids_of(f"problem:{id}") for cause, id in saved.items()} == {
+        cause: {run} for cause, run in runs.items()
+    }
+    merged = {failing(store, "订单1234不存在"), failing(store, "用户4321余额不足")}
+    assert ids_of("problem:c2366703d5") == merged and len(unspool.problems("tool:pay")) == 2
+
+
+def test_a_problems_runs_point_at_its_span(store, every_catalog):
+    failing(store, "the bank is closed", "card 7 declined")
+    for problem in unspool.problems():
+        (run,) = unspool.runs(problem.query)
+        assert unspool.load(run.id).span(run.match.span).error.message in run.match.snippet
+        assert run.match.row == (3 if "declined" in problem.title else 2)
+
+
+def test_a_guess_is_told_from_a_failure_in_every_view(store, every_catalog):
+    run = RunFile(store)
+    run.tool("pay", {"card": 7}, {"error": "card declined"})
+    run.tool("ship", {"order": 7}, error="the depot is down")
+    run.tool("look_up", {"order": 7}, {"id": 7, "error": None})
+    found = unspool.load(run.finish().id)
+    assert [(span.status, span.guessed_error) for span in found.spans] == [
+        *[("ok", "card declined"), ("failed", None), ("ok", None)]
+    ]
+    unspool.show(found.id, file=(shown := io.StringIO()))
+    assert "? tool pay(card=7) (seems to have failed)" in shown.getvalue()
+    assert "3 tool calls (1 failed, 1 seems to have failed)" in shown.getvalue()
+    rows = unspool.stats(by="tool").rows
+    assert {row.key: (row.errors, row.guessed_errors) for row in rows} == {
+        "pay": (1, 1),
+        "ship": (1, 0),
+        "look_up": (0, 0),
+    }
+    assert sorted(problem.title for problem in unspool.problems()) == [
+        "tool pay seems to have failed: card declined",
+        "tool ship: ValueError: the depot is down (tools.py:41)",
+    ]

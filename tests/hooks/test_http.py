@@ -168,6 +168,6 @@ def test_a_fault_of_the_recorder_costs_the_program_no_chunk(lab, monkeypatch, ca
 
 
 def test_a_function_that_is_named_like_an_offered_tool_is_one(recorded):
-    tool = recorded("openai_loop").run.spans[1]
+    tool = recorded("openai_loop").run.span(2)
     assert (tool.name, tool.inferred, tool.attrs["taped"]) == ("get_weather", False, True)
     assert (tool.input, tool.output) == ({"city": "Lima"}, "Lima is sunny")

@@ -139,7 +139,7 @@ def test_secrets_never_reach_the_store_and_content_can_be_left_out(store, tmp_pa
     (bare,) = imported(tmp_path, CHAT, content=False)
     written = b"".join(stored(store).values()).decode()
     assert not any(text in written for text in (KEY, "ada@", "東京"))
-    assert outline(unspool.load(bare.id))[2] == "  tool refund failed"
+    assert outline(unspool.load(bare.id))[2] == "  tool refund ok"
 
 
 def test_an_own_file_is_kept_byte_for_byte_unless_it_holds_a_secret(store, tmp_path):

@@ -24,6 +24,9 @@ OUR_JUDGEMENT = {
     "spans/vercel-ai-v6-unlinked.json": {"model_calls": 5, "input_tokens": 152},
     # The agent that the tool's error passed through fails too.
     "routekit/tool-failure.jsonl": {"error_spans": 2},
+    # An error that is only a result's text is a guess, and fails no span.
+    "conversations/tau-airline-gpt-4o.jsonl": {"error_spans": 0},
+    "transcripts/tau-bench-airline-trials.jsonl": {"error_spans": 0},
 }
 
 

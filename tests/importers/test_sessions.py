@@ -35,7 +35,8 @@ def test_every_format_tells_the_same_story(name):
     assert run.info["imported"] == name.split()[0]
     assert (totals.model_calls, totals.input_tokens, totals.output_tokens) == (2, 200, 8)
     assert (tool.name, tool.input) == ("read", {"path": "a.py"})
-    assert tool.status == ("ok" if name in ("atif", "swe_agent") else "failed")
+    assert tool.status == ("ok" if name in ("atif", "swe_agent", "adk_session") else "failed")
+    assert bool(tool.guessed_error) or name != "adk_session"
     assert last.reply.text == "It is gone."
     assert "Fix the bug" in [message.text for message in last.prompt.messages]
 

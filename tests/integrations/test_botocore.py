@@ -57,7 +57,10 @@ def test_a_converse_loop_is_recorded_and_replayed(lab):
         return list(stream["stream"])
 
     run = lab.round_trip(program)
-    assert outline(run) == [f"model {CLAUDE} ok", "tool weather ok", f"model {CLAUDE} ok"]
+    assert outline(run) == [
+        *("step turn 1 ok", f"  model {CLAUDE} ok", "  tool weather ok"),
+        *("step turn 2 ok", f"  model {CLAUDE} ok"),
+    ]
     assert_has_the_servers_tokens(run, lab.server)
     call = run.spans[2].call
     assert (call.reply.text, call.provider, call.streamed) == ("Answer: Oslo is sunny", "aws", True)

@@ -68,7 +68,7 @@ def mismatch(lab, run, program, **options):
 
 
 def marks(run):
-    return [span.attrs.get("replay") for span in run.spans if span.kind != "agent"]
+    return [span.attrs.get("replay") for span in run.spans if span.kind not in ("agent", "step")]
 
 
 def test_a_replay_is_a_run_that_costs_nothing(lab):

@@ -127,7 +127,7 @@ def test_a_long_run_folds_but_not_the_path_to_a_failure(store):
         run.tool("work", parent=step, error="bad apple" if number == 150 else None)
         run.end(step)
     text = shown(run.finish().id)
-    assert "step s150" in text and "step s149" not in text and "538 rows hidden" in text
+    assert "s150: tool work" in text and "s149" not in text and "538 rows hidden" in text
     assert "step s149" in shown(verbose=True)
 
 
@@ -163,7 +163,7 @@ def test_an_ok_run_names_its_signal_and_points_to_explain(store):
     run.write("note", 3, kind="text", data={"text": "imports took a while"})
     run.tool("weather", output="Error: KeyError('Tokyo')")
     text = shown(run.finish().id)
-    assert text.startswith(f"✓ run {run.id[:8]} ok") and "(returned an error)" in text
+    assert text.startswith(f"✓ run {run.id[:8]} ok") and "(seems to have failed)" in text
     assert f"signal tool_error: {unspool.explain().signals[0].message}" in text
     assert f"unspool explain {run.id[:8]}" in text and "3.0s before the first span" in text
 
@@ -187,3 +187,38 @@ def test_a_paused_row_points_to_the_pause_and_not_to_an_earlier_error(store):
     text = shown(run.finish().id)
     assert "(paused: see row 3, warning: see row 2)" in text
     assert text.splitlines()[1] == "  row 3, step approve: pause ship?"
+
+
+def graph_run(store, steps):
+    run = RunFile(store)
+    for number in range(steps):
+        step = run.start("step", f"think{number}")
+        wrapper = run.start("custom", "_ConfigurableModel", parent=step, framework="langchain")
+        run.model(["Go on"], f"Thought {number}", parent=wrapper)
+        run.end(wrapper)
+        run.note(step, "route", to="act", source=f"think{number}")
+        run.note(step, "state", value={"messages": [f"{n} " * 90 for n in range(number + 1)]})
+        run.end(step)
+    return run
+
+
+def test_plumbing_and_long_changes_are_folded_unless_all_is_asked_for(store):
+    run = graph_run(store, 2)
+    run.end(run.start("custom", "_my_own"))
+    run.end(run.start("custom", "StrOutputParser", framework="langchain"), error="no JSON")
+    text, whole = shown(run.finish().id), shown(verbose=True)
+    assert "_ConfigurableModel" not in text + shown(format="timeline")
+    assert "└─ model gpt-4.1" in text and "2 rows hidden; -v shows all" in text
+    assert "_my_own" in text and "StrOutputParser" in text
+    assert "state 1 change to messages" in text and "route think0 → act" in text
+    assert "_ConfigurableModel" in whole and "+ messages[1]" in whole
+
+
+def test_a_run_that_is_longer_than_a_screen_has_one_line_for_a_step_and_its_call(store):
+    run = graph_run(store, 30)
+    for words in ("git status", "git add -A", "git commit", "make test"):
+        run.end(run.start("command", words.split()[0], input={"command": words}))
+    text = shown(run.finish().id)
+    assert len(text.splitlines()) <= 50 and 'think29: model gpt-4.1 "Thought 29"' in text
+    assert "3 git commands (rows 91–93)" in text and "make test" in text
+    assert "the routes and state of steps hidden" in text and "route think" not in text

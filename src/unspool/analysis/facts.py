@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
@@ -80,6 +81,14 @@ def number(value: Any) -> float | None:
     return value if isinstance(value, int | float) and not isinstance(value, bool) else None
 
 
+def call_key(tool: Span) -> tuple[str, str]:
+    """Equal for calls with the same arguments. Coding agents describe one command in many ways."""
+    given = tool.input
+    if isinstance(given, dict) and "command" in given:
+        given = {name: value for name, value in given.items() if name != "description"}
+    return tool.name, json.dumps(given, sort_keys=True)
+
+
 def latest_prompt(span: Span) -> Prompt:
     """A call's instructions, tools and settings, and the messages after the model's last turn."""
     prompt = span.call.prompt if span.call else Prompt()
@@ -101,7 +110,7 @@ class Facts:
     def __init__(self, run: Run) -> None:
         self.run = run
         self._prompts: dict[str, Prompt] = {}
-        self._errors: dict[str, str | None] = {}
+        self._errors: dict[str, str] = {}
 
     def spans(self, kind: str) -> list[Span]:
         return self._by_kind.get(kind, [])
@@ -133,15 +142,14 @@ class Facts:
         return self.run.info.get(Info.CONTENT) is not False and not span.attrs.get(Attr.PRIVATE)
 
     def tool_error(self, span: Span) -> str | None:
-        """What a tool raised, or returned in place of a result."""
+        """What a tool raised, or else its `guessed_error`."""
+        if span.status != "failed":
+            return span.guessed_error
         if span.id not in self._errors:
-            if span.status == "failed":
-                error = self.origin(span).error or span.error
-                found: str | None = str(error) if error else quote(span.output or "an error")
-                if error and error.message in ("", error.type):  # The result may say more.
-                    found = error_in(span.output) or found
-            else:
-                found = error_in(span.output)
+            error = self.origin(span).error or span.error
+            found = str(error) if error else quote(span.output or "an error")
+            if error and error.message in ("", error.type):  # The result may say more.
+                found = error_in(span.output) or found
             self._errors[span.id] = found
         return self._errors[span.id]
 

@@ -1,13 +1,18 @@
-"""Tell whether a tool that did not raise reported an error in its result."""
+"""Guess from its result whether a tool failed, where nothing was raised or flagged.
+
+An error in a result may be its data: a ticket's field, a dead link's status, lines of a log. So
+the guess is made only where the result says nothing else.
+"""
 
 from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 from unspool.model.messages import Part
-from unspool.model.text import as_text
+from unspool.model.text import as_text, words_of_name
 
 # Anchored, and followed by punctuation or a verb: "Error rates fell" and "Errors: 0" are data.
 _ERROR_TEXT = re.compile(
@@ -38,27 +43,53 @@ _ERROR_PROSE = re.compile(
 _A_PERSON_SPEAKS = re.compile(
     r"(?<![\w/.-])(?:I|[Mm]y|me|[Hh]i|[Hh]ello|[Tt]hanks|[Pp]lease help)(?![\w/-])|\w\?(?:\s|$)"
 )
+_LOG_LINE = re.compile(
+    r"^[\W\d_TZ]{0,40}(?:error|warn|warning|info|debug|fatal|critical)\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+_RULE = re.compile(r"[-=_*#]{4,}")
+_ERROR_KEYS = ("error", "errors", "errormessage", "exception")
 _FAILED_WORDS = {"error", "failed", "failure"}
-_OUTCOME_KEYS = {"status", "code", "message", "detail", "details", "reason", "type", "content"}
+# The fields that say how a call ended, or what to try instead. Any other is data.
+_OUTCOME_WORDS = {
+    *("error", "errors", "exception", "traceback", "stderr", "status", "code", "ok", "success"),
+    *(
+        "message",
+        "msg",
+        "detail",
+        "details",
+        "reason",
+        "type",
+        "content",
+        "body",
+        "id",
+        "timestamp",
+    ),
+    *("hint", "suggestion", "suggestions", "retry", "retryable", "available", "valid", "allowed"),
+}
+_MOST_DATA_AFTER_AN_ERROR = 2
 _LARGEST_ERROR_OBJECT = 20_000
 
 
-def error_in(result: Any) -> str | None:
-    """The error that a result states, as text or as an object; None for an ordinary result."""
+def error_in(result: Any, arguments: Callable[[], Any] = dict) -> str | None:
+    """The error that a result seems to be; None for an ordinary one.
+
+    `arguments` gives those of the call, which an error may repeat.
+    """
     if isinstance(result, list) and len(result) == 1 and _is_text_block(result[0]):
         result = result[0]
     if _is_text_block(result):
         result = result["text"]
     if isinstance(result, str):
         if _states_an_error(result[:400]):
-            return result.strip()
-        if not result.lstrip().startswith("{") or len(result) > _LARGEST_ERROR_OBJECT:
+            return None if _is_log(result[:4000]) else result.strip()
+        if len(result) > _LARGEST_ERROR_OBJECT or not result.lstrip().startswith("{"):
             return None
         try:
             result = json.loads(result)
         except (ValueError, RecursionError):
             return None
-    return _error_in_object(result) if isinstance(result, dict) else None
+    return _error_in_object(result, arguments) if isinstance(result, dict) else None
 
 
 def result_error(result: Part) -> str | None:
@@ -72,28 +103,59 @@ def _states_an_error(text: str) -> bool:
     return bool(_ERROR_PROSE.match(text)) and not _A_PERSON_SPEAKS.search(text)
 
 
+def _is_log(text: str) -> bool:
+    return len(_LOG_LINE.findall(text)) > 1
+
+
 def _is_text_block(value: Any) -> bool:
     return isinstance(value, dict) and value.get("type") == "text" and "text" in value
 
 
-def _error_in_object(result: dict[str, Any]) -> str | None:
+def _error_in_object(result: dict[str, Any], arguments: Callable[[], Any]) -> str | None:
     fields = {key.lower().replace("_", ""): value for key, value in result.items()}
     if fields.get("ok") is True or fields.get("success") is True:
         return None
-    for key in ("error", "errors", "errormessage", "exception"):
-        stated = fields.get(key)
-        if stated and isinstance(stated, str | dict | list) and stated not in ("none", "None"):
-            return as_text(stated.get("message", stated) if isinstance(stated, dict) else stated)
+    stated = next(filter(_is_something, map(fields.get, _ERROR_KEYS)), None)
+    stated = stated.get("message", stated) if isinstance(stated, dict) else stated
     status = fields.get("status")
     code = fields.get("statuscode", status)
-    flagged = (
+    # These speak of the call itself, whatever else comes with them.
+    is_error = (
         fields.get("iserror") is True
         or fields.get("error") is True
         or fields.get("ok") is False
         or fields.get("success") is False
-        or (isinstance(code, int) and 400 <= code < 600)
-        or status == "error"
-        # A record of something that failed, such as a payment, is a good answer to a look-up.
-        or (str(status).lower() in _FAILED_WORDS and fields.keys() <= _OUTCOME_KEYS)
     )
-    return as_text(fields.get("message") or result) if flagged else None
+    if not is_error and (stated or status == "error"):
+        # An error is written first. A record has its own further down.
+        leads = next(iter(fields)) in (*_ERROR_KEYS, "status")
+        is_error = _amount_of_data(result, arguments()) <= leads * _MOST_DATA_AFTER_AN_ERROR
+    elif not is_error and (_is_failing(code) or str(status).lower() in _FAILED_WORDS):
+        # With an address or an id, it is the answer to a look-up: a dead link, a failed payment.
+        is_error = "id" not in fields and not _amount_of_data(result, None)
+    return as_text(stated or fields.get("message") or result) if is_error else None
+
+
+def _is_failing(code: Any) -> bool:
+    return isinstance(code, int) and 400 <= code < 600
+
+
+def _is_something(stated: Any) -> bool:
+    return bool(stated) and isinstance(stated, str | dict | list) and stated not in ("none", "None")
+
+
+def _amount_of_data(result: dict[str, Any], arguments: Any) -> int:
+    given = list(arguments.values()) if isinstance(arguments, dict) else [arguments]
+    return sum(
+        bool(value) and value not in given and _OUTCOME_WORDS.isdisjoint(words_of_name(key))
+        for key, value in result.items()
+    )
+
+
+def gist(error: str) -> str:
+    """The first and the last line of a long one, as a command's output ends with what matters."""
+    lines = [line for line in error.strip().splitlines() if line.strip()]
+    if len(lines) < 3:
+        return error
+    first, last = (" ".join(_RULE.sub(" ", line[:500]).split()) for line in (lines[0], lines[-1]))
+    return f"{first[:100]} … {last}"

@@ -13,7 +13,7 @@ from unspool.model.scores import Score, by_name
 from unspool.model.text import as_text
 
 if TYPE_CHECKING:
-    from unspool.analysis.problems import Cause
+    from unspool.analysis.problems.causes import Cause
     from unspool.catalog.samples import RunSamples
 
 MOST_LABELS = 3000
@@ -23,7 +23,7 @@ _COLUMN = "column."
 
 
 class Label(NamedTuple):
-    """`number` is the value as a number; for a problem, it is when the run began."""
+    """`number` is the value as a number; for a cause, it is when the run began."""
 
     name: str
     value: str
@@ -57,7 +57,8 @@ def run_labels(run: Run, samples: RunSamples) -> tuple[list[Label], list[Cause]]
     found = [label("status", run.status), label("name", run.name)]
     found += [label("is", "replay")] if is_rerun(run) else []
     found += [label("signal", rule) for rule in rules]
-    found += [label("problem", cause.id, run.started) for cause in causes]
+    found += [Label("cause", storable(cause.key), run.started) for cause in causes]
+    found += [label("problem", cause.saved_id) for cause in causes]
     found += [label("has", "problem")] if causes else []
     found += [label("has", "group")] if run.groups else []
     found += [label("group", group) for group in run.groups]
@@ -99,7 +100,7 @@ def _calls(samples: RunSamples) -> Iterator[Label]:
 def _trouble(run: Run) -> tuple[list[str], list[Cause]]:
     """A replay has no problems: they would count those of its recording twice."""
     from unspool.analysis.facts import Facts
-    from unspool.analysis.problems import causes_of, not_analysed
+    from unspool.analysis.problems.causes import causes_of, not_analysed
     from unspool.analysis.signals import apply_rules
 
     try:

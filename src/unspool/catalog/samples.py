@@ -17,7 +17,8 @@ _DATE = re.compile(r"-\d{4}-?\d\d-?\d\d$")
 class Sample(msgspec.Struct, array_like=True, gc=False):
     """One model call, tool call or agent. `served` is true if a replay took it from the tape.
 
-    It is not `counted` if it only repeats what its recording has been counted for.
+    It is not `counted` if it only repeats what its recording has been counted for. That it
+    `failed` may be `guessed` from its result.
     """
 
     kind: str
@@ -32,6 +33,7 @@ class Sample(msgspec.Struct, array_like=True, gc=False):
     cached_tokens: int | None = None
     cost_usd: float | None = None
     counted: bool = True
+    guessed: bool = False
 
 
 class RunSamples(msgspec.Struct, array_like=True, gc=False):
@@ -87,7 +89,8 @@ def _sample(span: Span) -> Sample:
         kind=span.kind,
         name=_name((span.call and span.call.model) or span.name),
         agent=None if span.agent is None else _name(span.agent),
-        failed=span.status == "failed",
+        failed=span.status == "failed" or span.guessed_error is not None,
+        guessed=span.guessed_error is not None,
         served=served,
         duration_s=span.duration_s if timed else None,
     )

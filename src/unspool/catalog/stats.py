@@ -34,6 +34,7 @@ class StatsRow:
 
     Among many runs, a replay adds only its live calls, and the number of its `served_calls`.
     `query` finds the row's runs, and `errors_query` those of its errors.
+    `guessed_errors` are those of the `tool_errors` that only a result suggests.
     """
 
     by: str
@@ -53,6 +54,7 @@ class StatsRow:
     cost_usd: float | None
     calls_without_usage: int
     calls_without_price: int
+    guessed_errors: int
     query: str | None = None
     errors_query: str | None = None
 
@@ -223,6 +225,7 @@ def row_of(by: str, group: Group) -> StatsRow:
         model_calls=len(models),
         tool_calls=len(tools),
         tool_errors=sum(span.failed for span in tools),
+        guessed_errors=sum(span.guessed for span in tools),
         served_calls=sum(span.served for span in spans),
         input_tokens=_sum(span.input_tokens for span in spent),
         output_tokens=_sum(span.output_tokens for span in spent),

@@ -72,6 +72,7 @@ class Term:
     bounds: tuple[tuple[str, float], ...] = ()
     negated: bool = False
     typed: str = ""
+    causes: tuple[str, ...] = ()  # Of a problem, once a catalog has looked them up.
 
 
 def parse_query(query: str | None) -> tuple[Term, ...]:

@@ -192,7 +192,7 @@ def _media(item: Json) -> Part:
     url = first(fields, "uri", "url") or common.data_url(
         media_type, first(fields, "content", "data")
     )
-    name = first(fields, "file_id", "filename")
+    name = first(fields, "file_id", "filename", "path")
     return common.media_part(kind if kind in ("image", "audio") else "file", url, media_type, name)
 
 

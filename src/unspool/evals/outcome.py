@@ -138,7 +138,10 @@ class Outcome:
             is_ours = self._is_the_replays_doing(signal)
             # A busy provider says nothing of the change.
             is_model_retry = signal.rule == "retry" and span is not None and span.kind == "model"
-            if (span is None or span in self.counted) and not (is_ours or is_model_retry):
+            # A served tool logs nothing, and a run kept by an earlier release has no log.
+            is_logged = signal.rule == "logged_error"
+            is_telling = not (is_ours or is_model_retry or is_logged)
+            if (span is None or span in self.counted) and is_telling:
                 tool = span.name if span and span.kind in ("tool", "retrieval") else ""
                 found.setdefault((signal.rule, tool), one_line(signal.message, 300))
         return dict(self._ending()) | found

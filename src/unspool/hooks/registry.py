@@ -32,6 +32,7 @@ _STANDARD_HOOKS = {
     "concurrent.futures.process": "processes:EXECUTOR",
     "os": "commands:OS",
     "builtins": "stdin:HOOKS",
+    "logging": "logs:HOOKS",
     "socket": "sockets:HOOKS",
     "gevent.socket": "sockets:GEVENT",
     "uvloop": "sockets:UVLOOP",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import Any
 
@@ -97,8 +97,9 @@ class Thread:
             return next((t for t in self._waiting if t.attrs.get(Attr.CALL_ID) == call_id), None)
         return next((tool for tool in self._waiting if name in (None, tool.name)), None)
 
-    def result(self, result: Part, at: float) -> ForeignSpan | None:
-        self.add(Message("tool", [result]), at)
+    def result(self, result: Part, at: float, beside: Iterable[Part] = ()) -> ForeignSpan | None:
+        """Of the parts `beside` it, pictures and files belong to the result."""
+        self.add(Message("tool", [result, *(part for part in beside if part.is_media)]), at)
         if tool := self.waiting(result.id, result.name):
             self.answer(tool, result.text, at, failed=result.is_error)
         return tool

@@ -16,6 +16,29 @@ _AGENT = "import sys; from unspool.child.entry import main; main(sys.argv[1])"
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")
 # Flags before the program that make Python skip `sitecustomize`.
 _ISOLATING = re.compile(r"-[bBdiOPqsuvx]*[IES][a-zA-Z]*")
+# Programs that only start another one, and their options that are followed by no program.
+_RUNNERS = {
+    *(
+        "uv",
+        "uvx",
+        "pipx",
+        "poetry",
+        "pdm",
+        "hatch",
+        "pipenv",
+        "pixi",
+        "conda",
+        "env",
+        "sh",
+        "bash",
+    ),
+    *("node", "npx", "npm", "pnpm", "yarn", "tsx", "ts-node", "bun", "bunx", "deno"),
+}
+_INLINE_CODE = ("-c", "-lc", "-e", "--eval")
+_TAKES_A_VALUE = {
+    *("-W", "-X", "-r", "-p", "-n", "--require", "--import", "--loader", "--env-file", "--package"),
+    *("--with", "--from", "--python", "--project", "--directory", "--extra", "--group", "--name"),
+}
 
 
 def interpreter() -> str:
@@ -77,11 +100,19 @@ def _refuse_isolation(arguments: Sequence[str]) -> None:
 
 
 def name_of(command: Sequence[str]) -> str:
-    """What a run of this command is called. No argument is part of it, since those are content."""
-    words = list(command)
-    for position, word in enumerate(words):
-        if is_python(word):
-            rest = words[position + 1 :]
-            program = next((w for w in rest if w == "-c" or not w.startswith("-")), "-c")
-            return os.path.basename((word if program == "-c" else program).rstrip("/"))
-    return os.path.basename(next((word for word in words if word.endswith(".py")), words[0]))
+    """The program that a command runs. No argument is part of it, since those are content."""
+    program, *words = command
+    name = os.path.basename(program.rstrip("/")) or program
+    is_runner = is_python(program) or name in _RUNNERS
+    if not is_runner and words[:1] not in (["run"], ["exec"]):
+        return name
+    rest = iter(words)
+    for word in rest:
+        if word in _INLINE_CODE:
+            break
+        if word in _TAKES_A_VALUE:
+            next(rest, None)
+        elif not (word.startswith("-") or "=" in word or word in ("run", "exec")):
+            # After the `run` of any other program, a word may as well be a prompt.
+            return name_of([word, *rest]) if is_runner or word.endswith(_SCRIPTS) else name
+    return name

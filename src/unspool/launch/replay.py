@@ -153,7 +153,7 @@ class Replay:
         records = self.tape.records
         self.plan.began, self.plan.recorded_s = time.time(), records.last_time - records.header.time
         self.plan.given_ids = tuple(UUID.findall(" ".join([*argv, *os.environ.values()])))
-        self.ledger.add(Rows(tuple(span.id for span in self.source.spans)))
+        self.ledger.add(Rows(tuple(span.id for span in self.source.walk() if span.numbered)))
         for fact in self.facts:
             self.ledger.add(fact)
         for seed in self.source.info.get(Info.SEEDS) or ():

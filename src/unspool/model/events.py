@@ -36,6 +36,7 @@ NoteKind = Literal[
     "snapshot",
     "output",
     "file",
+    "log",
 ]
 Status = Literal["running", "ok", "failed", "warning", "paused", "cancelled", "interrupted"]
 

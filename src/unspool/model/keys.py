@@ -119,6 +119,7 @@ class Info:
 
     # What ran, and in which surroundings.
     COMMAND: Final = "command"
+    REQUEST: Final = _structure("request", WITHOUT_CONTENT)
     CWD: Final = _structure("cwd", WITHOUT_CONTENT)
     GIT: Final = _structure("git", WITHOUT_CONTENT)
     GIT_PREFIX: Final = "git_prefix"
@@ -148,6 +149,7 @@ class Info:
     LACKS: Final = "lacks"
     STDIN: Final = "stdin"
     OUTPUT: Final = "output"
+    LOGS: Final = _structure("logs", WITHOUT_CONTENT)
     PRINTED_MASKS: Final = "printed_masks"
     FILE_GAPS: Final = "file_gaps"
     MISSING_HOOKS: Final = "missing_hooks"

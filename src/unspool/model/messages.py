@@ -38,6 +38,10 @@ class Part(msgspec.Struct, omit_defaults=True):
     url: str | None = None
     media_type: str | None = None
 
+    @property
+    def is_media(self) -> bool:
+        return self.type in ("image", "audio", "file")
+
 
 class Message(msgspec.Struct):
     """`role` is system, user, assistant or tool."""

@@ -21,6 +21,7 @@ from unspool.model.flaws import Flaw
 from unspool.model.lines import Event
 from unspool.model.messages import Prompt, Reply, Usage
 from unspool.model.scores import Score, current, imported_scores
+from unspool.model.text import as_text
 
 
 def iso_time(seconds: float) -> str:
@@ -36,6 +37,7 @@ class Totals:
     """Sums over a run or a subtree. A sum is None when no call states it.
 
     `calls_without_usage` and `calls_without_price` count the model calls that a sum leaves out.
+    `guessed_errors` are those of the `tool_errors` that only a result suggests.
     """
 
     spans: int = 0
@@ -50,6 +52,7 @@ class Totals:
     cost_usd: float | None = None
     calls_without_usage: int = 0
     calls_without_price: int = 0
+    guessed_errors: int = 0
 
 
 @dataclass
@@ -64,6 +67,21 @@ class ErrorInfo:
 
     def __str__(self) -> str:
         return f"{self.type}: {self.message}" if self.message else self.type
+
+
+def error_from(value: Any) -> ErrorInfo | None:
+    """From whatever a file holds in an error's place."""
+    if not isinstance(value, dict):
+        return ErrorInfo(message=as_text(value)) if value else None
+    texts = {name: as_text(value[name]) for name in ("traceback", "where") if value.get(name)}
+    causes = value.get("causes")
+    return ErrorInfo(
+        as_text(value.get("type") or "Error"),
+        as_text(value.get("message") or ""),
+        texts.get("traceback"),
+        texts.get("where"),
+        [as_text(cause) for cause in causes] if isinstance(causes, list) else [],
+    )
 
 
 @dataclass(eq=False)
@@ -151,6 +169,9 @@ class Span:
     `row` is its number in `show` (depth first, from 1). `origin` is the id of the span where its
     failure or warning began, perhaps its own. `agent` names the nearest agent at or above it, and
     `hop` numbers the steps of a run from 1. `totals` covers the span and all below it.
+
+    `error` was seen. `guessed_error` is a tool's result that reads like one, and changes no status.
+    The turn of a hand-written loop is not `numbered`, and has the row of its model call.
     """
 
     id: str
@@ -173,6 +194,8 @@ class Span:
     agent: str | None = None
     inferred: bool = False
     timed: bool = True
+    numbered: bool = True
+    guessed_error: str | None = None
     branch: str = field(default="", repr=False)  # Of a call: the thread or task that made it.
     strand: str = field(default="", repr=False)  # Calls that share one had to follow each other.
     load_input: Callable[[], Any] = field(default=_nothing, repr=False)
@@ -217,6 +240,7 @@ class Span:
             "inferred": self.inferred,
             "error": asdict(self.error) if self.error else None,
             "origin": self.origin,
+            "guessed_error": self.guessed_error,
         }
         if self.call:
             found["model"] = self.call.to_json()
@@ -360,7 +384,7 @@ class Run(RunSummary):
         if text in self.by_id:
             return self.by_id[text]
         if text.isdecimal() and len(text) < SHORT_ID:
-            found = [span for span in self.spans if span.row == int(text)]
+            found = [span for span in self.spans if span.row == int(text) and span.numbered]
         else:
             found = [span for span in self.spans if text and span.id.startswith(text.lower())]
         if len(found) == 1:

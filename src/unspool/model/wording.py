@@ -63,6 +63,13 @@ def preview(value: Any, limit: int = 80) -> str:
     return json_preview(value, limit)
 
 
+def failures(count: int, guessed: int) -> str:
+    """Of so many calls, some were only guessed to have failed."""
+    seen = [f"{count - guessed:,} failed"] * (count > guessed)
+    seem = "seems" if guessed == 1 else "seem"
+    return ", ".join(seen + [f"{guessed:,} {seem} to have failed"] * bool(guessed))
+
+
 def quoted(text: str, limit: int = 80) -> str:
     """In quotation marks, unless it begins with its own, as a JSON field does."""
     line = one_line(text, limit)

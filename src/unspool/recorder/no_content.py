@@ -20,6 +20,7 @@ _DATA = {
     "retry": {"attempt", "status"},
     "validation": {"ok"},
     "checkpoint": {"id"},
+    "log": {"level", "logger", "where"},
     "graph": {"name", "nodes", "edges"},
 }
 _LISTS = {"candidates": {"name", "confidence"}, "items": {"rank", "score", "hops"}}
@@ -44,6 +45,10 @@ def without_content(line: dict[str, Any]) -> dict[str, Any] | None:
                 kept["data"][name] = [_only(item, allowed) for item in data[name]]
         if type_ == "info" and Info.CRASH in data:
             kept["data"][Info.CRASH] = _only(data[Info.CRASH], _ERROR)
+        if type_ == "info" and Info.REQUEST in data:
+            kept["data"][Info.REQUEST] = _only(data[Info.REQUEST], {"method", "status"})
+        if line.get("kind") == "log" and "error" in data:
+            kept["data"]["error"] = _only(data["error"], _ERROR)
         if type_ == "run":
             kept["data"][Info.CONTENT] = False
     return kept

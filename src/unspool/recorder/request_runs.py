@@ -32,6 +32,7 @@ class RequestRun(OpenRun):
 
     route: Callable[[], str | None] = staticmethod(lambda: None)
     root: OpenSpan
+    request: dict[str, Any] | None = None
     http_status = 0
 
     def _open(self, header: bytes | None) -> None:
@@ -62,6 +63,8 @@ class RequestRun(OpenRun):
             return
         self.root.ended = True
         status, described = status_of(error) if error else "ok", None
+        if self.request and self.http_status:
+            self.add_info({Info.REQUEST: self.request | {"status": self.http_status}})
         with shielded("describing an exception"):
             if error and status == "failed":
                 described = describe(error)
@@ -82,6 +85,14 @@ def begin(name: str) -> RequestRun | None:
         run.root, run.named = root_of(run), bool(given)
         return run
     return None
+
+
+def begin_request(method: Any, path: Any) -> RequestRun | None:
+    """The query is not kept, since it may hold a token."""
+    if run := begin(f"{method} {path}"):
+        run.request = {"method": str(method), "path": str(path)}
+        run.add_info({Info.REQUEST: run.request})
+    return run
 
 
 def request_run() -> RequestRun | None:

@@ -15,6 +15,7 @@ export interface Totals {
   cost_usd: number | null;
   calls_without_usage: number;
   calls_without_price: number;
+  guessed_errors: number;
 }
 
 export interface Hit {
@@ -57,6 +58,7 @@ export interface RunHead {
   replay_of: string | null;
   replay_status: string | null;
   replay_doubt: string | null;
+  request: string | null;
   exit_code: number | null;
   signal: string | null;
   origin: string | null;
@@ -89,6 +91,9 @@ export interface Row {
   cut_off?: number;
   without_usage?: number;
   without_price?: number;
+  guessed_error?: string;
+  plumbing?: boolean;
+  unnumbered?: boolean;
 }
 
 export interface Outline {
@@ -403,6 +408,7 @@ export interface Check {
   question: string;
   answer: string;
   spans: string[];
+  empty: boolean;
 }
 
 export interface ExpectedTool {
@@ -462,6 +468,7 @@ export interface ToolCall {
   result: string | null;
   error: string | null;
   retry: string | null;
+  guessed: boolean;
 }
 
 export interface Pause {
@@ -553,6 +560,7 @@ export interface StatsRow {
   cost_usd: number | null;
   calls_without_usage: number;
   calls_without_price: number;
+  guessed_errors: number;
   query: string | null;
   errors_query: string | null;
 }

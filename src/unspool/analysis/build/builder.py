@@ -14,6 +14,7 @@ from unspool.analysis.build.calls import read_call
 from unspool.analysis.build.exchanges import received_in, sent_in
 from unspool.analysis.build.inferred import Inference
 from unspool.analysis.build.inferred_agents import AgentInference
+from unspool.analysis.build.inferred_turns import turns_in
 from unspool.analysis.build.logged import with_logged_messages
 from unspool.analysis.build.placing import Placing
 from unspool.analysis.build.state_changes import changes
@@ -22,12 +23,12 @@ from unspool.analysis.build.streams import read_streams
 from unspool.analysis.build.totals import add_up
 from unspool.analysis.build.tree import arrange
 from unspool.analysis.prices.cost import Prices
+from unspool.analysis.tool_results import error_in
 from unspool.model.events import SPAN_KINDS, STATUSES
 from unspool.model.flaws import Flaw
 from unspool.model.keys import Attr, Info
 from unspool.model.lines import Event, Line
-from unspool.model.runs import Artifact, ErrorInfo, ModelCall, Note, Run, Span, Totals
-from unspool.model.text import as_text
+from unspool.model.runs import Artifact, ErrorInfo, ModelCall, Note, Run, Span, Totals, error_from
 from unspool.model.unseen import unseen_calls
 from unspool.store.artifacts import artifact_path
 from unspool.store.locate import store_of
@@ -81,9 +82,13 @@ class Builder:
         set_aside = {span.id for span in spans if span.status == "paused"}
         tools, agents = self._inference.tools(spans), self._agents.spans(spans, alive=alive)
         spans = sorted([*agents, *spans, *tools], key=lambda span: span.started)
+        placing = Placing(spans)
+        placing.move_spans(spans)
+        if turns := turns_in(spans, self._agents.heard):
+            spans = sorted([*turns, *spans], key=lambda span: span.started)
 
         run, stated = self._run(spans, held)
-        self._place(run)
+        self._place_files(run, placing)
         run.flaws += flaws
         rows = arrange(run)
         may_have_calls = run.status == "running" or any(span.call for span in run.spans)
@@ -97,9 +102,7 @@ class Builder:
         self._shown = shown
         return run
 
-    def _place(self, run: Run) -> None:
-        placing = Placing(run.spans)
-        placing.move_spans(run.spans)
+    def _place_files(self, run: Run, placing: Placing) -> None:
         run.notes = placing.without_moved(run.notes)
         for id in self._with_files:
             if (span := self._spans[id]).kind not in ("tool", "command"):
@@ -123,11 +126,13 @@ class Builder:
         status = error = None
         if end is not None:
             span.ended = end.time
-            error = _error(records.unpacker.read(end.error)) if end.error else None
+            error = error_from(records.unpacker.read(end.error)) if end.error else None
             known = end.status in STATUSES and end.status != "running"
             status = end.status if known else "failed" if error else "ok"
         if status == "ok" and record.attrs.get(Attr.REPORTED_ERROR):
-            status, error = "failed", _error(record.attrs[Attr.REPORTED_ERROR])
+            status, error = "failed", error_from(record.attrs[Attr.REPORTED_ERROR])
+        if kind == "tool" and status == "ok":
+            span.guessed_error = error_in(span.output, span.load_input)
         if kind == "http" and record.attempts:
             span.load_input = partial(sent_in, record, records)
             span.load_output = partial(received_in, record, records)
@@ -203,7 +208,7 @@ class Builder:
         )
         if status == "failed":
             stated = records.unpacker.read(exit.error) if exit else None
-            run.error = _error(stated or info.get(Info.CRASH))
+            run.error = error_from(stated or info.get(Info.CRASH))
             if run.error is None and run.exit_code is None:
                 roots = (s for s in reversed(spans) if self._is_top(s) and s.status == "failed")
                 run.error = next((root.error for root in roots), None)
@@ -256,16 +261,3 @@ def _reply(call: ModelCall) -> Any:
 
 def _list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
-
-
-def _error(value: Any) -> ErrorInfo | None:
-    if not isinstance(value, dict):
-        return ErrorInfo(message=as_text(value)) if value else None
-    texts = {name: as_text(value[name]) for name in ("traceback", "where") if value.get(name)}
-    return ErrorInfo(
-        as_text(value.get("type") or "Error"),
-        as_text(value.get("message") or ""),
-        texts.get("traceback"),
-        texts.get("where"),
-        [as_text(cause) for cause in _list(value.get("causes"))],
-    )

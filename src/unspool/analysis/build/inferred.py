@@ -8,6 +8,7 @@ from hashlib import blake2b
 from typing import Any
 
 from unspool.analysis.build.calls import request_of
+from unspool.analysis.tool_results import error_in
 from unspool.model.keys import Attr
 from unspool.model.messages import Part
 from unspool.model.runs import ErrorInfo, Span
@@ -128,6 +129,20 @@ def id_of(key: str) -> str:
     return blake2b(key.encode(errors="replace"), digest_size=8).hexdigest()
 
 
+def span_around(kind: str, name: str, parent: str | None, parts: list[Span], key: str) -> Span:
+    """It becomes the parent of the `parts`, which are in start order."""
+    span = Span(id_of(f"{kind} {key}"), parent, kind, name, parts[0].started, inferred=True)
+    for part in parts:
+        part.parent = span.id
+    unfinished = next((part.status for part in parts if part.ended is None), None)
+    span.status = unfinished or "ok"
+    span.ended = None if unfinished else max(part.ended or 0.0 for part in parts)
+    decisive = parts[0] if kind == "step" else parts[-1]
+    if kind != "custom" and decisive.status in ("failed", "cancelled"):
+        span.status, span.error = decisive.status, decisive.error
+    return span
+
+
 def tool_span(
     key: str, parent: str | None, call: Part, result: Part, start: float, end: float | None
 ) -> Span:
@@ -142,6 +157,7 @@ def tool_span(
         "failed" if result.is_error else "ok",
         ErrorInfo("ToolError", result.text or "") if result.is_error else None,
         attrs=attrs,
+        guessed_error=None if result.is_error else error_in(result.text, lambda: call.arguments),
         load_input=lambda: call.arguments,
         load_output=lambda: result.text,
     )

@@ -8,7 +8,7 @@ from itertools import count
 
 from unspool.analysis.build.conversations import Conversation, Heard, Turn, Use, conversations_of
 from unspool.analysis.build.delegation import link_sub_agents
-from unspool.analysis.build.inferred import id_of, tool_span
+from unspool.analysis.build.inferred import span_around, tool_span
 from unspool.model.keys import Attr
 from unspool.model.messages import Part
 from unspool.model.runs import Span
@@ -26,15 +26,18 @@ class AgentInference:
         self._records = records
         self._heard: dict[str, Heard] = {}
 
+    def heard(self, model: Span) -> Heard:
+        if model.id not in self._heard:
+            self._heard[model.id] = Heard(self._records.spans[model.id], self._records)
+        return self._heard[model.id]
+
     def spans(self, recorded: list[Span], *, alive: bool) -> list[Span]:
         """`recorded` are in start order. Their model calls and tools get new parents."""
         calls: dict[str | None, list[tuple[Span, Heard]]] = defaultdict(list)
         for span in recorded:
             is_alone = span.attrs.get(Attr.GATEWAY) and not span.attrs.get(Attr.FRAMEWORK)
             if span.call and span.call.api and is_alone:
-                if span.id not in self._heard:
-                    self._heard[span.id] = Heard(self._records.spans[span.id], self._records)
-                calls[span.parent].append((span, self._heard[span.id]))
+                calls[span.parent].append((span, self.heard(span)))
         if not calls:
             return []
         tree = _Tree([span for span in recorded if span.kind == "tool"], alive)
@@ -127,16 +130,7 @@ class _Tree:
     def _around(
         self, kind: str, name: str, parent: str | None, parts: list[Span], key: str
     ) -> Span:
-        span = Span(id_of(f"{kind} {key}"), parent, kind, name, parts[0].started, inferred=True)
-        for part in parts:
-            part.parent = span.id
-        unfinished = next((part.status for part in parts if part.ended is None), None)
-        span.status = unfinished or "ok"
-        span.ended = None if unfinished else max(part.ended or 0.0 for part in parts)
-        decisive = parts[0] if kind == "step" else parts[-1]
-        if kind != "custom" and decisive.status in ("failed", "cancelled"):
-            span.status, span.error = decisive.status, decisive.error
-        self.spans.append(span)
+        self.spans.append(span := span_around(kind, name, parent, parts, key))
         return span
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from unspool.model.keys import Attr, Info
+from unspool.model.logs import logged_exception
 from unspool.model.runs import ErrorInfo, Note, Run, Span
 
 
@@ -29,11 +30,19 @@ def settle(run: Run, rows: list[Span], stated: str) -> None:
             if span.status == "interrupted":
                 span.origin = span.origin or span.id
     if stated == "failed":
+        run.error = _crash_behind_a_500(run) or run.error
         run.status, run.origin = stated, _failure_origin(run.error, run.roots, run)
         return
     run.status, run.origin = _combined(stated, run.roots, None in waiting, None)
     if run.status == "ok" and _has_warning(run.notes):
         run.status = "warning"
+
+
+def _crash_behind_a_500(run: Run) -> ErrorInfo | None:
+    """A web framework catches the exception, logs it outside every span, and answers 500."""
+    if run.error is None or run.error.traceback or Info.REQUEST not in run.info:
+        return None
+    return next(filter(None, map(logged_exception, reversed(run.notes))), None)
 
 
 def _may_be_an_answer(span: Span) -> bool:
@@ -60,9 +69,13 @@ def _combined(
 
 
 def _has_warning(notes: list[Note]) -> bool:
-    return any(
-        note.kind == "retry" or (note.kind == "validation" and _is_invalid(note)) for note in notes
-    )
+    return any(map(is_trouble, notes))
+
+
+def is_trouble(note: Note) -> bool:
+    if note.kind == "validation":
+        return _is_invalid(note)
+    return note.kind == "retry" or logged_exception(note) is not None
 
 
 def _is_invalid(note: Note) -> bool:

@@ -8,7 +8,7 @@ from unspool.model.keys import Attr
 from unspool.model.messages import Usage
 from unspool.model.runs import Run, Span, Totals
 
-_COUNTS = ("model_calls", "tool_calls", "tool_errors", "handoffs")
+_COUNTS = ("model_calls", "tool_calls", "tool_errors", "guessed_errors", "handoffs")
 _COUNTS += ("calls_without_usage", "calls_without_price")  # type: ignore[assignment]
 _TOKENS = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens")
 _SUMS = (*_TOKENS, "cost_usd")
@@ -25,7 +25,8 @@ def add_up(run: Run, rows: list[Span], set_aside: set[str]) -> None:
             _add_call(span, totals, inner.get(span.id))
         elif span.kind == "tool" and span.id not in set_aside:
             totals.tool_calls += 1
-            totals.tool_errors += span.status == "failed"
+            totals.tool_errors += span.status == "failed" or span.guessed_error is not None
+            totals.guessed_errors += span.guessed_error is not None
         elif span.kind == "handoff":
             totals.handoffs += 1
         if Attr.USAGE in span.attrs and span.call is None and not _has_tokens(totals):

@@ -44,8 +44,8 @@ def arrange(run: Run) -> list[Span]:
 def _number(root: Span, rows: list[Span]) -> None:
     root.depth, root.agent = 0, None
     for span in root.walk():
+        span.row = rows[-1].row + rows[-1].numbered if rows else 1
         rows.append(span)
-        span.row = len(rows)
         if span.kind == "agent":
             span.agent = span.name
         for child in span.children:

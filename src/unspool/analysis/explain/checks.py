@@ -11,7 +11,9 @@ from unspool.analysis.explain.result import Check, ExpectedTool, Explanation, Ro
 from unspool.analysis.facts import Facts, label, names, number, quote
 from unspool.analysis.tool_results import result_error
 from unspool.model.keys import Info
+from unspool.model.runs import Span
 from unspool.model.text import one_line, plural
+from unspool.model.wording import failures
 
 _MOST_LISTED = 12
 
@@ -22,7 +24,7 @@ def six_checks(facts: Facts, found: Explanation) -> list[Check]:
     expected = found.expected_tool
     calls = _ids([expected.span] if expected else (call.span for call in found.tool_calls))
     items = [item for injected in found.context for item in injected.items]
-    return [
+    checks = [
         Check("agent", "Which agent ran?", _agents(found), agents),
         Check("tools", "Which tools was it offered?", _offered(facts, found), agents),
         Check(
@@ -45,6 +47,18 @@ def six_checks(facts: Facts, found: Explanation) -> list[Check]:
             _ids(route.span for route in found.routes),
         ),
     ]
+    is_offered = any(agent.tools for agent in found.agents)
+    has_something = {
+        "agent": any(agent.name for agent in found.agents),
+        "tools": is_offered,
+        "context": bool(found.context),
+        "selection": bool(items),
+        "call": bool(expected or is_offered or found.tool_calls or facts.requests),
+        "route": bool(found.routes),
+    }
+    for check in checks:
+        check.empty = not has_something[check.key]
+    return checks
 
 
 def expected_tool(facts: Facts, found: Explanation, name: str) -> ExpectedTool:
@@ -60,7 +74,7 @@ def expected_tool(facts: Facts, found: Explanation, name: str) -> ExpectedTool:
         return ExpectedTool(name, outcome, f"{one_line(name)} {message}", span)
 
     if worked:
-        also = f", and failed {plural(len(failed), 'time')}" if failed else ""
+        also = f", and {_failed(failed)} {plural(len(failed), 'time')}" if failed else ""
         times = plural(len(worked), "time")
         return answer("ran", f"ran {times} (#{worked[0].row}){also}", worked[0].id)
     if offered and not offered_to and requests:
@@ -68,15 +82,14 @@ def expected_tool(facts: Facts, found: Explanation, name: str) -> ExpectedTool:
         return answer("never_offered", f"was never offered; {label(asker)} made it up", asker.id)
     if failed:
         error = quote(facts.tool_error(failed[0]))
-        return answer(
-            "failed", f"was asked for and failed (#{failed[0].row}): {error}", failed[0].id
-        )
-    if told := [(r.model, result_error(p)) for r, p in facts.told_results if r.name == name]:
-        asker, problem = min(told, key=lambda pair: pair[1] is not None)
+        message = f"was asked for and {_failed(failed[:1])} (#{failed[0].row}): {error}"
+        return answer("failed", message, failed[0].id)
+    if told := [(r.model, result_error(p), p) for r, p in facts.told_results if r.name == name]:
+        asker, problem, result = min(told, key=lambda each: each[1] is not None)
         if problem:
-            return answer(
-                "failed", f"was asked for (#{asker.row}) and failed: {quote(problem)}", asker.id
-            )
+            how = "failed" if result.is_error else "seems to have failed"
+            message = f"was asked for (#{asker.row}) and {how}: {quote(problem)}"
+            return answer("failed", message, asker.id)
         return answer("ran", f"was asked for (#{asker.row}) and gave a result", asker.id)
     if spans or requests:
         span = spans[0] if spans else requests[0].model
@@ -92,6 +105,10 @@ def expected_tool(facts: Facts, found: Explanation, name: str) -> ExpectedTool:
     return answer(
         "never_offered", "was never offered" + "".join(f"; {quote(c)} was" for c in close)
     )
+
+
+def _failed(tools: list[Span]) -> str:
+    return "seems to have failed" if any(tool.guessed_error for tool in tools) else "failed"
 
 
 def describe_route(route: Route) -> str:
@@ -168,15 +185,18 @@ def _selection(found: Explanation) -> str:
 def _calls(facts: Facts, found: Explanation) -> str:
     counts = Counter(call.name for call in found.tool_calls)
     errors = Counter(call.name for call in found.tool_calls if call.error)
+    guessed = Counter(call.name for call in found.tool_calls if call.guessed)
     described = [
         name
         + (f" ×{count}" if count > 1 else "")
-        + (f" ({errors[name]} failed)" if errors[name] else "")
+        + (f" ({failures(errors[name], guessed[name])})" if errors[name] else "")
         for name, count in counts.items()
     ]
-    unmet = (each for each in facts.requests if not (each.answer and each.answer.kind == "tool"))
+    unmet = (each for each in facts.requests if not each.answer)
     asked = dict.fromkeys(request.name for request in unmet if request.name not in counts)
     answer = f"called {_listed(described, '')}" if described else "no tool was called"
+    if handoffs := facts.run.totals.handoffs:
+        answer += f"; made {plural(handoffs, 'handoff')}"
     return (
         f"{answer}; {'also ' * bool(described)}asked for {_listed(asked, '')}" if asked else answer
     )

@@ -11,12 +11,16 @@ from unspool.model.why import Why
 
 @dataclass
 class Check:
-    """One of the six things to check. `key` is agent, tools, context, selection, call or route."""
+    """One of the six things to check. `key` is agent, tools, context, selection, call or route.
+
+    It is `empty` where the run has nothing to say to it.
+    """
 
     key: str
     question: str
     answer: str
     spans: list[str] = field(default_factory=list)
+    empty: bool = False
 
 
 @dataclass
@@ -67,7 +71,8 @@ class Route:
 class ToolCall:
     """`result` and `error` are one line each; the span has the whole of them.
 
-    `retry` is why the call was to be tried again.
+    `retry` is why the call was to be tried again. `guessed` says that only its result suggests
+    the error.
     """
 
     span: str
@@ -78,6 +83,7 @@ class ToolCall:
     result: str | None
     error: str | None
     retry: str | None = None
+    guessed: bool = False
 
 
 @dataclass

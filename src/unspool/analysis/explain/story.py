@@ -7,6 +7,7 @@ from typing import Any
 from unspool.analysis.commands import is_handled, name_of
 from unspool.analysis.explain.result import Agent, Context, Hop, Pause, Route, ToolCall
 from unspool.analysis.facts import Facts, names, number, quote, records, reply_of
+from unspool.analysis.tool_results import gist
 from unspool.model.keys import Attr
 from unspool.model.runs import Span
 from unspool.model.text import one_line
@@ -82,7 +83,8 @@ def _event(facts: Facts, span: Span, hop: Span) -> str | None:
     if span.kind == "tool":
         error = facts.tool_error(span)
         if error:
-            return f"{name} failed: {one_line(error)}"
+            failed = "failed" if span.guessed_error is None else "seems to have failed"
+            return f"{name} {failed}: {one_line(gist(error))}"
         return f"called {name}" if facts.succeeded(span) else f"{name} is {span.status}"
     if span.status == "failed" and facts.origin(span) is span and not is_handled(span):
         return f"{'' if span is hop else name + ' '}failed: {one_line(str(span.error or ''))}"
@@ -141,8 +143,9 @@ def tool_calls(facts: Facts) -> list[ToolCall]:
                 span.status,
                 span.input,
                 result,
-                error and quote(error),
+                error and quote(gist(error)),
                 next(retries, None),
+                span.guessed_error is not None,
             )
         )
     return found

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+from http import HTTPStatus
+
 from unspool.analysis.commands import is_handled, last_words
 from unspool.analysis.explain.story import pauses
 from unspool.analysis.facts import Facts, label, quote, reply_of
 from unspool.analysis.replays import eval_result
 from unspool.analysis.signals import Signal
+from unspool.analysis.tool_results import gist
+from unspool.model.keys import Info
+from unspool.model.logs import log_line
 from unspool.model.runs import Span
 from unspool.model.text import one_line, plural
+from unspool.model.wording import failures
+from unspool.providers.loose import obj
+
+_FEW_ERRORS = 3
 
 Verdict = tuple[str, Span | None]
 
@@ -33,7 +42,7 @@ def _failed(facts: Facts, signals: list[Signal]) -> Verdict:
     run = facts.run
     origin = facts.span(run.origin)
     error = (origin.error if origin else None) or run.error
-    quoted = quote(str(error)) if error else f"exit status {run.exit_code}"
+    quoted = quote(gist(str(error))) if error else f"exit status {run.exit_code}"
     if error and error.where:
         quoted += f" ({error.where})"
     if error and error.causes and error.causes[-1] not in quoted:
@@ -95,17 +104,42 @@ def _finished(facts: Facts, signals: list[Signal]) -> Verdict:
             return _sentence(f"The run finished, with a warning at {label(span)}: {detail}"), span
         calls = plural(run.totals.model_calls, "model call")
         tools = plural(run.totals.tool_calls, "tool call")
+        if remark := _remark(facts):
+            return _sentence(f"The run finished after {calls} and {tools}. {remark}"), None
         return f"The run finished with no sign of trouble, after {calls} and {tools}.", None
-    first = signals[0]
+    first, totals = signals[0], run.totals
+    count = ""
+    if first.rule == "tool_error" and totals.tool_errors > _FEW_ERRORS:
+        # In a long run, early failures are mostly worked around.
+        alike = [s for s in signals if s.rule == first.rule and _is_as_grave(s, first)]
+        first, failed = alike[-1], failures(totals.tool_errors, totals.guessed_errors)
+        count = f" Of its {plural(totals.tool_calls, 'tool call')}, {failed}."
     span = _began(facts, first)
-    text = _sentence(f"The run finished, but {first.message}")
+    text = _sentence(f"The run finished, but {first.message}") + count
     claim = next((s for s in signals[1:] if s.rule == "claimed_success"), None)
-    answer = reply_of(facts.models[-1]).text if facts.models else ""
+    # That of a later request has nothing to do with it.
+    is_same_request = not (span and span.agent) or span in run.roots[-1].walk()
+    answer = reply_of(facts.models[-1]).text if facts.models and is_same_request else ""
     if claim:
         text += f' The model then claimed success: "{one_line(claim.evidence["reply"], 120)}"'
     elif answer and first.evidence.get("recovered") is False:
         text += f' Its last answer was "{one_line(answer, 120)}"'
     return text, span
+
+
+def _is_as_grave(one: Signal, other: Signal) -> bool:
+    return all(one.evidence.get(key) == other.evidence.get(key) for key in ("recovered", "guessed"))
+
+
+def _remark(facts: Facts) -> str | None:
+    """What may be trouble, though nothing was seen to fail."""
+    status = obj(facts.run.info.get(Info.REQUEST)).get("status")
+    if isinstance(status, int) and status >= HTTPStatus.BAD_REQUEST:
+        return f"The service answered {status}"
+    if logs := facts.notes("log"):
+        first = f'"{log_line(logs[0].data, 120)}"'
+        return f"It logged {first}" + f", and {len(logs) - 1:,} more" * (len(logs) > 1)
+    return None
 
 
 def _began(facts: Facts, signal: Signal) -> Span | None:

@@ -64,7 +64,7 @@ def _node_of(graph: Builder, span: Span, node_id: str, above: Node | None) -> No
 
 
 def _count(facts: Facts, node: Node, span: Span) -> None:
-    status = "failed" if span.kind == "tool" and facts.tool_error(span) else span.status
+    status = span.status if span.guessed_error is None else "warning"
     failed = status == "failed" or bool(span.attrs.get(Attr.TRIGGERED))
     node.visit(Visit(span.started, span.ended, status, failed))
     node.spans.append(span.id)
@@ -99,9 +99,7 @@ def _link_calls(
             continue
         if node.kind == "agent" and (caller.id, node.id, "handoff") in graph.edges:
             continue  # Some traces nest the agent that took over inside the one that handed off.
-        failed = (
-            facts.tool_error(span) is not None if span.kind == "tool" else span.status == "failed"
-        )
+        failed = span.status == "failed"
         if name := span.attrs.get(Attr.SERVER):
             server = graph.node(f"mcp:{name}", str(name), "mcp")
             server.visit(Visit(span.started, span.ended, "ok"))

@@ -1,4 +1,4 @@
-"""The last reply says that the work is done, though the last call of a tool failed."""
+"""The last reply says that the work is done, though a tool's last call was seen to fail."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _ADMISSION = re.compile(
 
 def find(facts: Facts) -> Iterator[Finding]:
     last_calls = {(facts.lanes[span.id], span.name): span for span in facts.spans("tool")}
-    failed = {lane: span for (lane, _), span in last_calls.items() if facts.tool_error(span)}
+    failed = {lane: span for (lane, _), span in last_calls.items() if span.status == "failed"}
     # Another tool that worked afterwards may be what the reply speaks of.
     worked_around = {
         lane

@@ -63,7 +63,7 @@ def _learn(prompt: Prompt, seen: set[str], learned: set[str]) -> bool:
     """Add a prompt's words to `seen`. False if it holds a picture, a sound or a file."""
     for message in prompt.messages:
         for part in message.parts:
-            if part.type in ("image", "audio", "file"):
+            if part.is_media:
                 return False
             text = part.text or as_text(part.arguments)
             if text not in learned:

@@ -1,36 +1,31 @@
-"""A tool raised or returned an error, and the run went on."""
+"""A tool failed, or its result reads as if it had, and the run went on."""
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 
-from unspool.analysis.facts import Facts, inline, label, quote
+from unspool.analysis.facts import Facts, call_key, inline, label, quote
 from unspool.analysis.signals.rule import Finding, Rule
-from unspool.analysis.tool_results import result_error
+from unspool.analysis.tool_results import gist, result_error
+from unspool.model.runs import Span
 
 
 def find(facts: Facts) -> Iterator[Finding]:
-    tools = facts.spans("tool")
-    last_success = {span.name: span for span in tools if facts.succeeded(span)}
+    failed = [s for s in facts.spans("tool") if facts.tool_error(s) and s.id not in facts.fatal]
+    worked = _working_calls(facts, {span.name for span in failed})
     unmended, mended = [], []
-    for span in tools:
-        error = facts.tool_error(span)
-        if error is None or span.id in facts.fatal:
-            continue
-        origin = facts.origin(span)
-        if origin is not span:
-            what = f"{label(origin)} failed with {inline(error)}, inside {label(span)}"
-        elif span.error and span.error.traceback:
-            what = f"{label(span)} raised {inline(error)}"
-        else:
-            what = f"{label(span)} {'failed with' if span.error else 'returned'} {inline(error)}"
-        if origin.error and origin.error.where:
-            what += f" ({origin.error.where})"
-        later = last_success.get(span.name)
-        recovered = later is not None and later.started >= (span.ended or span.started)
-        evidence = {"error": quote(error), "origin": origin.id, "recovered": recovered}
-        if recovered:
-            mended.append(Finding(span, f"{what}; a later call of it worked", evidence, span))
+    for span in sorted(failed, key=lambda span: span.guessed_error is not None):
+        error, origin = facts.tool_error(span) or "", facts.origin(span)
+        same = worked.get(call_key(span), [])
+        at = bisect_left(same, span.ended or span.started, key=lambda call: call.started)
+        what = _what_happened(span, origin, inline(gist(error)))
+        evidence = {"error": quote(error), "origin": origin.id, "recovered": at < len(same)}
+        evidence["guessed"] = span.guessed_error is not None
+        if at < len(same):
+            message = f"{what}; the same call worked later (#{same[at].row})"
+            mended.append(Finding(span, message, evidence, span))
         else:
             unmended.append(Finding(span, f"{what}, and the run went on", evidence, span))
     yield from unmended
@@ -38,13 +33,37 @@ def find(facts: Facts) -> Iterator[Finding]:
     yield from mended
 
 
+def _working_calls(facts: Facts, names: set[str]) -> dict[tuple[str, str], list[Span]]:
+    """Of those whose arguments were recorded."""
+    found = defaultdict(list)
+    for span in facts.spans("tool"):
+        is_known = span.name in names and facts.has_content(span) and span.input is not None
+        if is_known and facts.succeeded(span):
+            found[call_key(span)].append(span)
+    return found
+
+
+def _what_happened(span: Span, origin: Span, error: str) -> str:
+    if span.guessed_error is not None:
+        return f"{label(span)} seems to have failed: it returned {error}"
+    if origin is not span:
+        what = f"{label(origin)} failed with {error}, inside {label(span)}"
+    elif span.error and span.error.traceback:
+        what = f"{label(span)} raised {error}"
+    else:
+        what = f"{label(span)} failed with {error}"
+    return f"{what} ({origin.error.where})" if origin.error and origin.error.where else what
+
+
 def _told(facts: Facts) -> Iterator[Finding]:
     """A trace of model calls alone shows a tool's error only in the next prompt."""
     for request, result in facts.told_results:
         if error := result_error(result):
             what = f"tool {quote(request.name)}, which {label(request.model)} asked for,"
-            message = f"{what} returned {inline(error)}, and the run went on"
-            yield Finding(request.model, message, {"error": quote(error)}, request.call)
+            how = "failed with" if result.is_error else "seems to have failed: it returned"
+            message = f"{what} {how} {inline(gist(error))}, and the run went on"
+            evidence = {"error": quote(error), "guessed": not result.is_error}
+            yield Finding(request.model, message, evidence, request.call)
 
 
 RULE = Rule(find, weight=70)

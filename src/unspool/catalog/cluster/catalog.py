@@ -22,6 +22,7 @@ from unspool.catalog.base import (
     RunFeed,
     RunFilter,
 )
+from unspool.catalog.causes import point_at_problem, with_causes
 from unspool.catalog.cluster import aggregates, heads, indexing, problems, queries, receiving
 from unspool.catalog.cluster.connection import Connection, Json
 from unspool.catalog.cluster.heads import Stored
@@ -70,10 +71,12 @@ class ClusterCatalog:
     def runs(
         self, where: RunFilter, limit: int | None = None, offset: int = 0, order: Order = NEWEST
     ) -> Answer[list[ListedRun]]:
-        answer = self._select(where, labelled=order != NEWEST)
+        answer, where = self._select(where, labelled=order != NEWEST)
         found, count = queries.select_runs(self.connection, answer.found, limit, offset, order)
         if words := words_in(where.terms):
             queries.add_matches(self.connection, found, words)
+        stored = problems.stored_causes(self.connection, [run.id for run in found])
+        point_at_problem(found, stored, where)
         return answer.holding(found, count)
 
     def search(self, query: Query) -> Answer[list[Hit]]:
@@ -82,11 +85,11 @@ class ClusterCatalog:
         return Answer(queries.find(self.connection, query))
 
     def stats(self, where: RunFilter, by: str | None = None) -> Answer[Stats]:
-        answer = self._select(where, labelled=bool(by and is_label(by)))
+        answer, _ = self._select(where, labelled=bool(by and is_label(by)))
         return answer.holding(aggregates.stats(self.connection, answer.found, by))
 
     def problems(self, where: RunFilter, limit: int) -> Answer[Problems]:
-        answer = self._select(where.without_replays(), labelled=True)
+        answer, _ = self._select(where.without_replays(), labelled=True)
         return answer.holding(problems.select_problems(self.connection, answer.found, limit))
 
     def label_values(self, name: str, start: str, limit: int) -> list[tuple[str, int]]:
@@ -94,7 +97,7 @@ class ClusterCatalog:
         return problems.label_values(self.connection, name, start, limit)
 
     def scores(self, name: str | None, limit: int | None) -> Answer[list[Score]]:
-        answer = self._select(RunFilter(), labelled=True)
+        answer, _ = self._select(RunFilter(), labelled=True)
         return answer.holding(queries.newest_scores(self.connection, name, limit))
 
     def index_in_background(self) -> None:
@@ -211,13 +214,17 @@ class ClusterCatalog:
         while time.monotonic() < deadline and self._settle():
             self.connection.refresh(self.connection.runs)
 
-    def _select(self, where: RunFilter, *, labelled: bool) -> Answer[Json]:
-        """The query on the heads. `labelled` says that the question needs what an upgrade adds."""
+    def _select(self, where: RunFilter, *, labelled: bool) -> tuple[Answer[Json], RunFilter]:
+        """The query on the heads, and the filter with its problems' causes.
+
+        `labelled` says that the question needs what an upgrade adds.
+        """
         self.catch_up()
         state = (
             self._upgrade.wait(partial=where.partial) if labelled or where.terms else Answer(None)
         )
-        return state.holding(selection(self.connection, where))
+        where = with_causes(where, partial(problems.cause_keys, self.connection))
+        return state.holding(selection(self.connection, where)), where
 
     def _settle(self) -> bool:
         """Index the runs that have fallen silent or are behind. Says if there were any."""

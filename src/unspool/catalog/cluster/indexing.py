@@ -10,6 +10,7 @@ from hashlib import blake2b
 import msgspec
 
 from unspool.analysis.replays import is_rerun
+from unspool.catalog.causes import stored_causes
 from unspool.catalog.cluster import schema
 from unspool.catalog.cluster.connection import Json, Write
 from unspool.catalog.cluster.heads import Stored
@@ -18,7 +19,6 @@ from unspool.catalog.filters import GROUPINGS
 from unspool.catalog.labels import Label, is_of_score, run_labels, score_labels
 from unspool.catalog.listing import columns_of, listed, stored_scores
 from unspool.catalog.matching import fold, plain_words
-from unspool.catalog.problems import stored_causes
 from unspool.catalog.samples import RunSamples, sample_run
 from unspool.catalog.stats import grouped, row_of
 from unspool.catalog.terms import FIGURES

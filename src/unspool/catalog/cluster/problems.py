@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
 from itertools import zip_longest
 
-from unspool.catalog import problems
+from unspool.catalog import causes, problems
 from unspool.catalog.cluster.connection import Connection, Json
-from unspool.catalog.cluster.selection import all_of, named
+from unspool.catalog.cluster.selection import all_of, named, with_cause
 from unspool.catalog.labels import label_name
 from unspool.model.runs import iso_time
 
 # Each shard offers this many values, so that the counts of the largest are exact.
 _OFFERED = 10_000
+_SPARE = 50
 _STARTED = {"field": "labels.number"}
 
 
@@ -25,7 +29,13 @@ def _of_labels(connection: Connection, query: Json, labels: Json, wanted: Json) 
 
 
 def _commonest(limit: int) -> Json:
-    return {"terms": {"field": "labels.value", "size": max(1, limit), "shard_size": _OFFERED}}
+    return {
+        "terms": {
+            "field": "labels.value",
+            "size": max(1, limit),
+            "shard_size": max(limit, _OFFERED),
+        }
+    }
 
 
 def label_values(
@@ -37,37 +47,63 @@ def label_values(
     return [(bucket["key"], bucket["doc_count"]) for bucket in found["values"]["buckets"]]
 
 
+def cause_keys(connection: Connection, start: str) -> list[tuple[str, int]]:
+    return label_values(connection, "cause", start, causes.MOST_MESSAGES)
+
+
+def stored_causes(connection: Connection, runs: list[str]) -> Iterator[str]:
+    for head in connection.get(connection.runs, runs, "summary.causes"):
+        yield head["_source"].get("summary", {}).get("causes", "[]") if head else "[]"
+
+
 def select_problems(connection: Connection, query: Json, limit: int) -> problems.Problems:
-    labels = named("problem")
-    extent = _of_labels(connection, query, labels, {"times": {"stats": _STARTED}})
+    wanted = {"times": {"stats": _STARTED}, "values": _commonest(causes.MOST_MESSAGES)}
+    extent = _of_labels(connection, query, named("cause"), wanted)
     count, times = extent["runs"], extent["times"]
     if not times["count"]:
         return problems.Problems(runs=count)
-    cuts = problems.step_starts(times["min"], times["max"])[1:]
-    steps = [
-        {"range": {"labels.number": {"gte": start, "lt": end}}}
-        for start, end in zip_longest([None, *cuts], cuts)
+    runs_with = Counter({one["key"]: one["doc_count"] for one in extent["values"]["buckets"]})
+    # A run may have several of a problem's causes, so these sums only choose which to count.
+    sized = [
+        (-size, group)
+        for group in causes.all_grouped(partial(cause_keys, connection))
+        if (size := sum(runs_with[key] for key in group.keys))
     ]
-    newest = {"size": problems.EXAMPLES, "sort": {"labels.number": "desc"}, "_source": False}
-    of_each = {
-        "times": {"stats": _STARTED},
-        "trend": {"filters": {"filters": steps}},
-        "newest": {"top_hits": newest},
-    }
-    wanted = {"values": _commonest(limit + 1) | {"aggs": of_each}}
-    buckets = _of_labels(connection, query, labels, wanted)["values"]["buckets"]
-    runs = {b["key"]: [hit["_id"] for hit in b["newest"]["hits"]["hits"]] for b in buckets}
-    heads = connection.get(connection.runs, sorted(set().union(*runs.values())), "summary.causes")
-    causes = {h["_id"]: h["_source"].get("summary", {}).get("causes", "{}") for h in heads if h}
+    groups = [group for _, group in sorted(sized)[: limit + _SPARE]]
+    cuts = problems.step_starts(times["min"], times["max"])[1:]
+    counted = _counted(connection, query, groups, cuts)
+    largest = sorted(counted, key=lambda each: (-each[1]["doc_count"], each[0].id))[:limit]
+    runs = {g.id: [hit["_id"] for hit in bucket["newest"]["hits"]["hits"]] for g, bucket in largest}
+    ids = sorted(set().union(*runs.values()))
+    told = dict(zip(ids, stored_causes(connection, ids), strict=True))
     found = [
-        problems.problem_of(
-            bucket["key"],
+        causes.problem_of(
+            group,
             bucket["times"]["min"],
             bucket["times"]["max"],
             [step["doc_count"] for step in bucket["trend"]["buckets"]],
-            {run: causes[run] for run in runs[bucket["key"]] if run in causes},
+            {run: told[run] for run in runs[group.id]},
         )
-        for bucket in buckets[:limit]
+        for group, bucket in largest
     ]
     start, end = iso_time(times["min"]), iso_time(times["max"])
-    return problems.Problems(found, count, len(buckets) > limit, start, end)
+    return problems.Problems(found, count, len(sized) > limit, start, end)
+
+
+def _counted(
+    connection: Connection, query: Json, groups: list[causes.Grouped], cuts: list[float]
+) -> list[tuple[causes.Grouped, Json]]:
+    steps = [
+        {"range": {"started": {"gte": start, "lt": end}}}
+        for start, end in zip_longest([None, *cuts], cuts)
+    ]
+    newest = {"size": problems.EXAMPLES, "sort": {"started": "desc"}, "_source": False}
+    of_each = {
+        "times": {"stats": {"field": "started"}},
+        "trend": {"filters": {"filters": steps}},
+        "newest": {"top_hits": newest},
+    }
+    each = {"filters": {"filters": [with_cause(group.keys) for group in groups]}, "aggs": of_each}
+    reply = connection.search(connection.runs, {"query": query, "size": 0, "aggs": {"each": each}})
+    buckets = reply["aggregations"]["each"]["buckets"]
+    return [pair for pair in zip(groups, buckets, strict=True) if pair[1]["doc_count"]]

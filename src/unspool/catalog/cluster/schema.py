@@ -18,12 +18,12 @@ from unspool.catalog.filters import GROUPINGS
 VERSION = 1
 # Raised when `_FIELDS` gains a field, which the indices that exist are then given.
 # A head of a lower revision is indexed again.
-REVISION = 2
+REVISION = 3
 MOST_TALLIES = 10_000
 SUMS = (
     *("count", "errors", "model_calls", "tool_calls", "tool_errors", "served_calls"),
     *("input_tokens", "output_tokens", "cached_tokens", "cost_usd"),
-    *("calls_without_usage", "calls_without_price"),
+    *("calls_without_usage", "calls_without_price", "guessed_errors"),
 )
 
 _KEPT = {"type": "object", "enabled": False}

@@ -83,9 +83,16 @@ def _test(term: Term) -> Json:
         if term.key in ("started", *FIGURES):
             return {"range": {term.key: bounds}}
         return _labelled(term.key, {"range": {"labels.number": bounds}})
+    if term.key == "problem":
+        saved = _labelled("problem", {"term": {"labels.value": term.text}})
+        return any_of([with_cause(term.causes), saved])
     if term.key == "status":
         return {"term": {"status": term.text}}
     return _labelled(term.key, {"term": {"labels.value": label(term.key, term.text).value}})
+
+
+def with_cause(keys: Collection[str]) -> Json:
+    return _labelled("cause", _among("labels.value", keys))
 
 
 def _labelled(key: str, test: Json) -> Json:

@@ -84,7 +84,7 @@ class LocalCatalog:
         from unspool.catalog.stats import is_label, summarise
 
         def read(index: sqlite3.Connection) -> tuple[list[RunSamples], list[list[str]]]:
-            condition, values = selection.selection(where)
+            condition, values = selection.selection(index, where)
             labels = "(SELECT json_group_array(value) FROM labels WHERE run = key AND name = ?)"
             rows = index.execute(
                 f"SELECT samples, {labels} FROM runs JOIN details ON run = key WHERE {condition}"

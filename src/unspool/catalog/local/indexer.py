@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from unspool.analysis.prices.table import Offer, Rates, known_rates
+from unspool.catalog.causes import stored_causes
 from unspool.catalog.labels import Label, run_labels, score_labels
 from unspool.catalog.listing import columns_of, listed, stored_scores
 from unspool.catalog.local.database import Database, fact, set_fact
 from unspool.catalog.local.fulltext import store_documents
 from unspool.catalog.local.survey import RECHECKED_RUNS, Place, log_size, stamp_of, survey
 from unspool.catalog.matching import storable
-from unspool.catalog.problems import stored_causes
 from unspool.model.errors import UnspoolError
 from unspool.model.keys import Info
 from unspool.model.runs import Run

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import heapq
+import json
 import re
 import sqlite3
 from bisect import bisect_left
 from collections import defaultdict
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from unspool.catalog import problems
+from unspool.catalog import causes, problems
 from unspool.catalog.base import ListedRun, Order, RunFilter
 from unspool.catalog.labels import label, label_name, sorting_label
 from unspool.catalog.listing import from_summary
@@ -26,8 +28,9 @@ _COLUMNS = ("started", *FIGURES)
 _NO_LIMIT = 2**62
 
 
-def selection(where: RunFilter) -> _Sql:
+def selection(connection: sqlite3.Connection, where: RunFilter) -> _Sql:
     """The condition on `runs`, and its parameters."""
+    where = causes.with_causes(where, partial(_cause_keys, connection))
     tests = [_test(term) for term in (*_flags_as_terms(where), *where.terms)]
     for word in fold(storable(where.text or "")).split()[:50]:
         tests.append(("instr((SELECT words FROM details WHERE run = key), ?)", [word]))
@@ -64,6 +67,10 @@ def _test(term: Term) -> _Sql:
         values = [bound for _, bound in term.bounds]
         if column == "number":
             sql, values = _LABELLED.format(sql), [label_name(term.key), *values]
+    elif term.key == "problem":
+        among = _LABELLED.format("value IN (SELECT value FROM json_each(?))")
+        sql = f"({among} OR {_LABELLED.format('value = ?')})"
+        values = ["cause", json.dumps(term.causes), "problem", term.text]
     elif term.key == "status":
         sql, values = "status = ?", [term.text]
     else:
@@ -87,7 +94,7 @@ def _ordering(order: Order) -> _Sql:
 
 def _selected(connection: sqlite3.Connection, where: RunFilter) -> tuple[_Sql, int]:
     """The condition and the number of its runs. Words are looked up once, for all that follows."""
-    condition, values = selection(where)
+    condition, values = selection(connection, where)
     if not words_in(where.terms):
         count = connection.execute(f"SELECT count(*) FROM runs WHERE {condition}", values)
         return (condition, values), count.fetchone()[0]
@@ -104,6 +111,7 @@ def select_runs(
     connection: sqlite3.Connection, where: RunFilter, order: Order, limit: int | None, offset: int
 ) -> tuple[list[ListedRun], int]:
     """One page, and the number of runs on all pages."""
+    where = causes.with_causes(where, partial(_cause_keys, connection))
     (condition, values), count = _selected(connection, where)
     ordering, sorted_by = _ordering(order)
     page = [_NO_LIMIT if limit is None else min(limit, _NO_LIMIT), min(offset, _NO_LIMIT)]
@@ -112,10 +120,13 @@ def select_runs(
         [*values, *sorted_by, *page],
     )
     found, words = [], words_in(where.terms)
-    for key, name in keys.fetchall():
+    for key, name in (rows := keys.fetchall()):
         row = connection.execute("SELECT summary, scores FROM details WHERE run = ?", (key,))
         found.append(run := from_summary(*row.fetchone()))
         run.match = fulltext.best_match(connection, key, run.id, name, words) if words else None
+    one = "SELECT causes FROM details WHERE run = ?"
+    stored = (connection.execute(one, (key,)).fetchone()[0] for key, _ in rows)
+    causes.point_at_problem(found, stored, where)
     return found, count
 
 
@@ -129,19 +140,27 @@ def label_values(
     ).fetchall()
 
 
+def _cause_keys(connection: sqlite3.Connection, start: str) -> list[tuple[str, int]]:
+    return label_values(connection, "cause", start, causes.MOST_MESSAGES)
+
+
 def select_problems(
     connection: sqlite3.Connection, where: RunFilter, limit: int
 ) -> problems.Problems:
     (condition, values), count = _selected(connection, where)
     among = "" if condition == _LISTED else f"AND +run IN (SELECT key FROM runs WHERE {condition})"
-    sightings: dict[str, list[tuple[float, int]]] = defaultdict(list)
-    rows = f"SELECT value, number, run FROM labels WHERE name = 'problem' {among}"
-    for id, started, key in connection.execute(rows, values):
-        sightings[id].append((started, key))
+    struck: dict[str, set[tuple[float, int]]] = defaultdict(set)
+    rows = f"SELECT value, number, run FROM labels WHERE name = 'cause' {among}"
+    for cause, started, key in connection.execute(rows, values):
+        struck[cause].add((started, key))
+    groups = {one.id: one for one in causes.all_grouped(partial(_cause_keys, connection))}
+    sightings = {
+        id: seen
+        for id, group in groups.items()
+        if (seen := sorted({each for cause in group.keys for each in struck[cause]}))
+    }
     if not sightings:
         return problems.Problems(runs=count)
-    for seen in sightings.values():
-        seen.sort()
     start = min(seen[0][0] for seen in sightings.values())
     end = max(seen[-1][0] for seen in sightings.values())
     found = []
@@ -151,6 +170,6 @@ def select_problems(
         trend = [after - before for before, after in pairwise([*cuts, len(seen)])]
         one = "SELECT id, causes FROM runs JOIN details ON run = key WHERE key = ?"
         newest = [key for _, key in reversed(seen[-problems.EXAMPLES :])]
-        causes = dict(connection.execute(one, (key,)).fetchone() for key in newest)
-        found.append(problems.problem_of(id, seen[0][0], seen[-1][0], trend, causes))
+        told = dict(connection.execute(one, (key,)).fetchone() for key in newest)
+        found.append(causes.problem_of(groups[id], seen[0][0], seen[-1][0], trend, told))
     return problems.Problems(found, count, len(sightings) > limit, iso_time(start), iso_time(end))

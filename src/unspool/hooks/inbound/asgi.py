@@ -16,7 +16,8 @@ def recording(original: Any) -> Any:
         app: Any, /, scope: Any, receive: Any, send: Any, *args: Any, **kwargs: Any
     ) -> Any:
         is_request = isinstance(scope, dict) and scope.get("type") in ("http", "websocket")
-        if not is_request or (run := request_runs.begin(_name(scope, scope.get("path")))) is None:
+        run = request_runs.begin_request(_method(scope), scope.get("path")) if is_request else None
+        if run is None:
             return await original(app, scope, receive, send, *args, **kwargs)
         run.route = lambda: _route(scope)
         try:
@@ -40,8 +41,12 @@ def _watching(send: Any, run: request_runs.RequestRun) -> Any:
     return watched
 
 
+def _method(scope: Any) -> Any:
+    return scope.get("method", "WEBSOCKET")
+
+
 def _name(scope: Any, path: Any) -> str:
-    return f"{scope.get('method', 'WEBSOCKET')} {path}"
+    return f"{_method(scope)} {path}"
 
 
 def _route(scope: Any) -> str | None:

@@ -23,7 +23,7 @@ def recording(original: Any) -> Any:
 
 def handle(app: Any, environ: Any, start_response: Any) -> Any:
     path = f"{environ.get('SCRIPT_NAME', '')}{environ.get('PATH_INFO', '')}"
-    if (run := request_runs.begin(f"{environ.get('REQUEST_METHOD')} {path}")) is None:
+    if (run := request_runs.begin_request(environ.get("REQUEST_METHOD"), path)) is None:
         return app(environ, start_response)
 
     def starting(status: Any, *args: Any, **kwargs: Any) -> Any:

@@ -13,7 +13,7 @@ from unspool.importers.threads import Thread, session_run
 from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan, derived_id
 from unspool.model.keys import Attr
 from unspool.model.messages import Message, Reply, Usage
-from unspool.providers.loose import Json, dumped, obj, objects, parsed, string, total
+from unspool.providers.loose import Json, dumped, obj, objects, string, total
 
 
 def claims(record: Json) -> bool:
@@ -49,7 +49,6 @@ def _add(event: Json, thread: Thread, time: float) -> ForeignSpan | None:
     parts, span = read_parts(content.get("parts")), None
     if results := [part for part in parts if part.type == "tool_result"]:
         for result in results:
-            result.is_error = bool(obj(parsed(result.text)).get("error"))
             span = thread.result(result, time)
     elif author == "user" and parts:
         span = thread.ask(Message("user", parts), time)

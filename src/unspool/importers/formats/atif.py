@@ -90,7 +90,8 @@ class _Trajectory:
         )
         holder = thread.agent
         if tool := thread.waiting(string(call_id)):
-            holder = thread.result(Part("tool_result", said.text, tool.attrs.get(Attr.CALL_ID)), at)
+            text = Part("tool_result", said.text, tool.attrs.get(Attr.CALL_ID))
+            holder = thread.result(text, at, said.parts)
         else:
             thread.add(said, at)
         for reference in objects(result.get("subagent_trajectory_ref")):

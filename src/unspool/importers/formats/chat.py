@@ -10,7 +10,6 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from unspool.analysis.tool_results import error_in
 from unspool.dialects.any_shape import is_message, read_prompt, read_reply, read_usage, structured
 from unspool.importers.documents import Source
 from unspool.importers.fields import FieldError
@@ -131,9 +130,8 @@ def _turns(
             request = _take(waiting, result)
             tool = span("tool", request.name, request.arguments, structured(result.text))
             tool.attrs = {Attr.CALL_ID: request.id} if request.id else {}
-            # Most transcripts have no flag for a failure, only the text that the model saw.
-            if (error := error_in(result.text)) or result.is_error:
-                tool.fail("Error", (error or result.text or "").removeprefix("Error: "))
+            if result.is_error:
+                tool.fail("Error", (result.text or "").removeprefix("Error: "))
             yield tool
     for message in unseen:
         if message.role not in ("assistant", "tool") and (text := string(message.text)):

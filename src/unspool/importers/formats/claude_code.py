@@ -130,11 +130,13 @@ def _read_chain(lines: list[Json], thread: Thread, launchers: _Launchers) -> Non
             _add_reply([first, *rest], thread)
             continue
         said, at = _said(first), _time(first)
-        for result in (part for part in said.parts if part.type == "tool_result"):
-            tool = thread.result(result, at)
+        results = [part for part in said.parts if part.type == "tool_result"]
+        for result in results:
+            tool = thread.result(result, at, said.parts if result is results[-1] else ())
             if tool and (agent := obj(first.get("toolUseResult")).get("agentId")):
                 launchers.by_agent[dumped(agent)] = tool
-        said.parts = [part for part in said.parts if part.type != "tool_result"]
+        if results:  # A tool's picture is no new request of the user's.
+            said.parts = [p for p in said.parts if p.type != "tool_result" and not p.is_media]
         if first.get("isCompactSummary"):
             thread.start_over()
         is_injected = first.get("isMeta") or first.get("isCompactSummary")

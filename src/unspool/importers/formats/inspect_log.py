@@ -169,8 +169,8 @@ def _from_messages(run: ForeignRun, sample: Json, model: str | None) -> None:
         if message.role == "assistant":
             thread.reply(Reply(model and model.partition("/")[2], [message]), next(clock))
         elif message.role == "tool":
-            for part in message.parts:
-                thread.result(part, next(clock))
+            for part in (part for part in message.parts if not part.is_media):
+                thread.result(part, next(clock), message.parts)
         else:
             thread.add(message)
     thread.close()

@@ -13,10 +13,13 @@ from unspool.analysis.file_changes import shown_change
 from unspool.analysis.replays import replay_doubt, replay_status
 from unspool.analysis.states import changed_keys
 from unspool.analysis.timing import cut_off_at
+from unspool.analysis.tool_results import gist
 from unspool.model.keys import Attr, Info
+from unspool.model.logs import request_line
 from unspool.model.runs import Note, Run, Span, SummaryJson
 from unspool.model.text import one_line
 from unspool.model.wording import arguments_preview, preview
+from unspool.views.plumbing import is_plumbing
 
 PREVIEW_LENGTH = 160
 _MARKED_NOTES = ("route", "context", "state", "pause", "resume", "retry", "approval", "artifact")
@@ -25,6 +28,7 @@ _MARKED_NOTES = ("route", "context", "state", "pause", "resume", "retry", "appro
 class Row(msgspec.Struct, omit_defaults=True, gc=False):
     """Times are Unix seconds. Tokens and cost cover the span and all below it, but for the
     calls `without_usage` or `without_price`. A span that never ended was going at `cut_off`.
+    The timeline hides `plumbing` until it is asked for.
     """
 
     id: str
@@ -47,6 +51,9 @@ class Row(msgspec.Struct, omit_defaults=True, gc=False):
     cut_off: float | None = None
     without_usage: int = 0
     without_price: int = 0
+    guessed_error: str | None = None
+    plumbing: bool = False
+    unnumbered: bool = False
 
 
 class RunHead(SummaryJson):
@@ -57,6 +64,7 @@ class RunHead(SummaryJson):
 
     replay_status: str | None
     replay_doubt: str | None
+    request: str | None
     exit_code: int | None
     signal: str | None
     origin: str | None
@@ -88,6 +96,7 @@ def outline(
         **run.summary_json(),
         "replay_status": replay_status(run),
         "replay_doubt": replay_doubt(run),
+        "request": request_line(run),
         "exit_code": run.exit_code,
         "signal": run.signal,
         "origin": run.origin,
@@ -116,7 +125,7 @@ def _row(run: Run, span: Span, with_preview: bool) -> Row:
         span.origin,
         span.agent and span.agent[:300],
         span.hop,
-        preview(str(span.error), 300) if span.error else None,
+        preview(gist(str(span.error)), 300) if span.error else None,
         totals.input_tokens,
         totals.output_tokens,
         totals.cost_usd,
@@ -126,6 +135,9 @@ def _row(run: Run, span: Span, with_preview: bool) -> Row:
         cut_off_at(run, span),
         totals.calls_without_usage,
         totals.calls_without_price,
+        span.guessed_error and preview(gist(span.guessed_error), 300),
+        is_plumbing(run, span),
+        not span.numbered,
     )
 
 
@@ -135,6 +147,8 @@ def _marks(span: Span) -> Iterator[str]:
             yield note.kind
         elif note.kind == "output":
             yield "printed"
+        elif note.kind == "log":
+            yield "logged"
     changes = (shown_change(note.data) for note in span.notes if note.kind == "file")
     if any(change and change.in_project for change in changes):
         yield "files"

@@ -1,4 +1,4 @@
-"""An explanation as lines: the verdict, the signals, the six checks, then the course of the run."""
+"""An explanation as lines: the verdict, the signals, the checks, then the course of the run."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from unspool.analysis.explain import Explanation
 from unspool.analysis.explain.checks import describe_route
-from unspool.analysis.explain.result import Hop, Pause, ToolCall
+from unspool.analysis.explain.result import Check, Hop, Pause, ToolCall
 from unspool.analysis.signals import Signal
 from unspool.model.runs import Run
 from unspool.model.text import one_line, plural
@@ -32,7 +32,9 @@ def explanation_lines(run: Run, found: Explanation, width: int, verbose: bool) -
     for one in found.why:
         yield from _section("Why", why_lines(one, "  "))
     yield from _section("Signals", _signal_lines(found.signals, "yellow", width, verbose))
-    yield from _section("Six things to check", _check_lines(found, width))
+    checks = [check for check in found.checks if verbose or not check.empty]
+    title = "Six things to check" if checks == found.checks else "Things to check"
+    yield from _section(title, _check_lines(checks, width))
 
     def rows(items: Sequence[_Item], show: Callable[[_Item], Line]) -> Iterator[Line]:
         return (fit([("  ", ""), *cell], width) for cell in _shortened(items, show, verbose))
@@ -76,13 +78,13 @@ def _signal_lines(signals: list[Signal], style: str, width: int, verbose: bool) 
             yield line(f"  {signal.rule}: {more:,} more; -v shows them", "dim")
 
 
-def _check_lines(found: Explanation, width: int) -> Iterator[Line]:
-    column = max(len(check.question) for check in found.checks) + 5
-    for number, check in enumerate(found.checks, 1):
-        question = f"{number}. {check.question}"
+def _check_lines(checks: list[Check], width: int) -> Iterator[Line]:
+    column = max((len(check.question) for check in checks), default=0) + 2
+    for check in checks:
+        question = check.question
         if width < column + 44:
             yield line(f"  {question}", "dim")
-            yield from wrap((" " * 5, ""), line(check.answer), width)
+            yield from wrap((" " * 4, ""), line(check.answer), width)
             continue
         first, *rest = wrap((" " * (column + 2), ""), line(check.answer), width)
         yield [(f"  {question:<{column}}", "dim"), *first[1:]]
@@ -113,12 +115,16 @@ def _hop(hop: Hop) -> Line:
 def _call(call: ToolCall) -> Line:
     outcome = call.error or call.result
     state = "" if outcome or call.status == "ok" else call.status
+    state = "seems to have failed" if call.guessed else state
     remark = f"retry: {call.retry}" if call.retry else state
     return [
-        glyph("failed" if call.error else call.status),
+        labels.GUESSED if call.guessed else glyph(call.status),
         (f" {call_preview(call.name, call.input)}", ""),
         (f" ({remark})" if remark else "", glyph(call.status)[1]),
-        (f" → {outcome}" if outcome else "", "red" if call.error else "dim"),
+        (
+            f" → {outcome}" if outcome else "",
+            "yellow" if call.guessed else "red" if call.error else "dim",
+        ),
     ]
 
 

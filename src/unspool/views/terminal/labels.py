@@ -5,21 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 from shlex import quote
 
+from unspool.analysis.build.status import is_trouble
 from unspool.analysis.commands import first_words, name_of
 from unspool.analysis.explain.verdict import verdict
-from unspool.analysis.facts import Facts
+from unspool.analysis.facts import Facts, names
 from unspool.analysis.replays import replay_status
 from unspool.analysis.signals import apply_rules
 from unspool.analysis.timing import cut_off_at
-from unspool.analysis.tool_results import error_in
+from unspool.analysis.tool_results import gist
 from unspool.model.keys import Attr, Info
+from unspool.model.logs import request_line
 from unspool.model.runs import ErrorInfo, Run, Span
 from unspool.model.text import one_line, plural
 from unspool.model.wording import arguments_preview, preview
 from unspool.views.terminal import words
 from unspool.views.terminal.lines import Line, glyph, line
-from unspool.views.terminal.notes import is_trouble, note_lines
+from unspool.views.terminal.notes import note_lines
 
+GUESSED = ("?", "yellow")
 _PROBLEMS_SHOWN = 5
 _STOPPED = ("paused", "cancelled", "running")
 _NOTABLE_START_S = 1.0
@@ -31,23 +34,34 @@ def began_here(span: Span) -> bool:
 
 def mark(span: Span) -> tuple[str, str]:
     """Red is the span that failed, and yellow the ancestors that its error passed through."""
+    if span.guessed_error is not None:
+        return GUESSED
     symbol, style = glyph(span.status)
     return symbol, "yellow" if span.status == "failed" and not began_here(span) else style
+
+
+def number(span: Span) -> str:
+    return str(span.row) if span.numbered else ""
 
 
 def title(span: Span) -> str:
     return f"{one_line(span.kind, 20)} {one_line(name_of(span), 120)}"
 
 
-def label(run: Run, span: Span) -> Line:
+def label(run: Run, span: Span, with_hop: bool = True) -> Line:
     """The kind and name, then the state, then what it did: a narrow terminal cuts the last."""
-    style = "" if span.status in ("ok", "running") else mark(span)[1]
-    remarks = ", ".join(_remarks(run, span))
+    is_plain = span.status in ("ok", "running") and span.guessed_error is None
+    style = "" if is_plain else mark(span)[1]
+    hop = [f"hop {span.hop}"] * (with_hop and span.hop is not None)
+    remarks = ", ".join([*hop, *_remarks(run, span)])
     pieces = [(f"{one_line(span.kind, 20)} ", "dim"), (_name(span), style)]
     state = (f" ({remarks})" if remarks else "", style or "dim")
     if span.kind == "tool":
         arguments = f"({arguments_preview(span.input, 60)})"
         return [*pieces, (arguments, style), state, (_outcome(span), "dim")]
+    # In a session, each request of the user's starts the agent anew.
+    if span.kind == "agent" and len(run.roots) > 1 and isinstance(asked := span.input, str):
+        return [*pieces, state, (f' for "{preview(asked, 120)}"', "dim")]
     return [*pieces, state, (_outcome(span), "dim")]
 
 
@@ -58,8 +72,6 @@ def _name(span: Span) -> str:
 
 
 def _remarks(run: Run, span: Span) -> Iterator[str]:
-    if span.hop is not None:
-        yield f"hop {span.hop}"
     origin = run.by_id.get(span.origin or "", span)
     if span.status in _STOPPED:
         # Its origin is of something that went wrong earlier, and not where it stands now.
@@ -71,8 +83,8 @@ def _remarks(run: Run, span: Span) -> Iterator[str]:
         yield f"{span.status}: see row {origin.row}"
     elif span.status != "ok" and not (span.status == "failed" and span.error):
         yield span.status
-    elif span.kind == "tool" and span.status == "ok" and error_in(span.output):
-        yield "returned an error"
+    if span.guessed_error is not None:
+        yield "seems to have failed"
     if span.attrs.get(Attr.TRIGGERED):
         yield "tripped"
     if span.inferred:
@@ -114,8 +126,16 @@ def _outcome(span: Span) -> str:
     return ""
 
 
+def destination(span: Span) -> str:
+    """Where a step sent the run."""
+    routes = [note.data.get("to") for note in span.notes if note.kind == "route"]
+    return f" → {one_line(', '.join(names(routes[-1]))) or 'end'}" if routes else ""
+
+
 def error_text(error: ErrorInfo, limit: int = 300) -> str:
-    return preview(str(error), limit) + (f" ({one_line(error.where, 120)})" if error.where else "")
+    return preview(gist(str(error)), limit) + (
+        f" ({one_line(error.where, 120)})" if error.where else ""
+    )
 
 
 def took(run: Run, span: Span) -> str:
@@ -136,6 +156,8 @@ def heading(run: Run) -> Iterator[Line]:
     """The verdict: how the run ended, and where its trouble began."""
     symbol, style = glyph(run.status)
     facts = [one_line(run.name), *(f"group {one_line(group, 40)}" for group in run.groups[:3])]
+    if request := request_line(run):
+        facts[:1] = [request] if request.startswith(facts[0]) else [facts[0], request]
     if run.signal or run.exit_code is not None:
         facts.append(one_line(run.signal or f"exit {run.exit_code}"))
     if run.replay_of:

@@ -10,6 +10,7 @@ from unspool.model.keys import Attr
 from unspool.model.runs import Run, Span
 from unspool.model.text import one_line
 from unspool.model.wording import preview
+from unspool.views.plumbing import is_plumbing
 from unspool.views.printed import with_output_joined
 from unspool.views.terminal import labels, words
 from unspool.views.terminal.lines import Line, columns, fit, line, wrap
@@ -26,7 +27,7 @@ def table_lines(run: Run, width: int, verbose: bool) -> Iterator[Line]:
         error = labels.error_text(span.error) if span.error and labels.began_here(span) else ""
         rows.append(
             [
-                str(span.row),
+                labels.number(span),
                 one_line(span.id) if verbose else "",
                 line(f"{symbol} {span.status}", style),
                 one_line(span.kind, 20),
@@ -49,7 +50,7 @@ def timeline_lines(run: Run, width: int, verbose: bool) -> Iterator[Line]:
     cells = max(12, width * 2 // 5)
     scale = cells / max(end - start, 1e-6)
     rows: list[list[Line | str]] = []
-    for span in run.walk():
+    for span in (span for span in run.walk() if verbose or not is_plumbing(run, span)):
         left = min(cells - 1, int((span.started - start) * scale))
         right = cells if span.ended is None else min(cells, round((span.ended - start) * scale))
         bar = ("░" if span.ended is None else "█") * (right - left) or "▏"
@@ -58,7 +59,7 @@ def timeline_lines(run: Run, width: int, verbose: bool) -> Iterator[Line]:
         name = labels.label(run, span) if verbose else line(labels.title(span))
         rows.append(
             [
-                str(span.row),
+                labels.number(span),
                 [labels.mark(span), (indent, ""), *name],
                 labels.took(run, span),
                 [(" " * left, ""), (bar, style)],
@@ -99,7 +100,10 @@ def plain_lines(run: Run, width: int, verbose: bool) -> Iterator[Line]:
     """For logs and grep: every span on one line with its status in a word, whatever the width."""
     for span in run.walk():
         indent = "  " * min(span.depth, MAX_INDENT)
-        yield [(f"{span.row:>4} {span.status:<11} {indent}", ""), *progress_line(run, span)]
+        yield [
+            (f"{labels.number(span):>4} {span.status:<11} {indent}", ""),
+            *progress_line(run, span),
+        ]
         for detail in details(span, verbose):
             yield [(f"{'':17}{indent}  ", ""), *detail]
     for note in with_output_joined(run.notes):

@@ -24,7 +24,7 @@ GLYPHS = {
     "cancelled": ("⊘", "dim"),
     "interrupted": ("↯", "magenta"),
 }
-_ASCII = str.maketrans("✓✗▸‖⊘↯├└│─→←·…Σ█░▏▁▂▃▄▅▆▇", "+x>=-#|`|-><-~=#.|__==+++")
+_ASCII = str.maketrans("✓✗▸‖⊘↯├└│─→←·…Σ█░▏▁▂▃▄▅▆▇–", "+x>=-#|`|-><-~=#.|__==+++-")
 
 
 def glyph(status: str) -> tuple[str, str]:

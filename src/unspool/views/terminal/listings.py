@@ -31,7 +31,8 @@ def run_lines(runs: Sequence[ListedRun], width: int, sorted_by: str = "") -> Ite
     yield [*top, ("input" * with_input, "dim")]
     for run, row in zip(runs, table, strict=True):
         yield [*row, *fit(line(run.first_input or "", "dim"), room)] if with_input else row
-        for remark in filter(None, (run.first_error, run.match and match_text(run.match))):
+        error = None if run.match and run.match.kind == "problem" else run.first_error
+        for remark in filter(None, (error, run.match and match_text(run.match))):
             yield line(" " * (SHORT_ID + 4) + one_line(remark, width - SHORT_ID - 4), "dim")
 
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from unspool.model.runs import Note
-from unspool.model.text import plural
+from unspool.analysis.build.status import is_trouble
+from unspool.model.logs import log_line
+from unspool.model.runs import Note, error_from
+from unspool.model.text import plural, printable
 from unspool.model.wording import call_preview, json_preview, preview, size
 from unspool.providers.loose import Json, array, count, objects
 from unspool.views.terminal.files import change_lines, shown_changes
@@ -30,13 +32,20 @@ def note_lines(note: Note, *, full: bool) -> Iterator[Line]:
             yield from change_lines(change, full=full)
         return
     data, limit = note.data, 300 if full else 100
+    if note.kind == "state" and data.get("changes") == [] and not full:
+        return
     headline = _HEADLINES.get(note.kind, preview)(data, limit)
     kind = (f"{preview(note.kind, 20)} ", _style(note))
     items = objects(data.get(_ITEM_FIELDS[note.kind])) if note.kind in _ITEM_FIELDS else []
+    if note.kind == "state" and not full and (keys := _keys_if_long(items)):
+        yield [kind, (f"{headline} to {keys}", "")]
+        return
     if note.kind == "state" and len(items) == 1:
         yield [kind, (_scope(data), ""), *_change(items[0], limit)]
         return
     yield [kind, (headline, "")]
+    if full and note.kind == "log" and (error := error_from(data.get("error"))):
+        yield from (line(f"  {printable(x)}", "dim") for x in (error.traceback or "").splitlines())
     shown = items if full else items[:_ITEMS_IN_BRIEF]
     for position, item in enumerate(shown, 1):
         if note.kind == "state":
@@ -61,12 +70,8 @@ def _output(text: str, *, full: bool) -> Iterator[Line]:
         yield line(f"        … {plural(more, 'more line')}", "dim")
 
 
-def is_trouble(note: Note) -> bool:
-    return note.kind == "retry" or (note.kind == "validation" and note.data.get("ok") is False)
-
-
 def _style(note: Note) -> str:
-    if is_trouble(note):
+    if is_trouble(note) or note.kind == "log":
         return "yellow"
     return "blue" if note.kind in ("pause", "resume", "approval") else "cyan"
 
@@ -126,6 +131,16 @@ def _state(data: Json, limit: int) -> str:
     return scope + (plural(len(changes), "change") if changes else "no change")
 
 
+def _keys_if_long(changes: list[Json]) -> str:
+    """Many changes, or long ones, go by the names of their fields."""
+    values = (change.get(side) for change in changes for side in ("before", "after"))
+    if len(changes) <= _ITEMS_IN_BRIEF and all(len(json_preview(v, 99)) <= 80 for v in values):
+        return ""
+    paths = (change.get("path") or "value" for change in changes)
+    keys = dict.fromkeys(str(p[0] if isinstance(p, list) else p).partition("[")[0] for p in paths)
+    return preview(", ".join(keys), 60)
+
+
 def _change(change: Json, limit: int) -> Line:
     operation, path = str(change.get("op")), change.get("path")
     symbol, style = _CHANGES.get(operation, ("~", "yellow"))
@@ -161,6 +176,10 @@ def _validation(data: Json, limit: int) -> str:
     return ("passed" if data.get("ok", not why) else "failed") + why
 
 
+def _log(data: Json, limit: int) -> str:
+    return f"{_short(data.get('level'))} from {_short(data.get('logger'))}: {log_line(data, limit)}"
+
+
 def _graph(data: Json, limit: int) -> str:
     nodes, edges = array(data.get("nodes")), array(data.get("edges"))
     return f"{plural(len(nodes), 'node')}, {plural(len(edges), 'edge')}"
@@ -179,6 +198,7 @@ _HEADLINES: dict[str, Callable[[Json, int], str]] = {
     "resume": _said("value"),
     "approval": _approval,
     "retry": _retry,
+    "log": _log,
     "validation": _validation,
     "checkpoint": _said("id"),
     "artifact": _artifact,

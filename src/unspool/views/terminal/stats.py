@@ -50,7 +50,8 @@ def _totals(row: StatsRow) -> Totals:
 
 
 def _errors(row: StatsRow) -> str:
-    return f"{row.errors:,} ({row.error_rate:.0%})" if row.errors else "0"
+    guessed = f", {row.guessed_errors:,} guessed" if row.by == "tool" and row.guessed_errors else ""
+    return f"{row.errors:,} ({row.error_rate:.0%}{guessed})" if row.errors else "0"
 
 
 def _latency(row: StatsRow) -> list[str]:

@@ -6,7 +6,7 @@ import time
 
 from unspool.model.runs import RunSummary, Totals
 from unspool.model.text import plural
-from unspool.model.wording import cost, duration, size
+from unspool.model.wording import cost, duration, failures, size
 
 __all__ = ["cost", "duration", "moment", "number", "size", "totals_line"]
 
@@ -38,9 +38,10 @@ def usage_cells(totals: Totals) -> list[str]:
 
 def count_phrases(totals: Totals) -> list[str]:
     tools = plural(totals.tool_calls, "tool call")
+    failed = failures(totals.tool_errors, totals.guessed_errors)
     return [
         plural(totals.model_calls, "model call"),
-        f"{tools} ({totals.tool_errors:,} failed)" if totals.tool_errors else tools,
+        f"{tools} ({failed})" if failed else tools,
         *([plural(totals.handoffs, "handoff")] if totals.handoffs else []),
     ]
 

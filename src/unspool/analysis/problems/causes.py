@@ -1,4 +1,4 @@
-"""The causes of a run's trouble, each with an id that is the same in every run that it strikes.
+"""The causes of a run's trouble, each as what is stable in it and the pattern of its message.
 
 One fault is one cause: an error counts once whether it was caught or fatal, and what only follows
 from it, such as a repeated call or a false claim of success, is not counted beside it.
@@ -6,54 +6,55 @@ from it, such as a repeated call or a false claim of success, is not counted bes
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from unspool.analysis.facts import Facts, is_turn
+from unspool.analysis.problems.messages import pattern_of
+from unspool.analysis.problems.saved_ids import saved_id, saved_place, saved_wording
 from unspool.analysis.signals import Signal
+from unspool.analysis.tool_results import gist
 from unspool.model.foreign import derived_id
 from unspool.model.runs import ErrorInfo, Span
 from unspool.model.text import one_line
 
 MOST_CAUSES = 50
-_HOLE = "…"
 _ERROR_RULES = ("tool_error", "caught_error")
 _LOOP_RULES = {"repeated_call", "handoff_loop"}
 # The evidence that tells two causes of one rule apart. The rest of a message is one run's data.
 _TELLING_EVIDENCE = ("error", "problem", "key", "status")
 _MOST_VALUES = 50
 
-_STATUS_CODE = r"(?:\A|(?<=: )|(?i:code|status|http|error)\W{1,4})[45]\d\d(?![\w-]|\.\d)"
-_STATUS_LINE = r"[45]\d\d(?= [A-Z][a-z])"
-_JSON_PAIR_START = r"""["'][\w-]+["']: ?["']?"""
-_QUOTED = r"""(?<!\w)(?P<mark>["'`])[^\s"'`]{1,80}(?: [^\s"'`]{1,40}){0,2}(?P=mark)(?!\w)"""
-_ADDRESS = r"(?<![\w.+-])[\w.+-]+@[\w.-]*\w"
-_WITH_DIGIT = r"(?<![\w-])(?:[\w-]*\d[\w-]*(?:[.,:]\d[\w-]*)*|[a-f]{6,}\b|[A-F]{6,}\b)"
-_VARYING = re.compile(
-    f"(?P<kept>{_STATUS_CODE}|{_STATUS_LINE}|{_JSON_PAIR_START})|{_QUOTED}|{_ADDRESS}|{_WITH_DIGIT}"
-)
-_HOLES = re.compile(f"{_HOLE}(?:[ ,/]*{_HOLE})+")
-
 
 @dataclass(frozen=True)
 class Cause:
-    """`kind` is `error`, `interrupted` or a signal's rule. `span` and `message` are this run's."""
+    """`kind` is `error`, `interrupted` or a signal's rule. `span` and `message` are this run's.
 
-    id: str
+    A problem's title is the `head`, a pattern and the `tail`.
+    """
+
     kind: str
-    title: str
+    head: str
+    pattern: str
+    tail: str
     span: str | None
+    row: int | None
     message: str
+    saved_id: str
+
+    @property
+    def key(self) -> str:
+        """A hash of what is stable, a space, and the pattern."""
+        return f"{derived_id(self.head, self.tail)[:10]} {self.pattern}"
 
 
 def causes_of(facts: Facts, signals: list[Signal]) -> list[Cause]:
     """Each cause once, beginning with the one that ended the run."""
-    found: dict[str, Cause] = {}
+    found: dict[tuple[str, str], Cause] = {}
     for cause in (*_ending(facts, signals), *_signalled(facts, signals)):
-        found.setdefault(cause.id, cause)
+        found.setdefault((cause.key, cause.saved_id), cause)
     return list(found.values())[:MOST_CAUSES]
 
 
@@ -96,10 +97,14 @@ def _signalled(facts: Facts, signals: list[Signal]) -> Iterator[Cause]:
             # A limit that failed its span is counted as that error.
             if span and span.error and not (failed or looped):
                 yield _error(facts, span, str(span.error), span.error)
+        elif signal.rule == "logged_error":
+            kind, where = signal.evidence["type"], signal.evidence["where"]
+            yield _error(facts, span, signal.evidence["error"], ErrorInfo(kind, where=where))
         elif signal.rule != "claimed_success":
             told = next(filter(None, map(signal.evidence.get, _TELLING_EVIDENCE)), None)
-            detail = "" if told is None else f": {_without_ids(str(told), facts, span)}"
-            yield _cause(signal.rule, span, signal.rule.replace("_", " ") + detail, signal.message)
+            what = signal.rule.replace("_", " ") + ": " * (told is not None)
+            text = "" if told is None else str(told)
+            yield _cause(signal.rule, span, what, signal.message, text, _given(facts, span))
 
 
 def _has_failed(facts: Facts, span: Span) -> bool:
@@ -107,18 +112,30 @@ def _has_failed(facts: Facts, span: Span) -> bool:
 
 
 def _error(facts: Facts, span: Span | None, text: str, error: ErrorInfo | None) -> Cause:
-    kind = error.type if error and text.startswith(error.type) else ""
-    what = kind + _without_ids(text.removeprefix(kind), facts, span)
-    return _cause(
-        "error", span, what + (f" ({error.where})" if error and error.where else ""), text
-    )
+    what = error.type if error and text.startswith(error.type) else ""
+    tail = f" ({error.where})" if error and error.where else ""
+    kind = "tool_error" if span and span.guessed_error == text else "error"
+    return _cause(kind, span, what, text, text.removeprefix(what), _given(facts, span), tail)
 
 
-def _cause(kind: str, span: Span | None, what: str, message: str) -> Cause:
-    title = one_line(f"{_place(span)}: {what}", 500)
-    return Cause(
-        derived_id(title)[:10], kind, title, span.id if span else None, one_line(message, 300)
-    )
+def _cause(
+    kind: str,
+    span: Span | None,
+    what: str,
+    message: str,
+    text: str = "",
+    given: Sequence[str] = (),
+    tail: str = "",
+) -> Cause:
+    """`text` is the part of its title that may vary."""
+    place = _place(span)
+    saved = saved_id(f"{place}: {what}{saved_wording(text, given)}{tail}")
+    if text.startswith(": "):
+        what, text = f"{what}: ", text[2:]
+    head = f"{place}{' seems to have failed' * (kind == 'tool_error')}: {what}"
+    id, row = (span.id, span.row) if span else (None, None)
+    pattern, said = pattern_of(text, given), one_line(gist(message), 300)
+    return Cause(kind, head, pattern, tail, id, row, said, saved)
 
 
 def _place(span: Span | None) -> str:
@@ -128,20 +145,15 @@ def _place(span: Span | None) -> str:
         return "a turn"
     name = one_line((span.call and span.call.model) or span.name, 80)
     if span.kind not in ("tool", "model"):  # A program may name its own spans after their data.
-        name = re.sub(_WITH_DIGIT, _HOLE, name)
+        name = saved_place(name)
     kind = "span" if span.kind == "custom" else span.kind
     return f"{kind} {name.removeprefix(f'{kind} ')}"
 
 
-def _without_ids(text: str, facts: Facts, span: Span | None) -> str:
-    """A message without ids, numbers, short quotes and the arguments that it repeats."""
-    text = " ".join(text.strip().partition("\nTraceback")[0][:1000].split())
-    text = _VARYING.sub(lambda found: found["kept"] or _HOLE, text)
+def _given(facts: Facts, span: Span | None) -> list[str]:
+    """The metadata and arguments that a message may repeat."""
     given = [facts.run.meta, span.input if span and span.kind in ("tool", "retrieval") else None]
-    for value in sorted(islice(_texts(given), _MOST_VALUES), key=len, reverse=True):
-        if len(value) >= 3 and value in text:
-            text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", _HOLE, text)
-    return one_line(_HOLES.sub(_HOLE, text), 200)
+    return sorted(islice(_texts(given), _MOST_VALUES), key=len, reverse=True)
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""What caused a run's trouble, and which runs' causes are one problem."""
