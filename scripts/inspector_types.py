@@ -15,7 +15,7 @@ from unspool.analysis.context_window import Growth, Window
 from unspool.analysis.diff.result import Change, Place
 from unspool.analysis.explain.result import Explanation
 from unspool.analysis.graphs.result import Edge, Graph, Node
-from unspool.catalog.base import Hit, ListedJson
+from unspool.catalog.base import Hit, ListedJson, Mistake
 from unspool.catalog.stats import Stats
 from unspool.catalog.suggestions import Suggestion
 from unspool.evals.result import Evaluation
@@ -35,6 +35,7 @@ from unspool.server.answers import (
 from unspool.server.jobs import Job
 from unspool.views.inspector import answers
 from unspool.views.inspector.comparison import Comparison
+from unspool.views.inspector.finding import Sighting
 from unspool.views.inspector.outline import Outline
 
 FILE = Path(__file__).resolve().parent.parent / "ui" / "src" / "data" / "types.ts"
@@ -54,6 +55,8 @@ ANSWERS = [
     answers.Turn,
     Growth,
     Comparison,
+    Sighting,
+    Mistake,
     Hit,
     Graph,
     Explanation,

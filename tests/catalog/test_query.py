@@ -2,6 +2,7 @@
 
 import random
 import time
+import warnings
 
 import pytest
 from hypothesis import given, settings
@@ -102,6 +103,59 @@ def test_runs_sort_by_any_column_and_the_unknown_come_last(runs, store, every_ca
     assert names(sort="cost", ascending=True) == "cats bills support unknown"
 
 
+def test_a_running_run_has_its_time_so_far(store, every_catalog):
+    for took in (10, 2000, 4000, 6000):
+        (run := RunFile(store, f"took-{took}", age=9000)).tool("work", took=took)
+        run.finish()
+    running = [RunFile(store, f"for-{age}", age=age) for age in (1000, 5000)]
+    order = ["took-6000", "for-5000", "took-4000", "took-2000", "for-1000", "took-10"]
+    for ascending, expected in ((False, order), (True, order[::-1])):
+        assert names(sort="duration", ascending=ascending).split() == expected
+        for offset in range(6):
+            page = every_catalog().runs(run_filter(), 2, offset, run_order("duration", ascending))
+            assert ([run.name for run in page.found], page.count) == (expected[offset:][:2], 6)
+    assert names("duration>3000", sort="duration").split() == order[:3]
+    assert names("-duration>=3000", sort="duration").split() == order[3:]
+    for run in running:
+        run.finish()
+
+
+CANNOT_MATCH = {
+    "custmer=c1": "no run has the metadata `custmer`; did you mean `customer=c1`?",
+    "Customer=c1": "did you mean `customer=c1`?",
+    "customer=C1": "no run has the customer `C1`; did you mean `customer=c1`?",
+    "modle=gpt-4.1": "did you mean `model:gpt-4.1`?",
+    "retries=3": 'runs have customer, seats, status. To find the text, write "retries=3"',
+    "helpful=0": "did you mean `score.helpful=0`?",
+    "score.helpfull<1": "no run has a score named `helpfull`; did you mean `score.helpful<1`?",
+    "has:scroe": "did you mean `has:score`?",
+    "refund tool:lookup": "did you mean `tool:lookup_order`?",
+    "failed:isue_refund": "did you mean `failed:issue_refund`?",
+    "status:ok status:failed": "no run is both ok and failed",
+}
+
+
+def test_a_query_that_cannot_match_says_why_and_one_that_is_narrow_does_not(runs, every_catalog):
+    for query, said in CANNOT_MATCH.items():
+        with pytest.warns(UserWarning) as caught:
+            assert names(query) == ""
+        assert said in str(caught[0].message)
+    for ask in (unspool.problems, lambda query: unspool.stats(where=query)):
+        with pytest.warns(UserWarning, match="custmer"):
+            ask("custmer=c1")
+    with warnings.catch_warnings(action="error"):
+        for query in ("customer=c2", "failed:refund", "tool:explode", "tool:pet customer=c1"):
+            assert names(query) == ""
+
+
+def test_text_with_a_minus_or_a_colon_is_still_found(store):
+    texts = ["https://shop.test/a?b=c", "ValueError: x", "--force", "-5", "-rf", "e-mail"]
+    (run := RunFile(store)).tool("log", None, " ".join(texts))
+    run.finish()
+    for text in texts:
+        assert names('"-rf"' if text == "-rf" else text) == "demo"
+
+
 def test_a_page_has_the_count_of_all_and_each_run_s_best_place(runs, every_catalog):
     answer = every_catalog().runs(run_filter(query="refund payments"), 1, 0, run_order("cost"))
     (run,) = answer.found
@@ -194,6 +248,8 @@ def test_a_long_result_that_its_parent_repeats_is_found_in_the_step(store, every
         ("seats>3", "compare as numbers"),
         ('"late fee', "is not closed"),
         ("a OR b", "all words and terms must hold"),
+        ("-refund", "a minus works only before a term"),
+        ('-"late fee"', "a minus works only before a term"),
         ("day:22.12.", "year first"),
         ("signal:nothing", "tool_error"),
         ("a" * 5000, "4,000 characters"),
@@ -207,6 +263,7 @@ def test_a_mistake_is_explained(query, said):
     assert said in f"{raised.value.message} {raised.value.hint}"
 
 
+@pytest.mark.filterwarnings("ignore:no run ")
 def test_any_text_is_a_query_or_a_clear_error_and_a_server_reads_it_alike(runs):
     chance = random.Random(0)
     pieces = [

@@ -3,6 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 from run_files import RunFile, refund_run
+from support import cli
 
 import unspool
 from unspool.cli.main import unspool as main
@@ -36,6 +37,23 @@ def test_ls_takes_a_query_among_its_options_and_shows_why_a_run_was_found(store)
     assert 'read as agent:Billing and "desk"' in command("ls", "agent:Billing Desk").stderr
     stats = command("stats", "--where", "-status:ok", "--by", "meta.customer", "--json")
     assert [row["key"] for row in json.loads(stats.stdout)["rows"]] == ["acme"]
+
+
+@pytest.mark.parametrize("name", ["ls", "problems"])
+def test_a_query_that_cannot_match_says_what_to_type_in_a_shell(store, name):
+    refund_run(store, meta={"customer": "acme"})
+    for word in ("-refund", "-needle", "-猫"):
+        refused = cli(name, word)
+        assert "a minus works only before a term" in refused.stderr
+        assert f"""write '"{word}"'""" in refused.stderr
+    assert "did you mean `customer=acme`?" in command(name, "custmer=acme", "-n5").stderr
+
+
+def test_ls_shows_a_running_runs_time_so_far(store):
+    refund_run(store)
+    running = RunFile(store, "running", age=7200)
+    assert " 2h00m " in command("ls", "--sort", "duration").stdout.splitlines()[1]
+    running.finish()
 
 
 def test_a_cut_list_gives_the_true_count(store):

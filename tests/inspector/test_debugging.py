@@ -191,6 +191,7 @@ def test_the_list_filters_and_searches_and_the_overview_adds_up(page, inspector,
     expect(selected(page)).to_have_attribute("data-name", "lookup_order")
 
     tab(page, "Overview").click()
+    page.get_by_label("Search runs").fill("")
     expect(page.get_by_role("region", name="Models")).to_contain_text("2,000 → 200")
     expect(page.get_by_role("region", name="Tools")).to_contain_text("1 (100%)")
     expect(page.get_by_role("region", name="Runs by day").locator(".day .failed")).to_have_count(1)

@@ -2,11 +2,12 @@
 
 import pytest
 from desk import BROKEN, TWICE
-from on_page import button, listed, tab
+from on_page import button, listed, selected, tab
 from playwright.sync_api import expect
 from run_files import RunFile
 from support import cli
 
+import unspool
 from unspool.evals.result import (
     SUMMARY_LABEL,
     CaseResult,
@@ -84,8 +85,10 @@ def test_an_evals_run_opens_its_page_which_offers_no_missing_kept_run(page, insp
     expect(page.get_by_role("link", name="Compare")).to_have_count(0)
 
 
-def test_a_real_eval_leads_from_its_worse_case_to_the_step_that_is_gone(page, inspector, desk):
+def test_a_real_eval_leads_to_the_step_that_is_gone_in_a_run_of_its_suite(page, inspector, desk):
     desk.keep(TWICE, BROKEN)
+    for run in unspool.runs():
+        assert cli("rm", run.id).returncode == 0
     desk.rule("twice")
     assert cli("eval", "desk").returncode == 1
     page.goto(f"{inspector.url}#/evals/last")
@@ -95,3 +98,10 @@ def test_a_real_eval_leads_from_its_worse_case_to_the_step_that_is_gone(page, in
     worse.get_by_role("link", name="Compare step by step").click()
     gone = page.locator(".pair", has_text="only A has this step")
     expect(gone.filter(has_text="order=2")).to_contain_text("refund")
+    gone.filter(has_text="order=2").get_by_role("link").click()
+    expect(selected(page)).to_contain_text("order=2")
+
+    page.goto(f"{inspector.url}#/evals/last")
+    worse.get_by_role("link", name="of the kept run").click()
+    expect(selected(page)).to_have_attribute("data-kind", "model")
+    assert unspool.runs("-is:replay") == []

@@ -87,7 +87,7 @@ def test_commands_and_diffs_are_shown_where_they_happened(page, show, edited, ax
     expect(section(page, "Fork the run from here")).to_have_count(0)
 
     page.get_by_label("Show", exact=True).select_option("Commands")
-    expect(page.locator(".timeline .tally")).to_have_text("5 of 7 spans")
+    expect(page.locator(".timeline .tally")).to_have_text("hit 5 of 5")
     tab(page, "Graph").click()
     expect(node(page, "grep")).to_be_visible()
 

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from on_page import tab
+from on_page import selected, tab
 from playwright.sync_api import expect
 from run_files import RunFile
 from support import ROOT
@@ -31,6 +31,18 @@ def test_compare_shows_each_change_and_what_it_ignored_against_no_replay(page, s
     marks = page.get_by_role("region", name="Steps").locator("mark")
     expect(marks).to_have_text(["50", "80", "Ada", "Grace", "2019", "2024"])
     expect(page.get_by_role("region", name="Ignored")).to_contain_text("presumed generated")
+
+
+def test_compare_links_to_the_call_where_the_runs_part(page, store, open_run):
+    runs = [RunFile(store, age=age) for age in (20, 10)]
+    for run, usd in zip(runs, (50, 80), strict=True):
+        run.tool("lookup")
+        run.tool("refund", {"usd": usd})
+        run.finish()
+    for side, usd in (("A", 50), ("B", 80)):
+        open_run(runs[1], "view=compare")
+        page.locator(".verdict-box").get_by_role("link", name=f"Open row 2 of {side}").click()
+        expect(selected(page)).to_contain_text(f"usd={usd}")
 
 
 def test_explain_warns_of_a_repeated_call_and_not_of_a_tickets_title(page, store, open_run):

@@ -71,6 +71,8 @@ def test_an_assistant_gets_queries_problems_stats_and_scores_and_replays_are_lab
     assert (
         "acme" in tools.get_stats(by="meta.customer") and "left out: 1 replay" in tools.get_stats()
     )
+    for tool in (tools.list_runs, tools.list_problems, tools.get_stats):
+        assert "did you mean `customer=acme`?" in tool(query="custmer=acme")
     assert "critical path" in tools.get_stats(run=run.id)
     assert tools.list_scores(run.id).startswith(f"{run.id[:8]} #4 helpful = 0, by ")
     assert "wrong" in tools.list_scores() and tools.list_scores(name="other") == "no scores"

@@ -53,6 +53,26 @@ def test_the_filter_of_a_run_gets_every_span_even_for_one_character(api, store):
     run.finish()
 
 
+def test_the_filter_finds_each_span_that_repeats_a_text_but_not_by_a_chats_history(api, store):
+    run, long = RunFile(store), " ".join(f"word{n}" for n in range(600)) + " pangolin"
+    steps = [run.end(run.start("step", "draft"), output=long) for _ in range(2)]
+    tools = [run.tool("save", long) for _ in range(2)]
+    for span in (noted := [run.tool("think") for _ in range(2)]):
+        run.note(span, "output", text=long)
+    asked_and_retried = [run.model([long], "Yes") for _ in range(2)]
+    run.model([long, "Yes", "Why?"], "Because")
+    run.finish()
+
+    def found(query):
+        return set(api.get(f"runs/{run.id}/matches?{query}").json()["spans"])
+
+    assert found("q=pangolin") == {*steps, *tools, *noted, *asked_and_retried}
+    assert found("q=pangolin+think") == found("q=pangolin&kind=output") == set(noted)
+    assert found("q=pangolin&status=failed") == set()
+    place = api.get(f"runs/{run.id}/sightings?q=pangolin&spans={tools[1]}").json()[tools[1]]
+    assert place["part"] == "input" and place["text"].endswith("word599 pangolin")
+
+
 def test_many_keys_start_one_indexing_whose_progress_they_are_told(api, store, monkeypatch):
     for _ in range(6):
         refund_run(store)

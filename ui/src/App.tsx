@@ -10,6 +10,7 @@ import { switchTheme, theme } from "./preferences";
 import { route } from "./route";
 import { RunPage } from "./run/RunPage";
 import { Chat } from "./runs/Chat";
+import { listHref } from "./runs/lastList";
 import { Overview } from "./runs/Overview";
 import { Problems } from "./runs/Problems";
 import { RunList } from "./runs/RunList";
@@ -34,7 +35,7 @@ export function App() {
   const section = PAGES.find((name) => name.toLowerCase() === page) ?? PAGES[0];
   const tabs = PAGES.map((name, i) => ({
     name,
-    href: `#/${i ? name.toLowerCase() : ""}`,
+    href: name === "Evals" ? "#/evals" : listHref(i ? name.toLowerCase() : ""),
     current: name === section,
   }));
   return (

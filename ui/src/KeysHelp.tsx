@@ -11,6 +11,7 @@ const KEYS = [
   ["G B C", "The same for the selected span"],
   ["e", "Next place where trouble began"],
   ["/", "Search or filter"],
+  ["Enter", "Next hit of the filter; with Shift, the previous"],
   ["f", "Fit the time axis to the selection"],
   ["+ - 0", "Zoom the time axis in, out, and back"],
   ["1 2 3 4 5 6 7", "Switch view"],

@@ -2,12 +2,17 @@
 
 import { effect, type Signal, signal } from "@preact/signals";
 
-function remembered<T>(name: string, initial: T): Signal<T> {
+/** In `sessionStorage`, each of the browser's tabs has its own. */
+export function remembered<T>(
+  name: string,
+  initial: T,
+  storage: "localStorage" | "sessionStorage" = "localStorage",
+): Signal<T> {
   const key = `unspool.${name}`;
   const choice = signal(initial);
   try {
-    choice.value = JSON.parse(localStorage.getItem(key) ?? "null") ?? initial;
-    choice.subscribe((value) => localStorage.setItem(key, JSON.stringify(value)));
+    choice.value = JSON.parse(window[storage].getItem(key) ?? "null") ?? initial;
+    choice.subscribe((value) => window[storage].setItem(key, JSON.stringify(value)));
   } catch {
     // The choice then lasts as long as the page.
   }

@@ -66,6 +66,6 @@ export const groupHref = (group: string) => `#/groups/${encodeURIComponent(group
 
 /** The runs of this page's query that also match `terms`. */
 export function runsHref(terms: string, sort?: string): string {
-  const { q, since } = route.value.params;
-  return `#/${query({ q: `${q ?? ""} ${terms}`.trim(), since, sort })}`;
+  const { q, status, since } = route.value.params;
+  return `#/${query({ q: `${q ?? ""} ${terms}`.trim(), status, since, sort })}`;
 }

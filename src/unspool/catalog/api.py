@@ -1,6 +1,7 @@
 """`unspool.runs`, `unspool.search`, `unspool.stats` and `unspool.problems`.
 
-A damaged run file is named in a warning, and the answer covers the others.
+A damaged run file is named in a warning, and the answer covers the others. A warning also says
+why a query cannot match.
 """
 
 from __future__ import annotations
@@ -132,7 +133,9 @@ def runs(
 def ask_runs(
     where: RunFilter, order: Order, limit: int | None, dir: Dir
 ) -> Answer[list[ListedRun]]:
-    _with_warnings(answer := _finder(dir).runs(where, checked_limit(limit), 0, order))
+    finder = _finder(dir)
+    _with_warnings(answer := finder.runs(where, checked_limit(limit), 0, order))
+    _warn_of_mistake(finder, where, answer.count)
     return answer
 
 
@@ -142,7 +145,10 @@ def problems(query: str | None = None, *, since: Since = None, dir: Dir = None) 
 
 
 def ask_problems(where: RunFilter, limit: int, dir: Dir) -> Problems:
-    return _with_warnings(_finder(dir).problems(where, limit))
+    finder = _finder(dir)
+    found = _with_warnings(finder.problems(where, limit))
+    _warn_of_mistake(finder, where, found.runs)
+    return found
 
 
 def search(
@@ -179,9 +185,10 @@ def stats(
     `by` is model, tool, agent, day, group, `meta.KEY` or `score.NAME`.
     """
     if run is None:
-        return _with_warnings(
-            _finder(dir).stats(run_filter(since=since, query=where), grouping(by))
-        )
+        finder, among = _finder(dir), run_filter(since=since, query=where)
+        found = _with_warnings(finder.stats(among, grouping(by)))
+        _warn_of_mistake(finder, among, found.runs)
+        return found
     from unspool.catalog.stats import run_stats
 
     if since is not None or where:
@@ -225,6 +232,12 @@ def _with_warnings(answer: Answer[Found]) -> Found:
     for problem in answer.problems:
         warnings.warn(problem, DamagedRunWarning, stacklevel=_level_of_caller())
     return answer.found
+
+
+def _warn_of_mistake(finder: Finder, where: RunFilter, runs: int | None) -> None:
+    """No error, as the run that a script waits for may be the first with such a key."""
+    if not runs and where.terms and (mistake := finder.mistake(where)):
+        warnings.warn(str(mistake), stacklevel=_level_of_caller())
 
 
 def _level_of_caller() -> int:

@@ -129,6 +129,17 @@ class Indexing:
     total: int
 
 
+@dataclass
+class Mistake:
+    """Why a query cannot match: a lowercase phrase, and what to type instead."""
+
+    error: str
+    hint: str
+
+    def __str__(self) -> str:
+        return f"{self.error}; {self.hint}"
+
+
 @dataclass(frozen=True)
 class Answer(Generic[Found]):
     """`problems` has a line for each damaged run that was left out, or read only in part.
@@ -177,6 +188,9 @@ class Finder(Protocol):
 
     def problems(self, where: RunFilter, limit: int) -> Answer[Problems]:
         """The largest `limit` problems of these runs. Replays, which repeat them, are left out."""
+
+    def mistake(self, where: RunFilter) -> Mistake | None:
+        """Why no run can match, for a filter that has found none."""
 
     def scores(self, name: str | None, limit: int | None) -> Answer[list[Score]]:
         """The newest `limit` of the current scores of all runs, oldest first."""

@@ -6,35 +6,29 @@ texts grow as the run's own content does, and a search finds the span where some
 
 from __future__ import annotations
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from unspool.analysis.file_changes import shown_change
 from unspool.catalog.base import Hit, Query
+from unspool.catalog.contents import (
+    Conversations,
+    error_texts,
+    leaves_of,
+    note_content,
+    own_error,
+    said,
+    searched_attrs,
+)
 from unspool.catalog.matching import fold, matches, plain_words, snippet, storable, terms_of
-from unspool.model.keys import Attr
-from unspool.model.messages import Message
-from unspool.model.runs import ErrorInfo, Note, Run, Span
-from unspool.model.wording import without_blobs
+from unspool.model.runs import Note, Run, Span
 
 MAX_CHARS = 8_000_000
 CALLS = ("model", "tool", "retrieval")
 _ALWAYS_WHOLE = 2000
 _PASSAGES = re.compile(r".{1,500}\S{0,200}")
-_SEARCHED_ATTRS = (
-    Attr.INSTRUCTIONS,
-    Attr.FROM,
-    Attr.TO,
-    Attr.SERVER,
-    Attr.CALL_ID,
-    Attr.TRACE_ID,
-    Attr.GROUP,
-    Attr.STDIN,
-)
 
 
 class Document(NamedTuple):
@@ -62,7 +56,7 @@ def documents(run: Run) -> Iterator[Document]:
             yield _document(
                 run.by_id.get(item.span or "") or run, item.kind, True, time, texts[item]
             )
-    about = [run.name, *_error(run.error), *run.groups, *_leaves(run.meta)]
+    about = [run.name, *error_texts(run.error), *run.groups, *leaves_of(run.meta)]
     yield _document(run, "run", False, run.started, about)
 
 
@@ -73,13 +67,8 @@ def search_run(run: Run, query: Query) -> list[Hit]:
 
 def hits_in(run: str, name: str, found: Iterable[Document], query: Query) -> Iterator[Hit]:
     terms = terms_of(query.text)
-    return (hit_of(run, name, d, terms) for d in matching_documents(found, query))
-
-
-def matching_documents(found: Iterable[Document], query: Query) -> Iterator[Document]:
-    terms = terms_of(query.text)
     return (
-        d
+        hit_of(run, name, d, terms)
         for d in found
         if query.kind in (None, d.kind)
         and query.status in (None, d.status)
@@ -111,7 +100,7 @@ def _texts_of(run: Run) -> dict[Span | Note, list[str]]:
         moments += [((span.started, 2 * span.row), span, texts.of_start)]
         moments += [(ends[span.id], span, texts.of_end)]
     for note in run.all_notes():
-        if note.kind == "file" and shown_change(note.data) is None:
+        if note_content(note) is None:
             continue
         # The state that a step leaves repeats its output, so it comes after that.
         follows_output = note.kind == "state" and note.span in ends
@@ -150,14 +139,15 @@ class _Texts:
 
     def __init__(self) -> None:
         self._seen: set[int] = set()
-        self._told: dict[str | None, list[Message]] = {}
+        self._conversations = Conversations()
 
     def of_start(self, span: Span) -> list[str]:
-        pieces = [span.name, *_error(_own_error(span))]
+        pieces = [span.name, *error_texts(own_error(span))]
         if span.call is None:
             pieces += self._unless_repeated(span.input)
         elif span.call.counted:
-            pieces += self._new(_said(self._new_messages(span.agent, span.call.prompt.messages)))
+            added = self._conversations.added(span.agent, span.call.prompt.messages)
+            pieces += self._new(said(added))
         return pieces
 
     def of_end(self, span: Span) -> list[str]:
@@ -166,37 +156,25 @@ class _Texts:
             answer = span.kind in ("tool", "retrieval")
             pieces += self._whole(span.output) if answer else self._unless_repeated(span.output)
         elif span.call.counted:
-            pieces += self._whole(_said(span.call.reply.messages))
-        known = {key: span.attrs[key] for key in _SEARCHED_ATTRS if key in span.attrs}
-        pieces += self._unless_repeated(list(known.values()))
-        return pieces + ([error.traceback or ""] if (error := _own_error(span)) else [])
+            pieces += self._whole(said(span.call.reply.messages))
+        pieces += self._unless_repeated(searched_attrs(span))
+        return pieces + ([error.traceback or ""] if (error := own_error(span)) else [])
 
     def of_note(self, note: Note) -> list[str]:
-        data = note.data
-        if note.kind == "file" and (change := shown_change(data)):
-            return [change.how, change.path, *self._unless_repeated(_changed_lines(change.diff))]
-        if note.kind == "state" and data.get("changes"):
-            changes = [c for c in data["changes"] if isinstance(c, dict)]
-            data = {
-                "scope": data.get("scope"),
-                "": [[c.get("path"), c.get("after")] for c in changes],
-            }
-        return self._whole(data) if note.kind == "context" else self._unless_repeated(data)
-
-    def _new_messages(self, agent: str | None, messages: list[Message]) -> list[Message]:
-        before, self._told[agent] = self._told.get(agent, []), messages
-        return messages[len(before) :] if messages[: len(before)] == before else messages
+        heading, value = note_content(note) or ([], None)
+        read = self._whole if note.kind == "context" else self._unless_repeated
+        return [*heading, *read(value)]
 
     def _whole(self, value: Any) -> list[str]:
-        leaves = list(_leaves(value))
+        leaves = list(leaves_of(value))
         self._unseen(leaves)
         return leaves
 
     def _new(self, value: Any) -> list[str]:
-        return self._unseen(_leaves(value))
+        return self._unseen(leaves_of(value))
 
     def _unless_repeated(self, value: Any) -> list[str]:
-        leaves = list(_leaves(value))
+        leaves = list(leaves_of(value))
         unseen = self._unseen(leaves)
         return leaves if sum(map(len, leaves)) <= _ALWAYS_WHOLE else unseen
 
@@ -214,37 +192,3 @@ class _Texts:
             self._seen.update(map(hash, pieces), [hash(leaf)])
             unseen.append("".join(pieces))
         return unseen
-
-
-def _changed_lines(diff: str | None) -> str:
-    """Without their signs, so that a phrase may go on in the next line."""
-    return "\n".join(line[1:] for line in (diff or "").split("\n") if line.startswith(("+", "-")))
-
-
-def _own_error(span: Span) -> ErrorInfo | None:
-    return span.error if span.origin in (None, span.id) else None
-
-
-def _error(error: ErrorInfo | None) -> list[str]:
-    return [str(error), *error.causes] if error else []
-
-
-def _said(messages: list[Message]) -> list[Any]:
-    return [[p.name, p.arguments, p.text] for message in messages for p in message.parts]
-
-
-def _leaves(value: Any) -> Iterator[str]:
-    """The texts and numbers in a value, each after its key."""
-    stack: list[tuple[str, Any]] = [("", value)]
-    while stack:
-        key, value = stack.pop()
-        if isinstance(value, dict | list):
-            yield from [key] if key else []
-            if isinstance(value, dict):
-                stack += [(k and f"{k}: ", item) for k, item in reversed(value.items())]
-            else:
-                stack += [("", item) for item in reversed(value)]
-        elif isinstance(value, str):
-            yield key + (without_blobs(value) if len(value) > 80 else value)
-        elif value is not None:
-            yield key + json.dumps(value)

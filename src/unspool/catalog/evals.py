@@ -12,11 +12,13 @@ from unspool.model.errors import RunNotFoundError, UnspoolError
 _UNFINISHED = 10
 
 
-def evals_in(catalog: Catalog, limit: int, suite: str | None = None) -> list[Evaluation]:
-    """Newest first."""
+def evals_in(
+    catalog: Catalog, limit: int, suite: str | None = None, *, partial: bool = False
+) -> list[Evaluation]:
+    """Newest first. A `partial` answer does not wait long for the index."""
     labels = SUMMARY_LABEL | ({"suite": suite} if suite else {})
     found = []
-    for listed in catalog.runs(RunFilter(meta=labels), limit).found:
+    for listed in catalog.runs(RunFilter(meta=labels, partial=partial), limit).found:
         with suppress(UnspoolError, FileNotFoundError):
             found.append(evaluation_in(catalog.follow(listed.id).refresh()))
     return found

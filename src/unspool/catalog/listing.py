@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import time
 from dataclasses import fields
 from typing import Any
 
@@ -33,6 +34,11 @@ def listed(run: Run) -> ListedRun:
         first_input=eval_result(run) or first_input(run),
         replay_status=replay_status(run),
     )
+
+
+def time_so_far(run: RunSummary) -> float | None:
+    """What a list shows, sorts and finds as its duration. No index can hold it while it grows."""
+    return max(0.0, time.time() - run.started) if run.status == "running" else run.duration_s
 
 
 def columns_of(run: ListedRun) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from unspool.catalog.base import NEWEST, Answer, Hit, ListedRun, Order, Query, RunFilter
+from unspool.catalog.base import NEWEST, Answer, Hit, ListedRun, Mistake, Order, Query, RunFilter
 from unspool.catalog.matching import storable
 from unspool.catalog.problems import Problems
 from unspool.catalog.stats import Stats
@@ -71,6 +71,10 @@ class RemoteFinder:
         return Answer(
             self._server.decoded(reply, Problems), self._server.decoded(reply, _Notes).damaged
         )
+
+    def mistake(self, where: RunFilter) -> Mistake | None:
+        found = self._server.ask("/api/mistakes", _parameters(where), list[Mistake])
+        return found[0] if found else None
 
     def scores(self, name: str | None, limit: int | None) -> Answer[list[Score]]:
         return Answer(scores.listed(self._server, {"name": name, "limit": limit}))

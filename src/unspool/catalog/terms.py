@@ -51,6 +51,10 @@ _SPACED_SIGN = re.compile(
     rf"({_QUOTED})|(?<!\S)(-?(?:cost|duration|tokens|score\.[\w.-]+))\s*([<>]=?|!?=)\s*",
     re.IGNORECASE,
 )
+# Neither a negative number nor an option such as `--force`.
+_LEFT_OUT = re.compile(r'-(?:[^\W\d]|"[^"])')
+# How a hint ends where the mistake may have been meant as text.
+AS_TEXT = "To find the text, write "
 _NUMBER = re.compile(r"([-+]?(?:\d{1,3}(?:,\d{3})+|\d{1,15})?(?:\.\d+)?(?:e-?\d{1,2})?)([km]?)")
 
 
@@ -152,10 +156,16 @@ def _read(token: str) -> list[Term]:
     if token in ("OR", "AND", "NOT", *"<>=", "<=", ">="):
         raise UnspoolError(
             f"`{token}` is no operator here: all words and terms must hold",
-            hint=f'write terms as customer=acme or -status:ok; to find the text, write "{token}"',
+            hint=f'write terms as customer=acme or -status:ok. {AS_TEXT}"{token}"',
         )
     # Such as the `ValueError:` of a pasted message.
     is_prose = found and found["sign"] == ":" and not found["value"] and found["key"] not in KEYS
+    if (found is None or is_prose) and _LEFT_OUT.match(token):
+        text = one_line(token if '"' not in token else token[1:].strip('"'))
+        raise UnspoolError(
+            f"`{one_line(token)}` cannot leave out runs: a minus works only before a term",
+            hint=f'use a term, such as -status:ok or -tool:refund. {AS_TEXT}"{text}"',
+        )
     if found is None or is_prose:
         return [_word(word) for word in _words(token)]
     term = _term(found["key"], found["sign"].replace("==", "="), found["value"], token)
@@ -223,9 +233,7 @@ def _unknown(key: str, sign: str, value: str, shown: str) -> UnspoolError:
         )
     else:
         advice = f"only {', '.join(FIGURES)} and score.NAME compare as numbers."
-    return UnspoolError(
-        f"`{key}{sign}` is no term of a query", hint=f'{advice} To find the text, write "{shown}"'
-    )
+    return UnspoolError(f"`{key}{sign}` is no term of a query", hint=f'{advice} {AS_TEXT}"{shown}"')
 
 
 def _keyed(key: str, value: str) -> Term:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
+import shlex
 import sys
 import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
 
+from unspool.model.errors import UnspoolError
 from unspool.model.text import one_line
 
 since_option = click.option(
@@ -19,7 +21,8 @@ since_option = click.option(
     metavar="WHEN",
     help="Only what is newer than an age (2h, 7d) or a date (2026-12-25).",
 )
-_NEGATED = re.compile(r"-[^\W\d][\w.-]*(?:[:=<>]|!=|\")")
+# Not an option such as `-h` or `-n5`.
+_NEGATED = re.compile(r'-(?![a-zA-Z]\d*$)(?:[^\W\d]|")')
 _COMPARISON = re.compile(r"\S+ *[<>=]")
 _PROBLEMS_SHOWN = 10
 _PATIENCE_S = 0.5
@@ -37,6 +40,21 @@ class QueryCommand(click.Command):
             for before, word in zip(["", *args], args, strict=False)
         ]
         return super().parse_args(ctx, shielded)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UnspoolError as error:
+            error.hint = error.hint and _for_a_shell(error.hint)
+            raise
+
+
+def _for_a_shell(hint: str) -> str:
+    """It would take the quotes that the hint asks for."""
+    from unspool.catalog.terms import AS_TEXT
+
+    advice, found, text = hint.partition(AS_TEXT)
+    return advice + found + shlex.quote(text) if found else hint
 
 
 def query_of(arguments: Sequence[str]) -> str:
@@ -70,7 +88,7 @@ def track(items: list[_Item]) -> Iterator[_Item]:
 
 @contextmanager
 def reporting_damage() -> Iterator[None]:
-    """Show the progress of indexing, and afterwards name the damaged runs."""
+    """Show the progress of indexing, and afterwards name damaged runs and a query's mistake."""
     from unspool.catalog.api import progress
 
     token = progress.set(track)
@@ -81,6 +99,6 @@ def reporting_damage() -> Iterator[None]:
     finally:
         progress.reset(token)
     for warning in caught[:_PROBLEMS_SHOWN]:
-        click.echo(f"warning: {one_line(str(warning.message), 600)}", err=True)
+        click.echo(f"warning: {one_line(_for_a_shell(str(warning.message)), 600)}", err=True)
     if len(caught) > _PROBLEMS_SHOWN:
         click.echo(f"warning: {len(caught) - _PROBLEMS_SHOWN:,} more files are damaged", err=True)

@@ -7,10 +7,10 @@ import sys
 import click
 
 from unspool.cli.options import dir_option, json_option, print_json
-from unspool.cli.querying import reporting_damage, since_option
+from unspool.cli.querying import QueryCommand, reporting_damage, since_option
 
 
-@click.command()
+@click.command(cls=QueryCommand)
 @click.argument("run", required=False)
 @click.option(
     "--by",

@@ -8,7 +8,6 @@ import shlex
 import shutil
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -36,7 +35,6 @@ from unspool.playback.tape import Tape
 from unspool.providers.loose import parsed
 from unspool.settings import Settings, load_settings
 from unspool.store.file_copies import copies_folder
-from unspool.store.reader import read_header
 from unspool.values.encode import Encoder
 from unspool.values.masking.masker import Masker, masker_for
 from unspool.values.masking.rules import adds_rules, check_rules
@@ -72,7 +70,7 @@ class Keeper:
         self._document = _document(suite)
         self._added: dict[str, Any] = {}
         self._taken = {key.lower() for key in self._document}
-        self._cases = _cases_by_id(suite)
+        self._cases = suite.cases_by_id()
         paths = [case.run for case in self._cases.values()]
         self._tools = KnownTools(lambda: chain(runs_at(paths), others()))
         self._has_changed = False
@@ -233,15 +231,6 @@ def _may_be_a_call(span: Span) -> bool:
     if span.inferred or span.kind in ("model", "tool", "http", "command"):
         return False
     return Attr.FRAMEWORK in span.attrs or span.input is not None
-
-
-def _cases_by_id(suite: Suite) -> dict[str, Case]:
-    found = {}
-    with suppress(OSError, UnspoolError):  # It has no case yet.
-        for case in suite.cases():
-            with suppress(OSError, UnspoolError):  # An eval reports that.
-                found[str(read_header(case.run).id)] = case
-    return found
 
 
 def _new_name(run: Run, suite: Suite, taken: set[str]) -> str:

@@ -8,6 +8,7 @@ import re
 import shlex
 import tomllib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import Any
 from unspool.evals.expectations import Expected
 from unspool.model.errors import UnspoolError
 from unspool.model.text import one_line
+from unspool.store.reader import read_header
 
 FOLDER = "evals"
 CASES_FILE = "cases.toml"
@@ -88,6 +90,15 @@ class Suite:
             hint = f"add one with `unspool keep last --suite {shlex.quote(self.name)}`"
             raise UnspoolError(f"{shown(self.file)} lists no case", hint=hint)
         return cases
+
+    def cases_by_id(self) -> dict[str, Case]:
+        """By the id of the kept run."""
+        found = {}
+        with suppress(OSError, UnspoolError):  # It has no case yet.
+            for case in self.cases():
+                with suppress(OSError, UnspoolError):  # An eval reports that.
+                    found[str(read_header(case.run).id)] = case
+        return found
 
     def free_arguments(self) -> tuple[str, ...]:
         """Those above the first case, which hold for all."""
@@ -202,7 +213,7 @@ def suite_named(name: str | os.PathLike[str], *, create: bool = False) -> Suite:
     elif not re.fullmatch(r"\w[\w .-]{0,99}", text):
         raise UnspoolError(f"`{one_line(text)}` is no name for a suite", hint="use a word")
     else:
-        folder = _evals_folder() / text
+        folder = evals_folder() / text
     if create or (folder / CASES_FILE).is_file():
         return Suite(folder)
     others = sorted(file.parent.name for file in folder.parent.glob(f"*/{CASES_FILE}"))
@@ -213,7 +224,7 @@ def suite_named(name: str | os.PathLike[str], *, create: bool = False) -> Suite:
     )
 
 
-def _evals_folder() -> Path:
+def evals_folder() -> Path:
     here = Path.cwd()
     for folder in (here, *here.parents):
         is_root = any((folder / mark).exists() for mark in _PROJECT_MARKS)

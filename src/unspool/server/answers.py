@@ -35,7 +35,7 @@ class ProblemPage(Problems):
 
 
 class Matches(TypedDict):
-    """Every span of one run that holds the words, itself or in a note, in the order of time."""
+    """Every span of one run that shows or holds the words, in the order of time."""
 
     spans: list[str]
 

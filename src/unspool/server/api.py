@@ -15,7 +15,6 @@ from starlette.routing import Route
 from unspool.analysis.context_window import growth
 from unspool.catalog.api import span_query
 from unspool.catalog.base import Catalog, ListedRun, RunFilter, read_run
-from unspool.catalog.documents import matching_documents
 from unspool.model.errors import RunNotFoundError, UnspoolError
 from unspool.model.runs import Run, Span
 from unspool.model.why import stored_in
@@ -129,8 +128,12 @@ def _previews(request: Request, opened: ViewedRun) -> Any:
 def _matches(request: Request, opened: ViewedRun) -> Matches:
     kind, status = text(request, "kind"), text(request, "status")
     query = span_query(text(request, "q") or "", kind=kind, status=status)
-    found = () if query.is_empty else matching_documents(opened.documents(), query)
-    return {"spans": list(dict.fromkeys(one.span for one in found if one.span))}
+    return {"spans": [] if query.is_empty else opened.finder().spans(query)}
+
+
+def _sightings(request: Request, opened: ViewedRun) -> Any:
+    finder, words = opened.finder(), required(request, "q")
+    return {id: finder.sighting(id, words) for id in _ids(request, "spans")}
 
 
 def _detail(request: Request, opened: ViewedRun) -> Any:
@@ -204,6 +207,7 @@ ROUTES = [
     _of_run("", _outline),
     _of_run("/previews", _previews),
     _of_run("/matches", _matches),
+    _of_run("/sightings", _sightings),
     _of_run("/detail", _detail),
     _of_run("/events", _events),
     _of_run("/snapshots/{number:int}", _snapshot),

@@ -14,6 +14,8 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from unspool.catalog.base import Catalog
+from unspool.catalog.local.catalog import LocalCatalog
+from unspool.catalog.local.kept import KeptRuns
 from unspool.model.errors import UnspoolError
 from unspool.server import api, evals, experiments, otlp, queries, scores
 from unspool.server.access import SESSION_PATH, AccessCheck, Tokens, session
@@ -47,6 +49,9 @@ def create_app(
         middleware=[Middleware(AccessCheck)],
         exception_handlers=dict.fromkeys((UnspoolError, HTTPException, OSError), _refused),
     )
+    # A token lets somebody read the store, and nothing of the project around it.
+    if tokens is None and isinstance(catalog, LocalCatalog):
+        catalog.kept = KeptRuns(catalog)
     app.state.catalog, app.state.tokens = catalog, tokens
     # Whoever has the secret may spend money and start programs, so a team's server has none.
     app.state.secret = None if tokens else secrets.token_urlsafe(24)

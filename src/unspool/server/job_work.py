@@ -20,7 +20,7 @@ from unspool.server.answers import Editable
 from unspool.server.commands import output_of, suite_name
 from unspool.server.jobs import Job, Order
 from unspool.settings import load_settings
-from unspool.store.locate import SUFFIX, run_path
+from unspool.store.locate import SUFFIX, run_path, store_of
 from unspool.store.reader import read_header
 
 
@@ -43,7 +43,7 @@ def _edited(order: Order, run: Run) -> Request:
 
 def carry_out(order: Order, run: Run, store: Path, job: Job, cancelled: threading.Event) -> None:
     if order.action == "keep":
-        words = ["keep", run.id, f"--suite={suite_name(order.suite)}"]
+        words = ["keep", _named(run), f"--suite={suite_name(order.suite)}"]
         job.said = output_of(words, store, cancelled.is_set)
         return
     if job.span is None:
@@ -63,6 +63,11 @@ def carry_out(order: Order, run: Run, store: Path, job: Job, cancelled: threadin
     job.tried = try_changed(_edited(order, run), run.by_id[job.span], order.times, account)
 
 
+def _named(run: Run) -> str:
+    """A suite's run is in no store."""
+    return run.id if run.path is None or store_of(run.path) else str(run.path.absolute())
+
+
 def _fork(run: Run, store: Path, job: Job, cancelled: threading.Event) -> None:
     def today() -> set[Path]:
         return set(run_path(store, "", time.time()).parent.glob(f"*{SUFFIX}"))
@@ -77,5 +82,5 @@ def _fork(run: Run, store: Path, job: Job, cancelled: threading.Event) -> None:
                     job.fork = path.stem
         return cancelled.is_set()
 
-    job.said = output_of(["replay", run.id, f"--from={job.span}"], store, look_for_it)
+    job.said = output_of(["replay", _named(run), f"--from={job.span}"], store, look_for_it)
     look_for_it()

@@ -12,8 +12,9 @@ from unspool import __version__
 from unspool.analysis.diff import diff
 from unspool.analysis.explain import explain
 from unspool.catalog import api
-from unspool.catalog.base import Catalog, ListedRun, read_run
+from unspool.catalog.base import Catalog, ListedRun, RunFilter, read_run
 from unspool.catalog.evals import eval_in, evals_in
+from unspool.catalog.listing import time_so_far
 from unspool.catalog.problems import MOST_PROBLEMS
 from unspool.model.errors import MissingExtraError, UnspoolError
 from unspool.model.events import SHORT_ID
@@ -69,14 +70,16 @@ class Tools:
         answer = self._catalog.runs(where, PAGE_ROWS + 1, offset, order)
         rows = page_of_rows([_run_row(run) for run in answer.found], page, "no runs")
         total = f"\n[{plural(answer.count or 0, 'run')} in all]" if query and answer.found else ""
-        return rows + total + _warnings(answer.problems)
+        return rows + total + self._remarks(answer.problems, where, answer.count)
 
     def list_problems(
         self, query: str | None = None, since: str | None = None, page: int = 1
     ) -> str:
         """Failures and signals of many runs by cause, largest first. `query` as in list_runs."""
-        answer = self._catalog.problems(api.run_filter(since=since, query=query), MOST_PROBLEMS)
-        return page_of(problem_lines(answer.found, WIDTH), page) + _warnings(answer.problems)
+        where = api.run_filter(since=since, query=query)
+        answer = self._catalog.problems(where, MOST_PROBLEMS)
+        remarks = self._remarks(answer.problems, where, answer.found.runs)
+        return page_of(problem_lines(answer.found, WIDTH), page) + remarks
 
     def get_stats(
         self,
@@ -94,8 +97,10 @@ class Tools:
             raise UnspoolError("`query` and `since` select among many runs", hint="leave out `run`")
         if run:
             return page_of(stats_lines(api.stats(self._open(run), by=by), WIDTH), page)
-        answer = self._catalog.stats(api.run_filter(since=since, query=query), api.grouping(by))
-        return page_of(stats_lines(answer.found, WIDTH), page) + _warnings(answer.problems)
+        where = api.run_filter(since=since, query=query)
+        answer = self._catalog.stats(where, api.grouping(by))
+        remarks = self._remarks(answer.problems, where, answer.found.runs)
+        return page_of(stats_lines(answer.found, WIDTH), page) + remarks
 
     def list_scores(self, run: str | None = None, name: str | None = None, page: int = 1) -> str:
         """The scores and comments that people or checks gave one run or all, newest first."""
@@ -179,6 +184,10 @@ class Tools:
         runs = self._open(a), self._open(b)
         return page_of(diff_lines(*runs, diff(*runs), WIDTH, verbose=True), page)
 
+    def _remarks(self, damaged: list[str], where: RunFilter, runs: int | None) -> str:
+        mistake = None if runs else self._catalog.mistake(where)
+        return _warnings(damaged) + (f"\n[warning: {mistake}]" if mistake else "")
+
     def _open(self, reference: str) -> Run:
         return read_run(self._catalog, reference)
 
@@ -189,6 +198,7 @@ def _run_row(run: ListedRun) -> str:
         title += f" ({words.replay_word(run.replay_status)} of {run.replay_of[:SHORT_ID]})"
     remarks = (scores_text(run), run.first_error, run.match and match_text(run.match))
     facts = [title, words.moment(run.started), words.totals_line(run)]
+    facts += [f"{words.duration(time_so_far(run))} so far"] if run.status == "running" else []
     return " · ".join([*facts, *(one_line(remark, 200) for remark in remarks if remark)])
 
 

@@ -55,6 +55,11 @@ def problems(request: Request) -> Response:
     return json_reply(ProblemPage(**found, damaged=answer.problems, indexing=answer.indexing))
 
 
+def mistakes(request: Request) -> Response:
+    found = catalog_of(request).mistake(filter_of(request))
+    return json_reply([found] if found else [])
+
+
 def suggest(request: Request) -> Response:
     return json_reply(suggestions(catalog_of(request), text(request, "query") or ""))
 
@@ -76,6 +81,7 @@ ROUTES = [
     Route("/api/search", search),
     Route("/api/stats", stats),
     Route("/api/problems", problems),
+    Route("/api/mistakes", mistakes),
     Route("/api/suggestions", suggest),
     Route("/api/store", store),
 ]

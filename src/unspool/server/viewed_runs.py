@@ -11,12 +11,12 @@ from contextlib import contextmanager
 from weakref import WeakValueDictionary
 
 from unspool.catalog.base import Catalog, RunFeed
-from unspool.catalog.documents import Document, documents
 from unspool.model.errors import RunNotFoundError
 from unspool.model.runs import Run
 from unspool.settings import find_store
 from unspool.store.locate import store_of
 from unspool.views.inspector.detail import Details
+from unspool.views.inspector.finding import SpanFinder
 
 _KEPT_RUNS = 40
 # Of their files. A run in memory takes several times its file.
@@ -33,7 +33,7 @@ class ViewedRun:
         self.id = run_id
         self.size = 0
         self._feed, self._on_growth = feed, on_growth
-        self._documents: list[Document] | None = None
+        self._finder: SpanFinder | None = None
         self._lock = threading.Lock()
         self._epoch = os.urandom(6).hex()
         self._version = 0
@@ -49,10 +49,10 @@ class ViewedRun:
     def cursor(self) -> str:
         return f"{self._epoch}-{self._version}"
 
-    def documents(self) -> list[Document]:
-        if self._documents is None:
-            self._documents = list(documents(self.run))
-        return self._documents
+    def finder(self) -> SpanFinder:
+        if self._finder is None:
+            self._finder = SpanFinder(self.run)
+        return self._finder
 
     def changed_since(self, cursor: str | None) -> set[str] | None:
         """The ids of the spans that changed; None if the cursor is another server's, or too old."""
@@ -75,7 +75,7 @@ class ViewedRun:
         if self._version > 1:
             self._changed_in |= dict.fromkeys(self._feed.changed, self._version)
         self.run, self.size = run, self._feed.size
-        self.details, self._documents = Details(run, _reference(run)), None
+        self.details, self._finder = Details(run, _reference(run)), None
         self._on_growth()
 
 

@@ -57,12 +57,12 @@ interface SearchBoxProps {
   label: string;
   value: string;
   onChange: (value: string) => void;
-  onEnter?: () => void;
+  onKey?: (event: KeyboardEvent) => void;
   /** Only one box of a page can take the `/` key. */
   hasKey?: boolean;
 }
 
-export function SearchBox({ label, value, onChange, onEnter, hasKey = true }: SearchBoxProps) {
+export function SearchBox({ label, value, onChange, onKey, hasKey = true }: SearchBoxProps) {
   const input = useRef<HTMLInputElement>(null);
   useKeys(hasKey ? { "/": () => input.current?.select() } : {});
   return (
@@ -77,7 +77,7 @@ export function SearchBox({ label, value, onChange, onEnter, hasKey = true }: Se
         onInput={(event) => onChange(event.currentTarget.value)}
         onKeyDown={(event) => {
           if (event.key === "Escape" && !value) event.currentTarget.blur();
-          if (event.key === "Enter" || event.key === "ArrowDown") onEnter?.();
+          onKey?.(event);
         }}
       />
       {hasKey && !value && <kbd aria-hidden="true">/</kbd>}

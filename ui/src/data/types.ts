@@ -362,6 +362,16 @@ export interface Comparison {
   aligned: ([Step | null, Step | null])[];
 }
 
+export interface Sighting {
+  part: string;
+  text: string;
+}
+
+export interface Mistake {
+  error: string;
+  hint: string;
+}
+
 export interface Visit {
   started: number;
   ended: number | null;

@@ -6,10 +6,11 @@ import { type Piece, Reworded, rewording } from "../common/Reworded";
 import { Phrase } from "../common/states";
 import { LongText } from "../common/Text";
 import { useKept } from "../common/useKept";
-import { query } from "../data/source";
-import type { CaseResult, CheckResult, Figures, RunPage, Trial } from "../data/types";
+import { query, runPath } from "../data/source";
+import type { CaseResult, CheckResult, Comparison, Figures, Outline, Trial } from "../data/types";
 import { useAnswer } from "../data/useAnswer";
 import { asText, cost, count, duration, shellWord } from "../format";
+import { Parting } from "../reports/Parting";
 import { runHref } from "../route";
 import { VerdictBadge } from "./verdicts";
 
@@ -67,10 +68,44 @@ function Checks({ checks }: { checks: CheckResult[] }) {
   );
 }
 
+function Comparing({ kept, run }: { kept: string; run: string }) {
+  const { data, stale } = useAnswer<Comparison>(`diff${query({ a: kept, b: run })}`);
+  const found = stale ? undefined : data;
+  return (
+    <>
+      {found?.first_divergence && (
+        <p class="muted">
+          <Phrase text={found.summary} />
+        </p>
+      )}
+      <p class="links">
+        <a href={runHref(run, { view: "compare", with: kept })}>Compare step by step</a>
+        {found && <Parting found={found} names={["the kept run (A)", "the new run (B)"]} />}
+      </p>
+    </>
+  );
+}
+
+function KeptIsMissing({ of }: { of: CaseResult }) {
+  if (of.accepted) return <p class="muted">The new run has taken the kept one's place.</p>;
+  return (
+    <p class="muted">
+      This server cannot find the kept run.
+      {of.kept_file && (
+        <>
+          {" "}
+          To compare them step by step, add it to the store:{" "}
+          <code>unspool import {shellWord(of.kept_file)}</code>
+        </>
+      )}
+    </p>
+  );
+}
+
 function Outcome({ of, trial }: { of: CaseResult; trial: Trial | undefined }) {
-  // A suite's kept runs live in its folder, so the store may well lack them.
-  const { data } = useAnswer<RunPage>(of.kept && `runs${query({ q: of.kept, limit: "100" })}`);
-  const kept = data?.runs.some(({ id }) => id === of.kept) ? of.kept : null;
+  // The suite may be on another machine, or have another run by now.
+  const { data, error } = useAnswer<Outline>(of.kept && runPath(of.kept));
+  const kept = data ? of.kept : null;
   const [before, after] = [of.kept_answer, trial?.answer ?? null];
   const pieces = useMemo(
     () => (before && after && before !== after ? rewording(before, after) : null),
@@ -102,15 +137,8 @@ function Outcome({ of, trial }: { of: CaseResult; trial: Trial | undefined }) {
         />
       </div>
       <Checks checks={trial?.checks ?? []} />
-      {trial?.run && kept && (
-        <a href={runHref(trial.run, { view: "compare", with: kept })}>Compare step by step</a>
-      )}
-      {trial?.run && data && !kept && of.kept_file && (
-        <p class="muted">
-          To compare them step by step, add the kept run to this store:{" "}
-          <code>unspool import {shellWord(of.kept_file)}</code>
-        </p>
-      )}
+      {trial?.run && kept && <Comparing kept={kept} run={trial.run} />}
+      {trial?.run && error?.status === 404 && <KeptIsMissing of={of} />}
     </>
   );
 }

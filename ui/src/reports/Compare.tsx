@@ -6,12 +6,13 @@ import { Icon, StatusIcon } from "../common/Icon";
 import { Reworded, rewording } from "../common/Reworded";
 import { Empty, Pending, Phrase } from "../common/states";
 import { query } from "../data/source";
-import type { Comparison, Difference, ListedRun, RunPage, Step } from "../data/types";
+import type { Comparison, Difference, ListedRun, RunPage, RunSummary, Step } from "../data/types";
 import { useAnswer } from "../data/useAnswer";
 import type { LiveRun } from "../data/useRun";
 import { Paged } from "../detail/Section";
 import { cost, count, duration, moment, plural, replayWord, shortId } from "../format";
 import { hrefWith, route, runHref, setParams } from "../route";
+import { Parting } from "./Parting";
 
 const FIGURES = {
   duration_s: ["Duration", duration],
@@ -169,6 +170,9 @@ function Result({ found }: { found: Comparison }) {
             {found.same && found.ignored.length > 0 && " What was ignored is listed below."}
           </p>
           {found.changes[0] && <Change change={found.changes[0]} named />}
+          <p class="links">
+            <Parting found={found} names={["A", "B"]} />
+          </p>
         </div>
       </div>
       <dl class="stats">
@@ -212,11 +216,13 @@ export function Compare({ run }: { run: LiveRun }) {
     1000,
   );
 
-  const label = (one: ListedRun) =>
-    `${one.name}${one.replay_of ? ` (${replayWord(one.replay_status)})` : ""} · ${one.status} · ${moment(one.started)} · ${shortId(one.id)}`;
+  const label = (one: RunSummary & Partial<ListedRun>) =>
+    `${one.name}${one.replay_of ? ` (${replayWord(one.replay_status ?? null)})` : ""} · ${one.status} · ${moment(one.started)} · ${shortId(one.id)}`;
   const options = others.map((one) => [one.id, label(one)] as const);
-  if (!others.some((one) => one.id === other))
-    options.unshift([other, shortId(other) || "Choose a run…"]);
+  if (!others.some((one) => one.id === other)) {
+    const unlisted = data?.runs.find((one) => one.id === other);
+    options.unshift([other, unlisted ? label(unlisted) : shortId(other) || "Choose a run…"]);
+  }
   return (
     <>
       <div class="toolbar">

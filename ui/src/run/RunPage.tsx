@@ -62,6 +62,10 @@ function OpenRun({ run }: { run: LiveRun }) {
     if (!params.span && !params.file && head.status !== "running" && first) select(first, true);
   }, []);
 
+  // A row's number goes to another span when rows arrive above it.
+  const byNumber = head.status === "running" && selected && selected.row.id !== params.span;
+  useLayoutEffect(() => void (byNumber && setParams({ span: selected.row.id }, true)), [byNumber]);
+
   const nextProblem = () => {
     const cause = causes.find(({ number }) => number > (selected?.number ?? 0)) ?? causes[0];
     if (cause) select(cause.row.id);

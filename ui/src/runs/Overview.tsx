@@ -132,6 +132,7 @@ export function Overview() {
       <div class="toolbar page-bar">
         <h1>Overview</h1>
         <QueryBox />
+        <Filter name="status" label="Status" />
         <Filter name="since" label="Started" />
         <GroupingChoice by={by} />
       </div>

@@ -70,6 +70,7 @@ export function Problems() {
       <div class="toolbar page-bar">
         <h1>Problems</h1>
         <QueryBox />
+        <Filter name="status" label="Status" />
         <Filter name="since" label="Started" />
         <span class="spacer" />
         <span class="muted tally" role="status">

@@ -1,12 +1,13 @@
 /** What a page about many runs says while it has none to show, or not all. */
 
 import { Command } from "../common/controls";
-import { Banner, Empty, Loading, Pending } from "../common/states";
-import type { ApiError } from "../data/source";
-import type { Indexing, StoreFacts } from "../data/types";
+import { Banner, Empty, Loading, Pending, Phrase } from "../common/states";
+import { type ApiError, query } from "../data/source";
+import type { Indexing, Mistake, StoreFacts } from "../data/types";
 import { useAnswer } from "../data/useAnswer";
 import { count, shellWord } from "../format";
-import { setParams } from "../route";
+import { route, setParams } from "../route";
+import { filterOf } from "./listing";
 
 function NoRuns() {
   const { data: store, error } = useAnswer<StoreFacts>("store");
@@ -43,9 +44,25 @@ function NoRuns() {
 
 export function Nothing({ filtered, indexing }: { filtered: boolean; indexing: Indexing | null }) {
   if (indexing) return <Loading text="None so far…" />;
-  if (!filtered) return <NoRuns />;
+  return filtered ? <NoMatch /> : <NoRuns />;
+}
+
+function NoMatch() {
+  const filter = filterOf(route.value.params);
+  const { data, stale } = useAnswer<Mistake[]>(filter.query ? `mistakes${query(filter)}` : null);
+  const mistake = stale ? undefined : data?.[0];
   return (
     <Empty title="No run matches">
+      {mistake && (
+        <div role="alert">
+          <p class="sentence">
+            <Phrase text={`${mistake.error}.`} />
+          </p>
+          <p class="sentence">
+            <Phrase text={mistake.hint} />
+          </p>
+        </div>
+      )}
       <button onClick={() => setParams({ q: null, status: null, since: null })}>
         Clear the filter
       </button>

@@ -16,6 +16,25 @@ export function zoomed(range: Range, whole: Range, factor: number, about = 0.5):
   return [from, from + length];
 }
 
+/** `range` moved so that `bar` is in its middle, or starts in it if that is too long. */
+function centred(range: Range, whole: Range, bar: Range): Range | null {
+  const length = range[1] - range[0];
+  const from = Math.min((bar[0] + bar[1] - length) / 2, bar[0] - length / 10);
+  return zoomed([from, from + length], whole, 1);
+}
+
+/** `range`, moved only if it has nothing of `bar`. */
+export const showing = (range: Range, whole: Range, bar: Range) =>
+  bar[1] > range[0] && bar[0] < range[1] ? range : centred(range, whole, bar);
+
+/** `range` scaled about the selected span's `bar`, or without one about its own middle. */
+export function zoomedOn(range: Range, whole: Range, factor: number, bar?: Range): Range | null {
+  const scaled = zoomed(range, whole, factor);
+  if (!scaled || !bar) return scaled;
+  const inside = bar[0] <= scaled[0] && bar[1] >= scaled[1];
+  return inside ? scaled : centred(scaled, whole, bar);
+}
+
 function tickStep(length: number, room: number): number {
   const rough = length / Math.max(1, room);
   const clock = [15, 30, 60, 120, 300, 600, 1800, 3600].find((step) => step >= rough);

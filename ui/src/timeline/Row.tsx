@@ -1,8 +1,9 @@
 import { Icon, StatusIcon } from "../common/Icon";
 import { type Branch, isCause, type Tree } from "../data/tree";
-import type { Row } from "../data/types";
+import type { Row, Sighting } from "../data/types";
 import { atLeast, cost, count, duration, plural } from "../format";
 import { type Range, share } from "./Axis";
+import { Marked, SightingLine } from "./Marked";
 
 export const ROW_HEIGHT = 28;
 const INDENT = 16;
@@ -42,9 +43,14 @@ function Usage({ row, summed }: { row: Row; summed: boolean }) {
           : `${atLeast(tokens, without_usage)}${count(input_tokens)} → ${count(output_tokens)}`}
       </span>
       <span class={`figure cost${look}`} title={why(without_price, "price")}>
-        {cost_usd === undefined
-          ? without_price && "?"
-          : `${atLeast(cost_usd, without_price) || (summed ? "Σ " : "")}${cost(cost_usd)}`}
+        {cost_usd === undefined ? (
+          without_price && "?"
+        ) : (
+          <>
+            {atLeast(cost_usd, without_price) || (summed && "Σ ")}
+            <Marked whole text={cost(cost_usd)} />
+          </>
+        )}
       </span>
     </>
   );
@@ -58,6 +64,7 @@ interface SpanRowProps {
   /** Where the bar of a span that has not ended stops. */
   now: number;
   preview: string | undefined;
+  sighting: Sighting | null | undefined;
   selected: boolean;
   folded: boolean;
   dimmed: boolean;
@@ -109,13 +116,17 @@ export function SpanRow(props: SpanRowProps) {
         </span>
         <span class="kind" title={row.kind}>
           <Icon name={row.kind} />
-          <span class="word">{row.kind}</span>
+          <span class="word">
+            <Marked text={row.kind} />
+          </span>
         </span>
         <span class="name" title={row.name}>
-          {row.name}
+          <Marked text={row.name} lead={20} />
         </span>
         {row.marks?.map((mark) => (
-          <span class="mark">{mark}</span>
+          <span class="mark">
+            <Marked text={mark} />
+          </span>
         ))}
         {origin && (
           <span
@@ -123,25 +134,33 @@ export function SpanRow(props: SpanRowProps) {
             title="Go to where it began (e)"
             onClick={only(() => onSelect(origin.id))}
           >
-            {waiting ? "warning from" : "from"} {origin.name}
+            <Marked text={`${waiting ? "warning from" : "from"} ${origin.name}`} />
           </span>
         )}
-        {cause && row.error ? (
+        {props.sighting ? (
+          <SightingLine {...props.sighting} />
+        ) : cause && row.error ? (
           <span class="preview trouble" title={row.error}>
-            {row.error}
+            <Marked text={row.error} />
           </span>
         ) : (
           <span
             class={running && row.kind === "model" ? "preview streaming" : "preview"}
             title={preview}
           >
-            <span>{preview}</span>
+            <span>
+              <Marked text={preview} />
+            </span>
           </span>
         )}
       </span>
       <span class="figure time">
         {row.cut_off && "≥"}
-        {row.ended || row.cut_off || running ? duration(Math.max(0, ended - row.started)) : "–"}
+        {row.ended || row.cut_off || running ? (
+          <Marked whole text={duration(Math.max(0, ended - row.started))} />
+        ) : (
+          "–"
+        )}
       </span>
       <Usage row={row} summed={summed} />
       <Bar
@@ -185,7 +204,7 @@ export function TextRow({ inside, hue, text, time, top, range, onSelect }: TextR
           <Icon name="text" />
         </span>
         <span class="preview said" title={text}>
-          {text}
+          <Marked text={text} />
         </span>
       </span>
       <Bar range={range} from={time} to={time} look="moment" />

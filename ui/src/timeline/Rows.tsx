@@ -8,9 +8,12 @@ import type { LiveRun } from "../data/useRun";
 import { detailPath } from "../detail/Panel";
 import { seconds } from "../format";
 import { Axis, type Range, zoomed } from "./Axis";
-import type { Line, Matcher } from "./lines";
+import type { Line } from "./lines";
+import { NO_TERMS, Terms } from "./Marked";
 import { ROW_HEIGHT, SpanRow, TextRow } from "./Row";
-import { usePreviews } from "./usePreviews";
+import type { Filter } from "./useFilter";
+import { useAnchor, useInView } from "./usePlace";
+import { usePreviews, useSightings } from "./usePreviews";
 
 const HOVER_MS = 60;
 const GROWTH = 1.5;
@@ -44,7 +47,7 @@ interface Props {
   zoom: Range | null;
   selected: Branch | undefined;
   folded: ReadonlySet<string>;
-  matches?: Matcher | null;
+  filter?: Filter;
   following?: boolean;
   onFollow?: (following: boolean) => void;
   onZoom: (range: Range | null) => void;
@@ -58,7 +61,10 @@ export function Rows(props: Props) {
   const scroller = useRef<HTMLDivElement>(null);
   const virtualizer = useVirtual(scroller, lines.length, ROW_HEIGHT);
   const items = virtualizer.getVirtualItems();
-  const onScreen = items.flatMap(({ index }) => lines[index]!.branch?.row ?? []);
+  const onScreen = items.flatMap(({ index }) => lines[index]!.branch ?? []);
+  const { filter } = props;
+  const { matches, terms = NO_TERMS } = filter ?? {};
+  const sightings = useSightings(run.head.id, onScreen, virtualizer.isScrolling, filter);
   const previewOf = usePreviews(run.head.id, onScreen, virtualizer.isScrolling);
   const range = zoom ?? whole;
   const height = virtualizer.scrollRect?.height;
@@ -67,15 +73,9 @@ export function Rows(props: Props) {
     () => lines.findIndex((line) => line.text === undefined && line.branch === selected),
     [lines, selected],
   );
-  useLayoutEffect(() => {
-    const box = scroller.current!;
-    const [top, view] = [selectedAt * ROW_HEIGHT, box.clientHeight];
-    const overshoot =
-      Math.min(0, top - box.scrollTop) || Math.max(0, top + ROW_HEIGHT - view - box.scrollTop);
-    if (selectedAt < 0 || !overshoot) return;
-    box.scrollTop =
-      Math.abs(overshoot) > 2 * ROW_HEIGHT ? top - view / 2 : box.scrollTop + overshoot;
-  }, [selected?.row.id, selectedAt < 0, height, props.matches]);
+  const filtered = [filter?.words, filter?.only, filter?.searching];
+  useAnchor(scroller, lines, selectedAt, [run, matches]);
+  useInView(scroller, selectedAt, [selected?.row.id, height, ...filtered]);
 
   const lastTop = useRef(0);
   useLayoutEffect(() => {
@@ -140,31 +140,35 @@ export function Rows(props: Props) {
             if (line.text !== undefined) {
               const { key, branch, text, time } = line;
               return (
-                <TextRow
-                  key={key}
-                  inside={branch}
-                  hue={run.tree.hue(branch?.row.agent)}
-                  text={text}
-                  time={time}
-                  {...shared}
-                />
+                <Terms.Provider key={key} value={terms}>
+                  <TextRow
+                    inside={branch}
+                    hue={run.tree.hue(branch?.row.agent)}
+                    text={text}
+                    time={time}
+                    {...shared}
+                  />
+                </Terms.Provider>
               );
             }
             const { branch } = line;
+            const dimmed = !!matches && !matches(branch);
             return (
-              <SpanRow
-                key={branch.row.id}
-                branch={branch}
-                tree={run.tree}
-                now={branch.row.status === "running" ? run.now() : whole[1]}
-                preview={previewOf(branch.row)}
-                selected={branch === selected}
-                folded={props.folded.has(branch.row.id)}
-                dimmed={!!props.matches && !props.matches(branch)}
-                onFold={props.onFold}
-                onHover={onHover}
-                {...shared}
-              />
+              <Terms.Provider key={branch.row.id} value={dimmed ? NO_TERMS : terms}>
+                <SpanRow
+                  branch={branch}
+                  tree={run.tree}
+                  now={branch.row.status === "running" ? run.now() : whole[1]}
+                  preview={previewOf(branch.row)}
+                  sighting={sightings.get(branch.row)}
+                  selected={branch === selected}
+                  folded={props.folded.has(branch.row.id)}
+                  dimmed={dimmed}
+                  onFold={props.onFold}
+                  onHover={onHover}
+                  {...shared}
+                />
+              </Terms.Provider>
             );
           })}
         </div>

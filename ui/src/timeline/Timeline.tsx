@@ -7,12 +7,12 @@ import type { Branch } from "../data/tree";
 import type { LiveRun } from "../data/useRun";
 import { seconds } from "../format";
 import { route, setParams } from "../route";
-import { type Range, zoomed } from "./Axis";
+import { type Range, showing, zoomed, zoomedOn } from "./Axis";
 import { arrowKeys, type Select, useFolding } from "./folding";
 import { visibleLines } from "./lines";
 import { ROW_HEIGHT } from "./Row";
 import { Rows, useExtent } from "./Rows";
-import { useFilter } from "./useFilter";
+import { useFilter, useHits } from "./useFilter";
 import { useZoom } from "./useZoom";
 
 const ONLY = [
@@ -36,7 +36,9 @@ export function Timeline({ run, selected, select }: Props) {
   const words = route.value.params.q ?? "";
   const only = ONLY.find(([value]) => value === route.value.params.only)?.[0] ?? "";
   const running = run.head.status === "running";
-  const { matches, hits, searching, error, status } = useFilter(run, words, only);
+  const filter = useFilter(run, words, only);
+  const { matches, hits, searching, error } = filter;
+  const { step, status } = useHits(run, filter, selected, select);
   const folding = useFolding(selected, `${words} ${only}`.trim());
   const { folded, setFolded } = folding;
   const lines = useMemo(
@@ -44,16 +46,20 @@ export function Timeline({ run, selected, select }: Props) {
     [run, folded, matches],
   );
   const whole = useExtent(run);
-  const [zoom, setZoom] = useZoom(seconds(run.head.started));
+  const row = selected?.row;
+  const bar: Range | undefined = row && [
+    row.started,
+    row.ended ?? row.cut_off ?? (running ? run.now() : whole[1]),
+  ];
+  const [zoom, setZoom] = useZoom(seconds(run.head.started), row?.id, (zoom) =>
+    bar ? showing(zoom, whole, bar) : zoom,
+  );
   const [following, setFollowing] = useState(running && !selected);
   useLayoutEffect(() => void (selected && setFollowing(false)), [selected?.row.id]);
   const element = useRef<HTMLElement>(null);
 
-  const zoomBy = (factor: number) => () => setZoom(zoomed(zoom ?? whole, whole, factor));
-  const fit = () => {
-    const row = selected?.row;
-    setZoom(row ? zoomed([row.started, row.ended ?? row.cut_off ?? whole[1]], whole, 1.1) : null);
-  };
+  const zoomBy = (factor: number) => () => setZoom(zoomedOn(zoom ?? whole, whole, factor, bar));
+  const fit = () => setZoom(bar ? zoomed(bar, whole, 1.1) : null);
   const foldAll = () => {
     // The path down to the first fork stays open, or one row would be all that is left.
     let top = run.tree.roots;
@@ -70,6 +76,15 @@ export function Timeline({ run, selected, select }: Props) {
     "0": () => setZoom(null),
   });
 
+  const stepOnEnter = ({ key, shiftKey, isComposing }: KeyboardEvent) => {
+    if (key === "Enter" && !isComposing) step(shiftKey ? -1 : 1);
+  };
+  const onBoxKey = (event: KeyboardEvent) => {
+    stepOnEnter(event);
+    if (event.key !== "ArrowDown" || event.isComposing) return;
+    element.current!.querySelector<HTMLElement>("[role=tree]")?.focus();
+    if (!hits.includes(selected!)) step(1);
+  };
   const clear = () => setParams({ q: null, only: null });
   return (
     <section class="timeline" aria-label="Spans" ref={element}>
@@ -78,10 +93,7 @@ export function Timeline({ run, selected, select }: Props) {
           label="Filter spans"
           value={words}
           onChange={(q) => setParams({ q }, true)}
-          onEnter={() => {
-            element.current!.querySelector<HTMLElement>("[role=tree]")?.focus();
-            if (hits[0]) select(hits[0].row.id);
-          }}
+          onKey={onBoxKey}
         />
         <Choice
           label="Show"
@@ -92,6 +104,22 @@ export function Timeline({ run, selected, select }: Props) {
         <span class="muted tally" role="status">
           {status}
         </span>
+        {matches && (
+          <span class="tools">
+            <IconButton
+              icon="up"
+              label="Previous hit (Shift+Enter)"
+              disabled={!hits.length}
+              onClick={() => step(-1)}
+            />
+            <IconButton
+              icon="down"
+              label="Next hit (Enter)"
+              disabled={!hits.length}
+              onClick={() => step(1)}
+            />
+          </span>
+        )}
         <span class="spacer" />
         {running && (
           <Switch on={following} onChange={setFollowing}>
@@ -121,7 +149,8 @@ export function Timeline({ run, selected, select }: Props) {
       )}
       {lines.length ? (
         <Rows
-          {...{ run, lines, whole, zoom, selected, folded, matches, following }}
+          {...{ run, lines, whole, zoom, selected, folded, filter, following }}
+          onKey={stepOnEnter}
           onFollow={(on) => setFollowing(on && running)}
           onZoom={setZoom}
           onSelect={select}

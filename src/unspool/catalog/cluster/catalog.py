@@ -17,6 +17,7 @@ from unspool.catalog.base import (
     Hit,
     Indexing,
     ListedRun,
+    Mistake,
     Order,
     Query,
     RunFeed,
@@ -31,6 +32,7 @@ from unspool.catalog.cluster.selection import all_of, exactly, selection
 from unspool.catalog.cluster.upgrade import Upgrade
 from unspool.catalog.cluster.writing import Change, Writer, if_stored
 from unspool.catalog.matching import storable
+from unspool.catalog.mistakes import mistake_in
 from unspool.catalog.problems import Problems
 from unspool.catalog.stats import Stats, is_label
 from unspool.catalog.terms import words_in
@@ -91,6 +93,9 @@ class ClusterCatalog:
     def problems(self, where: RunFilter, limit: int) -> Answer[Problems]:
         answer, _ = self._select(where.without_replays(), labelled=True)
         return answer.holding(problems.select_problems(self.connection, answer.found, limit))
+
+    def mistake(self, where: RunFilter) -> Mistake | None:
+        return mistake_in(self, where)
 
     def label_values(self, name: str, start: str, limit: int) -> list[tuple[str, int]]:
         self.connection.refresh(self.connection.runs)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
+from heapq import merge
 from itertools import chain, islice
 
 from unspool.catalog import matching
@@ -11,6 +13,7 @@ from unspool.catalog.cluster.connection import Connection, Json
 from unspool.catalog.cluster.indexing import score_log
 from unspool.catalog.cluster.selection import (
     MOST_WORDS,
+    RUNNING,
     all_of,
     any_of,
     exactly,
@@ -19,7 +22,7 @@ from unspool.catalog.cluster.selection import (
     since,
 )
 from unspool.catalog.documents import CALLS, Document, hit_of, hits_in
-from unspool.catalog.listing import from_summary
+from unspool.catalog.listing import from_summary, time_so_far
 from unspool.catalog.matching import storable
 from unspool.model.scores import Score, current
 
@@ -32,6 +35,27 @@ def select_runs(
     connection: Connection, query: Json, limit: int | None, offset: int, order: Order = NEWEST
 ) -> tuple[list[ListedRun], int]:
     """One page, and the number of runs on all pages."""
+    if order.by != "duration":
+        return _page(connection, query, limit, offset, order)
+    # The engine has no duration for a running run, so those are put in their places here.
+    end = None if limit is None else offset + limit
+    by_start = Order("started", ascending=not order.ascending)
+    running, more = _page(connection, all_of([query, RUNNING]), end, 0, by_start)
+    start = max(0, offset - len(running))
+    wanted = None if end is None else end - start
+    others = {"bool": {"filter": query, "must_not": RUNNING}}
+    ended, count = _page(connection, others, wanted, start, order)
+
+    def rank(run: ListedRun) -> float:
+        took = time_so_far(run)
+        return math.inf if took is None else took if order.ascending else -took
+
+    return list(islice(merge(running, ended, key=rank), offset - start, wanted)), count + more
+
+
+def _page(
+    connection: Connection, query: Json, limit: int | None, offset: int, order: Order
+) -> tuple[list[ListedRun], int]:
     body = {"query": query, "sort": ordering(order), "_source": ["summary.json", "summary.scores"]}
     end = None if limit is None else offset + limit
     if limit is not None and offset + limit <= _WINDOW:

@@ -6,6 +6,7 @@ rarest word before the others, and their ids become a part of the query on the h
 
 from __future__ import annotations
 
+import time
 from collections.abc import Collection
 
 from unspool.catalog.base import Order, RunFilter
@@ -20,9 +21,11 @@ from unspool.model.errors import UnspoolError
 MOST_WORDS = 50
 MOST_JOINED_RUNS = 200_000
 NEWEST_FIRST: list[Json] = [{"started": "desc"}, {"id": "asc"}]
+RUNNING: Json = {"term": {"status": "running"}}
 _IDS_AT_ONCE = 50_000
 _FEW_RUNS = 10_000
 _SIGNS = {"<": ["lt"], "<=": ["lte"], ">": ["gt"], ">=": ["gte"], "=": ["gte", "lte"]}
+_REVERSED = {"lt": "gt", "lte": "gte", "gt": "lt", "gte": "lte"}
 
 
 def all_of(tests: list[Json]) -> Json:
@@ -80,6 +83,10 @@ def _test(term: Term) -> Json:
         return contains("name", term.text)
     if term.test == "range":
         bounds = {name: bound for sign, bound in term.bounds for name in _SIGNS[sign]}
+        if term.key == "duration":
+            starts = {_REVERSED[name]: time.time() - bound for name, bound in bounds.items()}
+            so_far = all_of([RUNNING, {"range": {"started": starts}}])
+            return any_of([{"range": {"duration": bounds}}, so_far])
         if term.key in ("started", *FIGURES):
             return {"range": {term.key: bounds}}
         return _labelled(term.key, {"range": {"labels.number": bounds}})

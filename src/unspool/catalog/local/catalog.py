@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shlex
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
@@ -23,6 +24,7 @@ from unspool.catalog.base import (
     Hit,
     Indexing,
     ListedRun,
+    Mistake,
     Order,
     Query,
     RunFeed,
@@ -34,15 +36,17 @@ from unspool.catalog.local.database import Database, fact
 from unspool.catalog.local.indexer import Indexer, Track
 from unspool.catalog.local.survey import RECHECKED_RUNS, Place, stamp_of
 from unspool.catalog.matching import storable
+from unspool.catalog.mistakes import mistake_in
 from unspool.catalog.problems import Problems
 from unspool.catalog.terms import words_in
-from unspool.model.errors import RunNotFoundError
+from unspool.model.errors import RunNotFoundError, UnspoolError
 from unspool.model.scores import Score
 from unspool.settings import Settings, load_settings
 from unspool.store.locks import is_held
 from unspool.store.scores import Edit, edit_log, read_log
 
 if TYPE_CHECKING:
+    from unspool.catalog.local.kept import KeptRuns
     from unspool.catalog.stats import Stats
     from unspool.importers.intake import Intake
     from unspool.remote.delivery import Ack, Piece, Portion
@@ -54,7 +58,10 @@ _PATIENCE_S = 1.0
 
 
 class LocalCatalog:
-    """See `Catalog`. Asking never makes a store where there is none."""
+    """See `Catalog`. Asking never makes a store where there is none.
+
+    With `kept`, a suite's run can be read by its whole id, though no list has it.
+    """
 
     kind: Final = "folder"
 
@@ -65,6 +72,7 @@ class LocalCatalog:
         self._indexer = Indexer(self._database, store / "runs", self._basis)
         self._background = Background(self._index_all)
         self._serving = False
+        self.kept: KeptRuns | None = None
 
     def runs(
         self, where: RunFilter, limit: int | None = None, offset: int = 0, order: Order = NEWEST
@@ -103,6 +111,9 @@ class LocalCatalog:
             where, lambda index: selection.select_problems(index, where, limit), Problems()
         )
 
+    def mistake(self, where: RunFilter) -> Mistake | None:
+        return mistake_in(self, where)
+
     def label_values(self, name: str, start: str, limit: int) -> list[tuple[str, int]]:
         return self._ask(
             lambda index: selection.label_values(index, name, start, limit),
@@ -131,23 +142,26 @@ class LocalCatalog:
         return self._background.progress
 
     def score_log(self, run_id: str) -> list[Score]:
-        return read_log(self._path(run_id))
+        return read_log(self._file(run_id))
 
     def edit_scores(self, run_id: str, edit: Edit) -> list[Score]:
+        if self.kept and (file := self.kept.path(run_id)):
+            hint = f"first add it with `unspool import {shlex.quote(str(file))}`"
+            raise UnspoolError("only a run of the store can be scored", hint=hint)
         return edit_log(self._path(run_id), edit)
 
     def resolve(self, reference: str) -> str:
         from unspool.store.reader import read_header
 
-        return read_header(self._path(reference)).id or reference
+        return read_header(self._file(reference)).id or reference
 
     def follow(self, run_id: str) -> RunFeed:
         from unspool.analysis.load import Follower
 
-        return Follower(self._path(run_id))
+        return (self.kept and self.kept.follow(run_id)) or Follower(self._path(run_id))
 
     def raw(self, run_id: str) -> bytes:
-        return self._path(run_id).read_bytes()
+        return self._file(run_id).read_bytes()
 
     def portion(self, run_id: str, offset: int) -> Portion:
         from unspool.remote.delivery import PORTION_BYTES, Portion
@@ -188,6 +202,9 @@ class LocalCatalog:
         """Drop what the index still holds of runs whose files are gone."""
         if (self.store / "index.sqlite").exists():
             self._database.recovering(self._indexer.forget_removed)
+
+    def _file(self, reference: str) -> Path:
+        return (self.kept and self.kept.path(reference)) or self._path(reference)
 
     def _path(self, reference: str) -> Path:
         from unspool.store.locate import find_run

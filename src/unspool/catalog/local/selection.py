@@ -6,6 +6,7 @@ import heapq
 import json
 import re
 import sqlite3
+import time
 from bisect import bisect_left
 from collections import defaultdict
 from functools import partial
@@ -26,6 +27,7 @@ _LISTED = "id IS NOT NULL"
 _LABELLED = "key IN (SELECT run FROM labels WHERE name = ? AND {})"
 _COLUMNS = ("started", *FIGURES)
 _NO_LIMIT = 2**62
+_TIME_SO_FAR = "CASE status WHEN 'running' THEN max(0, ? - started) ELSE duration END"
 
 
 def selection(connection: sqlite3.Connection, where: RunFilter) -> _Sql:
@@ -61,6 +63,10 @@ def _test(term: Term) -> _Sql:
         sql = f"key IN ({keys})"
     elif term.test == "part":
         sql, values = "instr(folded_name, ?) > 0", [term.text]
+    elif term.key == "duration":
+        ((sign, bound),) = term.bounds
+        sql = f"(duration {sign} ? OR status = 'running' AND {_TIME_SO_FAR} {sign} ?)"
+        values = [bound, time.time(), bound]
     elif term.test == "range":
         column = term.key if term.key in _COLUMNS else "number"
         sql = " AND ".join(f"{column} {sign} ?" for sign, _ in term.bounds)
@@ -78,11 +84,14 @@ def _test(term: Term) -> _Sql:
     return f"({sql}) IS NOT TRUE" if term.negated else sql, values
 
 
-def _ordering(order: Order) -> _Sql:
+def _ordering(connection: sqlite3.Connection, order: Order) -> _Sql:
     """What is unknown comes last, either way."""
     way = "ASC NULLS LAST" if order.ascending else "DESC"
     if order.by == "started":
         return f"started {way}, id", []
+    running = "SELECT 1 FROM runs WHERE status = 'running'"
+    if order.by == "duration" and connection.execute(running).fetchone():  # Else the index serves.
+        return f"{_TIME_SO_FAR} {way}, started DESC, id", [time.time()]
     if order.by in _COLUMNS:
         return f"{order.by} {way}, started DESC, id", []
     number, value = (
@@ -113,7 +122,7 @@ def select_runs(
     """One page, and the number of runs on all pages."""
     where = causes.with_causes(where, partial(_cause_keys, connection))
     (condition, values), count = _selected(connection, where)
-    ordering, sorted_by = _ordering(order)
+    ordering, sorted_by = _ordering(connection, order)
     page = [_NO_LIMIT if limit is None else min(limit, _NO_LIMIT), min(offset, _NO_LIMIT)]
     keys = connection.execute(
         f"SELECT key, name FROM runs WHERE {condition} ORDER BY {ordering} LIMIT ? OFFSET ?",

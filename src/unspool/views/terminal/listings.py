@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from unspool.catalog.base import Hit, ListedRun
+from unspool.catalog.listing import time_so_far
 from unspool.catalog.terms import META, score_text
 from unspool.model.events import SHORT_ID
 from unspool.model.text import one_line
@@ -64,7 +65,7 @@ def _run_cells(run: ListedRun, sorted_by: str) -> list[Line | str]:
         + (f" ({words.replay_word(run.replay_status)})" if run.replay_of else ""),
         one_line(", ".join(run.groups), 40),
         line(words.moment(run.started)[5:16], "dim"),
-        words.duration(run.duration_s),
+        words.duration(time_so_far(run)),
         *([""] * len(figures) if is_eval else figures),
         one_line(scores_text(run), 60),
         one_line(run.meta[key], 40) if key is not None and key in run.meta else "",
