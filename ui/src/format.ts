@@ -72,3 +72,11 @@ export const clip = (text: string, length: number) =>
 
 export const shellWord = (text: string) =>
   /^[\w./:@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+
+/** Failed tool calls, with those apart that only a result suggests. */
+export function failures(totals: { tool_errors: number; guessed_errors: number }): string {
+  const guessed = totals.guessed_errors;
+  const seen = totals.tool_errors - guessed;
+  const seem = `${count(guessed)} ${guessed === 1 ? "seems" : "seem"} to have failed`;
+  return [seen && `${count(seen)} failed`, guessed && seem].filter(Boolean).join(", ");
+}

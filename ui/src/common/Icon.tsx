@@ -7,6 +7,7 @@ const PATHS: Record<string, string> = {
   ok: "m3.5 8.5 3 3 6-7",
   failed: `${CIRCLE}M5.8 5.8l4.4 4.4m0-4.4-4.4 4.4`,
   warning: "M8 2.2 1.7 13.3h12.6ZM8 6.5v3M8 11.4v.1",
+  guessed: `${CIRCLE}M6.2 6.3a1.8 1.8 0 1 1 2.7 1.6c-.6.3-.9.7-.9 1.3M8 11.3v.1`,
   running: "M14 8a6 6 0 1 1-6-6",
   paused: `${CIRCLE}M6.4 5.8v4.4M9.6 5.8v4.4`,
   cancelled: `${CIRCLE}M3.7 12.3l8.6-8.6`,
@@ -57,9 +58,10 @@ export function Icon({ name }: { name: string }) {
   );
 }
 
-export function StatusIcon({ status }: { status: Status }) {
+export function StatusIcon({ status }: { status: Status | "guessed" }) {
+  const words = status === "guessed" ? "seems to have failed" : status;
   return (
-    <span class={`status ${status}`} role="img" aria-label={status} title={status}>
+    <span class={`status ${status}`} role="img" aria-label={words} title={words}>
       <Icon name={status} />
     </span>
   );

@@ -7,7 +7,9 @@ export interface Branch {
   parent: Branch | null;
   children: Branch[];
   depth: number;
-  /** Its row number in `unspool show`. */
+  /** Its place in `order`. */
+  index: number;
+  /** Its row number in `unspool show`. An `unnumbered` row has that of the next. */
   number: number;
 }
 
@@ -16,13 +18,14 @@ export class Tree {
   readonly roots: Branch[] = [];
   /** Every span, depth first. */
   readonly order: Branch[] = [];
+  private readonly numbered: Branch[] = [];
   /** Agents, numbered in order of appearance. */
   readonly agents = new Map<string, number>();
 
   constructor(rows: Iterable<Row>) {
     const branches = [...rows]
       .sort((a, b) => a.started - b.started)
-      .map((row): Branch => ({ row, parent: null, children: [], depth: 0, number: 0 }));
+      .map((row): Branch => ({ row, parent: null, children: [], depth: 0, index: 0, number: 0 }));
     for (const branch of branches) this.byId.set(branch.row.id, branch);
     for (const branch of branches) {
       const { parent, agent } = branch.row;
@@ -33,14 +36,17 @@ export class Tree {
     const stack = this.roots.toReversed();
     for (let branch; (branch = stack.pop());) {
       branch.depth = branch.parent ? branch.parent.depth + 1 : 0;
-      branch.number = this.order.push(branch);
+      branch.index = this.order.push(branch) - 1;
+      branch.number = branch.row.unnumbered ? this.numbered.length + 1 : this.numbered.push(branch);
       for (let i = branch.children.length; i--;) stack.push(branch.children[i]!);
     }
   }
 
   /** A span by its id or row number, as in a link. */
   find(reference: string | null | undefined): Branch | undefined {
-    return reference ? (this.byId.get(reference) ?? this.order[Number(reference) - 1]) : undefined;
+    return reference
+      ? (this.byId.get(reference) ?? this.numbered[Number(reference) - 1])
+      : undefined;
   }
 
   /** The classes that give an agent its hue, and past four hues a pattern. */

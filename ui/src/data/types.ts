@@ -91,7 +91,7 @@ export interface Row {
   cut_off?: number;
   without_usage?: number;
   without_price?: number;
-  guessed_error?: string;
+  guessed?: boolean;
   plumbing?: boolean;
   unnumbered?: boolean;
 }

@@ -66,6 +66,7 @@ export function Explain(props: Props) {
     500,
   );
   if (!data) return <Pending error={error} />;
+  const checks = data.checks.filter((check) => !check.empty);
   return (
     <div class="page report" tabIndex={0} role="group" aria-label="Explanation">
       <div class={`verdict-box ${data.severity}`}>
@@ -86,9 +87,9 @@ export function Explain(props: Props) {
         </section>
       )}
       <Findings title="Signals" signals={data.signals} {...props} />
-      <section aria-label="Six checks">
-        <h2>Six checks</h2>
-        {data.checks.map(({ question, answer, spans }) => (
+      <section aria-label="Checks" hidden={!checks.length}>
+        <h2>Checks</h2>
+        {checks.map(({ question, answer, spans }) => (
           <div class="finding">
             <b>{question}</b>
             <div>

@@ -6,7 +6,17 @@ import { offlineRun, runPath } from "../data/source";
 import type { Explanation } from "../data/types";
 import { useAnswer } from "../data/useAnswer";
 import type { LiveRun } from "../data/useRun";
-import { cost, count, duration, moment, plural, replayWord, seconds, shortId } from "../format";
+import {
+  cost,
+  count,
+  duration,
+  failures,
+  moment,
+  plural,
+  replayWord,
+  seconds,
+  shortId,
+} from "../format";
 import { evalHref, groupHref, hrefWith, route, runHref } from "../route";
 import { ScoreText, Scoring } from "../scores/Scoring";
 import { useScores } from "../scores/useScores";
@@ -47,7 +57,7 @@ export function Header({ run }: { run: LiveRun }) {
   // The time axis begins with the first span, so the time before it is named here.
   const wait = (run.tree.roots[0]?.row.started ?? 0) - seconds(started);
   const waited = run.head.timed && wait >= 0.25 && wait >= (took ?? 0) / 20;
-  const errors = totals.tool_errors ? ` (${count(totals.tool_errors)} failed)` : "";
+  const errors = totals.tool_errors ? ` (${failures(totals)})` : "";
   return (
     <>
       <div class="run-head">
@@ -62,6 +72,7 @@ export function Header({ run }: { run: LiveRun }) {
             <time dateTime={started} title={started}>
               {moment(started)}
             </time>
+            {run.head.request && <code>{run.head.request}</code>}
             {replay_of &&
               (offlineRun ? (
                 <span>

@@ -53,7 +53,7 @@ function OpenRun({ run }: { run: LiveRun }) {
     current: name === view,
   }));
 
-  const causes = tree.order.filter(isCause);
+  const causes = tree.order.filter((branch) => isCause(branch) || branch.row.guessed);
   // Only on opening: what arrives later never moves the selection.
   useLayoutEffect(() => {
     const pause = tree.order.findLast(({ row }) => row.status === "paused")?.row.id;
@@ -67,7 +67,7 @@ function OpenRun({ run }: { run: LiveRun }) {
   useLayoutEffect(() => void (byNumber && setParams({ span: selected.row.id }, true)), [byNumber]);
 
   const nextProblem = () => {
-    const cause = causes.find(({ number }) => number > (selected?.number ?? 0)) ?? causes[0];
+    const cause = causes.find(({ index }) => index > (selected?.index ?? -1)) ?? causes[0];
     if (cause) select(cause.row.id);
   };
   const filtered = params.q || params.only || params.node;

@@ -31,7 +31,15 @@ function Cause({ problem, runs }: { problem: Problem; runs: number }) {
   const href = runsHref(problem.query);
   return (
     <article class="problem">
-      <StatusIcon status={problem.kind === "error" ? "failed" : "warning"} />
+      <StatusIcon
+        status={
+          problem.kind === "error"
+            ? "failed"
+            : problem.kind === "tool_error"
+              ? "guessed"
+              : "warning"
+        }
+      />
       <div class="cause">
         <a class="title" href={href}>
           <Phrase text={problem.title} />

@@ -36,7 +36,10 @@ export const LATENCY: Measure = {
 export const ERRORS: Measure = {
   title: "Errors",
   value: (row) => row.errors,
-  text: (row) => (row.errors ? `${count(row.errors)} (${percent(row.error_rate)})` : "0"),
+  text: ({ by, errors, error_rate, guessed_errors }) => {
+    const guessed = by === "tool" && guessed_errors ? `, ${count(guessed_errors)} guessed` : "";
+    return errors ? `${count(errors)} (${percent(error_rate)}${guessed})` : "0";
+  },
 };
 export const TOKENS: Measure = {
   title: "Tokens in and out",

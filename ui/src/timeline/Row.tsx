@@ -59,6 +59,7 @@ function Usage({ row, summed }: { row: Row; summed: boolean }) {
 interface SpanRowProps {
   branch: Branch;
   tree: Tree;
+  depth: number;
   top: number;
   range: Range;
   /** Where the bar of a span that has not ended stops. */
@@ -74,8 +75,8 @@ interface SpanRowProps {
 }
 
 export function SpanRow(props: SpanRowProps) {
-  const { branch, tree, range, now, preview, selected, folded, onSelect } = props;
-  const { row, depth, children } = branch;
+  const { branch, tree, depth, range, now, preview, selected, folded, onSelect } = props;
+  const { row, children } = branch;
   const foldable = children.length > 0 || !!row.texts;
   const cause = isCause(branch);
   const origin = cause || row.origin === row.id ? undefined : tree.byId.get(row.origin ?? "")?.row;
@@ -105,9 +106,9 @@ export function SpanRow(props: SpanRowProps) {
       onDblClick={() => foldable && props.onFold(row.id)}
       onPointerEnter={() => props.onHover(branch)}
     >
-      <span class="number">{branch.number}</span>
+      <span class="number">{!row.unnumbered && branch.number}</span>
       <span class={origin && !waiting ? "inherited" : undefined}>
-        <StatusIcon status={row.status} />
+        <StatusIcon status={row.guessed ? "guessed" : row.status} />
       </span>
       <span class="label">
         <Indent depth={depth} />
@@ -175,6 +176,7 @@ export function SpanRow(props: SpanRowProps) {
 
 interface TextRowProps {
   inside: Branch | null;
+  depth: number;
   hue: string;
   text: string;
   time: number;
@@ -183,8 +185,7 @@ interface TextRowProps {
   onSelect: (id: string | null) => void;
 }
 
-export function TextRow({ inside, hue, text, time, top, range, onSelect }: TextRowProps) {
-  const depth = inside ? inside.depth + 1 : 0;
+export function TextRow({ inside, depth, hue, text, time, top, range, onSelect }: TextRowProps) {
   return (
     <div
       role="treeitem"

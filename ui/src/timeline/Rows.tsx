@@ -143,6 +143,7 @@ export function Rows(props: Props) {
                 <Terms.Provider key={key} value={terms}>
                   <TextRow
                     inside={branch}
+                    depth={line.depth}
                     hue={run.tree.hue(branch?.row.agent)}
                     text={text}
                     time={time}
@@ -158,6 +159,7 @@ export function Rows(props: Props) {
                 <SpanRow
                   branch={branch}
                   tree={run.tree}
+                  depth={line.depth}
                   now={branch.row.status === "running" ? run.now() : whole[1]}
                   preview={previewOf(branch.row)}
                   sighting={sightings.get(branch.row)}

@@ -41,9 +41,12 @@ export function Timeline({ run, selected, select }: Props) {
   const { step, status } = useHits(run, filter, selected, select);
   const folding = useFolding(selected, `${words} ${only}`.trim());
   const { folded, setFolded } = folding;
+  const plumbing = !!route.value.params.plumbing;
+  const hasPlumbing = useMemo(() => run.tree.order.some(({ row }) => row.plumbing), [run]);
+  const picked = selected?.row.plumbing ? selected : undefined;
   const lines = useMemo(
-    () => visibleLines(run, undefined, folded, matches),
-    [run, folded, matches],
+    () => visibleLines(run, undefined, folded, matches, (each) => plumbing || each === picked),
+    [run, folded, matches, plumbing, picked],
   );
   const whole = useExtent(run);
   const row = selected?.row;
@@ -121,6 +124,11 @@ export function Timeline({ run, selected, select }: Props) {
           </span>
         )}
         <span class="spacer" />
+        {hasPlumbing && (
+          <Switch on={plumbing} onChange={(on) => setParams({ plumbing: on ? "1" : null }, true)}>
+            Plumbing
+          </Switch>
+        )}
         {running && (
           <Switch on={following} onChange={setFollowing}>
             Follow
@@ -183,7 +191,10 @@ export function TimelineExcerpt({ run, spans, selected, select }: Props & { span
   const roots = useMemo(() => spans.flatMap((id) => run.tree.byId.get(id) ?? []), [run, spans]);
   const folding = useFolding(selected);
   const { folded } = folding;
-  const lines = useMemo(() => visibleLines(run, roots, folded, null), [run, roots, folded]);
+  const lines = useMemo(
+    () => visibleLines(run, roots, folded, null, (each) => each === selected),
+    [run, roots, folded, selected],
+  );
   const whole = useExtent(run, roots);
   const [zoom, setZoom] = useState<Range | null>(null);
   const onKey = (event: KeyboardEvent) => {

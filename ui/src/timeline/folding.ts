@@ -43,6 +43,7 @@ export function arrowKeys(
     const to = Math.min(spans.length - 1, Math.max(0, spans.indexOf(selected!) + by));
     if (spans[to]) select(spans[to].row.id, true);
   };
+  const parent = [...lineage(selected?.parent)].find(({ row }) => !row.plumbing);
   const foldable = selected && (selected.children.length > 0 || !!selected.row.texts);
   const isFolded = selected && folded.has(selected.row.id);
   return {
@@ -54,7 +55,7 @@ export function arrowKeys(
     End: move(Infinity),
     ArrowLeft: () => {
       if (foldable && !isFolded) toggle(selected.row.id);
-      else if (selected?.parent) select(selected.parent.row.id, true);
+      else if (parent) select(parent.row.id, true);
     },
     ArrowRight: () => (isFolded ? toggle(selected.row.id) : move(1)()),
   };

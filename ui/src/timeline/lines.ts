@@ -5,9 +5,20 @@ import type { LiveRun } from "../data/useRun";
 import type { Matcher } from "./matching";
 
 /** A span, or a text that was emitted inside `branch` (null: outside every span). */
-export type Line =
+export type Line = { depth: number } & (
   | { branch: Branch; text?: undefined }
-  | { branch: Branch | null; text: string; time: number; key: string };
+  | { branch: Branch | null; text: string; time: number; key: string }
+);
+
+/** What lies in hidden plumbing takes its place. */
+function lifted(branches: Branch[], isHidden: (branch: Branch) => boolean): Branch[] {
+  const [found, waiting] = [[] as Branch[], branches.toReversed()];
+  for (let branch; (branch = waiting.pop());) {
+    if (!isHidden(branch)) found.push(branch);
+    else for (let i = branch.children.length; i--;) waiting.push(branch.children[i]!);
+  }
+  return found;
+}
 
 /** The matching spans and those above them. */
 function withAncestors(order: Branch[], matches: Matcher): Set<Branch> {
@@ -28,15 +39,20 @@ export function visibleLines(
   roots: Branch[] | undefined,
   folded: ReadonlySet<string>,
   matches: Matcher | null,
+  /** Says which plumbing to show all the same. */
+  isWanted: (branch: Branch) => boolean,
 ): Line[] {
   const kept = matches && withAncestors(run.tree.order, matches);
   const stack: Line[] = [];
-  const push = (branch: Branch | null, children: Branch[], texts: [number, string][] = []) => {
-    const lines: Line[] = children.map((child) => ({ branch: child }));
+  const isHidden = (branch: Branch) =>
+    !!branch.row.plumbing && !isWanted(branch) && !matches?.(branch);
+  const push = (above: Line | null, children: Branch[], texts: [number, string][] = []) => {
+    const [branch, depth] = above ? [above.branch, above.depth + 1] : [null, 0];
+    const lines: Line[] = lifted(children, isHidden).map((child) => ({ branch: child, depth }));
     if (texts.length) {
       texts.forEach(([time, text], i) => {
         if (matches && !matches(branch ?? text)) return;
-        lines.push({ branch, time, text, key: `${branch?.row.id}/${i}` });
+        lines.push({ branch, depth, time, text, key: `${branch?.row.id}/${i}` });
       });
       lines.sort((a, b) => timeOf(a) - timeOf(b));
     }
@@ -52,7 +68,7 @@ export function visibleLines(
       lines.push(line);
       const { row, children } = line.branch;
       const filled = children.length || row.texts;
-      if (filled && !folded.has(row.id)) push(line.branch, children, row.texts);
+      if (filled && !folded.has(row.id)) push(line, children, row.texts);
     }
   }
   return lines;

@@ -26,7 +26,8 @@ export function matcher(terms: readonly string[], only: string, found: Set<strin
   const numeric = terms.some((term) => /^[<$]*\d/.test(term));
   const judge = (branch: Branch) => {
     const { row } = branch;
-    const troubled = row.status !== "ok" && row.status !== "running" && !isHandled(row);
+    const isOff = row.status !== "ok" && row.status !== "running" && !isHandled(row);
+    const troubled = isOff || row.guessed;
     if (only && (only === "problems" ? !troubled : row.kind !== only)) return false;
     if (!terms.length || found.has(row.id)) return true;
     const [text, whole] = [shownText(branch), [row.status, ...(numeric ? figures(row) : [])]];

@@ -50,11 +50,11 @@ export function useHits(
 ) {
   const { hits, searching, words } = filter;
   const step = (by: 1 | -1) => {
-    const from = selected?.number ?? 0;
+    const from = selected?.index ?? -1;
     const next =
       by > 0
-        ? (hits.find(({ number }) => number > from) ?? hits[0])
-        : (hits.findLast(({ number }) => number < from) ?? hits.at(-1));
+        ? (hits.find(({ index }) => index > from) ?? hits[0])
+        : (hits.findLast(({ index }) => index < from) ?? hits.at(-1));
     if (next) select(next.row.id, true);
   };
   // Enter is often pressed before the server has answered.

@@ -28,7 +28,7 @@ _MARKED_NOTES = ("route", "context", "state", "pause", "resume", "retry", "appro
 class Row(msgspec.Struct, omit_defaults=True, gc=False):
     """Times are Unix seconds. Tokens and cost cover the span and all below it, but for the
     calls `without_usage` or `without_price`. A span that never ended was going at `cut_off`.
-    The timeline hides `plumbing` until it is asked for.
+    A tool may be `guessed` to have failed. The timeline hides `plumbing` until it is asked for.
     """
 
     id: str
@@ -51,7 +51,7 @@ class Row(msgspec.Struct, omit_defaults=True, gc=False):
     cut_off: float | None = None
     without_usage: int = 0
     without_price: int = 0
-    guessed_error: str | None = None
+    guessed: bool = False
     plumbing: bool = False
     unnumbered: bool = False
 
@@ -135,7 +135,7 @@ def _row(run: Run, span: Span, with_preview: bool) -> Row:
         cut_off_at(run, span),
         totals.calls_without_usage,
         totals.calls_without_price,
-        span.guessed_error and preview(gist(span.guessed_error), 300),
+        span.guessed_error is not None,
         is_plumbing(run, span),
         not span.numbered,
     )
@@ -152,6 +152,8 @@ def _marks(span: Span) -> Iterator[str]:
     changes = (shown_change(note.data) for note in span.notes if note.kind == "file")
     if any(change and change.in_project for change in changes):
         yield "files"
+    if span.guessed_error is not None:
+        yield "seems to have failed"
     if span.inferred:
         yield "inferred"
     if attrs := span.attrs:
