@@ -45,6 +45,11 @@ class RunFile:
         span = self.start("model", name, None, parent, {"messages": turns}, **attrs)
         return self.end(span, self.last + took, {"messages": [message("assistant", answer)]})
 
+    def call(self, messages, reply, parent=None, **attrs):
+        """A model call with these very messages."""
+        span = self.start("model", "gpt-4.1", None, parent, {"messages": messages}, **attrs)
+        return self.end(span, self.last + 1, {"messages": [reply]})
+
     def note(self, span, kind, **data):
         self.write("note", span=span, kind=kind, data=data)
 
@@ -59,6 +64,18 @@ class RunFile:
 
 def message(role, text):
     return {"role": role, "parts": [{"type": "text", "text": text}]}
+
+
+def asking(id, *tools):
+    calls = [{"type": "tool_call", "id": id, "name": name, "arguments": {}} for name in tools]
+    return {"role": "assistant", "parts": calls}
+
+
+def result(id, text, name=None):
+    return {
+        "role": "tool",
+        "parts": [{"type": "tool_result", "id": id, "name": name, "text": text}],
+    }
 
 
 def _encoded(line):

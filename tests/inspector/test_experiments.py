@@ -59,14 +59,15 @@ def test_why_is_asked_and_its_cause_is_marked_in_the_prompt(
     expect(section(page, "Why")).to_contain_text("without it 0 of 10 · without as much")
     assert found.calls == len(refunded[1])
     button(page, "Show it in the prompt").click()
-    expect(section(page, "Messages").locator("mark")).to_have_text([OLD_RULE])
+    expect(section(page, "System prompt").locator("mark")).to_have_text([OLD_RULE])
+    expect(section(page, "System prompt").locator("mark")).to_be_in_viewport()
     assert axe() == []
 
     unspool.show(file=tmp_path / "run.html")
     page.goto((tmp_path / "run.html").as_uri())
     tab(page, "Explain").click()
     button(page, "Show it in the prompt").click()
-    expect(section(page, "Messages").locator("mark")).to_have_text([OLD_RULE])
+    expect(section(page, "System prompt").locator("mark")).to_have_text([OLD_RULE])
     expect(section(page, "Ask why")).to_have_text(f"Ask whyunspool why {found.run[:8]} 7")
 
 

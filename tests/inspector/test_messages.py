@@ -17,8 +17,7 @@ IN_ORDER = ["20: b", "3:", "9: 1.10", "1: 0.12345678901234567891", "id: 12345678
 
 
 def call_with(run, *messages, **attrs):
-    span = run.start("model", "gpt-4.1", input={"messages": [*messages]}, **attrs)
-    return run.end(span, run.last + 1, {"messages": [message("assistant", "Done")]})
+    return run.call([*messages], message("assistant", "Done"), **attrs)
 
 
 def test_a_prompt_and_a_result_keep_every_character_and_their_order(page, store, show):
@@ -49,10 +48,10 @@ def test_expand_all_shows_earlier_messages_long_texts_and_folded_values(page, st
     open_run(run.finish(), "span=1")
     messages = section(page, "Messages")
     expect(messages).to_contain_text("message 49.")
-    for hidden in ("message 0.", "last word", "n69"):
+    for hidden in ("message 1.", "last word", "n69"):
         expect(messages).not_to_contain_text(hidden)
-    button(messages, "Expand all").click()
-    for shown in ("message 0.", "last word", "n69"):
+    button(page, "Expand all").click()
+    for shown in ("message 1.", "last word", "n69"):
         expect(messages).to_contain_text(shown)
 
 

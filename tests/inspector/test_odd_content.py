@@ -97,7 +97,7 @@ def test_the_single_file_shows_a_real_run_with_no_server(page, recorded, tmp_pat
     page.goto(saved.as_uri())
     expect(selected(page)).to_have_attribute("data-name", "refund_order")
     rows(page, kind="model").last.locator(".name").click()
-    expect(section(page, "Messages")).to_contain_text("billing issue")
+    expect(section(page, "Earlier messages")).to_contain_text("billing issue")
     tab(page, "Raw").click()
     expect(section(page, "Events")).to_contain_text("request")
     tab(page, "Graph").click()

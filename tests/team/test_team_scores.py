@@ -197,3 +197,26 @@ def test_a_score_whose_answer_was_lost_is_stored_once(team, store, monkeypatch):
         pusher.catch_up()
     pusher.catch_up()
     assert (pusher.scores.delivered, on_server(team)) == (1, [("f", "note", None)])
+
+
+def test_an_edit_replaces_its_score_and_is_announced_live(team, store):
+    run = refund_run(store)
+    team.push(store)
+    ada = team.client(team.tokens.create("ada", "read", scores=True))
+
+    def put(**fields):
+        return ada.post("/api/scores", json={"run": run.id, **fields}).json()["id"]
+
+    put(name="tone", value="kind")
+    misspelled, comment = put(name="tnoe", value="curt"), put(name="note", comment="frist")
+    for _ in range(2):
+        put(name="tone", value="curt", replaces=misspelled, id="renamed")
+    assert on_server(team) == [("ada", "note", None), ("ada", "tone", "curt")]
+
+    with ada.stream("GET", "/api/live", params={"topic": f"scores:{run.id}"}) as stream:
+        events = (line for line in stream.iter_lines() if line.startswith("data:"))
+        next(events), next(events)  # On connecting, and at the first look.
+        put(name="note", comment="first", replaces=comment)
+        assert run.id in next(events)
+    found = ada.get("/api/scores", params={"run": run.id, "name": "note"}).json()
+    assert [score["comment"] for score in found] == ["first"]

@@ -1,6 +1,6 @@
 """The shapes of a prompt and a reply, for a model that sends no request from which to read them."""
 
-from unspool.model.messages import Message, Part, Prompt, Reply, ToolSpec, Usage
+from unspool.model.messages import Message, Part, Prompt, Reply, ToolSpec, Usage, apart
 from unspool.model.sequences import shared_start
 from unspool.providers import wire_named
 from unspool.providers.loose import parsed
@@ -14,6 +14,7 @@ __all__ = [
     "Reply",
     "ToolSpec",
     "Usage",
+    "apart",
     "parsed",
     "shared_start",
     "wire_named",

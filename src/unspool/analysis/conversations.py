@@ -7,6 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable
 from typing import NamedTuple
 
+import msgspec
+
 from unspool.model.messages import Message
 from unspool.model.runs import Run, Span
 from unspool.model.sequences import shared_start
@@ -22,6 +24,30 @@ class _Fit(NamedTuple):
     same_instructions: bool
     reply_is_quoted: bool
     shared_less_dropped: int
+
+
+class Reading(msgspec.Struct):
+    """A prompt in the order in which the views show it, as positions of its messages.
+
+    `latest` are the new ones. Where none is known, they are those since the model last spoke.
+    All that are in neither list come last.
+    """
+
+    latest: list[int]
+    system: list[int]
+    title: str
+
+
+def reading_of(messages: list[Message], new: list[int] | None) -> Reading:
+    count = len(messages)
+    first = next((at for at in range(count) if messages[at].role != "system"), count)
+    latest, title = [at for at in new or () if at >= first], "New messages"
+    if not latest:
+        # An assistant's message at the very end is the start of the reply that is asked for.
+        spoke = (at for at in reversed(range(count - 1)) if messages[at].role == "assistant")
+        latest = list(range(next(spoke, first - 1) + 1, count))
+        title = "Latest messages" if len(latest) < count - first else "Messages"
+    return Reading(latest, list(range(first)), title)
 
 
 class Conversations:
@@ -40,7 +66,8 @@ class Conversations:
                 self._order[span] = len(self._order)
                 delegation = self._delegations[span.id]
                 self._calls[delegation].append(span)
-                for gist in _gists(span.call.reply.messages):
+                reply = span.call.reply
+                for gist in {*_gists(reply.messages), reply.joined_text.strip()}:
                     self._calls[delegation, gist].append(span)
 
     def new_messages(self, span: Span, messages: list[Message]) -> list[int] | None:

@@ -191,6 +191,11 @@ class Facts:
         return found
 
     @cached_property
+    def request_of(self) -> dict[str, Request]:
+        """The requests by the id of the span that answered."""
+        return {request.answer.id: request for request in self.requests if request.answer}
+
+    @cached_property
     def requests_in(self) -> dict[str | None, list[Request]]:
         """The requests by the id of their model span, and by that of the span around it."""
         found = defaultdict(list)

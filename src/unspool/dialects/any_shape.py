@@ -122,11 +122,7 @@ def _message(fields: Json, default_role: str) -> list[Message]:
 def read_parts(content: Any) -> list[Part]:
     if content is None or content == "":
         return []
-    return [
-        part
-        for item in (content if isinstance(content, list) else [content])
-        for part in _part(item)
-    ]
+    return common.join_cited(content if isinstance(content, list) else [content], _part)
 
 
 def _part(item: Any) -> list[Part]:
@@ -136,13 +132,13 @@ def _part(item: Any) -> list[Part]:
     if kind in _CALLS:
         return [read_call(item)]
     if kind in _RESULTS:
-        return [_result(item)]
+        return _result(item)
     if "tool.name" in item:
         return [read_call({"name": item["tool.name"], "args": item.get("tool.args")})]
     if call := obj(first(item, "function_call", "functionCall", "toolUse")):
         return [read_call(call)]
     if result := obj(first(item, "function_response", "functionResponse", "toolResult")):
-        return [_result(result)]
+        return _result(result)
     text = string(first(item, "text", "content", "thinking"))
     if kind in ("reasoning", "thinking") or (text is not None and item.get("thought")):
         return [Part("reasoning", text or "")]
@@ -156,7 +152,7 @@ def _part(item: Any) -> list[Part]:
         ran = read_call({**item, "arguments": item.get(kind)})
         return [Part("hosted_tool", id=ran.id, name=ran.name, arguments=ran.arguments)]
     if kind == "server_tool_call_response":
-        return [_result({**item, "response": item.get(kind)})]
+        return _result({**item, "response": item.get(kind)})
     return content_parts(item)
 
 
@@ -170,24 +166,30 @@ def read_call(call: Json) -> Part:
     )
 
 
-def _result(fields: Json) -> Part:
+def _result(fields: Json) -> list[Part]:
     value = first(fields, "response", "result", "output", "content", "error")
     failed = fields.get("type") == "tool-error" or fields.get("status") == "error"
     failed = failed or first(fields, "is_error", "isError") is True
     if obj(value).keys() == {"type", "value"}:  # Vercel AI says how a result is to be read.
         failed, value = failed or str(value["type"]).startswith("error"), value["value"]
-    texts = [string(obj(block).get("text")) for block in array(value)]
-    if texts and None not in texts:
-        value = "".join(filter(None, texts))
+    blocks = [_block_of_a_result(obj(block)) for block in array(value)]
+    content = [block for block in blocks if block]
+    if not content or len(content) < len(blocks):
+        content = [Part("text", "" if value is None else dumped(value))]
     call_id = first(fields, "tool_use_id", "toolCallId", "toolUseId", "tool_call_id", "id")
-    name = string(first(fields, "name", "toolName"))
-    text = "" if value is None else dumped(value)
-    return Part("tool_result", text, string(call_id), name, is_error=failed)
+    name = first(fields, "name", "toolName")
+    return common.result_parts(call_id, content, name=name, is_error=failed)
+
+
+def _block_of_a_result(block: Json) -> Part | None:
+    if (text := string(block.get("text"))) is not None:
+        return Part("text", text)
+    return picture if block.get("type") == "image" and (picture := _media(block)).url else None
 
 
 def _media(item: Json) -> Part:
     fields = obj(item.get("source")) or item
-    media_type = first(fields, "mime_type", "media_type", "mediaType")
+    media_type = first(fields, "mime_type", "media_type", "mediaType", "mimeType")
     kind = string(item.get("modality")) or str(media_type or item.get("type")).partition("/")[0]
     url = first(fields, "uri", "url") or common.data_url(
         media_type, first(fields, "content", "data")

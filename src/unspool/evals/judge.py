@@ -86,8 +86,8 @@ class Judge:
     def _judgement_in(self, reply: Reply) -> Judgement:
         if reply.finish_reason == "length":
             raise UnspoolError("its reply was cut off at its limit of tokens")
-        if (found := verdict_in(reply.text)) is None:
-            said = reply.text or "".join(part.text or "" for part in reply.parts("refusal"))
+        if (found := verdict_in(reply.joined_text)) is None:
+            said = reply.text or reply.text_of("refusal")
             raise UnspoolError(f'it gave no verdict, but said "{one_line(self._mask(said), 120)}"')
         return Judgement(found["pass"], one_line(self._mask(str(found.get("reason") or "")), 1000))
 

@@ -76,7 +76,7 @@ Decision = CallOf | Saying | SayingAbout
 def said_in(reply: Reply) -> str:
     refusals = (part.text or "" for part in reply.parts("refusal"))
     calls = (str(each) for c in reply.tool_calls for each in (c.name, *leaves(parsed(c.arguments))))
-    return "\n".join([reply.text, *refusals, *calls])
+    return "\n".join([reply.joined_text, *refusals, *calls])
 
 
 def holds(text: str, phrase: str) -> bool:

@@ -27,7 +27,7 @@ def rebuilt(wire: Wire, prompt: Prompt, model: str) -> Json:
         body: Json = {"model": model, "messages": [m for each in messages for m in _in_chat(each)]}
         declared = [{"type": "function", "function": _tool(t, "parameters")} for t in tools]
         return _present(body | settings | {"tools": declared})
-    system = "\n\n".join(message.text for message in messages if message.role == "system")
+    system = "\n\n".join(message.joined_text for message in messages if message.role == "system")
     spoken = (message for message in messages if message.role != "system")
     turns = [
         (is_model, [part for message in group for part in message.parts])

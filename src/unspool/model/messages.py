@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -14,6 +15,11 @@ _FAILED_FINISHES = {
     *("malformed_tool_use", "unexpected_tool_call", "too_many_tool_calls", "language", "other"),
     *("image_other", "missing_thought_signature", "pup_limited_disabled"),
 }
+
+
+def apart(texts: Iterable[str | None]) -> str:
+    """Separate texts as one. With nothing between them, "10" and "0" would read as "100"."""
+    return "\n\n".join(filter(None, texts))
 
 
 class Part(msgspec.Struct, omit_defaults=True):
@@ -51,6 +57,11 @@ class Message(msgspec.Struct):
 
     @property
     def text(self) -> str:
+        return apart(part.text for part in self.parts if part.type == "text")
+
+    @property
+    def joined_text(self) -> str:
+        """With nothing between the parts, as SDKs give it to a program. Only for matching."""
         return "".join(part.text or "" for part in self.parts if part.type == "text")
 
 
@@ -128,7 +139,14 @@ class Reply(msgspec.Struct, omit_defaults=True):
 
     @property
     def text(self) -> str:
-        return "".join(message.text for message in self.messages)
+        return apart(message.text for message in self.messages)
+
+    @property
+    def joined_text(self) -> str:
+        return "".join(message.joined_text for message in self.messages)
+
+    def text_of(self, part_type: str) -> str:
+        return apart(part.text for part in self.parts(part_type))
 
     def parts(self, part_type: str) -> list[Part]:
         return [p for message in self.messages for p in message.parts if p.type == part_type]

@@ -77,19 +77,19 @@ def _blocks(content: Any) -> list[Json]:
 
 
 def _parts(content: Any) -> list[Part]:
-    parts = []
-    for block in _blocks(content):
-        if not (string(block.get("type")) or "").endswith("tool_result"):
-            parts.append(_part(block))
-            continue
-        inner = block.get("content")
-        failed = (string(obj(inner).get("type")) or "").endswith("_error")
-        parts += common.result_parts(
-            block.get("tool_use_id"),
-            [_part(piece) for piece in _blocks(inner)],
-            is_error=failed or block.get("is_error") is True,
-        )
-    return parts
+    return common.join_cited(_blocks(content), _block_parts)
+
+
+def _block_parts(block: Json) -> list[Part]:
+    if not (string(block.get("type")) or "").endswith("tool_result"):
+        return [_part(block)]
+    inner = block.get("content")
+    failed = (string(obj(inner).get("type")) or "").endswith("_error")
+    return common.result_parts(
+        block.get("tool_use_id"),
+        [_part(piece) for piece in _blocks(inner)],
+        is_error=failed or block.get("is_error") is True,
+    )
 
 
 def _part(block: Json) -> Part:
@@ -177,6 +177,8 @@ def read_stream(frames: Iterable[Frame]) -> Reply:
             for name in _GROWING:
                 if isinstance(delta.get(name), str):
                     growing[index, name].append(delta[name])
+            if "citation" in delta:
+                blocks[index]["citations"] = [delta["citation"]]
         elif kind == "content_block_start":
             blocks[index] = dict(obj(data.get("content_block")))
         elif kind in ("message_start", "message_delta"):

@@ -61,15 +61,15 @@ def _tool(tool: Json) -> ToolSpec | None:
 
 
 def _parts(content: Any) -> list[Part]:
-    parts = []
-    for block in objects(content):
-        if result := obj(block.get("toolResult")):
-            inner = [_part(piece) for piece in objects(result.get("content"))]
-            failed = result.get("status") == "error"
-            parts += common.result_parts(result.get("toolUseId"), inner, is_error=failed)
-        elif block and "cachePoint" not in block:
-            parts.append(_part(block))
-    return parts
+    return common.join_cited(objects(content), _block_parts)
+
+
+def _block_parts(block: Json) -> list[Part]:
+    if result := obj(block.get("toolResult")):
+        inner = [_part(piece) for piece in objects(result.get("content"))]
+        failed = result.get("status") == "error"
+        return common.result_parts(result.get("toolUseId"), inner, is_error=failed)
+    return [_part(block)] if block and "cachePoint" not in block else []
 
 
 def _part(block: Json) -> Part:
@@ -148,6 +148,8 @@ def read_stream(frames: Iterable[Frame]) -> Reply:
             for path in _GROWING:
                 if (piece := string(at(data.get("delta"), path))) is not None:
                     growing[index].setdefault(path[0], []).append(piece)
+            if citation := at(data, ("delta", "citation")):
+                starts[index] = {"citations": [citation]}
         else:
             body |= data
     content = [_grown(starts[n], growing[n]) for n in sorted({*starts, *growing})]
@@ -160,7 +162,7 @@ def _grown(start: Json, pieces: dict[str | int, list[str]]) -> Json:
         return {"toolUse": {**obj(start["toolUse"]), "input": parsed(texts.get("toolUse") or "{}")}}
     if "reasoningContent" in texts:
         return {"reasoningContent": {"reasoningText": {"text": texts["reasoningContent"]}}}
-    return {"text": texts["text"]} if "text" in texts else start
+    return {"text": texts["text"], **start} if "text" in texts else start
 
 
 def deltas(data: Any) -> list[tuple[str, Path]]:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import groupby
 from typing import Any
 
-from unspool.model.messages import Charge, Message, Part, Usage
+from unspool.model.messages import Charge, Message, Part, Usage, apart
 from unspool.providers.loose import Json, count, dumped, obj, objects, string
 
 # Where the APIs keep a call's instructions, and its conversation.
@@ -74,11 +75,28 @@ def result_parts(
 ) -> list[Part]:
     """A `tool_result` with the text of `content`, followed by its pictures and files."""
     media = [part for part in content if part.type in ("image", "audio", "file")]
-    text = "".join(
-        dumped(part.arguments) if part.type == "other" else part.text or "" for part in content
-    )
+    text = apart(dumped(p.arguments) if p.type == "other" else p.text for p in content)
     result = Part("tool_result", text, string(call_id), string(name), is_error=is_error)
     return [result, *media]
+
+
+def join_cited(blocks: list[Any], read: Callable[[Any], list[Part]]) -> list[Part]:
+    """The blocks' parts. A text that cites its sources is cut at each claim, yet is one text."""
+    if not any(map(_cites, blocks)):
+        return [part for block in blocks for part in read(block)]
+    parts: list[Part] = []
+    pairs = [(part, _cites(block)) for block in blocks for part in read(block)]
+    for kind, group in groupby(pairs, lambda pair: pair[0].type):
+        alike, cited = zip(*group, strict=True)
+        is_one = kind == "text" and any(cited)
+        parts += [Part(kind, "".join(part.text or "" for part in alike))] if is_one else alike
+    return parts
+
+
+def _cites(block: Any) -> bool:
+    return isinstance(block, dict) and bool(
+        objects(block.get("citations")) or "citationsContent" in block
+    )
 
 
 def only_results(parts: Iterable[Part]) -> list[Part]:

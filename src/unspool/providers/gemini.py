@@ -115,10 +115,10 @@ def tool_results(body: Any) -> list[Part]:
 
 def read_response(body: Any) -> Reply:
     """Without `alt=sse`, a stream comes as one list of chunks."""
-    return _read_chunks(body if isinstance(body, list) else [body])
+    return _read_chunks(body) if isinstance(body, list) else _read_chunks([body], is_whole=True)
 
 
-def _read_chunks(chunks: Iterable[Any]) -> Reply:
+def _read_chunks(chunks: Iterable[Any], *, is_whole: bool = False) -> Reply:
     reply = Reply()
     metadata: Json = {}
     candidates: dict[int, list[Part]] = defaultdict(list)
@@ -138,7 +138,8 @@ def _read_chunks(chunks: Iterable[Any]) -> Reply:
             reply.messages = describe_vectors([vector.get("values") for vector in vectors])
             reply.finish_reason = "stop"
     for index in sorted(candidates):
-        reply.messages += common.turn("assistant", _joined(candidates[index]))
+        parts = candidates[index]
+        reply.messages += common.turn("assistant", parts if is_whole else _joined(parts))
     if reply.finish_reason == "stop" and reply.tool_calls:
         reply.finish_reason = "tool_calls"
     searched = (part for part in reply.parts("hosted_tool") if part.name == "googleSearch")

@@ -165,8 +165,11 @@ def _grown(step: Json, pieces: list[Json]) -> Json:
     if step.get("type") != "model_output":
         return {k: v for piece in (*pieces, step) for k, v in piece.items()}
     media = [piece for piece in pieces if piece.get("type") in _CONTENT_TYPES[1:]]
-    text = [{"type": "text", "text": joined("text")}] if joined("text") else []
-    return {**step, "content": objects(step.get("content")) + text + media}
+    content, text = objects(step.get("content")), joined("text")
+    if text and content and content[-1].get("type") == "text":  # The step's start began it.
+        content, text = content[:-1], (string(content[-1].get("text")) or "") + text
+    grown = [{"type": "text", "text": text}] if text else []
+    return {**step, "content": content + grown + media}
 
 
 def deltas(data: Any) -> list[tuple[str, Path]]:

@@ -86,22 +86,23 @@ def _plain(value: Any) -> Value:
 
 
 def lines_to_set(score: Score, log: list[Score]) -> list[Score]:
-    """A value takes the place of its author's earlier one. Bare comments add up."""
+    """A value takes the place of its author's earlier one, also when it is given a new name.
+
+    Bare comments add up.
+    """
     if any(line.id == score.id for line in log):
         return []
     own = [one for one in current(log) if one.author == score.author]
-    if score.replaces is not None:
-        if not any(one.id == score.replaces for one in own):
-            raise UnspoolError(
-                f"{score.author} has no score {score.replaces} on this run",
-                hint="only its author can edit a score; see `unspool scores RUN`",
-            )
-        return [score]
+    if score.replaces is not None and not any(one.id == score.replaces for one in own):
+        raise UnspoolError(
+            f"{score.author} has no score {score.replaces} on this run",
+            hint="only its author can edit a score; see `unspool scores RUN`",
+        )
     same = [one for one in own if (one.span, one.name) == (score.span, score.name)]
     earlier = [one for one in same if None not in (one.value, score.value)]
-    if not earlier:
-        return [score]
-    return [*map(removal_of, earlier[:-1]), replace(score, replaces=earlier[-1].id)]
+    replaces = score.replaces or (earlier[-1].id if earlier else None)
+    removals = [removal_of(one) for one in earlier if one.id != replaces]
+    return [*removals, replace(score, replaces=replaces)]
 
 
 def removal_of(score: Score) -> Score:

@@ -22,11 +22,14 @@ from unspool.server.viewed_runs import ViewedRun, ViewedRuns
 from unspool.views.inspector.encoding import encode
 
 RUN_LIST = "runs"
+# Before a run's id. Its scores are not in its file, and change long after it has ended.
+SCORES_OF = "scores:"
 MOST_TOPICS = 500
 _RUNNING_POLL_S = 0.02
 _IDLE_POLL_S = 0.25
 # A finished run can still be removed.
 _FINISHED_POLL_S = 2.0
+_SCORES_POLL_S = 0.5
 _HEARTBEAT_S = 10
 
 
@@ -59,8 +62,7 @@ class Hub:
         for topic in topics:
             self._listeners.setdefault(topic, set()).add(listener)
             if topic not in self._watchers:
-                watch = self._watch_list() if topic == RUN_LIST else self._watch_run(topic)
-                self._watchers[topic] = asyncio.create_task(watch)
+                self._watchers[topic] = asyncio.create_task(self._watch(topic))
         try:
             yield listener
         finally:
@@ -74,6 +76,30 @@ class Hub:
         for listener in self._listeners.get(topic, ()):
             listener.due[topic] = None
             listener.woken.set()
+
+    async def _watch(self, topic: str) -> None:
+        if topic == RUN_LIST:
+            await self._watch_list()
+        elif topic.startswith(SCORES_OF):
+            await self._watch_scores(topic)
+        else:
+            await self._watch_run(topic)
+
+    async def _watch_scores(self, topic: str) -> None:
+        def look() -> int | None:
+            """A log only grows, so its length tells of every change."""
+            with suppress(Exception):
+                return len(self._catalog.score_log(topic.removeprefix(SCORES_OF)))
+            return None
+
+        seen = None
+        while True:
+            began = time.monotonic()
+            if (length := await asyncio.to_thread(look)) != seen:
+                seen = length
+                self._announce(topic)
+            # A chat follows many runs, so each takes only a little of a distant store's time.
+            await asyncio.sleep(max(_SCORES_POLL_S, min(5.0, 100 * (time.monotonic() - began))))
 
     async def _watch_list(self) -> None:
         seen = None

@@ -8,6 +8,7 @@ import { count, head } from "../format";
 import { asMarkdown } from "../preferences";
 import { Switch } from "./controls";
 import { Icon } from "./Icon";
+import { FullPicture, Picture } from "./Picture";
 
 const PREVIEW = 4000;
 const MOST_SHOWN = 256_000;
@@ -56,9 +57,23 @@ export function Markdown({ text }: { text: string }) {
     () => (plain ? "" : DOMPurify.sanitize(markdown.render(text), ALLOWED)),
     [text, plain],
   );
+  const [opened, setOpened] = useState<HTMLImageElement | null>(null);
   // Markdown that shows nothing, such as a lone link definition, must not hide its text.
   if (!html) return <LongText text={text} />;
-  return <div class="markdown" dangerouslySetInnerHTML={{ __html: html }} />;
+  const onClick = ({ target }: Event) =>
+    target instanceof HTMLImageElement && !target.closest("a") && setOpened(target);
+  return (
+    <>
+      <div class="markdown" onClick={onClick} dangerouslySetInnerHTML={{ __html: html }} />
+      {opened && (
+        <FullPicture
+          src={opened.src}
+          alt={opened.alt || "Recorded image"}
+          onClose={() => setOpened(null)}
+        />
+      )}
+    </>
+  );
 }
 
 function download(text: string) {
@@ -78,8 +93,7 @@ interface LongTextProps {
 export function LongText({ text, preview = PREVIEW, pictures = true }: LongTextProps) {
   const [asked, setShown] = useState(preview);
   const shown = useContext(Expanded) ? MOST_SHOWN : asked;
-  if (pictures && isInlineImage(text))
-    return <img class="picture" src={text} alt="Recorded image" />;
+  if (pictures && isInlineImage(text)) return <Picture src={text} alt="Recorded image" />;
   if (text.length <= shown) return <span class="long-text">{text}</span>;
   return (
     <span class="long-text">

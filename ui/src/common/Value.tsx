@@ -1,37 +1,23 @@
 /** Any JSON value as a tree that draws only what is unfolded. */
 
+import type { ComponentChildren } from "preact";
 import { useContext, useMemo, useState } from "preact/hooks";
-import { exact, parse, parsesExactly, stringify } from "../data/json";
+import { exact } from "../data/json";
+import { type Piece, piecesOf, treeOf } from "../data/jsonInText";
 import { clip, count, plural } from "../format";
 import { IconButton } from "./controls";
 import { Icon } from "./Icon";
-import { Expanded, LongText } from "./Text";
+import { Expanded, LongText, Markdown } from "./Text";
 
 const PAGE = 50;
 const FEW_LINES = 24;
 const MOST_LINES = 5000;
-const LONGEST_JSON_TEXT = 200_000;
 
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value) && !JSON.isRawJSON?.(value);
 
 const isNested = (value: unknown): value is object =>
   Array.isArray(value) ? value.length > 0 : isObject(value) && Object.keys(value).length > 0;
-
-/** Tools often take and give JSON as text. It is unfolded, unless that would lose something. */
-function unquoted(value: unknown): unknown {
-  if (typeof value !== "string" || value.length > LONGEST_JSON_TEXT) return value;
-  if (!/^\s*[[{]/.test(value) || !parsesExactly(value)) return value;
-  try {
-    const parsed = parse(value);
-    const keyRepeats = quotesIn(stringify(parsed)) < quotesIn(value);
-    return keyRepeats ? value : parsed;
-  } catch {
-    return value;
-  }
-}
-
-const quotesIn = (json: string) => json.replace(/\\./g, "").split('"').length;
 
 /** How many levels of a value fit in so many lines; Infinity if all do. It gives up early. */
 function levelsWithin(value: object, lines: number): number {
@@ -43,21 +29,52 @@ function levelsWithin(value: object, lines: number): number {
   return Infinity;
 }
 
+/** Tools often take and give JSON as text, and that is unfolded too. */
 export function Value({ value, open = 3 }: { value: unknown; open?: number }) {
-  const tree = useMemo(() => unquoted(value), [value]);
+  const pieces = useMemo(() => (typeof value === "string" ? piecesOf(value) : []), [value]);
+  if (isNested(value)) return <Tree tree={value} open={open} />;
+  if (pieces[0]?.tree) return <Tree tree={pieces[0].tree} text={pieces[0].text} open={open} />;
+  const plain = (text: string) => <LongText text={text} />;
+  return (
+    <div class="value">
+      {value && pieces.length ? shown(pieces, plain, open) : <Leaf value={value} />}
+    </div>
+  );
+}
+
+/** What somebody said, with the JSON in it as trees. Unless `plain`, the rest may be Markdown. */
+export function Prose({ text, plain }: { text: string; plain?: boolean }) {
+  const pieces = useMemo(() => piecesOf(text), [text]);
+  const Words = plain ? LongText : Markdown;
+  return (
+    <>
+      {shown(pieces, (words) => (
+        <Words text={words} />
+      ))}
+    </>
+  );
+}
+
+function shown(pieces: Piece[], words: (text: string) => ComponentChildren, open = 3) {
+  if (pieces.length === 1 && !pieces[0]!.tree) return [words(pieces[0]!.text)];
+  return pieces.map(({ text, tree }, i) => {
+    if (tree) return <Tree tree={tree} text={text} open={open} />;
+    // A tree is a block, which has the line breaks around it built in.
+    return text.trim() && words((i ? text.replace(/^\s*\n/, "") : text).trimEnd());
+  });
+}
+
+/** `text` is what it was read from. */
+function Tree({ tree, text, open }: { tree: object; text?: string; open: number }) {
   const [verbatim, setVerbatim] = useState(false);
   const [asked, setAsked] = useState(false);
   const expanded = useContext(Expanded) || asked;
-  if (!isNested(tree)) {
-    const isText = typeof value === "string" && value;
-    return <div class="value">{isText ? <LongText text={value} /> : <Leaf value={value} />}</div>;
-  }
   const small = levelsWithin(tree, FEW_LINES) === Infinity;
   const levels = expanded ? Math.max(open, levelsWithin(tree, MOST_LINES) - 1) : open;
   return (
     <div class="value">
       <span class="value-tools">
-        {tree !== value && (
+        {text && (
           <IconButton
             icon="code"
             label="Show the text as it was sent"
@@ -75,7 +92,7 @@ export function Value({ value, open = 3 }: { value: unknown; open?: number }) {
       </span>
       <Expanded.Provider value={expanded}>
         {verbatim ? (
-          <LongText text={value as string} />
+          <LongText text={text!} />
         ) : (
           <Entries key={expanded} of={tree} open={small ? FEW_LINES : levels} />
         )}
@@ -123,6 +140,15 @@ function gist(value: object): string {
 function Entry({ name, value, open }: { name: string; value: unknown; open: number }) {
   const [unfolded, setUnfolded] = useState(open > 0);
   const key = <span class="key">{clip(name, 200)}:</span>;
+  const tree = useMemo(() => typeof value === "string" && treeOf(value), [value]);
+  if (tree) {
+    return (
+      <div class="entry">
+        {key} <span class="muted">a text that holds JSON</span>
+        <Tree tree={tree} text={value as string} open={open} />
+      </div>
+    );
+  }
   if (!isNested(value)) {
     return (
       <div class="entry">

@@ -205,6 +205,12 @@ export interface Message {
   parts: Part[];
 }
 
+export interface Reading {
+  latest: number[];
+  system: number[];
+  title: string;
+}
+
 export interface ToolSpec {
   name: string;
   description?: string;
@@ -216,8 +222,16 @@ export interface Conversation {
   messages: Message[];
   reply: Message[];
   new: number[] | null;
+  reading: Reading;
   tools: ToolSpec[];
   settings: Record<string, unknown>;
+}
+
+export interface Told {
+  text: string | null;
+  span: string | null;
+  row: number | null;
+  remark: string | null;
 }
 
 export interface Detail {
@@ -243,6 +257,7 @@ export interface Detail {
   window?: ContextWindow | null;
   conversation?: Conversation;
   tool?: ToolSpec | null;
+  told?: Told | null;
   model_s?: number;
   tool_s?: number;
 }

@@ -1,134 +1,89 @@
-/** A model call as a chat. */
+/** A model call: its reply, what is new, its system prompt, and then the rest of its history. */
 
-import { useContext, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { ComponentChildren } from "preact";
+import { useContext, useMemo, useState } from "preact/hooks";
 import { CopyButton } from "../common/controls";
-import { Icon } from "../common/Icon";
-import { Expanded, isInlineImage, LongText, Markdown, MarkdownSwitch } from "../common/Text";
+import { Expanded, LongText, MarkdownSwitch } from "../common/Text";
 import { Value } from "../common/Value";
 import type { Conversation as Talk, Message, Part, ToolSpec } from "../data/types";
 import { type Marked, MarkedText } from "../experiments/marks";
-import { asText, clip, plural, size } from "../format";
-import { asMarkdown } from "../preferences";
+import { asText, clip, count, plural } from "../format";
+import { Bubble } from "./Bubble";
 import { Fold, Paged, Section } from "./Section";
+import { SystemPrompt } from "./SystemPrompt";
 
-const SHOWN_WHOLE = 12;
+const LATEST_SHOWN = 30;
+const EARLIER_SHOWN = 5;
+const PAGE = 100;
 const MOST_EXPANDED = 500;
-const TALLEST_BRIEF = 240;
-
-function Attachment({ part: { type, url = "", name, media_type } }: { part: Part }) {
-  if (isInlineImage(url)) return <img class="picture" src={url} alt={name ?? "Recorded image"} />;
-  const place = url.startsWith("data:") ? size(Math.round(url.length * 0.75)) : clip(url, 300);
-  return (
-    <p class="attachment">
-      {[type, name, media_type, place].filter(Boolean).join(" · ")}
-      {/^https?:/i.test(url) && " (not fetched)"}
-    </p>
-  );
-}
 
 type Marks = Map<object, Marked>;
 
-function MessagePart({ part, marked }: { part: Part; marked?: Marked }) {
-  const marks = marked && <MarkedText marked={marked} />;
-  switch (part.type) {
-    case "text":
-      return marks ?? <Markdown text={part.text ?? ""} />;
-    case "reasoning":
-    case "refusal":
-      return (
-        <div class={`part ${part.type}`}>
-          <div class="part-head">{part.type}</div>
-          {marks ?? <Markdown text={part.text || "The provider did not disclose it."} />}
-        </div>
-      );
-    case "image":
-    case "audio":
-    case "file":
-      return <Attachment part={part} />;
-  }
-  const label = part.is_error ? "error" : part.type.replace("tool_", "").replace("_", " ");
-  return (
-    <div class={`part call${part.is_error ? " wrong" : ""}`}>
-      <div class="part-head">
-        <Icon name={part.is_error ? "failed" : "tool"} />
-        {label} <b>{part.name}</b>
-        <code class="muted">{part.id}</code>
-      </div>
-      {marks && <div class="value">{marks}</div>}
-      {!marks && part.arguments !== undefined && <Value value={part.arguments} />}
-      {!marks && part.text !== undefined && <Value value={part.text} />}
-    </div>
-  );
-}
-
-interface BubbleProps {
-  message: Message;
-  isNew?: boolean;
-  brief?: boolean;
-  /** For each part, the causes in it. */
-  marked?: (Marked | undefined)[];
-}
-
-/** Of a long message in the prompt only the start shows, so that the reply stays in reach. */
-export function Bubble({ message, isNew, brief, marked }: BubbleProps) {
-  const body = useRef<HTMLDivElement>(null);
-  const [whole, setWhole] = useState(!brief);
-  const expanded = useContext(Expanded) || !!marked?.some(Boolean);
-  const [long, setLong] = useState(false);
-  useLayoutEffect(
-    () => setLong(body.current!.scrollHeight > TALLEST_BRIEF),
-    [message, asMarkdown.value],
-  );
-  const text = () => message.parts.map((p) => p.text ?? asText(p.arguments ?? p.url, 2)).join("\n");
-  return (
-    <div class={`message${isNew ? " new" : ""}`} data-role={message.role}>
-      <div class="message-head">
-        {message.role}
-        {isNew && <span class="mark accent">new</span>}
-        <span class="spacer" />
-        <CopyButton what="message" text={text} />
-      </div>
-      <div ref={body} class={long && !whole && !expanded ? "parts clipped" : "parts"}>
-        <Paged items={message.parts}>
-          {(part, i) => <MessagePart part={part} marked={marked?.[i]} />}
-        </Paged>
-      </div>
-      {long && brief && !expanded && (
-        <button class="link" aria-expanded={whole} onClick={() => setWhole(!whole)}>
-          {whole ? "Show less" : "Show all"}
-        </button>
-      )}
-    </div>
-  );
-}
-
-/** Most providers give a tool's result only the id of its call. */
+/** Most providers give a tool's result only the id of its call, and some repeat their ids. */
 function withToolNames(messages: Message[]): Message[] {
-  const calls = messages.flatMap(({ parts }) => parts.filter(({ type }) => type === "tool_call"));
-  const names = new Map(calls.map(({ id, name }) => [id, name]));
-  const named = (part: Part) =>
-    part.id ? { ...part, name: part.name ?? names.get(part.id) } : part;
+  const names = new Map<string, string | undefined>();
+  const named = (part: Part) => {
+    if (part.id && part.type === "tool_call") names.set(part.id, part.name);
+    return part.id ? { ...part, name: part.name ?? names.get(part.id) } : part;
+  };
   return messages.map((message) => ({ ...message, parts: message.parts.map(named) }));
 }
 
-export function Conversation({
-  talk,
-  running,
-  marks,
-}: {
+interface MessagesProps {
+  positions: number[];
+  /** How many of the last ones show at first. */
+  last: number;
+  isMarked: (at: number) => boolean;
+  bubble: (at: number) => ComponentChildren;
+}
+
+/** The middle of a long list is folded. The first message stays, as it often sets the task. */
+function Messages({ positions, last, isMarked, bubble }: MessagesProps) {
+  const [asked, setAsked] = useState(0);
+  const shown = last + asked + (useContext(Expanded) ? MOST_EXPANDED : 0);
+  const end = Math.max(1, positions.length - shown);
+  const middle = positions.slice(1, end);
+  const marked = middle.filter(isMarked);
+  const hidden = middle.length - marked.length;
+  return (
+    <>
+      {[...positions.slice(0, 1), ...marked].map(bubble)}
+      {hidden > 0 && (
+        <button class="earlier" onClick={() => setAsked(asked + PAGE)}>
+          Show {hidden > PAGE && `${count(PAGE)} of `}
+          {plural(hidden, "more message")}
+        </button>
+      )}
+      {positions.slice(end).map(bubble)}
+    </>
+  );
+}
+
+interface Props {
   talk: Talk;
   running: boolean;
   marks: Marks;
-}) {
-  const { reply } = talk;
+}
+
+export function Conversation({ talk, running, marks }: Props) {
+  const { reply, reading } = talk;
   const messages = useMemo(() => withToolNames(talk.messages), [talk]);
-  const fresh = new Set(talk.new);
-  // A long history stays folded up to what is new, or at most its last few dozen messages.
-  const firstNew = Math.max(talk.new?.[0] ?? 0, messages.length - 30);
-  const [unfolded, setUnfolded] = useState(0);
   const [expanded, setExpanded] = useState(false);
-  const shownAnyway = 1 + unfolded + (expanded ? MOST_EXPANDED : 0);
-  const hidden = messages.length > SHOWN_WHOLE ? Math.max(0, firstNew - shownAnyway) : 0;
+  const first = new Set([...reading.latest, ...reading.system]);
+  const earlier = [...messages.keys()].filter((at) => !first.has(at));
+  const fresh = new Set(talk.new);
+  const marked = (at: number) => talk.messages[at]!.parts.map((part) => marks.get(part));
+  const isMarked = (at: number) => marks.size > 0 && marked(at).some(Boolean);
+  const bubble = (at: number) => (
+    <Bubble
+      key={at}
+      message={messages[at]!}
+      number={at + 1}
+      isNew={fresh.has(at)}
+      marked={marked(at)}
+      brief
+    />
+  );
   const tools = (
     <>
       <button class="link" onClick={() => setExpanded(!expanded)}>
@@ -137,27 +92,35 @@ export function Conversation({
       <MarkdownSwitch />
     </>
   );
+  const copyAll = messages.length > 0 && (
+    <CopyButton what="all messages" text={() => asText(talk.messages, 2)} />
+  );
   return (
     <Expanded.Provider value={expanded}>
-      <Section title="Messages" copy={talk.messages} aside={tools}>
-        {hidden > 0 && (
-          <button class="earlier" onClick={() => setUnfolded(unfolded + 100)}>
-            Show {plural(Math.min(100, hidden), "earlier message")}
-          </button>
-        )}
-        {messages.map((message, i) => {
-          const marked = marks.size ? talk.messages[i]!.parts.map((part) => marks.get(part)) : [];
-          if (i < hidden && !marked.some(Boolean)) return null;
-          return <Bubble key={i} message={message} isNew={fresh.has(i)} marked={marked} brief />;
-        })}
-        {!messages.length && <p class="muted">No messages were recorded.</p>}
-      </Section>
-      <Section title="Reply" copy={reply}>
+      <Section title="Reply" copy={reply} aside={tools}>
         {reply.map((message) => (
           <Bubble message={message} />
         ))}
         {!reply.length && <p class="muted">{running ? "Waiting for the model…" : "No reply."}</p>}
       </Section>
+      {(reading.latest.length > 0 || !messages.length) && (
+        <Section title={reading.title} aside={copyAll}>
+          <Messages positions={reading.latest} last={LATEST_SHOWN} {...{ isMarked, bubble }} />
+          {!messages.length && <p class="muted">No messages were recorded.</p>}
+        </Section>
+      )}
+      {reading.system.length > 0 && (
+        <SystemPrompt
+          parts={reading.system.flatMap((at) => messages[at]!.parts)}
+          marked={reading.system.flatMap(marked)}
+          isChanged={reading.system.some((at) => fresh.has(at))}
+        />
+      )}
+      {earlier.length > 0 && (
+        <Section title="Earlier messages">
+          <Messages positions={earlier} last={EARLIER_SHOWN} {...{ isMarked, bubble }} />
+        </Section>
+      )}
     </Expanded.Provider>
   );
 }

@@ -1,5 +1,6 @@
 /** The panel on the right: the selected span, or the run itself. */
 
+import { useLayoutEffect, useState } from "preact/hooks";
 import { CopyButton, IconButton, Tabs } from "../common/controls";
 import { Icon, StatusBadge } from "../common/Icon";
 import { Contained, Empty, Pending } from "../common/states";
@@ -13,7 +14,6 @@ import type { LiveRun } from "../data/useRun";
 import { duration, seconds } from "../format";
 import { hrefWith, route } from "../route";
 import { Scoring } from "../scores/Scoring";
-import { useScores } from "../scores/useScores";
 import { scopeName } from "./notes";
 import { Facts, Fold, Paged, Section } from "./Section";
 import { Summary } from "./Summary";
@@ -21,8 +21,16 @@ import { Summary } from "./Summary";
 export const detailPath = (run: string, span?: string) =>
   `${runPath(run)}/detail${query({ span })}`;
 
-export const useDetail = (run: LiveRun, row: Row | undefined) =>
-  useAnswer<Detail>(detailPath(run.head.id, row?.id), row ?? run.cursor, row ? 50 : 500);
+export function useDetail(run: LiveRun, row: Row | undefined) {
+  // What the model is told of a tool comes later, and does not change the tool's row.
+  const [untold, setUntold] = useState<string | null>(null);
+  const revision = !row || untold === row.id ? run.cursor : row;
+  const answer = useAnswer<Detail>(detailPath(run.head.id, row?.id), revision, row ? 50 : 500);
+  const { data } = answer;
+  const isWaiting = run.head.status === "running" && data?.told?.text === null;
+  useLayoutEffect(() => setUntold(isWaiting ? data.span : null), [isWaiting, data?.span]);
+  return answer;
+}
 
 function State({ state }: { state: Detail["state"] }) {
   const scopes = Object.entries(state);
@@ -125,7 +133,6 @@ export function Panel({ run, selected, select }: Props) {
     href: hrefWith({ tab: i ? name.toLowerCase() : null }),
     current: name === tab,
   }));
-  const scores = useScores(run.head.id);
   const end = row?.ended ?? row?.cut_off;
   const took = row ? end && end - row.started : run.head.duration_s;
   return (
@@ -149,14 +156,7 @@ export function Panel({ run, selected, select }: Props) {
       </div>
       <Tabs label="Parts of the details" tabs={tabs} />
       {row && (
-        <Scoring
-          key={row.id}
-          run={run.head.id}
-          span={row.id}
-          noun="span"
-          scores={scores}
-          keys={["G", "B", "C"]}
-        />
+        <Scoring key={row.id} run={run.head.id} span={row.id} noun="span" keys={["G", "B", "C"]} />
       )}
       {/* The key drops what was unfolded, and the scroll position, once the next span is here. */}
       <div

@@ -20,6 +20,7 @@ import { ContextWindow } from "./ContextWindow";
 import { Conversation, OfferedTools } from "./Conversation";
 import { NoteSection, Printed } from "./notes";
 import { Facts, Fold, Paged, Section } from "./Section";
+import { ToldSection } from "./ToldSection";
 
 function Failure({ error }: { error: ErrorInfo }) {
   const line = error.message ? `${error.type}: ${error.message}` : error.type;
@@ -184,6 +185,7 @@ export function Summary({ run, row, detail, select }: Props) {
         </button>
       )}
       {detail.error && !isAnswer && <Failure error={detail.error} />}
+      {detail.told && <ToldSection told={detail.told} select={select} />}
       {findings.length > 0 && (
         <Section title="Why">
           {findings.map((found) => (
@@ -202,12 +204,12 @@ export function Summary({ run, row, detail, select }: Props) {
         </p>
       )}
       {detail.attrs.private === true && <p class="section muted">Its content was not recorded.</p>}
+      {conversation && <Conversation talk={conversation} running={running} marks={marks} />}
       <Paged items={detail.notes.filter(({ kind }) => kind !== "output")}>
         {(note) => <NoteSection note={note} inStore={run.head.has_snapshot} />}
       </Paged>
       {row?.kind === "http" && <Request attrs={detail.attrs} taped={(input ?? output) != null} />}
       {detail.command && <CommandParts command={detail.command} />}
-      {conversation && <Conversation talk={conversation} running={running} marks={marks} />}
       {typeof detail.attrs.instructions === "string" && (
         <Section title="Instructions" copy={detail.attrs.instructions}>
           <LongText text={detail.attrs.instructions} preview={600} />

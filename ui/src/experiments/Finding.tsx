@@ -5,6 +5,7 @@ import { runPath } from "../data/source";
 import type { Quote, Why } from "../data/types";
 import { useAnswer } from "../data/useAnswer";
 import type { LiveRun } from "../data/useRun";
+import { wantsCause } from "./marks";
 import { spending } from "./Progress";
 
 export const useFindings = (run: LiveRun) =>
@@ -51,7 +52,7 @@ export function Finding({ found, here, select }: Props) {
         <p class="muted sentence">{note}</p>
       ))}
       {found.call !== here && found.causes.length > 0 && (
-        <button class="link" onClick={() => select(found.call)}>
+        <button class="link" onClick={() => (select(found.call), (wantsCause.value = true))}>
           Show it in the prompt
         </button>
       )}

@@ -5,7 +5,7 @@ import { Switch } from "../common/controls";
 import { withSecret } from "../data/secret";
 import { type ApiError, request } from "../data/source";
 import type { Editable, Message, Tried } from "../data/types";
-import { Bubble } from "../detail/Conversation";
+import { Bubble } from "../detail/Bubble";
 import { Fold, Paged } from "../detail/Section";
 import { Progress, Refused, spending } from "./Progress";
 import type { Jobs } from "./useJobs";

@@ -1,10 +1,15 @@
 /** Causes, marked where they stand in a prompt. */
 
+import { signal } from "@preact/signals";
+import { useEffect, useRef } from "preact/hooks";
 import { LongText } from "../common/Text";
 import type { Conversation, Quote } from "../data/types";
 import { asText } from "../format";
 
 const AROUND = 400;
+
+/** Whether somebody asked to see a cause. It stands below the reply, so the panel scrolls to it. */
+export const wantsCause = signal(false);
 
 export interface Marked {
   text: string;
@@ -59,6 +64,11 @@ export function marksIn(talk: Conversation | undefined, causes: Quote[]): Map<ob
 
 /** The text that lies far from any mark is folded. */
 export function MarkedText({ marked: { text, ranges } }: { marked: Marked }) {
+  const box = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (wantsCause.value) box.current!.querySelector("mark")?.scrollIntoView({ block: "center" });
+    wantsCause.value = false;
+  }, []);
   let done = 0;
   const pieces = ranges.flatMap(([start, end]) => {
     if (start < done) return [];
@@ -71,7 +81,7 @@ export function MarkedText({ marked: { text, ranges } }: { marked: Marked }) {
     ];
   });
   return (
-    <div class="long-text">
+    <div ref={box} class="long-text">
       {pieces}
       <LongText text={text.slice(done)} preview={AROUND} pictures={false} />
     </div>

@@ -18,7 +18,8 @@ import {
   shortId,
 } from "../format";
 import { evalHref, groupHref, hrefWith, route, runHref } from "../route";
-import { ScoreText, Scoring } from "../scores/Scoring";
+import { ScoreText } from "../scores/marks";
+import { Scoring } from "../scores/Scoring";
 import { useScores } from "../scores/useScores";
 import { ListStepper } from "./ListStepper";
 
@@ -125,9 +126,9 @@ export function Header({ run }: { run: LiveRun }) {
         </dl>
       </div>
       <div class="review-bar">
-        <Scoring run={id} span={null} noun="run" scores={scores} keys={["g", "b", "c"]} />
+        <Scoring run={id} span={null} noun="run" keys={["g", "b", "c"]} />
         {scores
-          ?.filter(({ span }) => span)
+          .filter(({ span }) => span)
           .slice(-MOST_SPAN_SCORES)
           .map((score) => (
             <a class="given" href={hrefWith({ span: score.span })}>

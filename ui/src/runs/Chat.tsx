@@ -6,9 +6,10 @@ import { useTitle } from "../common/hooks";
 import { Icon, StatusBadge } from "../common/Icon";
 import { Split } from "../common/Split";
 import { Empty, Pending } from "../common/states";
-import { LongText, Markdown, MarkdownSwitch } from "../common/Text";
+import { MarkdownSwitch } from "../common/Text";
 import { useKept, useKeptScroll } from "../common/useKept";
 import { useKeys } from "../common/useKeys";
+import { Prose } from "../common/Value";
 import { RUN_LIST, useChanges } from "../data/live";
 import { query } from "../data/source";
 import type { Turn } from "../data/types";
@@ -17,8 +18,8 @@ import { useRun } from "../data/useRun";
 import { Panel } from "../detail/Panel";
 import { duration, moment, plural, shortId } from "../format";
 import { route, runHref, setParams } from "../route";
+import { OtherScores } from "../scores/marks";
 import { Scoring } from "../scores/Scoring";
-import { useScores } from "../scores/useScores";
 import { TimelineExcerpt } from "../timeline/Timeline";
 
 const PAGE = 30;
@@ -45,27 +46,27 @@ const keyOf = (turn: Turn) => `${turn.run} ${turn.spans[0]}`;
 
 interface ExchangeProps {
   turn: Turn;
+  turns: Turn[];
   unfolded: boolean;
   /** Whether the keys score this turn. */
   current: boolean;
   onPick: () => void;
 }
 
-function Exchange({ turn, unfolded, current, onPick }: ExchangeProps) {
+function Exchange({ turn, turns, unfolded, current, onPick }: ExchangeProps) {
   const [own, setOwn] = useKept(`timeline ${keyOf(turn)}`, { unfolded, open: unfolded });
   const open = turn.spans.length > 0 && (own.unfolded === unfolded ? own.open : unfolded);
-  const scores = useScores(turn.run);
   const silence = turn.status === "running" ? "Working…" : "No reply was recorded.";
   return (
     <article class="turn" aria-current={current} onClick={onPick}>
       {turn.user && (
         <div class="said user">
-          <LongText text={turn.user} />
+          <Prose text={turn.user} plain />
         </div>
       )}
       <div class="said reply">
         {turn.reply ? (
-          <Markdown text={turn.reply} />
+          <Prose text={turn.reply} />
         ) : (
           !turn.error && turn.pause === null && <span class="muted">{silence}</span>
         )}
@@ -94,9 +95,9 @@ function Exchange({ turn, unfolded, current, onPick }: ExchangeProps) {
           run={turn.run}
           span={turn.spans[0] ?? null}
           noun="turn"
-          scores={scores}
           keys={current ? ["g", "b", "c"] : undefined}
         />
+        <OtherScores turn={turn} turns={turns} />
       </div>
       {open && <TurnTimeline turn={turn} />}
     </article>
@@ -184,7 +185,7 @@ export function Chat({ group }: { group: string }) {
               {turns.map((turn, i) => (
                 <Exchange
                   key={keyOf(turn)}
-                  {...{ turn, unfolded }}
+                  {...{ turn, turns, unfolded }}
                   current={i === at}
                   onPick={() => setPicked(keyOf(turn))}
                 />

@@ -8,6 +8,7 @@ import { useAnswer } from "../data/useAnswer";
 import { holdsEval } from "../evals/verdicts";
 import { replayWord, shortId } from "../format";
 import { go, groupHref, route, setParams } from "../route";
+import { withScores } from "../scores/marks";
 import { chosenColumns, type Column } from "./columns";
 import { placeHref } from "./listing";
 
@@ -89,7 +90,7 @@ function Heading({ title, look, sort }: Omit<Column, "cell">) {
 
 export function RunTable({ runs, busy }: { runs: ListedRun[]; busy: boolean }) {
   const { params } = route.value;
-  const columns = chosenColumns();
+  const columns = withScores(chosenColumns(), runs);
   const signals = useSignals(columns.some(({ look }) => look.includes("signal")) ? runs : []);
   const words = wordsOf(params.q ?? "");
   return (

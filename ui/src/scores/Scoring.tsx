@@ -1,6 +1,6 @@
 /** The scores of a run, a span or a turn, and the means to give one. */
 
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { IconButton } from "../common/controls";
 import { Icon } from "../common/Icon";
 import { Phrase } from "../common/states";
@@ -8,102 +8,83 @@ import { useKeys } from "../common/useKeys";
 import { session } from "../data/session";
 import type { ApiError } from "../data/source";
 import type { Score } from "../data/types";
-import { asText, clip, moment } from "../format";
-import { type Draft, putScore, removeScore, scoresOf, valueOf } from "./useScores";
-
-/** The score that the thumbs set, to 1 or 0. */
-const QUICK = "helpful";
-
-export function ScoreText({ score }: { score: Score }) {
-  return (
-    <span class="score-text" title={`${score.author}, ${moment(score.time)}`}>
-      <span class="muted">{score.name}</span>{" "}
-      {score.value !== null && <b>{clip(asText(score.value), 80)}</b>}{" "}
-      {score.comment && <q>{score.comment}</q>} <span class="muted">{clip(score.author, 40)}</span>
-    </span>
-  );
-}
-
-type Given = Pick<Draft, "name" | "value" | "comment">;
-
-interface EditorProps {
-  old: Given;
-  onSave: (given: Given) => void;
-  onClose: () => void;
-}
-
-function Editor({ old, onSave, onClose }: EditorProps) {
-  const comment = useRef<HTMLInputElement>(null);
-  useLayoutEffect(() => comment.current!.focus(), []);
-  const submit = (event: SubmitEvent) => {
-    event.preventDefault();
-    const form = new FormData(event.target as HTMLFormElement);
-    const field = (name: string) => String(form.get(name)).trim();
-    const value = valueOf(field("value"));
-    onSave({ name: field("name"), value, comment: field("comment") || null });
-  };
-  return (
-    <form class="score-form" onSubmit={submit} onKeyDown={(e) => e.key === "Escape" && onClose()}>
-      <input name="name" aria-label="Score's name" defaultValue={old.name} required />
-      <input
-        name="value"
-        aria-label="Value"
-        placeholder="Value"
-        defaultValue={asText(old.value ?? "")}
-      />
-      <input
-        ref={comment}
-        name="comment"
-        aria-label="Comment"
-        placeholder="Comment"
-        autocomplete="off"
-        defaultValue={old.comment ?? ""}
-      />
-      <button class="primary">Save</button>
-      <IconButton icon="close" label="Cancel" onClick={onClose} />
-    </form>
-  );
-}
+import { clip } from "../format";
+import {
+  discard,
+  draftsAt,
+  followThumb,
+  markSaved,
+  meant,
+  openDraft,
+  QUICK,
+  scoreAt,
+  type Target,
+} from "./drafts";
+import { Editor } from "./Editor";
+import { ScoreText } from "./marks";
+import { changeScores, putScore, removeScore, useScores } from "./useScores";
 
 interface Props {
   run: string;
   span: string | null;
   /** What is scored, such as `run`. */
   noun: string;
-  /** All of the run's scores. */
-  scores: Score[] | undefined;
   /** For good, bad and a comment. */
   keys?: readonly [string, string, string];
 }
 
-export function Scoring({ run, span, noun, scores, keys }: Props) {
-  const [editing, setEditing] = useState<Given | null>(null);
-  const [error, setError] = useState<ApiError | null>(null);
-  const mayScore = !!session.value?.may_score;
-  const here = scores?.filter((score) => score.span === span) ?? [];
-  const isOwn = (score: Score) => mayScore && score.author === session.value?.author;
-  const isQuick = (score: Score) => isOwn(score) && score.span === span && score.name === QUICK;
-  const quick = here.find(isQuick);
+/** The second click of a double click may fall on a button that the first has moved there. */
+function ignoreSecondClick(event: MouseEvent) {
+  if (event.detail < 2 || !(event.target as Element).closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
 
-  const attempt = (change: Promise<unknown>) => change.then(() => setError(null), setError);
-  // Keys come faster than answers, so a comment may be begun before its rating is stored.
-  const rated = useRef<number | null>(null);
-  useLayoutEffect(() => void (rated.current = null), [quick?.id]);
-  const rate = async (value: number) => {
-    rated.current = value;
-    const comment = (await scoresOf(run)).find(isQuick)?.comment ?? null;
-    await putScore({ run, span, name: QUICK, value, comment });
-  };
-  const edit = () =>
-    setEditing({
-      name: QUICK,
-      value: rated.current ?? quick?.value ?? null,
-      comment: quick?.comment ?? null,
+export function Scoring({ run, span, noun, keys }: Props) {
+  const [error, setError] = useState<ApiError | null>(null);
+  const [openings, setOpenings] = useState(0);
+  const { may_score: mayScore, author } = session.value ?? {};
+  const here = useScores(run).filter((score) => score.span === span);
+  const isOwn = (score: Score) => !!mayScore && score.author === author && score.span === span;
+  const own = here.filter(isOwn);
+  const quick = scoreAt({ name: QUICK }, own);
+  const place = JSON.stringify([author, run, span]);
+  const drafts = mayScore ? draftsAt(place) : [];
+  const editing = drafts.find(({ isOpen }) => isOpen);
+
+  const attempt = (change: (own: Score[]) => Promise<unknown>) =>
+    changeScores(run, (scores) => change(scores.filter(isOwn))).then(
+      () => setError(null),
+      setError,
+    );
+  const rate = (value: number) => {
+    followThumb(place, value, own);
+    return attempt(async (now) => {
+      const old = scoreAt({ name: QUICK }, now);
+      const kept = { comment: old?.comment ?? null, replaces: old?.id };
+      if (old?.value !== value) await putScore({ run, span, name: QUICK, value, ...kept });
     });
+  };
+  const save = () => {
+    const draft = draftsAt(place).find(({ isOpen }) => isOpen)!;
+    return attempt(async (now) => {
+      const old = scoreAt(draft.target, now);
+      if (old && !Object.keys(draft.typed).length) return discard(draft);
+      const given = { run, span, id: draft.id, replaces: old?.id, ...meant(draft, old) };
+      markSaved(draft, await putScore(given));
+    });
+  };
+  const remove = ({ id }: Score) =>
+    attempt(async (now) => Promise.all(now.filter((one) => one.id === id).map(removeScore)));
+  const edit = (target: Target | null, key?: string) => () => {
+    openDraft(place, target, own, key);
+    setOpenings(openings + 1);
+    setError(null);
+  };
   const [good, bad, remark] = keys ?? [];
   useKeys(
     keys && mayScore
-      ? { [good!]: () => attempt(rate(1)), [bad!]: () => attempt(rate(0)), [remark!]: edit }
+      ? { [good!]: () => rate(1), [bad!]: () => rate(0), [remark!]: edit({ name: QUICK }) }
       : {},
   );
 
@@ -113,12 +94,17 @@ export function Scoring({ run, span, noun, scores, keys }: Props) {
       icon={icon}
       label={labelled(`This ${noun} was ${text}`, key)}
       aria-pressed={quick?.value != null && Number(quick.value) === value}
-      onClick={() => attempt(rate(value))}
+      onClick={() => rate(value)}
     />
   );
   if (!mayScore && !here.length) return null;
   return (
-    <div class="scoring" role="group" aria-label={`Scores of the ${noun}`}>
+    <div
+      class="scoring"
+      role="group"
+      aria-label={`Scores of the ${noun}`}
+      onClickCapture={ignoreSecondClick}
+    >
       {mayScore && (
         <span class="thumbs">
           {thumb("good", 1, "helpful", good)}
@@ -126,10 +112,11 @@ export function Scoring({ run, span, noun, scores, keys }: Props) {
           <button
             class="quiet"
             title={labelled(`Score or comment on this ${noun}`, remark)}
-            onClick={edit}
+            onClick={edit({ name: QUICK })}
           >
             <Icon name="edit" /> Score {noun}
           </button>
+          {quick && <IconButton icon="plus" label="Add another score" onClick={edit(null)} />}
         </span>
       )}
       {here.map((score) => (
@@ -140,25 +127,31 @@ export function Scoring({ run, span, noun, scores, keys }: Props) {
               <IconButton
                 icon="edit"
                 label={`Edit ${score.name}`}
-                onClick={() => setEditing(score)}
+                onClick={edit({ id: score.id, name: score.name })}
               />
               <IconButton
                 icon="close"
                 label={`Remove ${score.name}`}
-                onClick={() => attempt(removeScore(score))}
+                onClick={() => remove(score)}
               />
             </>
           )}
         </span>
       ))}
+      {drafts
+        .filter(({ isOpen }) => !isOpen)
+        .map(({ key, target, typed }) => (
+          <button class="unsaved" onClick={edit(target, key)}>
+            not saved: {clip(typed.comment || typed.value || typed.name || "", 30)}
+          </button>
+        ))}
       {editing && (
         <Editor
-          key={editing.name}
-          old={editing}
-          onSave={(given) =>
-            attempt(putScore({ run, span, ...given }).then(() => setEditing(null)))
-          }
-          onClose={() => (setEditing(null), setError(null))}
+          draft={editing}
+          old={scoreAt(editing.target, own)}
+          openings={openings}
+          onSave={save}
+          onCancel={() => (discard(editing), setError(null))}
         />
       )}
       {error && (

@@ -1,35 +1,69 @@
+/** A run's scores, kept up to date once for all that show them, and the changes to them. */
+
 import { signal } from "@preact/signals";
-import { query, request } from "../data/source";
+import { useLayoutEffect } from "preact/hooks";
+import { listen, RUN_LIST } from "../data/live";
+import { type ApiError, query, request, RETRY_MS } from "../data/source";
 import type { Score } from "../data/types";
-import { useAnswer } from "../data/useAnswer";
+import { oneAtATime } from "../data/useAnswer";
 
-/** Grows with each change that this page makes, so that all who show scores ask again. */
-const edits = signal(0);
+/** A stream has room for only so many topics. Every score also changes the list of runs. */
+const MOST_TOPICS = 100;
 
-export const useScores = (run: string): Score[] | undefined => {
-  const { data, stale } = useAnswer<Score[]>(`scores${query({ run })}`, edits.value, 0);
-  return stale ? undefined : data;
-};
+const known = signal<Record<string, Score[]>>({});
+const followed = new Map<string, { users: number; refresh: () => void; stop: () => void }>();
 
-export const scoresOf = (run: string) => request<Score[]>(`scores${query({ run })}`);
+const scoresOf = (run: string) => request<Score[]>(`scores${query({ run })}`);
 
-export type Draft = Pick<Score, "run" | "span" | "name" | "value" | "comment">;
+function follow(run: string) {
+  const hasRoom = followed.size < MOST_TOPICS;
+  const refresh: () => void = oneAtATime(
+    async () => {
+      try {
+        const scores = await scoresOf(run);
+        const isNews = JSON.stringify(scores) !== JSON.stringify(known.value[run]);
+        if (followed.has(run) && isNews) known.value = { ...known.value, [run]: scores };
+      } catch (error) {
+        if ((error as ApiError).passing) setTimeout(() => followed.get(run)?.refresh(), RETRY_MS);
+      }
+    },
+    hasRoom ? 0 : 5000,
+  );
+  refresh();
+  return { users: 0, refresh, stop: listen(hasRoom ? `scores:${run}` : RUN_LIST, refresh) };
+}
 
-/** It takes the place of the caller's own score of that name. */
-export async function putScore(draft: Draft) {
+/** Those of the run and of its spans. */
+export function useScores(run: string): Score[] {
+  useLayoutEffect(() => {
+    const entry = followed.get(run) ?? follow(run);
+    followed.set(run, entry);
+    entry.users++;
+    return () => {
+      if (--entry.users) return;
+      entry.stop();
+      followed.delete(run);
+    };
+  }, [run]);
+  return known.value[run] ?? [];
+}
+
+let lastChange: Promise<unknown> = Promise.resolve();
+
+/** Keys come faster than answers, so each change waits its turn, and is given the scores anew. */
+export function changeScores<T>(run: string, change: (scores: Score[]) => Promise<T>): Promise<T> {
+  const done = lastChange.then(async () => change(await scoresOf(run)));
+  lastChange = done.catch(() => {}).then(() => followed.get(run)?.refresh());
+  return done;
+}
+
+type Given = Pick<Score, "run" | "span" | "name" | "value" | "comment">;
+
+/** With an `id`, sending it twice stores it once. */
+export function putScore(given: Given & { id?: string; replaces?: string }) {
   const headers = { "Content-Type": "application/json" };
-  await request("scores", { method: "POST", headers, body: JSON.stringify(draft) });
-  edits.value++;
+  return request<Score>("scores", { method: "POST", headers, body: JSON.stringify(given) });
 }
 
-export async function removeScore({ run, id }: Score) {
-  await request(`scores${query({ run, id })}`, { method: "DELETE" });
-  edits.value++;
-}
-
-/** A typed value: a number, true or false, a text, or nothing for a bare comment. */
-export function valueOf(typed: string): Score["value"] {
-  const text = typed.trim();
-  if (/^(true|false)$/i.test(text)) return text.toLowerCase() === "true";
-  return /^[-+]?(\d{1,15}(\.\d+)?|\.\d+)$/.test(text) ? Number(text) : text || null;
-}
+export const removeScore = ({ run, id }: Score) =>
+  request(`scores${query({ run, id })}`, { method: "DELETE" });

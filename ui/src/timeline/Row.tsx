@@ -1,7 +1,8 @@
 import { Icon, StatusIcon } from "../common/Icon";
 import { type Branch, isCause, type Tree } from "../data/tree";
-import type { Row, Sighting } from "../data/types";
+import type { Row, Score, Sighting } from "../data/types";
 import { atLeast, cost, count, duration, plural } from "../format";
+import { ScoreMarks } from "../scores/marks";
 import { type Range, share } from "./Axis";
 import { Marked, SightingLine } from "./Marked";
 
@@ -66,6 +67,7 @@ interface SpanRowProps {
   now: number;
   preview: string | undefined;
   sighting: Sighting | null | undefined;
+  scores: Score[];
   selected: boolean;
   folded: boolean;
   dimmed: boolean;
@@ -129,6 +131,7 @@ export function SpanRow(props: SpanRowProps) {
             <Marked text={mark} />
           </span>
         ))}
+        <ScoreMarks scores={props.scores} />
         {origin && (
           <span
             class="jump"

@@ -7,6 +7,7 @@ import { prefetch } from "../data/useAnswer";
 import type { LiveRun } from "../data/useRun";
 import { detailPath } from "../detail/Panel";
 import { seconds } from "../format";
+import { useScores } from "../scores/useScores";
 import { Axis, type Range, zoomed } from "./Axis";
 import type { Line } from "./lines";
 import { NO_TERMS, Terms } from "./Marked";
@@ -66,6 +67,7 @@ export function Rows(props: Props) {
   const { matches, terms = NO_TERMS } = filter ?? {};
   const sightings = useSightings(run.head.id, onScreen, virtualizer.isScrolling, filter);
   const previewOf = usePreviews(run.head.id, onScreen, virtualizer.isScrolling);
+  const scores = useScores(run.head.id);
   const range = zoom ?? whole;
   const height = virtualizer.scrollRect?.height;
 
@@ -163,6 +165,7 @@ export function Rows(props: Props) {
                   now={branch.row.status === "running" ? run.now() : whole[1]}
                   preview={previewOf(branch.row)}
                   sighting={sightings.get(branch.row)}
+                  scores={scores.filter(({ span }) => span === branch.row.id)}
                   selected={branch === selected}
                   folded={props.folded.has(branch.row.id)}
                   dimmed={dimmed}

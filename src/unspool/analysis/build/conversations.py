@@ -63,7 +63,7 @@ class Heard:
             tuple(part.text.strip() for part in parts if part.type == "text" and part.text),
             hash((*instructions, *(tool.name for tool in prompt.tools))),
             bool(prompt.tools),
-            messages[-len(since) - 1].text.strip() if len(since) < len(messages) else None,
+            messages[-len(since) - 1].joined_text.strip() if len(since) < len(messages) else None,
             [part for message in since for part in message.parts if part.type == "tool_result"],
         )
 
@@ -125,7 +125,7 @@ class Conversation:
 
     @cached_property
     def answer(self) -> str:
-        return self.turns[-1].reply.text.strip()
+        return self.turns[-1].reply.joined_text.strip()
 
 
 def conversations_of(calls: list[tuple[Span, Heard]]) -> list[Conversation]:
@@ -174,7 +174,7 @@ class _Linker:
             if use.call.id:
                 self._by_id[use.call.id] = use
             self._by_name[use.call.name or ""].append(use)
-        if text := turn.reply.text.strip():
+        if text := turn.reply.joined_text.strip():
             self._by_text[text] = self._by_text[turn.opening, text] = turn
         self._without_reply_id.append(turn)
         return turn

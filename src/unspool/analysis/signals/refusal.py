@@ -11,7 +11,7 @@ from unspool.analysis.signals.rule import Finding, Rule
 def find(facts: Facts) -> Iterator[Finding]:
     for span in facts.models:
         reply = reply_of(span)
-        refused = "".join(part.text or "" for part in reply.parts("refusal"))
+        refused = reply.text_of("refusal")
         evidence = {"finish_reason": reply.finish_reason}
         if reply.finish_reason == "content_filter":
             yield Finding(span, f"a content filter stopped the reply of {label(span)}", evidence)

@@ -105,7 +105,7 @@ class _Launchers:
             if span.kind == "tool" and (prompt := string(obj(span.input).get("prompt"))):
                 self._by_prompt[prompt].append(span)
         self._seen = len(self._run.spans)
-        alike = self._by_prompt[_said(first).text]
+        alike = self._by_prompt[_said(first).joined_text]
         tool = self.by_agent.get(agent) or min(alike, key=lambda t: bool(t.error), default=None)
         if tool in alike:
             alike.remove(tool)

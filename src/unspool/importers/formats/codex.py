@@ -14,7 +14,7 @@ from unspool.importers.fields import start_of, tally
 from unspool.importers.formats import Importer
 from unspool.importers.threads import Thread, session_run
 from unspool.model.foreign import ForeignNote, ForeignRun, ForeignSpan
-from unspool.model.messages import Message, Part, Reply, Usage
+from unspool.model.messages import Message, Part, Reply, Usage, apart
 from unspool.model.text import one_line
 from unspool.providers import common
 from unspool.providers.loose import Json, at, dumped, obj, objects, parsed, string
@@ -102,7 +102,7 @@ class _Rollout:
         elif role:
             self._finish_reply()
             message = Message(common.role_of(role), read_parts(item.get("content")))
-            is_typed = message.text in typed if typed else not message.text.startswith("<")
+            is_typed = message.joined_text in typed if typed else not message.text.startswith("<")
             if role == "user" and is_typed:
                 self._thread.ask(message, time)
             else:
@@ -111,7 +111,7 @@ class _Rollout:
     def _result(self, item: Json, time: float) -> None:
         call_id, output = dumped(item.get("call_id")), item.get("output")
         texts = (string(block.get("text")) or "" for block in objects(output))
-        text = "".join(texts) or dumped(output)
+        text = apart(texts) or dumped(output)
         stated = _EXIT_CODE.search(text[:300])
         code = int(stated[1]) if stated else at(parsed(text), ("metadata", "exit_code"))
         failed = call_id in self._failed or bool(code)

@@ -16,6 +16,7 @@ from unspool.adapter.messages import (
     Reply,
     ToolSpec,
     Usage,
+    apart,
     shared_start,
 )
 from unspool.adapter.spans import ignored
@@ -117,7 +118,7 @@ def _message(message: Any) -> Message:
             "tool_result",
             id=getattr(message, "tool_call_id", None),
             name=message.name,
-            text="".join(part.text or "" for part in parts),
+            text=apart(part.text for part in parts),
             is_error=getattr(message, "status", None) == "error",
         )
         return Message(role, [result])

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from unspool.adapter import Attr, Call, Model, NoWait, Seeing, Seen, current, given
-from unspool.adapter.messages import wire_named
+from unspool.adapter.messages import apart, wire_named
 from unspool.adapter.spans import UNSET, OpenSpan
 from unspool.integrations.openai_agents.calls import active_call
 
@@ -91,7 +91,7 @@ def _note_text(span: OpenSpan, items: list[Any]) -> None:
     """What the agent says while it is still at work."""
     if span.parent and any(item.type == "function_call" for item in items):
         parts = (part for item in items if item.type == "message" for part in item.content)
-        if text := "".join(getattr(part, "text", "") for part in parts):
+        if text := apart(getattr(part, "text", "") for part in parts):
             span.parent.note("text", {"text": text})
 
 

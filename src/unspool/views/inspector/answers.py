@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import Annotated, Any, NotRequired, TypedDict
 
 from unspool.analysis.context_window import Window
+from unspool.analysis.conversations import Reading
+from unspool.analysis.told import Told
 from unspool.model.messages import Message, ToolSpec
 from unspool.model.runs import ErrorInfo, ModelJson, Totals
 
@@ -22,6 +24,7 @@ class Conversation(TypedDict):
     messages: list[Message]
     reply: list[Message]
     new: list[int] | None
+    reading: Reading
     tools: list[ToolSpec]
     settings: dict[str, Any]
 
@@ -118,6 +121,7 @@ class Detail(TypedDict):
     window: NotRequired[Window | None]
     conversation: NotRequired[Conversation]
     tool: NotRequired[ToolSpec | None]
+    told: NotRequired[Told | None]
     model_s: NotRequired[float]
     tool_s: NotRequired[float]
 

@@ -10,9 +10,10 @@ from typing import Any
 import msgspec
 
 from unspool.analysis.context_window import Tally, window_of
-from unspool.analysis.conversations import Conversations
+from unspool.analysis.conversations import Conversations, reading_of
 from unspool.analysis.facts import Facts
 from unspool.analysis.states import States
+from unspool.analysis.told import Telling
 from unspool.model.keys import Info
 from unspool.model.lines import Event
 from unspool.model.messages import Prompt
@@ -79,8 +80,9 @@ class Details:
             if prompt.messages or span.call.reply.messages or span.input is None:
                 found["conversation"] = self._conversation(span, prompt)
                 return found
-        if span.kind == "tool" and (asker := self._askers.get(span.id)):
-            found["tool"] = self._facts.offered(asker).get(span.name)
+        if span.kind == "tool" and (request := self._facts.request_of.get(span.id)):
+            found["tool"] = self._facts.offered(request.model).get(span.name)
+            found["told"] = self._telling.of(span)
         found["input"], found["output"] = span.input, span.output
         return found
 
@@ -103,10 +105,12 @@ class Details:
         return self._stores.snapshot(number)
 
     def _conversation(self, span: Span, prompt: Prompt) -> Conversation:
+        new = self._conversations.new_messages(span, prompt.messages)
         return {
             "messages": prompt.messages,
             "reply": span.call.reply.messages if span.call else [],
-            "new": self._conversations.new_messages(span, prompt.messages),
+            "new": new,
+            "reading": reading_of(prompt.messages, new),
             "tools": prompt.tools,
             "settings": prompt.settings,
         }
@@ -126,7 +130,7 @@ class Details:
             return {"keep": f"unspool keep {reference} --suite NAME"} if is_ready else {}
         name, call = self._name_of(span), span.call
         has_answered = call and call.reply.messages and self._facts.has_content(span)
-        if has_answered or (span.kind in ("tool", "handoff") and span.id in self._askers):
+        if has_answered or (span.kind in ("tool", "handoff") and span.id in self._facts.request_of):
             words = ' --text "WORDS"' if call and not call.reply.tool_calls else ""
             found["why"] = f"unspool why {reference} {name}{words}"
         if call and self._facts.has_content(span):
@@ -149,9 +153,8 @@ class Details:
         return not is_foreign and info.get(Info.CONTENT) is not False
 
     @cached_property
-    def _askers(self) -> dict[str, Span]:
-        """For each tool span, the model call that asked for it."""
-        return {r.answer.id: r.model for r in self._facts.requests if r.answer}
+    def _telling(self) -> Telling:
+        return Telling(self._facts)
 
     @cached_property
     def _stores(self) -> Stores:

@@ -180,10 +180,10 @@ def preview_of(span: Span) -> str:
         reply = span.call.reply
         if asked := [call.name or "?" for call in reply.tool_calls]:
             return one_line(f"→ {', '.join(asked)}", PREVIEW_LENGTH)
-        said = reply.text or "".join(part.text or "" for part in reply.parts("refusal"))
+        said = reply.text or reply.text_of("refusal")
         if span.ended is not None:
             return preview(said, PREVIEW_LENGTH)
-        said = said or "".join(part.text or "" for part in reply.parts("reasoning"))
+        said = said or reply.text_of("reasoning")
         return one_line(said[-PREVIEW_LENGTH:], PREVIEW_LENGTH) if said else _question(span)
     if span.kind == "handoff":
         return ""

@@ -7,6 +7,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from unspool.analysis.context_window import Window, window_of
+from unspool.analysis.conversations import Conversations, reading_of
+from unspool.analysis.facts import Facts
+from unspool.analysis.told import Telling, Told
 from unspool.model.commands import command_in
 from unspool.model.keys import Attr
 from unspool.model.messages import Message, Part
@@ -68,8 +71,10 @@ def span_lines(run: Run, span: Span) -> Iterator[Line]:
         causes = [f"caused by {cause}" for cause in error.causes]
         story = [str(error), *([f"at {error.where}"] if error.where else []), *causes]
         yield from _section("error", [*_text("\n".join(story), "red"), *_text(error.traceback)])
+    if told := Telling(Facts(run)).of(span):
+        yield from _section("what the model was told", _told_lines(told))
     if span.call:
-        yield from _model_sections(span, span.call)
+        yield from _model_sections(run, span, span.call)
     elif span.kind == "command":
         yield from _command_sections(span)
     else:
@@ -81,6 +86,11 @@ def span_lines(run: Run, span: Span) -> Iterator[Line]:
     changes = shown_changes(below, full=True)
     yield from _section("files", (x for each in changes for x in change_lines(each, full=True)))
     yield from _section("attributes", _text(span.attrs or None))
+
+
+def _told_lines(told: Told) -> Iterator[Line]:
+    yield line(told.remark or f"in row {told.row}{'' if told.text else ': an empty text'}", "dim")
+    yield from _text(told.text or None)
 
 
 def _command_sections(span: Span) -> Iterator[Line]:
@@ -125,22 +135,33 @@ def _window_lines(window: Window) -> Iterator[Line]:
         yield [(figures, ""), (f"{bar:<{_BAR}} " if remark else bar, "cyan"), (remark, "dim")]
 
 
-def _model_sections(span: Span, call: ModelCall) -> Iterator[Line]:
+def _model_sections(run: Run, span: Span, call: ModelCall) -> Iterator[Line]:
     prompt = call.prompt
+    new = Conversations(run).new_messages(span, prompt.messages)
+    reading = reading_of(prompt.messages, new)
+    earlier = sorted({*range(len(prompt.messages))} - {*reading.latest, *reading.system})
+    is_changed = not {*reading.system}.isdisjoint(new or ())
+    yield from _section("reply", (x for m in call.reply.messages for x in _message(m)))
+    for title, positions in (
+        (reading.title.lower(), reading.latest),
+        ("system prompt" + " (changed)" * is_changed, reading.system),
+        ("earlier messages", earlier),
+    ):
+        numbered = (x for at in positions for x in _message(prompt.messages[at], at + 1))
+        yield from _section(title, numbered)
     if window := window_of(span, prompt):
         yield from _section("what is in the context", _window_lines(window))
     offered = (_field(one_line(t.name), preview(t.description or "", 200)) for t in prompt.tools)
     yield from _section("tools offered", offered)
     yield from _section("settings", _text(prompt.settings or None))
-    yield from _section("messages", _messages(prompt.messages))
-    yield from _section("reply", _messages(call.reply.messages))
 
 
-def _messages(messages: list[Message]) -> Iterator[Line]:
-    for message in messages:
-        yield line(one_line(message.role, 20), "cyan")
-        for part in message.parts:
-            yield from ([("  ", ""), *pieces] for pieces in _part_in_full(part))
+def _message(message: Message, number: int | None = None) -> Iterator[Line]:
+    yield [(one_line(message.role, 20), "cyan"), (f" · message {number}" if number else "", "dim")]
+    for position, part in enumerate(message.parts):
+        if position and part.type == "text":  # Every other part begins with its type.
+            yield []
+        yield from ([("  ", ""), *pieces] for pieces in _part_in_full(part))
 
 
 def _part_in_full(part: Part) -> Iterator[Line]:

@@ -112,7 +112,7 @@ def _outcome(span: Span) -> str:
         odd = "" if ending in (None, "stop", "tool_calls") else f" [{preview(ending, 30)}]"
         if asked := [call.name or "?" for call in reply.tool_calls]:
             return f"{odd} → {one_line(', '.join(asked), 120)}"
-        said = reply.text or "".join(part.text or "" for part in reply.parts("refusal"))
+        said = reply.text or reply.text_of("refusal")
         return f'{odd} "{preview(said, 120)}"' if said else odd
     if span.kind == "retrieval":
         query = span.input.get("query") if isinstance(span.input, dict) else span.input
