@@ -5,6 +5,7 @@ import gc
 import logging
 import sys
 
+import loguru
 import pytest
 from lab import notes
 from support import cli, with_models, write_program
@@ -84,6 +85,21 @@ def test_handlers_see_no_frame_of_ours_and_a_loggers_filter_holds(lab):
     quiet.addFilter(lambda record: record.msg != "dropped")
     run = lab.record(program)
     assert callers == ["program"] and [note["text"] for note in notes(run, "log")] == ["kept"]
+
+
+def test_loguru_is_heard_once_whatever_its_handlers_pass_on(lab):
+    def program():
+        loguru.logger.info("starting")
+        try:
+            {}["order"]
+        except KeyError:
+            loguru.logger.exception("the reply to {} failed", "acme")
+
+    passing_on = loguru.logger.add(lambda said: log.warning(said.record["message"]), level="ERROR")
+    run = lab.record(program)
+    loguru.logger.remove(passing_on)
+    (note,) = notes(run, "log")
+    assert (note["text"], note["error"]["type"]) == ("the reply to acme failed", "KeyError")
 
 
 def test_secrets_are_masked_and_content_can_be_left_out():

@@ -22,6 +22,7 @@ from unspool.model.runs import Run
 from unspool.model.scores import Score
 from unspool.model.text import one_line, plural
 from unspool.server.mcp_pages import PAGE_ROWS, WIDTH, offset_of, page_of, page_of_rows
+from unspool.views.plumbing import is_plumbing
 from unspool.views.terminal import detail, labels, words
 from unspool.views.terminal.difference import diff_lines
 from unspool.views.terminal.evaluation import evaluation_lines
@@ -143,6 +144,7 @@ class Tools:
                 else []
             )
             for s in found.walk()
+            if not is_plumbing(found, s)
         ]
         return page_of([*labels.heading(found), *rows, *file_list_lines(found, full=True)], page)
 

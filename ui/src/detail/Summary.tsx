@@ -13,13 +13,13 @@ import { Actions } from "../experiments/Actions";
 import { Finding, useFindings } from "../experiments/Finding";
 import { marksIn } from "../experiments/marks";
 import { FileChanges } from "../files/FileChanges";
-import { asText, cost, count, duration, plural, size } from "../format";
+import { asText, cost, count, duration, failures, plural, size } from "../format";
 import { route } from "../route";
 import { CommandParts } from "./CommandParts";
 import { ContextWindow } from "./ContextWindow";
 import { Conversation, OfferedTools } from "./Conversation";
-import { NoteSection, Printed } from "./notes";
-import { Facts, Fold, Paged, Section } from "./Section";
+import { NoteSection, Printed, Traceback } from "./notes";
+import { Facts, Paged, Section } from "./Section";
 import { ToldSection } from "./ToldSection";
 
 function Failure({ error }: { error: ErrorInfo }) {
@@ -35,13 +35,7 @@ function Failure({ error }: { error: ErrorInfo }) {
           </p>
         ))}
       </div>
-      {error.traceback && (
-        <Fold summary="Traceback">
-          <div class="value traceback" tabIndex={0} role="group" aria-label="Traceback">
-            <LongText text={error.traceback} preview={20_000} />
-          </div>
-        </Fold>
-      )}
+      {error.traceback && <Traceback text={error.traceback} />}
     </Section>
   );
 }
@@ -94,7 +88,7 @@ function Sums({ detail: { totals, model_s, tool_s } }: { detail: Detail }) {
   const spent = (s?: number) => (s ? ` in ${duration(s)}` : "");
   const tokens = `${count(totals.input_tokens)} in, ${count(totals.output_tokens)} out`;
   const unknown = totals.model_calls > 0 && "unknown";
-  const failed = totals.tool_errors ? `, ${count(totals.tool_errors)} failed` : "";
+  const failed = totals.tool_errors ? `, ${failures(totals)}` : "";
   return (
     <Section title="Totals">
       <Facts
@@ -185,6 +179,11 @@ export function Summary({ run, row, detail, select }: Props) {
         </button>
       )}
       {detail.error && !isAnswer && <Failure error={detail.error} />}
+      {row?.guessed && (
+        <p class="section muted">
+          It seems to have failed: its result reads as an error. Nothing was raised or flagged.
+        </p>
+      )}
       {detail.told && <ToldSection told={detail.told} select={select} />}
       {findings.length > 0 && (
         <Section title="Why">

@@ -7,7 +7,7 @@ import type { Note } from "../data/types";
 import { asText, clip, percent, plural } from "../format";
 import { setParams } from "../route";
 import { type Change, Changes } from "./Changes";
-import { Facts, Meter, Paged, Section } from "./Section";
+import { Facts, Fold, Meter, Paged, Section } from "./Section";
 
 export const listOf = (value: unknown): unknown[] =>
   Array.isArray(value) ? value : value == null ? [] : [value];
@@ -136,6 +136,31 @@ function ContextNote({ note, inStore }: { note: Note; inStore: boolean }) {
   );
 }
 
+function LogNote({ note }: { note: Note }) {
+  const error = isObject(note.error) ? note.error : {};
+  const exception = [error.type, error.message].map(words).filter(Boolean).join(": ");
+  const traceback = error.traceback ? asText(error.traceback) : "";
+  return (
+    <Section title={`Logged ${words(note.level)}`} copy={traceback || note.text}>
+      {note.text != null && <LongText text={asText(note.text)} preview={1500} />}
+      <Facts
+        facts={{ Exception: exception, Logger: words(note.logger), Line: words(note.where) }}
+      />
+      {traceback && <Traceback text={traceback} />}
+    </Section>
+  );
+}
+
+export function Traceback({ text }: { text: string }) {
+  return (
+    <Fold summary="Traceback">
+      <div class="value traceback" tabIndex={0} role="group" aria-label="Traceback">
+        <LongText text={text} preview={20_000} />
+      </div>
+    </Fold>
+  );
+}
+
 function titleOf(note: Note): string {
   if (note.kind === "approval") {
     return note.approved == null ? "Approval asked" : note.approved ? "Approved" : "Rejected";
@@ -148,6 +173,7 @@ function titleOf(note: Note): string {
 
 export function NoteSection({ note, inStore }: { note: Note; inStore: boolean }) {
   if (note.kind === "state") return <StateNote note={note} />;
+  if (note.kind === "log") return <LogNote note={note} />;
   if (note.kind === "route") return <RouteNote note={note} />;
   if (note.kind === "context") return <ContextNote note={note} inStore={inStore} />;
   const { kind, time: _, ...fields } = note;

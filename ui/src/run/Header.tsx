@@ -73,7 +73,7 @@ export function Header({ run }: { run: LiveRun }) {
             <time dateTime={started} title={started}>
               {moment(started)}
             </time>
-            {run.head.request && <code>{run.head.request}</code>}
+            {run.head.request && <span>{run.head.request}</span>}
             {replay_of &&
               (offlineRun ? (
                 <span>

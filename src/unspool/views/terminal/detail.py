@@ -65,7 +65,8 @@ def _field(name: str, text: str) -> Line:
 
 def span_lines(run: Run, span: Span) -> Iterator[Line]:
     symbol, style = labels.mark(span)
-    yield line(f"{symbol} row {span.row} · {labels.title(span)} · {span.status}", f"bold {style}")
+    status = span.status if span.guessed_error is None else "seems to have failed"
+    yield line(f"{symbol} row {span.row} · {labels.title(span)} · {status}", f"bold {style}")
     yield from (_field(name, text) for name, text in _facts(run, span) if text)
     if error := span.error:
         causes = [f"caused by {cause}" for cause in error.causes]
