@@ -12,6 +12,7 @@ from support import ROOT
 
 import unspool
 from unspool.analysis.asking import first_input
+from unspool.analysis.load import Follower
 from unspool.catalog.local.catalog import LocalCatalog
 from unspool.server.app import create_app
 from unspool.views.inspector.chat import turns
@@ -278,3 +279,44 @@ def test_the_manual_names_every_route_of_the_api(store):
     paths = [route.path for route in create_app(LocalCatalog(store)).routes]
     served = {path.removeprefix("/api/") for path in paths if path.startswith("/api/")}
     assert named == {re.sub(r"\{(\w+)(:\w+)?\}", lambda m: m[1].upper(), p) for p in served}
+
+
+def test_no_hop_shows_an_earlier_store_than_the_hop_before_it(store):
+    file = RunFile(store)
+    outer = file.start("step", "outer", 1)
+    file.note(outer, "snapshot", nodes=["a"])
+    slow, quick = file.start("step", "slow", 2, outer), file.start("step", "quick", 2.1, outer)
+    for step, nodes in ((quick, "ab"), (slow, "abc"), (outer, "abcd")):
+        file.write("note", file.last + 1, span=step, kind="snapshot", data={"nodes": list(nodes)})
+        file.end(step, file.last + 0.5)
+    last = file.end(file.start("step", "last", file.last + 1), file.last + 1)
+    found = details_of(file, outer, slow, quick, last)
+    assert [one["snapshot"] for one in found] == [0, 2, 2, 3]
+    assert [one["store_other_hops"] for one in found[1:3]] == [1, 1]
+
+
+def test_a_programs_own_scope_named_context_is_compared_like_any_other(store):
+    file = RunFile(store)
+    for value in ({"a": 1}, {"b": 2}):
+        file.note(tool := file.start("tool", "note"), "state", scope="context", value=value)
+        file.end(tool)
+    (note,) = details_of(file, tool)[0]["notes"]
+    assert (note["scope"], [c["op"] for c in note["changes"]]) == ("context", ["removed", "added"])
+
+
+def test_a_live_view_marks_a_change_as_shared_once_the_other_step_has_its_note(store):
+    file = RunFile(store)
+    steps = [file.start("step", name, 1, framework="langgraph") for name in "ab"]
+    for step in steps:
+        file.end(step, 2, {"n": 1})
+    follower = Follower(file.path)
+    seen = []
+    for step, data in zip(
+        steps, ({"before": {"n": 0}, "value": {"n": 0}}, {"value": {"n": 2}}), strict=True
+    ):
+        file.note(step, "state", scope="state", **data)
+        seen.append(
+            [c["shared_by"] for c in follower.refresh().span(steps[0]).notes[0].data["changes"]]
+        )
+    file.finish()
+    assert seen == [[], ["a, b"]]

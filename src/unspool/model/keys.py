@@ -24,6 +24,7 @@ class Attr:
     GROUP: Final = _structure("group", WITHOUT_CONTENT)
     OTEL_TRACE_ID: Final = _structure("otel_trace_id", WITHOUT_CONTENT)
     NODE: Final = _structure("node", WITHOUT_CONTENT)
+    SUBGRAPH: Final = _structure("subgraph", WITHOUT_CONTENT)
     PRIVATE: Final = _structure("private", WITHOUT_CONTENT)
     GIVEN: Final = "given"
     TIMED: Final = "timed"

@@ -49,6 +49,7 @@ from unspool.playback.tape import (
     Entry,
     command_name,
     command_request,
+    has_compared_output,
     http_name,
     http_request,
     model_name,
@@ -317,7 +318,7 @@ class Player(Choices):
             self.ledger.add(
                 RanLive(f"tool {one_line(span.name, 60)}{place(process.lane_of(span))}")
             )
-        if span.kind not in ("workflow", "model") or span.attempts or self.is_live(span):
+        if not has_compared_output(span) or span.attempts or self.is_live(span):
             return
         name = f"{span.kind} {span.name}"
         asked = asked_of(span, "output", name, output, f"the output of {name}")

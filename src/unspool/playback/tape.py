@@ -23,6 +23,7 @@ from unspool.playback.upgrade import upgrade
 from unspool.providers.bedrock_paths import operation_in
 from unspool.providers.coding_agents import steady
 from unspool.providers.hosts import split_host
+from unspool.recorder.spans import OpenSpan
 from unspool.store.reader import RunFile
 from unspool.store.records import Attempt, Record, Records
 
@@ -96,6 +97,11 @@ class _Place(NamedTuple):
     lane: Lane
     nested: bool
     in_scope: bool
+
+
+def has_compared_output(span: Record | OpenSpan) -> bool:
+    """What a subgraph gives is for the step that called it, and older tapes lack its span."""
+    return span.kind in ("workflow", "model") and not span.attrs.get(Attr.SUBGRAPH)
 
 
 def model_name(api: str, path: str) -> str:
@@ -357,7 +363,7 @@ class Tape:
         if _is_served(record):
             entry.outcome = _unanswered(record)
             return [entry]
-        if record.kind in ("workflow", "model") and end is not None and end.status != "interrupted":
+        if has_compared_output(record) and end is not None and end.status != "interrupted":
             entry.kind, entry.name = "output", f"{record.kind} {record.name}"
             return [entry]
         return []

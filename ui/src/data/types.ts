@@ -244,6 +244,7 @@ export interface Detail {
   artifacts: Artifact[];
   snapshot: number | null;
   store_changes: StoreChanges | null;
+  store_other_hops: number;
   context: Note | null;
   contexts: Note[];
   commands: Record<string, string>;
@@ -392,6 +393,7 @@ export interface Visit {
   ended: number | null;
   status: Status;
   failed: boolean;
+  span: string | null;
 }
 
 export interface GraphNode {

@@ -11,6 +11,15 @@ import { Paged } from "./Section";
 export interface Change {
   path: unknown;
   op: string;
+  /** The parallel steps that made it together. */
+  shared_by?: unknown;
+  /** The tools that ran at the same time, and may have made it. */
+  or_by?: unknown;
+}
+
+function wording({ op, shared_by, or_by }: Change): string {
+  if (shared_by != null) return `${op} together by ${clip(asText(shared_by), 300)}`;
+  return or_by == null ? op : `${op} here or by ${clip(asText(or_by), 300)}`;
 }
 
 function Side({ look, value, pieces }: { look: string; value: unknown; pieces?: Piece[] }) {
@@ -52,7 +61,7 @@ export function Changes({ changes }: { changes: Change[] }) {
             <div class="change" data-op={change.op}>
               <div class="change-head">
                 <code>{path.join(".") || "(all of it)"}</code>
-                <span class="muted">{change.op}</span>
+                <span class="muted">{wording(change)}</span>
               </div>
               {change.op === "added" ? (
                 <Side look="after" value={after} />

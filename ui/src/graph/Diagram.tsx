@@ -9,12 +9,13 @@ import {
   type Box,
   curve,
   directRoute,
-  edgeKey,
+  endsKey,
   frames,
   GROUP_TITLE,
   halfway,
   type Layout,
   layOut,
+  leaving,
   type Shape,
 } from "./layout";
 import { Viewport } from "./Viewport";
@@ -33,6 +34,8 @@ export interface DiagramNode {
 }
 
 export interface DiagramEdge {
+  /** Two nodes may have several edges. */
+  key: string;
   source: string;
   target: string;
   look: string;
@@ -69,11 +72,21 @@ function shapeOf(nodes: DiagramNode[], edges: DiagramEdge[]): Shape {
           width: textWidth(clip(node.name, LONGEST_NAME)) + (node.fold ? 76 : 58),
           height: 32,
         };
+  const members = Map.groupBy(nodes, ({ parent }) => parent);
+  // A frame cannot be laid out as the end of an edge, so its entry or exit stands in.
+  const door = (id: string, kind: "start" | "end") => {
+    for (let inner; (inner = members.get(id));) {
+      id = (inner.find((node) => node.kind === kind) ?? inner.at(kind === "start" ? 0 : -1)!).id;
+    }
+    return id;
+  };
   return {
     nodes: nodes.filter((node) => node.fold !== "open").map(sized),
     groups: nodes.filter((node) => node.fold === "open"),
     edges: edges.map((edge) => ({
-      ...edge,
+      key: edge.key,
+      source: door(edge.source, edge.source === edge.target ? "start" : "end"),
+      target: door(edge.target, "start"),
       labelWidth: edge.label ? textWidth(clip(edge.label, 20)) : 0,
     })),
   };
@@ -201,7 +214,7 @@ export function Diagram({ label, nodes, edges, focus, onPick, onFold }: Props) {
         ? { ...old, layout: layOut(shape, old.across, old.layout) }
         : { edition, ...bestLayout(shape) };
     return { shape, layout: kept.current.layout };
-  }, [edition, nodes.map((node) => node.id).join(), edges.map(edgeKey).join()]);
+  }, [edition, nodes.map((node) => node.id).join(), edges.map(({ key }) => key).join()]);
 
   const boxes = useMemo(() => new Map([...layout.boxes, ...frames(shape, layout)]), [layout]);
   const drawn = (open: boolean) =>
@@ -209,6 +222,13 @@ export function Diagram({ label, nodes, edges, focus, onPick, onFold }: Props) {
       const box = (node.fold === "open") === open && boxes.get(node.id);
       return box && <Node key={node.id} {...{ node, box, onPick, onFold }} />;
     });
+  const alongside = Map.groupBy(edges, endsKey);
+  const routeOf = (edge: DiagramEdge, from: Box, to: Box) => {
+    let points = layout.routes.get(edge.key);
+    if (!points) return directRoute(from, to, alongside.get(endsKey(edge))!.indexOf(edge));
+    if (!layout.boxes.has(edge.source)) points = leaving(from, points);
+    return layout.boxes.has(edge.target) ? points : leaving(to, points.toReversed()).reverse();
+  };
   const focused = focus.flatMap((id) => boxes.get(id) ?? []);
   const bends = [...layout.routes.values()].flat().map((p) => ({ ...p, width: 0, height: 0 }));
   return (
@@ -238,14 +258,13 @@ export function Diagram({ label, nodes, edges, focus, onPick, onFold }: Props) {
       </defs>
       {drawn(true)}
       {edges.map((edge) => {
-        const key = edgeKey(edge);
         const [from, to] = [boxes.get(edge.source), boxes.get(edge.target)];
         if (!from || !to) return null;
-        const points = layout.routes.get(key) ?? directRoute(from, to);
+        const points = routeOf(edge, from, to);
         const middle = halfway(points);
         const text = edge.badge ?? (edge.label && clip(edge.label, 20));
         return (
-          <g key={key} class={`edge ${edge.look}`} data-edge={`${edge.source} ${edge.target}`}>
+          <g key={edge.key} class={`edge ${edge.look}`} data-edge={`${edge.source} ${edge.target}`}>
             <path d={curve(points)} marker-end={`url(#arrow-${edge.look.split(" ")[0]})`} />
             {text && (
               <text x={middle.x} y={middle.y}>

@@ -8,11 +8,10 @@ import type { Graph, GraphEdge } from "../data/types";
 import { useAnswer } from "../data/useAnswer";
 import type { LiveRun } from "../data/useRun";
 import { clip, count } from "../format";
-import { useStops } from "../run/Stepper";
+import { stopsOf } from "../run/stops";
 import { type Select, toggled } from "../timeline/folding";
 import { Diagram, type DiagramEdge, type DiagramNode } from "./Diagram";
-import { edgeKey } from "./layout";
-import { standing } from "./moment";
+import { momentAt, standing } from "./moment";
 
 /** Each node with the subgraphs around it, nearest first. */
 function nesting(graph: Graph): Map<string, string[]> {
@@ -30,26 +29,16 @@ function nesting(graph: Graph): Map<string, string[]> {
 
 /** Edges between the nodes that are drawn. Those into a folded subgraph end at its node. */
 function drawnEdges(graph: Graph, drawnAs: (id: string) => string | undefined) {
-  const members = Map.groupBy(graph.nodes, ({ parent }) => parent);
-  // A frame cannot be laid out as the end of an edge, so its entry or exit stands in.
-  const door = (id: string, kind: "start" | "end") => {
-    const seen = new Set<string>();
-    for (let inner; (inner = members.get(id)) && !seen.has(id);) {
-      seen.add(id);
-      id = (inner.find((node) => node.kind === kind) ?? inner.at(kind === "start" ? 0 : -1)!).id;
-    }
-    return drawnAs(id);
-  };
   const merged = new Map<string, GraphEdge>();
   for (const edge of graph.edges) {
-    const [source, target] = [door(edge.source, "end"), door(edge.target, "start")];
+    const [source, target] = [drawnAs(edge.source), drawnAs(edge.target)];
     if (source === undefined || target === undefined) continue;
-    if (source === target && edge.source !== edge.target) continue;
-    const key = edgeKey({ source, target });
+    if (source === target && (source !== edge.source || target !== edge.target)) continue;
+    const key = JSON.stringify([source, target, edge.kind]);
     const visits = [...edge.visits, ...(merged.get(key)?.visits ?? [])];
     merged.set(key, { ...edge, source, target, visits });
   }
-  return [...merged.values()];
+  return [...merged].map(([key, edge]) => ({ ...edge, key }));
 }
 
 interface Props {
@@ -62,7 +51,7 @@ export function GraphView({ run, selected, select }: Props) {
   const { data: graph, error } = useAnswer<Graph>(`${runPath(run.head.id)}/graph`, run.cursor);
   const [folded, setFolded] = useState<ReadonlySet<string>>(new Set());
   const around = useMemo(() => graph && nesting(graph), [graph]);
-  const { stops, noun, at } = useStops(run.tree, selected);
+  const stops = stopsOf(run.tree);
   if (!graph || !around) return <Pending error={error} />;
   if (!graph.nodes.length) {
     return (
@@ -82,9 +71,7 @@ export function GraphView({ run, selected, select }: Props) {
       ? graph.span_nodes[span]
       : undefined;
   const chosen = drawnAs(nodeOf(selected?.row.id) ?? "");
-  const stop = at !== undefined && at < stops.length - 1 ? stops[at]!.row : undefined;
-  const upTo = stop?.ended === undefined ? undefined : stop;
-  const ends = new Set(graph.nodes.flatMap(({ id, kind }) => (kind === "end" ? id : [])));
+  const upTo = momentAt(stops, selected);
   const stopped = graph.nodes.filter(
     (node) => node.stopped && standing(node.visits, upTo).count === node.count,
   );
@@ -93,7 +80,7 @@ export function GraphView({ run, selected, select }: Props) {
     .filter(({ id }) => drawnAs(id) === id)
     .sort((a, b) => around.get(a.id)!.length - around.get(b.id)!.length)
     .map((node): DiagramNode => {
-      const { status, ...so } = standing(node.visits, upTo, ends.has(node.id));
+      const { status, ...so } = standing(node.visits, upTo);
       const hue = node.kind === "agent" ? run.tree.hue(node.name) : "";
       const failures = so.failures ? `, ${count(so.failures)} failed` : "";
       const halted = stopped.includes(node);
@@ -109,7 +96,7 @@ export function GraphView({ run, selected, select }: Props) {
     });
   const active = new Set(nodes.flatMap(({ id, status }) => (status === "running" ? id : [])));
   const edges = drawnEdges(graph, drawnAs).map((edge): DiagramEdge => {
-    const times = standing(edge.visits, upTo, ends.has(edge.target)).count;
+    const times = standing(edge.visits, upTo).count;
     const taken = times > 0;
     const lit = taken && (edge.target === chosen || active.has(edge.target));
     const dashed = edge.conditional || edge.kind === "handoff";
@@ -144,7 +131,7 @@ export function GraphView({ run, selected, select }: Props) {
         ))}
         {upTo && (
           <>
-            As it stood after {noun} {count(at! + 1)}.{" "}
+            As it stood {upTo.midway ? "during" : "after"} {stops.noun} {count(upTo.at + 1)}.{" "}
             <button class="link" onClick={() => select(null)}>
               Show the whole run
             </button>

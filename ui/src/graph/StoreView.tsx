@@ -11,7 +11,7 @@ import { useAnswer } from "../data/useAnswer";
 import type { LiveRun } from "../data/useRun";
 import { BeforeAndAfter } from "../detail/Changes";
 import { useDetail } from "../detail/Panel";
-import { count } from "../format";
+import { count, plural } from "../format";
 import { route, setParams } from "../route";
 import { Diagram } from "./Diagram";
 import { storeDrawing } from "./storeDrawing";
@@ -37,14 +37,17 @@ function NodeCard({ node, was }: { node: SnapshotNode; was: SnapshotNode | undef
   );
 }
 
-function changesText({ store_changes: changes }: Detail): string {
+function changesText({ store_changes: changes, store_other_hops: others }: Detail): string {
   if (!changes) return "";
   const counts = Object.entries(changes).flatMap(([what, { length }]) => {
     const [verb, edges] = what.split("_");
     const noun = `${edges ? "edge" : "node"}${length === 1 ? "" : "s"}`;
     return length ? `${count(length)} ${noun} ${verb}` : [];
   });
-  return `Here: ${counts.join(", ") || "no change"}. `;
+  const where = others
+    ? `Here or in ${plural(others, "other hop")} since the last snapshot`
+    : "Here";
+  return `${where}: ${counts.join(", ") || "no change"}. `;
 }
 
 function Drawn({ store, detail }: { store: Snapshot; detail: Detail }) {

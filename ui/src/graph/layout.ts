@@ -17,7 +17,8 @@ export interface Shape {
   nodes: { id: string; parent?: string | null; width: number; height: number }[];
   /** Nodes that enclose others. */
   groups: { id: string; parent?: string | null }[];
-  edges: { source: string; target: string; labelWidth: number }[];
+  /** `key` tells apart those between the same nodes. */
+  edges: { key: string; source: string; target: string; labelWidth: number }[];
 }
 
 export interface Layout {
@@ -34,11 +35,11 @@ export const GROUP_TITLE = 22;
 /** Past this, a layered layout takes seconds. */
 const MOST_LAYERED = 600;
 
-export const edgeKey = (edge: { source: string; target: string }) =>
+export const endsKey = (edge: { source: string; target: string }) =>
   JSON.stringify([edge.source, edge.target]);
 
 function layered({ nodes, groups, edges }: Shape, across: boolean): Layout {
-  const graph = new dagre.graphlib.Graph({ compound: groups.length > 0 });
+  const graph = new dagre.graphlib.Graph({ compound: groups.length > 0, multigraph: true });
   const room = groups.length ? 12 : 0;
   graph.setGraph({ rankdir: across ? "LR" : "TB", nodesep: GAP + room, ranksep: RANK_GAP });
   // Dagre keeps nodes in plain objects, where a recorded id such as `constructor` is not safe.
@@ -50,16 +51,21 @@ function layered({ nodes, groups, edges }: Shape, across: boolean): Layout {
     if (parent) graph.setParent(name(id), name(parent));
   }
   const between = edges.filter(({ source, target }) => source !== target);
-  for (const { source, target, labelWidth: width } of between) {
-    graph.setEdge(name(source), name(target), { width, height: width && 14, labelpos: "c" });
-  }
+  between.forEach(({ source, target, labelWidth: width }, i) => {
+    graph.setEdge(
+      name(source),
+      name(target),
+      { width, height: width && 14, labelpos: "c" },
+      `e${i}`,
+    );
+  });
   dagre.layout(graph);
   return {
     boxes: new Map(nodes.map(({ id }) => [id, { ...(graph.node(name(id)) as Box) }])),
     routes: new Map(
-      between.map((e) => [
-        edgeKey(e),
-        graph.edge(name(e.source), name(e.target)).points as Point[],
+      between.map((e, i) => [
+        e.key,
+        graph.edge(name(e.source), name(e.target), `e${i}`).points as Point[],
       ]),
     ),
     patched: false,
@@ -141,20 +147,39 @@ function border(box: Box, toward: Point): Point {
   return { x: box.x + dx * part, y: box.y + dy * part };
 }
 
-/** A way between two boxes that the layout has no route for; it bends, to clear its opposite. */
-export function directRoute(from: Box, to: Box): Point[] {
+const holds = (box: Box, { x, y }: Point) =>
+  Math.abs(x - box.x) <= box.width / 2 && Math.abs(y - box.y) <= box.height / 2;
+
+/** A route without its start inside a frame. */
+export function leaving(frame: Box, points: Point[]): Point[] {
+  const at = points.findLastIndex((point) => holds(frame, point));
+  let [inside, outside] = [points[at], points[at + 1]];
+  if (!inside || !outside) return points;
+  for (let halvings = 12; halvings--;) {
+    const middle: Point = { x: (inside.x + outside.x) / 2, y: (inside.y + outside.y) / 2 };
+    if (holds(frame, middle)) inside = middle;
+    else outside = middle;
+  }
+  return [outside, ...points.slice(at + 1)];
+}
+
+/** A way between two boxes that the layout has no route for. It bends, to clear its opposite and
+ * the `earlier` ones between the same boxes. */
+export function directRoute(from: Box, to: Box, earlier = 0): Point[] {
   if (from === to) {
     const [x, y] = [from.x + from.width / 2 - 22, from.y - from.height / 2];
+    const top = y - 18 - 16 * earlier;
     return [
       { x: x - 10, y },
-      { x: x - 12, y: y - 18 },
-      { x, y: y - 20 },
-      { x: x + 12, y: y - 18 },
+      { x: x - 12, y: top },
+      { x, y: top - 2 },
+      { x: x + 12, y: top },
       { x: x + 10, y },
     ];
   }
   const [dx, dy] = [to.x - from.x, to.y - from.y];
-  const bend = { x: from.x + dx / 2 - dy * 0.12, y: from.y + dy / 2 + dx * 0.12 };
+  const swing = 0.12 + (earlier * 40) / (Math.hypot(dx, dy) || 1);
+  const bend = { x: from.x + dx / 2 - dy * swing, y: from.y + dy / 2 + dx * swing };
   return [border(from, bend), bend, border(to, bend)];
 }
 

@@ -1,10 +1,10 @@
 /** Which nodes and edges of a store are drawn, and how each looks. */
 
-import type { Detail, Note, Snapshot, StoreChanges } from "../data/types";
+import type { Detail, Note, Snapshot, SnapshotEdge, StoreChanges } from "../data/types";
 import { contextItems, listOf } from "../detail/notes";
 import { asText } from "../format";
 import type { DiagramEdge, DiagramNode } from "./Diagram";
-import { edgeKey } from "./layout";
+import { endsKey } from "./layout";
 
 /** Of a larger store, only what is lit or changed is drawn, and some of what lies next to it. */
 const FEW_NODES = 14;
@@ -29,27 +29,37 @@ function highlights(store: Snapshot, contexts: Note[], picked?: string) {
     path
       .slice(1)
       .flatMap((target, i) => [
-        edgeKey({ source: path[i]!, target }),
-        edgeKey({ source: target, target: path[i]! }),
+        endsKey({ source: path[i]!, target }),
+        endsKey({ source: target, target: path[i]! }),
       ]),
   );
   return { ranks, all: paths.flat(), onPath: new Set(shown.flat()), steps: new Set(steps) };
 }
 
 function marksOf(changes: StoreChanges | null) {
-  const marked = <T>(items: T[] = [], key: (item: T) => string, mark: string) =>
-    items.map((item) => [key(item), mark] as const);
-  return {
-    nodes: new Map([
-      ...marked(changes?.added, ({ id }) => id, "added"),
-      ...marked(changes?.changed, ([{ id }]) => id, "changed"),
-      ...marked(changes?.removed, ({ id }) => id, "removed"),
-    ]),
-    edges: new Map([
-      ...marked(changes?.removed_edges, edgeKey, "removed"),
-      ...marked(changes?.added_edges, edgeKey, "added"),
-    ]),
-  };
+  return new Map([
+    ...(changes?.added ?? []).map(({ id }) => [id, "added"] as const),
+    ...(changes?.changed ?? []).map(([{ id }]) => [id, "changed"] as const),
+    ...(changes?.removed ?? []).map(({ id }) => [id, "removed"] as const),
+  ]);
+}
+
+/** Every edge that is or was there. Those between the same nodes differ by label and number. */
+function markedEdges(now: SnapshotEdge[], changes: StoreChanges | null) {
+  const nameOf = ({ source, target, label }: SnapshotEdge) =>
+    JSON.stringify([source, target, label]);
+  const added = Map.groupBy(changes?.added_edges ?? [], nameOf);
+  const removed = Map.groupBy(changes?.removed_edges ?? [], nameOf);
+  const all = Map.groupBy([...now, ...(changes?.removed_edges ?? [])], nameOf);
+  return [...all].flatMap(([name, alike]) => {
+    const steady = alike.length - ((added.get(name) ?? removed.get(name))?.length ?? 0);
+    const mark = added.has(name) ? "added" : "removed";
+    return alike.map((edge, i) => ({
+      ...edge,
+      key: name + i,
+      mark: i < steady ? undefined : mark,
+    }));
+  });
 }
 
 function chosenNodes(store: Snapshot, notable: Set<string>, wide: boolean): Set<string> {
@@ -70,19 +80,19 @@ export function storeDrawing(
   const changes = detail.store_changes;
   const store = {
     nodes: [...now.nodes, ...(changes?.removed ?? [])],
-    edges: [...(changes?.removed_edges ?? []), ...now.edges],
+    edges: markedEdges(now.edges, changes),
   };
   const byId = new Map(store.nodes.map((node) => [node.id, node]));
   const { ranks, all, onPath, steps } = highlights(store, detail.contexts, picked);
   const marks = marksOf(changes);
-  const relinked = store.edges.filter((edge) => marks.edges.has(edgeKey(edge)));
+  const relinked = store.edges.filter(({ mark }) => mark);
   const ends = relinked.flatMap(({ source, target }) => [source, target]);
-  const notable = new Set([...all, ...marks.nodes.keys(), ...ends]);
+  const notable = new Set([...all, ...marks.keys(), ...ends]);
   const kept = chosenNodes(store, notable, wide);
   if (byId.has(picked ?? "")) kept.add(picked!);
 
   const nodes = [...kept].map((id): DiagramNode => {
-    const mark = marks.nodes.get(id);
+    const mark = marks.get(id);
     const light = onPath.has(id) ? "lit" : onPath.size && !mark ? "idle" : "";
     const badge = [ranks.has(id) && `#${ranks.get(id)}`, mark].filter(Boolean).join(" ");
     return {
@@ -91,12 +101,12 @@ export function storeDrawing(
       look: `${light} ${mark ?? ""} ${id === picked ? "selected" : ""}`,
     };
   });
-  const edges = [...new Map(store.edges.map((edge) => [edgeKey(edge), edge]))]
-    .filter(([, { source, target }]) => kept.has(source) && kept.has(target))
-    .map(([key, edge]): DiagramEdge => {
-      const mark = marks.edges.get(key);
+  const edges = store.edges
+    .filter(({ source, target }) => kept.has(source) && kept.has(target))
+    .map(({ mark, ...edge }): DiagramEdge => {
       const sign = mark === "added" ? "+" : "−";
-      const look = `${steps.has(key) ? "lit" : mark ? "taken" : "idle"} ${mark ?? ""}`;
+      const lit = mark !== "removed" && steps.has(endsKey(edge));
+      const look = `${lit ? "lit" : mark ? "taken" : "idle"} ${mark ?? ""}`;
       return { ...edge, look, label: mark ? `${sign} ${edge.label}`.trim() : edge.label };
     });
   const focus = byId.has(picked ?? "") ? [picked!] : [...notable];

@@ -17,7 +17,7 @@ from unspool.analysis.build.inferred_agents import AgentInference
 from unspool.analysis.build.inferred_turns import turns_in
 from unspool.analysis.build.logged import with_logged_messages
 from unspool.analysis.build.placing import Placing
-from unspool.analysis.build.state_changes import changes
+from unspool.analysis.build.state_notes import StateNotes
 from unspool.analysis.build.status import settle
 from unspool.analysis.build.streams import read_streams
 from unspool.analysis.build.totals import add_up
@@ -52,8 +52,7 @@ class Builder:
         self._own: dict[str, tuple[str | None, ErrorInfo | None]] = {}
         self._notes: dict[int, Note] = {}
         self._with_files: set[str] = set()
-        self._last_state: dict[str, Line] = {}
-        self._earlier_state: dict[int, Line] = {}
+        self._states = StateNotes(self._records)
         self._shown: dict[str, tuple[Any, ...]] = {}
 
     def feed(self, lines: list[Line]) -> None:
@@ -62,10 +61,9 @@ class Builder:
             if line.kind == "file" and line.type == "note" and line.span:
                 self._with_files.add(line.span)
             if line.kind == "state" and line.type == "note":
-                scope = str(self._records.unpacker.read_fields(line.data, ("scope",)).get("scope"))
-                if scope in self._last_state:
-                    self._earlier_state[id(line)] = self._last_state[scope]
-                self._last_state[scope] = line
+                for outdated in self._states.add(line):
+                    self._notes.pop(id(outdated), None)
+                    self._records.touched[outdated.span or ""] = None
 
     def build(self, *, held: bool, flaws: Iterable[Flaw] = ()) -> Run:
         records = self._records
@@ -158,16 +156,7 @@ class Builder:
         return self._notes[id(line)]
 
     def _note_data(self, line: Line) -> dict[str, Any]:
-        data = self._records.fields(line.data)
-        if line.kind != "state" or "value" not in data:
-            return data
-        if "before" in data:
-            before = data["before"]
-        elif earlier := self._earlier_state.get(id(line)):
-            before = self._records.fields(earlier.data).get("value")
-        else:
-            before = type(data["value"])() if isinstance(data["value"], dict | list) else None
-        return {**data, "changes": changes(before, data["value"])}
+        return self._states.data(line) if line.kind == "state" else self._records.fields(line.data)
 
     def _run(self, spans: list[Span], held: bool) -> tuple[Run, str]:
         """The run, and the status that its own lines state."""

@@ -33,7 +33,9 @@ def aspects_of(facts: Facts, span: Span) -> Aspects:
     given: dict[str, Any] = {}
     gave: dict[str, Any] = {}
     incidental: dict[str, Any] = {}
-    if span.status == "failed" and facts.origin(span) is span:
+    # Older recordings have no span for a subgraph, and its routes and errors on the step above.
+    subgraphs = [child for child in span.children if child.attrs.get(Attr.SUBGRAPH)]
+    if span.status == "failed" and facts.origin(span) in (span, *subgraphs):
         gave["error"] = str(span.error or "failed")
     elif span.status not in ("ok", "warning", "failed") and not span.children:
         gave["status"] = span.status
@@ -64,7 +66,10 @@ def aspects_of(facts: Facts, span: Span) -> Aspects:
         given["stdin"] = span.attrs.get(Attr.STDIN)
     if span.kind == "http" and not gave.keys() & {"error", "status"}:
         gave["status"] = span.attrs.get(Attr.STATUS)
-    gave |= noted(span.notes)
+    routes = [note for each in subgraphs for note in each.notes if note.kind == "route"]
+    gave |= noted(sorted([*span.notes, *routes], key=lambda n: n.time) if routes else span.notes)
+    if span.attrs.get(Attr.SUBGRAPH):
+        gave.pop("route", None)
     incidental |= printed(span.notes)
     unnamed = span.kind in ("model", "handoff") or is_turn(span)
     return Aspects((span.kind, "" if unnamed else span.name), given, gave, incidental)

@@ -178,6 +178,7 @@ class Comparison:
 
     def _pairs(self, a: list[Span], b: list[Span]) -> list[_Pair]:
         """Siblings in the order of A, with those that only B has where they came in."""
+        a, b = _as_deep_as(a, b), _as_deep_as(b, a)
         self._a.note_races(a)
         self._b.note_races(b)
         if len(a) == len(b) == 1 and a[0].kind == b[0].kind and a[0].kind in ("workflow", "agent"):
@@ -259,6 +260,15 @@ class Comparison:
         else:
             places = _place(a), _place(b)
             self._ignored[key] = Ignored(what, *places, path, before, after, reason=reason)
+
+
+def _as_deep_as(ours: list[Span], theirs: list[Span]) -> list[Span]:
+    """An older recording has a subgraph's steps directly under the step that called it."""
+    we_have, they_have = (any(s.attrs.get(Attr.SUBGRAPH) for s in side) for side in (ours, theirs))
+    if not we_have or they_have or all(span.kind != "step" for span in theirs):
+        return ours
+    inner = (span.children if span.attrs.get(Attr.SUBGRAPH) else [span] for span in ours)
+    return sorted((span for spans in inner for span in spans), key=lambda span: span.started)
 
 
 def _served_whole(a: Span, b: Span) -> bool:

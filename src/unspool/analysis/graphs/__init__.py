@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
 from typing import Any
 
-from unspool.analysis.facts import Facts, is_turn, quote
+from unspool.analysis.facts import Facts, quote
 from unspool.analysis.graphs.builder import Builder
-from unspool.analysis.graphs.node_ids import NodeIds
+from unspool.analysis.graphs.declarations import Declarations
+from unspool.analysis.graphs.executions import executions
 from unspool.analysis.graphs.result import Edge, Graph, Node, Visit
+from unspool.analysis.graphs.sequences import left_paused, sequences
 from unspool.analysis.graphs.steps import StepPaths
 from unspool.model.keys import Attr
 from unspool.model.runs import Run, Span
@@ -19,28 +22,29 @@ __all__ = ["Edge", "Graph", "Node", "from_declaration", "run_graph"]
 def from_declaration(data: dict[str, Any]) -> Graph:
     """The graph that the data of a `graph` note declares."""
     graph = Builder()
-    graph.declare(data)
+    Declarations(graph).add(data, None)
+    graph.drop_needless_frames()
+    graph.move_beside_callers()
     name = str(data.get("name") or "graph")
     return Graph(name, None, list(graph.nodes.values()), list(graph.edges.values()))
 
 
 def run_graph(run: Run) -> Graph:
     facts, graph = Facts(run), Builder()
-    for note in facts.notes("graph"):
-        graph.declare(note.data)
-    own: dict[str, Node] = {}
+    own = executions(facts, graph)
     owners: dict[str, Node] = {}
-    ids = NodeIds(declared=set(graph.nodes))
     for span in run.walk():
-        above = owners.get(span.parent or "")
-        if node := _node_of(graph, span, ids.of(span), above):
-            own[span.id] = owners[span.id] = node
-            _count(facts, node, span)
-        elif above:
-            owners[span.id] = above
+        if span.id in own:
+            _count(facts, own[span.id], span)
+        if node := own.get(span.id) or owners.get(span.parent or ""):
+            owners[span.id] = node
+    _link_handoffs(facts, graph, own, owners)
     _link_calls(facts, graph, own, owners)
-    _link_steps(facts, graph, own)
-    _link_agents_to_steps(facts, graph, own)
+    paused = left_paused(facts)
+    paths = StepPaths(graph, facts, paused)
+    for steps in sequences(facts, own, paused):
+        paths.follow(steps)
+    graph.move_beside_callers()
     _mark_stops(facts, own)
     return Graph(
         name=run.name,
@@ -52,21 +56,10 @@ def run_graph(run: Run) -> Graph:
     )
 
 
-def _node_of(graph: Builder, span: Span, node_id: str, above: Node | None) -> Node | None:
-    """The node that a span is an execution of; None if it only happens inside one."""
-    if node_id in graph.nodes and graph.nodes[node_id].declared and span.kind != "workflow":
-        return graph.nodes[node_id]
-    if span.kind in ("workflow", "handoff") or is_turn(span):
-        return None
-    if above and span.kind in ("model", "custom"):
-        return None
-    return graph.node(node_id, span.name, span.kind)
-
-
 def _count(facts: Facts, node: Node, span: Span) -> None:
     status = span.status if span.guessed_error is None else "warning"
     failed = status == "failed" or bool(span.attrs.get(Attr.TRIGGERED))
-    node.visit(Visit(span.started, span.ended, status, failed))
+    node.visit(Visit(span.started, span.ended, status, failed, span.id))
     node.spans.append(span.id)
 
 
@@ -80,66 +73,55 @@ def _mark_stops(facts: Facts, own: dict[str, Node]) -> None:
                 own[last.id].stopped = quote(str(workflow.error or "failed"))
 
 
+def _link_handoffs(
+    facts: Facts, graph: Builder, own: dict[str, Node], owners: dict[str, Node]
+) -> None:
+    """A handoff names its agents, so they are the nearest in time that have those names."""
+    agents: dict[str, list[Span]] = defaultdict(list)
+    for span in facts.spans("agent"):
+        agents[span.name] += [span] if span.id in own else []
+    named = {node.name: node for node in reversed(graph.nodes.values()) if node.kind == "agent"}
+    declared = {
+        (edge.source, graph.nodes[edge.target].name): graph.nodes[edge.target]
+        for edge in graph.edges.values()
+        if edge.kind == "handoff"
+    }
+
+    def nearest(name: str, time: float, *, later: bool) -> Node | None:
+        at = bisect_left(agents[name], time, key=lambda span: span.started) - (not later)
+        return own[agents[name][at].id] if 0 <= at < len(agents[name]) else named.get(name)
+
+    for span in facts.spans("handoff"):
+        if not span.attrs.get(Attr.TO):
+            continue
+        giver, taker = str(span.attrs.get(Attr.FROM)), str(span.attrs[Attr.TO])
+        source = owners.get(span.parent or "")
+        if source is None or source.name != giver:
+            source = nearest(giver, span.started, later=False) or source
+        target = declared.get((source.id, taker)) if source else None
+        target = target or nearest(taker, span.started, later=True) or graph.node("agent", taker)
+        if source:
+            graph.edge(source.id, target.id, "handoff").take(span, failed=span.status == "failed")
+
+
 def _link_calls(
     facts: Facts, graph: Builder, own: dict[str, Node], owners: dict[str, Node]
 ) -> None:
     askers = {request.answer.id: request.model.id for request in facts.requests if request.answer}
-    agents = {node.name: node for node in graph.nodes.values() if node.kind == "agent"}
     for span in facts.run.spans:
         caller = owners.get(span.parent or "") or owners.get(askers.get(span.id, ""))
-        if span.kind == "handoff" and (to := span.attrs.get(Attr.TO)):
-            source = agents.get(str(span.attrs.get(Attr.FROM))) or caller
-            target = agents.get(str(to)) or graph.node(f"agent:{to}", str(to), "agent")
-            if source:
-                graph.edge(source.id, target.id, "handoff").take(
-                    span, failed=span.status == "failed"
-                )
         node = own.get(span.id)
-        if node is None or caller is None or caller is node or node.kind == "step":
+        if node is None or caller is None or caller is node:
             continue
+        if span.kind == "step" or node.parent == caller.id:
+            continue  # The frame around it says who runs it.
         if node.kind == "agent" and (caller.id, node.id, "handoff") in graph.edges:
             continue  # Some traces nest the agent that took over inside the one that handed off.
         failed = span.status == "failed"
         if name := span.attrs.get(Attr.SERVER):
-            server = graph.node(f"mcp:{name}", str(name), "mcp")
-            server.visit(Visit(span.started, span.ended, "ok"))
+            server = graph.node("mcp", str(name))
+            server.visit(Visit(span.started, span.ended, "ok", span=span.id))
             graph.edge(caller.id, server.id, "mcp").take(span)
             caller = server
         kind = "guardrail" if node.kind == "guardrail" else "tool"
         graph.edge(caller.id, node.id, kind).take(span, failed=failed)
-
-
-def _link_steps(facts: Facts, graph: Builder, own: dict[str, Node]) -> None:
-    """Link each sequence of steps. A step that holds steps is a subgraph, with its own sequence."""
-    scopes: dict[str, tuple[str, Node | None]] = {}
-    for span in facts.run.walk():
-        (scope, holder), node = scopes.get(span.parent or "", ("", None)), own.get(span.id)
-        if node and node.kind == "step":
-            if holder and holder is not node and not node.declared:
-                node.parent = node.parent or holder.id
-            scopes[span.id] = f"{scope}/{node.id}" if node.declared else span.id, node
-        elif span.kind in ("tool", "agent") or (span.kind == "workflow" and holder is None):
-            # A thread that is resumed in another call goes on with its sequence.
-            outer = scope if span.kind == "agent" and span.parent and not holder else span.id
-            scopes[span.id] = str(span.attrs.get(Attr.GROUP) or outer), None
-        else:
-            scopes[span.id] = scope, holder
-    sequences: dict[str, list[tuple[Span, Node]]] = defaultdict(list)
-    for span in facts.spans("step"):
-        if span.id in own:
-            sequences[scopes.get(span.parent or "", ("", None))[0]].append((span, own[span.id]))
-    paths = StepPaths(graph, facts)
-    for steps in sequences.values():
-        paths.follow(steps)
-
-
-def _link_agents_to_steps(facts: Facts, graph: Builder, own: dict[str, Node]) -> None:
-    """An agent that is made of steps leads to where they start."""
-    starts = {
-        e.target: e.source for e in graph.edges.values() if graph.nodes[e.source].kind == "start"
-    }
-    for span in facts.spans("agent"):
-        steps = (child for child in span.children if child.kind == "step" and child.id in own)
-        if span.id in own and (first := next(steps, None)):
-            target = own[first.id].id
-            graph.edge(own[span.id].id, starts.get(target, target), "next").take(first)

@@ -11,17 +11,22 @@ _MILDEST_FIRST = [None, "ok", "cancelled", "warning", "paused", "running", "inte
 
 @dataclass
 class Visit:
-    """One time that the run was in a node, or took an edge. Times are Unix seconds."""
+    """One time that the run was in a node, or took an edge. Times are Unix seconds.
+
+    `span` is the execution, or the one that the edge, the start or the end belongs to.
+    """
 
     started: float
     ended: float | None
     status: str
     failed: bool = False
+    span: str | None = None
 
 
 @dataclass
 class Node:
-    """`spans` are the node's own executions. `parent` is the node of the enclosing subgraph.
+    """`spans` are the node's own executions. `parent` is the node that holds it:
+    a subgraph's step, an agent that is made of steps, or one of several workflows.
 
     `status` is the worst of theirs, and None for a node that did not run. `stopped` is the
     error that ended its workflow right after it, such as a recursion limit.
@@ -61,7 +66,7 @@ class Edge:
 
     def take(self, span: Span, *, failed: bool = False) -> None:
         """`span` is what the edge led to."""
-        self.visits.append(Visit(span.started, span.ended, span.status, failed))
+        self.visits.append(Visit(span.started, span.ended, span.status, failed, span.id))
         self.count += 1
         self.failures += failed
 

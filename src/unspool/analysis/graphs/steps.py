@@ -26,8 +26,8 @@ class _Lead(NamedTuple):
 class StepPaths:
     """Follows sequences of steps along the declared edges, and adds those that are missing."""
 
-    def __init__(self, graph: Builder, facts: Facts) -> None:
-        self._graph, self._facts = graph, facts
+    def __init__(self, graph: Builder, facts: Facts, paused: set[str]) -> None:
+        self._graph, self._facts, self._paused = graph, facts, paused
         self._into: dict[str, list[Edge]] = defaultdict(list)
         self._ends: dict[str, list[Edge]] = defaultdict(list)
         for edge in graph.edges.values():
@@ -51,7 +51,7 @@ class StepPaths:
                     source, source_node = done.pop()
                     finished[source_node.id] = source
                 own = latest.get(node.id)
-                again = own is not None and (own.status not in _FINISHED or _was_paused(own))
+                again = own is not None and not self._is_finished(own)
                 if not self._arrive(span, node, finished, again):
                     self._follow_order(span, node, before, alone=len(wave) == 1)
                 latest[node.id] = span
@@ -60,7 +60,7 @@ class StepPaths:
         for span, node in steps:
             for edge in self._ends[node.id]:
                 if self._went_to_the_end(span, edge):
-                    self._pass(edge, edge.target, _end(span))
+                    self._pass(edge, edge.target, span, _end(span))
 
     def _arrive(self, span: Span, node: Node, finished: dict[str, Span], again: bool) -> bool:
         """Take the edges that explain a step, if any do."""
@@ -96,7 +96,7 @@ class StepPaths:
         return self._led[lead.source] <= {lead.edge.target}
 
     def _went_to_the_end(self, span: Span, edge: Edge) -> bool:
-        if span.status not in _FINISHED or _was_paused(span):
+        if not self._is_finished(span):
             return False
         if not edge.conditional:
             return True
@@ -106,6 +106,9 @@ class StepPaths:
         noted = any(note.kind == "route" for note in span.notes)
         return not went_on and (noted or not cut_short)
 
+    def _is_finished(self, span: Span) -> bool:
+        return span.status in _FINISHED and span.id not in self._paused
+
     def _take(self, lead: _Lead, span: Span) -> None:
         lead.edge.take(span)
         self._led[lead.source].add(lead.edge.target)
@@ -113,13 +116,13 @@ class StepPaths:
     def _start(self, span: Span, node: Node) -> bool:
         for edge in self._into[node.id]:
             if self._graph.nodes[edge.source].kind == "start":
-                self._pass(edge, edge.source, span.started)
+                self._pass(edge, edge.source, span, span.started)
                 return True
         return False
 
-    def _pass(self, edge: Edge, terminal: str, time: float) -> None:
+    def _pass(self, edge: Edge, terminal: str, span: Span, time: float) -> None:
         edge.count += 1
-        edge.visits.append(Visit(time, time, "ok"))
+        edge.visits.append(Visit(time, time, "ok", span=span.id))
         self._graph.nodes[terminal].visit(edge.visits[-1])
 
 
@@ -143,7 +146,3 @@ def _end(span: Span) -> float:
 def _routes(span: Span) -> set[str]:
     notes = (note for note in span.notes if note.kind == "route")
     return {name for note in notes for name in names(note.data.get("to"))}
-
-
-def _was_paused(span: Span) -> bool:
-    return any(note.kind == "pause" for inner in (span, *span.children) for note in inner.notes)

@@ -26,7 +26,7 @@ def _key(history: Any) -> dict[str, Any]:
 def _link(history: Any) -> None:
     """The session is the group of the chain that reads it."""
     above = here.upwards() if (here := current()) else ()
-    span = next((span for span in above if span.kind == "workflow"), None)
+    span = next((s for s in above if s.kind == "workflow" and Attr.SUBGRAPH not in s.attrs), None)
     if span and Attr.GROUP not in span.attrs and (session := _key(history)["session"]):
         span.update(attrs={Attr.GROUP: session})
 

@@ -19,12 +19,14 @@ from unspool.integrations.langgraph.graph import (
     agent_tools,
     command_choices,
     declared_graph,
+    is_node_of,
     node_id,
 )
 from unspool.integrations.langgraph.state import State, states_after_each
 
 FRAMEWORK = {Attr.FRAMEWORK: "langgraph"}
 ROOT_CHANNEL = "__root__"
+UNNAMED = "LangGraph"
 
 # Callbacks name a graph but do not hand it over. A list, so that taking it holds for every task.
 starting_graph: ContextVar[list[Any] | None] = ContextVar("unspool_graph", default=None)
@@ -51,7 +53,7 @@ def _nearest(call: ChainCall | None, kind: type[ChainCall]) -> Any:
 
 
 class GraphCall(ChainCall):
-    """A subgraph has no span of its own: its steps stand under the step that runs it."""
+    """A subgraph that is a node has no span of its own: that node's step stands for it."""
 
     loop: Any = None
     workflow: OpenSpan | None = None
@@ -63,15 +65,27 @@ class GraphCall(ChainCall):
         self.pauses: dict[str, dict[str, Any]] = {}
         self._scope: str | None = None
         step = _nearest(self.parent, StepCall)
-        folded = step is not None and self.host is step.span
-        self.path: tuple[str, ...] = step.path if folded else ()
+        in_step = step is not None and self.host is step.span
+        is_node = (
+            in_step and step.owner is not None and is_node_of(step.owner.graph, step.name, graph)
+        )
+        self.path: tuple[str, ...] = step.path if is_node else ()
+        self._scope_name = "/".join(self.path) or (step.name if in_step else "state")
         tools, here = agent_tools(graph), current()
         in_tool = here is not None and here.kind == "tool"
-        if not folded and (tools is None or not in_tool):
+        if not in_step and (tools is None or not in_tool):
             self._show_workflow(inputs, metadata)
+        elif tools is None and not is_node:
+            name = "subgraph" if self.name == UNNAMED else self.name
+            self.show("workflow", readable(inputs), {**FRAMEWORK, Attr.SUBGRAPH: True}, name)
         if tools is not None and (self.host or in_tool):
-            name = "agent" if self.name == "LangGraph" else self.name
+            name = "agent" if self.name == UNNAMED else self.name
             self.show("agent", readable(inputs), {**FRAMEWORK, Attr.TOOLS: tools}, name)
+        if not is_node and (span := self.workflow or self.span):
+            with shielded("reading a LangGraph graph"):
+                if graph not in _declared:
+                    _declared[graph] = declared_graph(graph)
+                span.note("graph", _declared[graph])
 
     def _show_workflow(self, inputs: Any, metadata: Any) -> None:
         attrs = {**FRAMEWORK, Attr.TRACE_ID: str(self.run_id)}
@@ -79,11 +93,6 @@ class GraphCall(ChainCall):
             attrs[Attr.GROUP] = str(thread)
         self.show("workflow", inputs, attrs)
         self.workflow = self.span
-        if self.span:
-            with shielded("reading a LangGraph graph"):
-                if self.graph not in _declared:
-                    _declared[self.graph] = declared_graph(self.graph)
-                self.span.note("graph", _declared[self.graph])
 
     def attach(self, loop: Any) -> None:
         """Also keeps what `replay --agent` has to pass again, beside the input."""
@@ -113,7 +122,7 @@ class GraphCall(ChainCall):
             if span is None:
                 continue
             data = {} if self._scope else {"before": _shown(before)}
-            self._scope = self._scope or _claim_scope(span, "/".join(self.path) or "state")
+            self._scope = self._scope or _claim_scope(span, self._scope_name)
             span.note("state", {"scope": self._scope, "value": _shown(state), **data})
 
     def note_pause(self, span: OpenSpan, interrupts: Iterable[Any]) -> None:

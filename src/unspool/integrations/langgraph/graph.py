@@ -48,6 +48,11 @@ def declared_graph(graph: Any) -> dict[str, Any]:
     return {"name": graph.get_name(), "nodes": list(nodes.values()), "edges": edges}
 
 
+def is_node_of(graph: Any, name: str, subgraph: Any) -> bool:
+    """Whether the node is that subgraph itself, and not a function which calls it."""
+    return getattr(graph.nodes.get(name), "bound", None) is subgraph
+
+
 def branch_choices(graph: Any, branch: Any) -> list[str]:
     """Where a conditional edge can lead. Without a path map, the nodes that its code names."""
     if branch.ends:

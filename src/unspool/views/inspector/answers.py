@@ -108,6 +108,7 @@ class Detail(TypedDict):
     artifacts: list[Artifact]
     snapshot: int | None
     store_changes: StoreChanges | None
+    store_other_hops: int
     context: Annotated[dict[str, Any], Note] | None
     contexts: list[Annotated[dict[str, Any], Note]]
     commands: dict[str, str]

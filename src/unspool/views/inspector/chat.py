@@ -3,66 +3,50 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from unspool.analysis.asking import (
-    Question,
     asked,
     question_of,
     said_in,
     speaking_calls,
     stated_input,
-    users_words,
 )
 from unspool.model.keys import Attr, Info
 from unspool.model.runs import ErrorInfo, Run, Span, iso_time
 from unspool.model.wording import preview
 from unspool.views.inspector.answers import Turn
+from unspool.views.inspector.turn_spans import (
+    TurnSpans,
+    add_call,
+    joins_as_another_call,
+    unwrap_lone_asides,
+    without_asides,
+)
 
 _ANSWERING_FIELDS = ("answer", "reply", "response", "output", "final_output", "result")
-# More than this are no fixed templates, and trying each on each turn would take too long.
-_MOST_WRAPPINGS = 20
 _WAITING = ("pause", "resume")
 _MILDEST_FIRST = ["ok", "cancelled", "warning", "paused", "interrupted", "failed", "running"]
 
 
-@dataclass
-class _Turn:
-    """`question` is that of its model call, where the turn is known by nothing else.
-
-    `asides` are among its spans, but do not speak to the user. `crash` is what failed around it.
-    """
-
-    user: str | None
-    question: Question | None = None
-    spans: list[Span] = field(default_factory=list)
-    asides: set[Span] = field(default_factory=set)
-    crash: Span | Run | None = None
-
-    @property
-    def speakers(self) -> list[Span]:
-        return [span for span in self.spans if span not in self.asides]
-
-
 def turns(run: Run, group: str) -> list[Turn]:
     """A turn begins with each piece of work that answers a message of the user's."""
-    found: list[_Turn] = []
+    found: list[TurnSpans] = []
     for span in _pieces(run, group):
         user, question = _user(span, found), question_of(span)
-        if found and _joins_as_another_call(found[-1], question):
-            _add_call(found[-1], span, question)
+        if found and joins_as_another_call(found[-1], question):
+            add_call(found[-1], span, question)
             continue
         if not found or _begins_a_turn(run, found[-1], span, user):
-            found.append(_Turn(user, question))
+            found.append(TurnSpans(user, question))
         found[-1].user = found[-1].user or user
         found[-1].spans.append(span)
-    _unwrap_lone_asides(found)
-    found = _without_asides(found)
+    unwrap_lone_asides(found)
+    found = without_asides(found)
     _note_crashes(run, found, _is_whole(run, group))
     return [_described(run, turn) for turn in found]
 
 
-def _user(span: Span, earlier: list[_Turn]) -> str | None:
+def _user(span: Span, earlier: list[TurnSpans]) -> str | None:
     """A turn that fails at once has no model call, but is like the turn before it."""
     opened_alike = bool(earlier) and earlier[-1].spans[0].name == span.name
     unanswered = span.status == "failed" and (opened_alike or not earlier)
@@ -70,7 +54,7 @@ def _user(span: Span, earlier: list[_Turn]) -> str | None:
     return asked(span) or (stated_input(span) if is_own and unanswered else None)
 
 
-def _begins_a_turn(run: Run, turn: _Turn, span: Span, user: str | None) -> bool:
+def _begins_a_turn(run: Run, turn: TurnSpans, span: Span, user: str | None) -> bool:
     first = turn.spans[0]
     if user:
         failed_unasked = turn.user is None and first.status == "failed"
@@ -85,63 +69,18 @@ def _opens_like(run: Run, span: Span, other: Span) -> bool:
     return other.kind != "model" and other.name in (s.name for s in (span, *run.ancestors(span)))
 
 
-def _continues(turn: _Turn, span: Span, user: str) -> bool:
+def _continues(turn: TurnSpans, span: Span, user: str) -> bool:
     """Whether it takes over the turn's work: after a handoff, or as a pipeline's next stage."""
     first = turn.spans[0]
+    if turn.unanswered and span.call:
+        return turn.user == user  # The call is tried again.
     siblings = span.parent is not None and span.parent == first.parent
     if turn.user in (None, user):
         return not _has_replied(turn) or (siblings and span.name != first.name)
     return siblings and user == _reply(turn)
 
 
-def _joins_as_another_call(turn: _Turn, question: Question | None) -> bool:
-    return bool(turn.question and question and users_words(turn.question, question))
-
-
-def _add_call(turn: _Turn, span: Span, question: Question | None) -> None:
-    """Of two calls about one message, the one that was given it as it is speaks to the user."""
-    assert turn.question and question
-    if users_words(turn.question, question) is question:
-        turn.asides.update(turn.spans)
-        turn.user, turn.question = question.text, question
-    else:
-        turn.asides.add(span)
-    turn.spans.append(span)
-
-
-def _unwrap_lone_asides(found: list[_Turn]) -> None:
-    """A turn that got no further than, say, its classifying is told by how others began."""
-    wrappings = {
-        (aside.instructions, *aside.text.rpartition(turn.user)[::2])
-        for turn in found
-        for aside in map(question_of, turn.asides)
-        if aside and turn.user and turn.user in aside.text
-    }
-    for turn in found[-1:] if len(wrappings) > _MOST_WRAPPINGS else found:
-        if turn.asides or not (question := turn.question):
-            continue
-        for instructions, before, after in wrappings:
-            text = question.text
-            wrapped = text.startswith(before) and text.endswith(after)
-            if instructions == question.instructions and wrapped and not question.follows:
-                turn.user = text.removeprefix(before).removesuffix(after) or text
-                turn.asides.add(turn.spans[0])
-
-
-def _without_asides(found: list[_Turn]) -> list[_Turn]:
-    """A call, such as one for a title, is no turn if the conversation goes on without it."""
-    kept: list[_Turn] = []
-    for turn, following in zip(found, [*found[1:], None], strict=False):
-        resumes = following.question.follows if following and following.question else None
-        if kept and turn.question and resumes and resumes == kept[-1].user != turn.user:
-            kept[-1].spans += turn.spans
-            kept[-1].asides.update(turn.spans)
-        else:
-            kept.append(turn)
-    return kept
-
-
-def _note_crashes(run: Run, found: list[_Turn], whole_run: bool) -> None:
+def _note_crashes(run: Run, found: list[TurnSpans], whole_run: bool) -> None:
     """What fails around the turns fails the last of them, or else one that had not got far."""
     blamed: set[Span] = set()
     for turn in reversed(found):
@@ -152,7 +91,7 @@ def _note_crashes(run: Run, found: list[_Turn], whole_run: bool) -> None:
     if run.status not in ("failed", "interrupted"):
         return
     if not found and whole_run:
-        found.append(_Turn(None))
+        found.append(TurnSpans(None))
     if found and (whole_run or run.roots[-1] in (*blamed, *found[-1].spans)):
         found[-1].crash = found[-1].crash or run
 
@@ -187,14 +126,14 @@ def _wraps_turns(span: Span) -> bool:
     return several or (span.input is None and bool(kinds))
 
 
-def _has_replied(turn: _Turn) -> bool:
+def _has_replied(turn: TurnSpans) -> bool:
     calls = speaking_calls(turn.speakers)
     if not calls or calls[-1].call is None:
         return turn.user is not None
     return not calls[-1].call.reply.tool_calls
 
 
-def _reply(turn: _Turn) -> str | None:
+def _reply(turn: TurnSpans) -> str | None:
     spans = turn.speakers
     outputs = (s.output for s in reversed(spans) if s.kind in ("workflow", "agent"))
     output = next(outputs, None)
@@ -221,10 +160,20 @@ def _error(part: Span | Run) -> ErrorInfo | str | None:
     return f"The program was ended by {part.signal}" if part.signal else "The program died"
 
 
-def _described(run: Run, turn: _Turn) -> Turn:
-    spans = turn.spans
+def _mended(turn: TurnSpans) -> list[Span]:
+    """Failed calls that the turn got over: asides, and those that were tried again."""
+    speakers = turn.speakers
+    if turn.crash or not speakers:
+        return []
+    outlived = speakers[:-1] if speakers[-1].call else []
+    return [span for span in (*turn.asides, *outlived) if span.call and span.status == "failed"]
+
+
+def _described(run: Run, turn: TurnSpans) -> Turn:
+    spans, mended = turn.spans, _mended(turn)
     parts: list[Span | Run] = [*spans, *([turn.crash] if turn.crash else [])]
-    errors = [*filter(None, map(_error, reversed(parts)))]
+    statuses = ["warning" if part in mended else part.status for part in parts]
+    errors = [*filter(None, (_error(part) for part in reversed(parts) if part not in mended))]
     # An exit status says less than any error that led to it.
     error = min(errors, key=lambda one: isinstance(one, str), default=None)
     ends = [span.ended for span in spans if span.ended is not None]
@@ -235,7 +184,7 @@ def _described(run: Run, turn: _Turn) -> Turn:
         "reply": _reply(turn),
         "pause": _pause(spans),
         "error": preview(str(error), 400) if error else None,
-        "status": max((part.status for part in parts), key=_MILDEST_FIRST.index),
+        "status": max(statuses, key=_MILDEST_FIRST.index),
         "started": iso_time(parts[0].started),
         "duration_s": max(ends) - spans[0].started if ends and len(ends) == len(spans) else None,
     }

@@ -61,6 +61,7 @@ class Details:
             ],
             "snapshot": self._stores.number_at(span),
             "store_changes": self._stores.changes_in(span),
+            "store_other_hops": self._stores.other_hops(span),
             "context": contexts[-1].to_json() if contexts else None,
             "contexts": [note.to_json() for note in contexts],
             "commands": self._commands(span),

@@ -17,6 +17,7 @@ from unspool.views.terminal.lines import Line, line
 _ITEMS_IN_BRIEF = 3
 _ONLY_IN_FULL = ("graph", "checkpoint")
 _ITEM_FIELDS = {"context": "items", "state": "changes"}
+_OTHERS = ("shared_by", "or_by")
 _CHANGES = {"added": ("+", "green"), "removed": ("-", "red")}
 
 
@@ -147,7 +148,11 @@ def _change(change: Json, limit: int) -> Line:
     sides = {"added": ["after"], "removed": ["before"]}.get(operation, ["before", "after"])
     values = [json_preview(change.get(side), limit) for side in sides]
     where = ".".join(map(str, path)) if isinstance(path, list) else path
-    return [(f"{symbol} ", style), (f"{preview(where or 'value')}: {' → '.join(values)}", "")]
+    others = (
+        f" ({key.replace('_', ' ')} {preview(change[key])})" for key in _OTHERS if key in change
+    )
+    text = f"{preview(where or 'value')}{''.join(others)}: {' → '.join(values)}"
+    return [(f"{symbol} ", style), (text, "")]
 
 
 def _said(*keys: str) -> Callable[[Json, int], str]:
