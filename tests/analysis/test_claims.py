@@ -48,7 +48,11 @@ def test_success_is_called_a_claim_only_after_a_failure_that_was_seen(flagged):
 
 
 def test_a_long_run_is_told_by_its_late_failure_and_that_by_its_last_line():
-    output = "===== test session starts =====\nplatform linux\n\n===== {} failed in 0.5s ====="
+    output = (
+        "===== test session starts =====\n"
+        + "platform linux\n" * 30
+        + "===== {} failed in 0.5s ====="
+    )
     found = explain(session(*((f"pytest -k t{n}", output.format(n), True) for n in range(1, 6))))
     assert "test session starts … 5 failed in 0.5s" in found.verdict
     assert "Of its 5 tool calls, 5 failed." in found.verdict
@@ -115,3 +119,24 @@ def test_checks_with_nothing_to_say_are_left_to_the_long_form(store):
     assert "called look_up" in brief and "Which context" not in brief and "Which context" in whole
     checks = json.loads(cli("explain", "--json").stdout)["checks"]
     assert [check["key"] for check in checks if not check["empty"]] == ["call"] and len(checks) == 6
+
+
+def test_a_call_that_the_user_refused_is_not_said_to_have_failed_and_does_not_lead():
+    refused = "The user doesn't want to proceed with this tool use."
+    found = explain(session(("rm -r build", refused, True), ("make", "Exit code 2", True)))
+    assert "Exit code 2" in found.verdict and "was refused by the user" in found.signals[1].message
+
+
+def test_a_session_is_named_after_what_the_user_typed():
+    said = [{"type": "text", "text": text} for text in ("<ide_selection>a.py", "Mend it")]
+    lines = [claude_line(0, "user", said), claude_line(1, "assistant", said[1:])]
+    assert read(jsonl(lines).encode()).name == "Mend it"
+
+
+def test_a_tool_that_calls_a_model_keeps_the_rest_of_its_time(store):
+    run = RunFile(store)
+    search = run.start("tool", "search", 0)
+    run.end(run.start("model", "gpt-4.1", 5, search), 7)
+    run.end(search, 8)
+    found = unspool.load(run.finish().id)
+    assert (found.model_s, found.tool_s) == (2, 6)

@@ -150,6 +150,7 @@ def test_a_guess_is_told_from_a_failure_in_every_view(store, every_catalog):
     unspool.show(found.id, file=(shown := io.StringIO()))
     assert "? tool pay(card=7) (seems to have failed)" in shown.getvalue()
     assert "3 tool calls (1 failed, 1 seems to have failed)" in shown.getvalue()
+    assert "tool, seems to have failed" in unspool.draw_graph(found.id)
     rows = unspool.stats(by="tool").rows
     assert {row.key: (row.errors, row.guessed_errors) for row in rows} == {
         "pay": (1, 1),

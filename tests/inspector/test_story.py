@@ -1,6 +1,6 @@
 """The timeline tells the story first, and says no more than the run shows."""
 
-from on_page import button, listed, rows, section, selected, tab
+from on_page import button, listed, node, rows, section, selected, tab
 from playwright.sync_api import expect
 from run_files import RunFile
 
@@ -37,6 +37,8 @@ def test_a_guess_looks_unlike_a_failure_and_unlike_a_success(page, store, open_r
     expect(selected(page)).to_have_attribute("data-name", "pay")
     expect(page.locator("aside")).to_contain_text("Nothing was raised or flagged")
     assert axe() == []
+    tab(page, "Graph").click()
+    expect(node(page, "pay")).to_have_attribute("data-status", "guessed")
     tab(page, "Explain").click()
     expect(page.get_by_role("region", name="Checks").locator(".finding")).to_have_count(1)
 

@@ -68,6 +68,7 @@ _OUTCOME_WORDS = {
     *("hint", "suggestion", "suggestions", "retry", "retryable", "available", "valid", "allowed"),
 }
 _MOST_DATA_AFTER_AN_ERROR = 2
+_SHORT_ERROR = 300
 _LARGEST_ERROR_OBJECT = 20_000
 
 
@@ -154,8 +155,12 @@ def _amount_of_data(result: dict[str, Any], arguments: Any) -> int:
 
 def gist(error: str) -> str:
     """The first and the last line of a long one, as a command's output ends with what matters."""
-    lines = [line for line in error.strip().splitlines() if line.strip()]
-    if len(lines) < 3:
+    if len(error) <= _SHORT_ERROR:
         return error
-    first, last = (" ".join(_RULE.sub(" ", line[:500]).split()) for line in (lines[0], lines[-1]))
+    first, _, rest = error.strip().partition("\n")
+    # A link to some documentation often comes after it.
+    lines = [line for line in rest[-2000:].splitlines() if line.strip() and "https://" not in line]
+    if len(lines) < 2:
+        return error
+    first, last = (" ".join(_RULE.sub(" ", line[:500]).split()) for line in (first, lines[-1]))
     return f"{first[:100]} … {last}"

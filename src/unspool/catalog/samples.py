@@ -7,7 +7,7 @@ import re
 import msgspec
 
 from unspool.analysis.replays import is_rerun, is_served, live_calls
-from unspool.analysis.timing import covered
+from unspool.analysis.timing import covered, tool_time
 from unspool.model.runs import Run, Span
 from unspool.model.text import one_line
 
@@ -63,7 +63,7 @@ def sample_run(run: Run, *, alone: bool = False) -> RunSamples:
         live = set(live_calls(run))
         samples.counted = False
         samples.model_s = covered(span for span in live if span.kind == "model")
-        samples.tool_s = covered(s for s in live if s.kind == "tool" and not s.totals.model_calls)
+        samples.tool_s = tool_time(span for span in live if span.kind == "tool")
         for span, sample in zip(spans, samples.spans, strict=True):
             sample.counted = span in live
     return samples

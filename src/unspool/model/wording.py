@@ -70,6 +70,12 @@ def failures(count: int, guessed: int) -> str:
     return ", ".join(seen + [f"{guessed:,} {seem} to have failed"] * bool(guessed))
 
 
+def texts_preview(state: Any) -> str:
+    """The fields that hold a text, which tell one run of a subgraph from another."""
+    fields = state.items() if isinstance(state, dict) else ()
+    return arguments_preview({k: v for k, v in fields if v and isinstance(v, str)}, 80)
+
+
 def quoted(text: str, limit: int = 80) -> str:
     """In quotation marks, unless it begins with its own, as a JSON field does."""
     line = one_line(text, limit)

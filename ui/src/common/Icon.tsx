@@ -58,8 +58,11 @@ export function Icon({ name }: { name: string }) {
   );
 }
 
-export function StatusIcon({ status }: { status: Status | "guessed" }) {
-  const words = status === "guessed" ? "seems to have failed" : status;
+type Shown = Status | "guessed";
+const wordsOf = (status: Shown) => (status === "guessed" ? "seems to have failed" : status);
+
+export function StatusIcon({ status }: { status: Shown }) {
+  const words = wordsOf(status);
   return (
     <span class={`status ${status}`} role="img" aria-label={words} title={words}>
       <Icon name={status} />
@@ -67,11 +70,11 @@ export function StatusIcon({ status }: { status: Status | "guessed" }) {
   );
 }
 
-export function StatusBadge({ status }: { status: Status }) {
+export function StatusBadge({ status }: { status: Shown }) {
   return (
     <span class={`status badge ${status}`}>
       <Icon name={status} />
-      {status}
+      {wordsOf(status)}
     </span>
   );
 }

@@ -394,6 +394,7 @@ export interface Visit {
   status: Status;
   failed: boolean;
   span: string | null;
+  guessed: boolean;
 }
 
 export interface GraphNode {
@@ -408,6 +409,7 @@ export interface GraphNode {
   spans: string[];
   visits: Visit[];
   stopped: string | null;
+  guesses: number;
 }
 
 export interface GraphEdge {

@@ -142,7 +142,7 @@ export function Panel({ run, selected, select }: Props) {
           <Icon name={row?.kind ?? "logo"} /> {row?.kind ?? "run"}
         </span>
         <h2 title={row?.name}>{row?.name ?? run.head.name}</h2>
-        <StatusBadge status={(row ?? run.head).status} />
+        <StatusBadge status={row?.guessed ? "guessed" : (row ?? run.head).status} />
         <span class="spacer" />
         {took != null && run.head.timed && (
           <span class="muted">

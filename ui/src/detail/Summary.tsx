@@ -180,9 +180,7 @@ export function Summary({ run, row, detail, select }: Props) {
       )}
       {detail.error && !isAnswer && <Failure error={detail.error} />}
       {row?.guessed && (
-        <p class="section muted">
-          It seems to have failed: its result reads as an error. Nothing was raised or flagged.
-        </p>
+        <p class="section muted">Its result reads as an error. Nothing was raised or flagged.</p>
       )}
       {detail.told && <ToldSection told={detail.told} select={select} />}
       {findings.length > 0 && (

@@ -144,7 +144,12 @@ function LogNote({ note }: { note: Note }) {
     <Section title={`Logged ${words(note.level)}`} copy={traceback || note.text}>
       {note.text != null && <LongText text={asText(note.text)} preview={1500} />}
       <Facts
-        facts={{ Exception: exception, Logger: words(note.logger), Line: words(note.where) }}
+        facts={{
+          Exception: exception,
+          "Raised at": words(error.where),
+          Logger: words(note.logger),
+          "Logged at": words(note.where),
+        }}
       />
       {traceback && <Traceback text={traceback} />}
     </Section>

@@ -28,7 +28,7 @@ export interface DiagramNode {
   /** Class names: `idle`, `lit`, `selected`, an agent's hue. */
   look: string;
   badge?: string;
-  status?: Status | null;
+  status?: Status | "guessed" | null;
   /** Set on a node that holds others: an open one is drawn as a frame around them. */
   fold?: "open" | "folded";
 }

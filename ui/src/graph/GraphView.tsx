@@ -7,7 +7,7 @@ import type { Branch } from "../data/tree";
 import type { Graph, GraphEdge } from "../data/types";
 import { useAnswer } from "../data/useAnswer";
 import type { LiveRun } from "../data/useRun";
-import { clip, count } from "../format";
+import { clip, count, failures } from "../format";
 import { stopsOf } from "../run/stops";
 import { type Select, toggled } from "../timeline/folding";
 import { Diagram, type DiagramEdge, type DiagramNode } from "./Diagram";
@@ -82,14 +82,20 @@ export function GraphView({ run, selected, select }: Props) {
     .map((node): DiagramNode => {
       const { status, ...so } = standing(node.visits, upTo);
       const hue = node.kind === "agent" ? run.tree.hue(node.name) : "";
-      const failures = so.failures ? `, ${count(so.failures)} failed` : "";
+      const failed = failures({
+        tool_errors: so.failures + so.guesses,
+        guessed_errors: so.guesses,
+      });
       const halted = stopped.includes(node);
-      const badge = [so.count > 1 && `×${count(so.count)}${failures}`, halted && "stopped here"];
+      const badge = [
+        so.count > 1 && `×${count(so.count)}${failed && `, ${failed}`}`,
+        halted && "stopped here",
+      ];
       return {
         ...node,
         parent: around.get(node.id)![1],
         look: `${status ? hue : "idle"} ${node.id === chosen ? "selected" : ""}`,
-        status: halted ? "failed" : status,
+        status: halted ? "failed" : status === "ok" && so.guesses ? "guessed" : status,
         badge: badge.filter(Boolean).join(", "),
         fold: !holders.has(node.id) ? undefined : folded.has(node.id) ? "folded" : "open",
       };

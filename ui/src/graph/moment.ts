@@ -53,6 +53,7 @@ export function momentAt(stops: Stops, selected: Branch | undefined): Moment | u
 export interface Standing {
   count: number;
   failures: number;
+  guesses: number;
   /** The worst so far, but `running` while it is at work; null if it was not reached. */
   status: Status | null;
 }
@@ -65,6 +66,7 @@ export function standing(visits: Visit[], moment: Moment | undefined): Standing 
   return {
     count: begun.length,
     failures: begun.filter((visit) => visit.failed && isOver(visit)).length,
+    guesses: begun.filter((visit) => visit.guessed && isOver(visit)).length,
     status: (MILDEST_FIRST as Status[]).findLast((status) => statuses.has(status)) ?? null,
   };
 }

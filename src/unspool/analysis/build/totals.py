@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from unspool.analysis.build.calls import stated_usage
-from unspool.analysis.timing import covered
+from unspool.analysis.timing import covered, tool_time
 from unspool.model.keys import Attr
 from unspool.model.messages import Usage
 from unspool.model.runs import Run, Span, Totals
@@ -40,9 +40,7 @@ def add_up(run: Run, rows: list[Span], set_aside: set[str]) -> None:
     if not (run.totals.model_calls or _has_tokens(run.totals) or may_lack_calls):
         _add_usage(run.totals, Usage(0, 0, cached_tokens=0, reasoning_tokens=0), 0.0)
     run.model_s = covered(span for span in rows if span.kind == "model")
-    # A tool that delegates spends its time in the calls below it.
-    tools = (s for s in rows if s.kind in ("tool", "retrieval") and not s.totals.model_calls)
-    run.tool_s = covered(tools)
+    run.tool_s = tool_time(span for span in rows if span.kind in ("tool", "retrieval"))
 
 
 def _add_call(span: Span, totals: Totals, inner: Span | None) -> None:

@@ -193,7 +193,10 @@ def _calls(facts: Facts, found: Explanation) -> str:
         for name, count in counts.items()
     ]
     unmet = (each for each in facts.requests if not each.answer)
-    asked = dict.fromkeys(request.name for request in unmet if request.name not in counts)
+    # Frameworks word a handoff's span and its tool differently.
+    handed_off = {span.parent for span in facts.spans("handoff")}
+    others = (r for r in unmet if not (r.model.parent in handed_off and "transfer" in r.name))
+    asked = dict.fromkeys(request.name for request in others if request.name not in counts)
     answer = f"called {_listed(described, '')}" if described else "no tool was called"
     if handoffs := facts.run.totals.handoffs:
         answer += f"; made {plural(handoffs, 'handoff')}"

@@ -128,7 +128,8 @@ def _finished(facts: Facts, signals: list[Signal]) -> Verdict:
 
 
 def _is_as_grave(one: Signal, other: Signal) -> bool:
-    return all(one.evidence.get(key) == other.evidence.get(key) for key in ("recovered", "guessed"))
+    keys = "recovered", "guessed", "refused"
+    return all(one.evidence.get(key) == other.evidence.get(key) for key in keys)
 
 
 def _remark(facts: Facts) -> str | None:

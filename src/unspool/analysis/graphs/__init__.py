@@ -35,7 +35,7 @@ def run_graph(run: Run) -> Graph:
     owners: dict[str, Node] = {}
     for span in run.walk():
         if span.id in own:
-            _count(facts, own[span.id], span)
+            _count(own[span.id], span)
         if node := own.get(span.id) or owners.get(span.parent or ""):
             owners[span.id] = node
     _link_handoffs(facts, graph, own, owners)
@@ -56,10 +56,10 @@ def run_graph(run: Run) -> Graph:
     )
 
 
-def _count(facts: Facts, node: Node, span: Span) -> None:
-    status = span.status if span.guessed_error is None else "warning"
-    failed = status == "failed" or bool(span.attrs.get(Attr.TRIGGERED))
-    node.visit(Visit(span.started, span.ended, status, failed, span.id))
+def _count(node: Node, span: Span) -> None:
+    failed = span.status == "failed" or bool(span.attrs.get(Attr.TRIGGERED))
+    guessed = span.guessed_error is not None
+    node.visit(Visit(span.started, span.ended, span.status, failed, span.id, guessed))
     node.spans.append(span.id)
 
 

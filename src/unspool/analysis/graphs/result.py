@@ -21,6 +21,7 @@ class Visit:
     status: str
     failed: bool = False
     span: str | None = None
+    guessed: bool = False
 
 
 @dataclass
@@ -29,7 +30,8 @@ class Node:
     a subgraph's step, an agent that is made of steps, or one of several workflows.
 
     `status` is the worst of theirs, and None for a node that did not run. `stopped` is the
-    error that ended its workflow right after it, such as a recursion limit.
+    error that ended its workflow right after it, such as a recursion limit. `guesses` counts the
+    executions that only seem to have failed.
     """
 
     id: str
@@ -43,11 +45,13 @@ class Node:
     spans: list[str] = field(default_factory=list)
     visits: list[Visit] = field(default_factory=list)
     stopped: str | None = None
+    guesses: int = 0
 
     def visit(self, visit: Visit) -> None:
         self.visits.append(visit)
         self.count += 1
         self.failures += visit.failed
+        self.guesses += visit.guessed
         self.status = max(self.status, visit.status, key=_MILDEST_FIRST.index)
 
 

@@ -45,7 +45,7 @@ _HOLES = re.compile(f"{HOLE}(?:[ ,/]*{HOLE})+")
 
 def pattern_of(message: str, given: Sequence[str]) -> str:
     """`given` are the texts that it may repeat, such as arguments, the longest first."""
-    text = " ".join(gist(message.strip().partition("\nTraceback")[0])[:1000].split())
+    text = " ".join(gist(message)[:1000].split())
     for value in given:
         if len(value) >= 3 and value in text and value not in STATUSES:
             text = re.sub(rf"(?<!{LETTER}){re.escape(value)}(?!{LETTER})", HOLE, text)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from unspool.analysis.commands import is_handled
 from unspool.analysis.facts import Facts, inline, label, quote
 from unspool.analysis.signals.rule import Finding, Rule
+from unspool.analysis.tool_results import gist
 from unspool.model.keys import Attr
 
 
@@ -24,7 +25,7 @@ def find(facts: Facts) -> Iterator[Finding]:
             what = (
                 "is marked as failed, with no message"
                 if error == "Error"
-                else f"failed with {inline(error)}"
+                else f"failed with {inline(gist(str(span.error)))}"
             )
             message = f"{label(span)} {what}, and the run went on"
             yield Finding(span, message, {"error": error})

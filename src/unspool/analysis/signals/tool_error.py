@@ -16,13 +16,13 @@ def find(facts: Facts) -> Iterator[Finding]:
     failed = [s for s in facts.spans("tool") if facts.tool_error(s) and s.id not in facts.fatal]
     worked = _working_calls(facts, {span.name for span in failed})
     unmended, mended = [], []
-    for span in sorted(failed, key=lambda span: span.guessed_error is not None):
+    for span in sorted(failed, key=lambda span: (_is_refused(span), bool(span.guessed_error))):
         error, origin = facts.tool_error(span) or "", facts.origin(span)
         same = worked.get(call_key(span), [])
         at = bisect_left(same, span.ended or span.started, key=lambda call: call.started)
         what = _what_happened(span, origin, inline(gist(error)))
         evidence = {"error": quote(error), "origin": origin.id, "recovered": at < len(same)}
-        evidence["guessed"] = span.guessed_error is not None
+        evidence |= {"guessed": span.guessed_error is not None, "refused": _is_refused(span)}
         if at < len(same):
             message = f"{what}; the same call worked later (#{same[at].row})"
             mended.append(Finding(span, message, evidence, span))
@@ -43,7 +43,14 @@ def _working_calls(facts: Facts, names: set[str]) -> dict[tuple[str, str], list[
     return found
 
 
+def _is_refused(tool: Span) -> bool:
+    """Claude Code flags a call as an error where the user did not allow it."""
+    return tool.error is not None and tool.error.message.startswith("The user doesn't want to ")
+
+
 def _what_happened(span: Span, origin: Span, error: str) -> str:
+    if _is_refused(span):
+        return f"{label(span)} was refused by the user"
     if span.guessed_error is not None:
         return f"{label(span)} seems to have failed: it returned {error}"
     if origin is not span:

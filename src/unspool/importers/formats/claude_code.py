@@ -143,7 +143,14 @@ def _read_chain(lines: list[Json], thread: Thread, launchers: _Launchers) -> Non
         if said.parts and (is_injected or said.text.startswith(_FROM_THE_PROGRAM)):
             thread.add(said, at)
         elif said.parts:
-            thread.ask(said, at, " ".join(_SLASH_COMMAND.findall(said.text)).strip())
+            thread.ask(said, at, _typed(said))
+
+
+def _typed(said: Message) -> str:
+    """An editor puts the open file or the selection before the user's words."""
+    command = " ".join(_SLASH_COMMAND.findall(said.text)).strip()
+    own = [part for part in said.parts if not (part.text or "").startswith("<ide_")]
+    return command or Message("user", own).text
 
 
 def _add_reply(lines: list[Json], thread: Thread) -> None:

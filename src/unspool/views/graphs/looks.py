@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from unspool.analysis.graphs import Edge, Graph, Node
 from unspool.model.text import one_line
+from unspool.model.wording import failures
 
 INK, FAINT, FAILED = "#24292f", "#9aa1ab", "#c4262e"
 _NAME_LENGTH = 60
@@ -37,7 +38,7 @@ def look_of(graph: Graph, node: Node) -> str:
         return "unused"
     if node.failures or node.stopped or node.status == "interrupted":
         return "failed"
-    if node.status in ("warning", "paused", "cancelled"):
+    if node.guesses or node.status in ("warning", "paused", "cancelled"):
         return "warning"
     return node.kind if node.kind in COLOURS else "other"
 
@@ -49,8 +50,9 @@ def node_label(node: Node) -> list[str]:
         return [node.kind]
     kind = "MCP server" if node.kind == "mcp" else one_line(node.kind, 20)
     details = [f"{kind} ×{node.count:,}" if node.count > 1 else kind]
-    if node.failures:
-        details.append("failed" if node.count == 1 else f"{node.failures:,} failed")
+    if node.failures or node.guesses:
+        told = failures(node.failures + node.guesses, node.guesses)
+        details.append(told.removeprefix("1 ") if node.count == 1 else told)
     elif node.status not in (None, "ok"):
         details.append(str(node.status))
     stop = [f"stopped here: {one_line(node.stopped, _NAME_LENGTH)}"] if node.stopped else []

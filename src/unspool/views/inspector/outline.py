@@ -18,7 +18,7 @@ from unspool.model.keys import Attr, Info
 from unspool.model.logs import request_line
 from unspool.model.runs import Note, Run, Span, SummaryJson
 from unspool.model.text import one_line
-from unspool.model.wording import arguments_preview, preview
+from unspool.model.wording import arguments_preview, preview, texts_preview
 from unspool.views.plumbing import is_plumbing
 
 PREVIEW_LENGTH = 160
@@ -187,6 +187,8 @@ def preview_of(span: Span) -> str:
         return one_line(said[-PREVIEW_LENGTH:], PREVIEW_LENGTH) if said else _question(span)
     if span.kind == "handoff":
         return ""
+    if span.attrs.get(Attr.SUBGRAPH):
+        return texts_preview(span.input)
     if span.kind == "command":
         status, printed = span.attrs.get(Attr.EXIT_STATUS), first_words(span)
         ending = f"exit {preview(status, 12)}" if status else span.error.type if span.error else ""

@@ -163,7 +163,10 @@ def _end(span: Span) -> float:
 
 
 def _rows_of(span: Span) -> range:
-    return range(span.row, span.row + span.totals.spans)
+    last = span
+    while last.children:
+        last = last.children[-1]
+    return range(span.row, last.row + 1)
 
 
 def _count_until(notes: list[Note], time: float | None) -> int:

@@ -17,7 +17,7 @@ from unspool.model.keys import Attr, Info
 from unspool.model.logs import request_line
 from unspool.model.runs import ErrorInfo, Run, Span
 from unspool.model.text import one_line, plural
-from unspool.model.wording import arguments_preview, preview
+from unspool.model.wording import arguments_preview, preview, texts_preview
 from unspool.views.terminal import words
 from unspool.views.terminal.lines import Line, glyph, line
 from unspool.views.terminal.notes import note_lines
@@ -114,6 +114,8 @@ def _outcome(span: Span) -> str:
             return f"{odd} → {one_line(', '.join(asked), 120)}"
         said = reply.text or reply.text_of("refusal")
         return f'{odd} "{preview(said, 120)}"' if said else odd
+    if span.attrs.get(Attr.SUBGRAPH):
+        return f" for {given}" if (given := texts_preview(span.input)) else ""
     if span.kind == "retrieval":
         query = span.input.get("query") if isinstance(span.input, dict) else span.input
         return f' "{preview(query)}"' if query else ""

@@ -182,7 +182,8 @@ def _validation(data: Json, limit: int) -> str:
 
 
 def _log(data: Json, limit: int) -> str:
-    return f"{_short(data.get('level'))} from {_short(data.get('logger'))}: {log_line(data, limit)}"
+    source = "" if data.get("logger") in (None, "root") else f" from {_short(data['logger'])}"
+    return f"{_short(data.get('level'))}{source}: {log_line(data, limit)}"
 
 
 def _graph(data: Json, limit: int) -> str:
