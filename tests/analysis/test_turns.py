@@ -40,6 +40,13 @@ def test_a_loop_gets_its_turns_and_its_calls_keep_their_rows(lab):
     assert [run.span(row).kind for row in (1, 2, 3, 4)] == ["model", "tool", "tool", "model"]
 
 
+def test_a_loop_compares_with_a_run_that_has_no_turns_call_by_call(lab):
+    with_tool = lab.record(lambda: loop("Lima?"))
+    lab.server.script = lambda talk: "I do not know."
+    found = unspool.diff(with_tool.id, lab.record(lambda: loop("Lima?")).id)
+    assert "turn" not in found.summary and "model m" in found.summary
+
+
 def test_loops_that_run_side_by_side_keep_their_own_tools(lab):
     cities = ["Paris", "Tokyo", "Lima", "Oslo"]
     run = lab.record(lambda: list(ThreadPoolExecutor(4).map(loop, cities)))

@@ -43,7 +43,7 @@ def test_ollamas_client_has_tokens_inferred_tools_and_no_price(lab, stream):
     assert_has_the_servers_tokens(run, lab.server)
     tools = [(span.input, span.output) for span in run.spans if span.kind == "tool"]
     assert tools == [({"city": city}, f"{city} is sunny") for city in ("Oslo", "Lima")]
-    assert (run.totals.cost_usd, run.spans[0].call.provider) == (None, "ollama")
+    assert (run.totals.cost_usd, run.span(1).call.provider) == (None, "ollama")
     lab.replay(run, program, live_tools=True)
     assert (lab.result, len(lab.server.requests)) == (first, 2)
 

@@ -139,7 +139,7 @@ def test_the_keyboard_is_enough_and_the_address_holds_the_view(page, inspector, 
 
 def test_explain_links_each_finding_to_its_span(page, visit):
     visit("agents_triage", "view=explain&span=1")
-    expect(page.get_by_role("region", name="Six checks").locator(".finding")).to_have_count(6)
+    expect(page.get_by_role("region", name="Checks").locator(".finding")).to_have_count(4)
     page.get_by_role("region", name="Signals").get_by_role("button").first.click()
     expect(page.locator(".panel-head")).to_contain_text("refund_order")
 

@@ -118,5 +118,5 @@ def test_a_group_is_a_live_chat(page, inspector, store, visit):
     page.get_by_role("switch", name="Show timeline").check()
     expect(page.get_by_role("tree")).to_have_count(3)
     rows(page, kind="model").last.click()
-    expect(section(page, "Messages")).to_contain_text("Why that one?")
+    expect(section(page, "New messages")).to_contain_text("Why that one?")
     expect(page.get_by_role("textbox")).to_have_count(0)

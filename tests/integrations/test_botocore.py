@@ -62,7 +62,7 @@ def test_a_converse_loop_is_recorded_and_replayed(lab):
         *("step turn 2 ok", f"  model {CLAUDE} ok"),
     ]
     assert_has_the_servers_tokens(run, lab.server)
-    call = run.spans[2].call
+    call = run.span(3).call
     assert (call.reply.text, call.provider, call.streamed) == ("Answer: Oslo is sunny", "aws", True)
     regional = (run.totals.input_tokens * 3.3 + run.totals.output_tokens * 16.5) / 1e6
     assert run.totals.cost_usd == pytest.approx(regional)

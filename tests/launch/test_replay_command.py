@@ -98,7 +98,7 @@ def test_a_hand_written_loop_replays_once_its_tool_is_named(tmp_path):
     recorded = with_models(
         "run", "--tool", "openai_loop:get_weather", check.program("openai_loop"), cwd=tmp_path
     )
-    assert [span.inferred for span in unspool.load().spans] == [False] * 3
+    assert [unspool.load().span(row).inferred for row in (1, 2, 3)] == [False] * 3
     replay = with_models("replay", cwd=tmp_path)
     assert (replay.exit_status, replay.stdout, replay.effects) == (0, recorded.stdout, [])
 

@@ -35,7 +35,8 @@ def first_input(run: Run) -> str | None:
     """The first thing that the user said in a run, on one line."""
     opening = islice(run.walk(), _OPENING_SPANS)
     for span in (span for span in opening if span.parent is None or span.kind == "agent"):
-        if said := _users_question(speaking_calls(run.roots)) if span.call else asked(span):
+        is_call = span.call or not span.numbered
+        if said := _users_question(speaking_calls(run.roots)) if is_call else asked(span):
             return one_line(said, 200)
     return None
 

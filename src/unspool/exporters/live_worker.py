@@ -17,6 +17,7 @@ from unspool.analysis.load import Follower
 from unspool.hooks.services.export import EXIT_PATIENCE_S
 from unspool.importers.own_files import foreign_span
 from unspool.model.errors import UnspoolError
+from unspool.model.foreign import ForeignSpan
 from unspool.model.runs import Run, Span
 from unspool.recorder.faults import warn_once
 
@@ -42,18 +43,27 @@ class _Followed:
             return True
         over = leaving or run.status != "running"
         ready = [s for s in run.spans if s.id not in self._sent and (over or _is_final(s, run))]
+        # A loop's turn shows only after its model call has gone.
+        ready = [span for span in ready if span.numbered]
         if ready or over:
             outgoing = RunSpans(run, None)
-            sender.send(outgoing, map(foreign_span, ready))
+            sender.send(outgoing, (_outside_turns(span, run) for span in ready))
             self._sent.update(span.id for span in ready)
             sender.send(outgoing, [outgoing.root()] if over else [])
         return over
 
 
+def _outside_turns(span: Span, run: Run) -> ForeignSpan:
+    found = foreign_span(span)
+    found.parent = next((above.id for above in run.ancestors(span) if above.numbered), None)
+    return found
+
+
 def _is_final(span: Span, run: Run) -> bool:
     """A failed request may yet be retried, and a pause be answered; a span is sent only once."""
     if span.kind == "model" and span.status == "failed":
-        return span.parent is not None and run.by_id[span.parent].ended is not None
+        above = next((each for each in run.ancestors(span) if each.numbered), None)
+        return above is not None and above.ended is not None
     return span.ended is not None and span.status not in ("running", "paused")
 
 

@@ -18,7 +18,8 @@ def has_gateway_calls(run: Run) -> bool:
 
 def untaped_tools(run: Run, tape: Tape) -> list[str]:
     """The names of those in Python that were only observed, or inferred from the messages."""
-    turns = {span.id for span in run.spans if span.inferred and span.kind == "step"}
+    steps = (span for span in run.spans if span.kind == "step" and span.numbered)
+    turns = {span.id for span in steps if span.inferred}
     calls = (span for span in run.spans if span.kind == "tool" and span.parent not in turns)
     return list(dict.fromkeys(span.name for span in calls if _is_untaped(run, tape, span)))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import Any
 
 from unspool.analysis.commands import name_of
@@ -48,7 +48,7 @@ class _Side:
         self.raced: set[str | None] = set()  # Steps that another could be taken for.
         for span in reversed(list(run.walk())):
             aspects = self.aspects[span.id] = aspects_of(self.facts, span)
-            below = [self.keys[child.id] for child in span.children]
+            below = [self.keys[child.id] for child in _recorded(span.children)]
             self.keys[span.id] = keys_of(span, aspects, below, evidence)
 
     def note_races(self, siblings: list[Span]) -> None:
@@ -178,6 +178,7 @@ class Comparison:
 
     def _pairs(self, a: list[Span], b: list[Span]) -> list[_Pair]:
         """Siblings in the order of A, with those that only B has where they came in."""
+        a, b = _recorded(a), _recorded(b)
         a, b = _as_deep_as(a, b), _as_deep_as(b, a)
         self._a.note_races(a)
         self._b.note_races(b)
@@ -260,6 +261,12 @@ class Comparison:
         else:
             places = _place(a), _place(b)
             self._ignored[key] = Ignored(what, *places, path, before, after, reason=reason)
+
+
+def _recorded(spans: list[Span]) -> list[Span]:
+    """Without a hand-written loop's turns, which only one of two runs may have."""
+    inner = ([span] if span.numbered else span.children for span in spans)
+    return sorted(chain.from_iterable(inner), key=lambda span: span.started)
 
 
 def _as_deep_as(ours: list[Span], theirs: list[Span]) -> list[Span]:

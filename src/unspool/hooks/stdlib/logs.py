@@ -50,8 +50,8 @@ _Read = Callable[[Any], tuple[_Line, Any] | None]
 def _filter(original: Any) -> Any:
     """Not around the handlers: some walk the stack to the caller, and would stop at our frame."""
 
-    def filter(logger: Any, record: Any) -> Any:
-        if passed := original(logger, record):
+    def filter(logger: Any, record: Any, *args: Any, **kwargs: Any) -> Any:
+        if passed := original(logger, record, *args, **kwargs):
             _seen(_from_logging, passed if hasattr(passed, "levelno") else record)
         return passed
 
