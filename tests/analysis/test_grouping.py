@@ -13,6 +13,7 @@ from unspool.analysis.problems.messages import pattern_of
 
 words = str.split
 NAMES = words("Alice Bob Carol Dmitri Esra Farid Greta Hiro Ines Jamal Kavya Lars")
+FULL_NAMES = ["Ada Müller", "Bob", "Chen Wei", "Dana O'Neil", "Émile", "Jan de Vries", "Gus"]
 CITIES = ["Paris", "Tokyo", "Lima", "Oslo", "New York", "São Paulo", "Cairo"]
 CHINESE = words(
     "张伟 王芳 李娜 刘洋 陈静 杨敏 赵磊 黄勇 周杰 吴刚 徐丽 孙强 马超 朱琳 胡军 郭靖 何平 高峰"
@@ -65,6 +66,11 @@ def causes(r):
         "code 500": lambda: "Error code: 500",
         "no user": lambda: f"user {r.choice(NAMES)} not found",
         "banned": lambda: f"user {r.choice(NAMES)} is banned",
+        "lost": lambda: f"Customer {r.choice(FULL_NAMES)} was not found",
+        "blocked": lambda: f"Customer {r.choice(FULL_NAMES)} was blocked",
+        "none": lambda: "'NoneType' object has no attribute 'get'",
+        "list": lambda: "'list' object has no attribute 'items'",
+        "tenant": lambda: f"unknown tenant '{r.choice(['acme', 'globex', 'initech', 'big 5'])}'",
         "flight": lambda: f"{r.choice(NAMES)} has no flight to {r.choice(CITIES)} today",
         "weather": lambda: f"no weather station in {r.choice(CITIES)}",
         "file": lambda: f"cannot open /data/{r.choice(WORDS)}/{r.choice(WORDS)}.csv for reading",

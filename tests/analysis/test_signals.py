@@ -129,6 +129,8 @@ def test_a_result_that_states_an_error(result):
         "Error when I try to pay",
         "Access denied on the billing page, can you help?",
         {"error": None},
+        {"error": "No error"},
+        {"error": {"code": 0, "message": "OK"}, "data": [1]},
         {"status": "failed", "id": 7},
         {"id": "T-1", "title": "Login broken", "error": "customer sees 500 on login"},
         {"job": "nightly", "status": "failed", "error": "out of memory"},

@@ -44,15 +44,21 @@ def test_a_loop_compares_with_a_run_that_has_no_turns_call_by_call(lab):
     with_tool = lab.record(lambda: loop("Lima?"))
     lab.server.script = lambda talk: "I do not know."
     found = unspool.diff(with_tool.id, lab.record(lambda: loop("Lima?")).id)
-    assert "turn" not in found.summary and "model m" in found.summary
+    assert found.summary == "The runs part at tool weather (A #2): only A has this step."
 
 
 def test_loops_that_run_side_by_side_keep_their_own_tools(lab):
     cities = ["Paris", "Tokyo", "Lima", "Oslo"]
     run = lab.record(lambda: list(ThreadPoolExecutor(4).map(loop, cities)))
-    firsts = [span.children for span in run.roots if span.name == "turn 1"]
+    firsts = [conversation.children[0].children for conversation in run.roots]
     told = [(model.call.prompt.messages[0].text, tool.input["city"]) for model, tool in firsts]
-    assert sorted(told) == sorted((city, city) for city in cities) and len(run.roots) == 8
+    assert sorted(told) == sorted((city, city) for city in cities) and len(run.spans) == 24
+
+
+def test_equal_calls_of_two_conversations_go_one_to_each(lab):
+    lab.server.delay = 0.05
+    run = lab.record(lambda: list(ThreadPoolExecutor(3).map(loop, ["Lima or Oslo?"] * 3)))
+    assert [len(span.children) for span in run.spans if span.name == "turn 1"] == [3, 3, 3]
 
 
 def test_a_loop_that_parses_its_actions_from_text_gets_turns(lab):

@@ -24,7 +24,7 @@ def caught(how):
         if how == "exception":
             log.exception("the reply failed")
         else:
-            log.error("the reply failed")
+            log.error("the reply failed: %s", sys.exception())
 
 
 @pytest.mark.parametrize("how", ["exception", "error"])
@@ -34,7 +34,7 @@ def test_a_logged_exception_is_trouble_on_its_span(lab, how):
     assert (run.status, run.origin, span.notes[0].kind) == ("warning", span.id, "log")
     found = unspool.explain(run.id)
     assert "span reply (#1) caught and logged KeyError: 'order' (test_logs.py:" in found.verdict
-    assert "log error from shop: the reply failed: KeyError: 'order'" in cli("show").stdout
+    assert "log error from shop: the reply failed: " in cli("show").stdout
     assert '{}["order"]' in cli("show", "--span", "1").stdout
     assert [problem.count for problem in unspool.problems()] == [1]
 
@@ -74,6 +74,7 @@ def test_handlers_see_no_frame_of_ours_and_a_loggers_filter_holds(lab):
             frame = sys._getframe(1)
             while frame.f_code.co_filename == logging.__file__:
                 frame = frame.f_back
+            self.format(record)
             callers.append(frame.f_code.co_name)
 
     def program():
@@ -113,10 +114,49 @@ def test_secrets_are_masked_and_content_can_be_left_out():
     assert not any(word in run.path.read_text() for word in ("order", "reply"))
 
 
+def test_what_the_program_keeps_from_its_logs_is_not_kept_and_nothing_is_formatted_twice(lab):
+    class Scrubbing(logging.Formatter):
+        def format(self, record):
+            return super().format(record).replace("hunter2", "***")
+
+    class Counted:
+        def __str__(self):
+            asked.append(1)
+            return "it"
+
+    def program():
+        own.warning("%s was refused with hunter2", Counted())
+        own.warning("user %(user)s gave %(password)s", {"user": "ada", "password": "horse"})
+        loguru.logger.warning("got {password}", password="staple")
+        try:
+            raise ValueError("hunter" + "2")
+        except ValueError:
+            own.exception("signing in failed")
+
+    asked, own, handler = [], logging.getLogger("scrubbed"), logging.StreamHandler()
+    handler.setFormatter(Scrubbing())
+    own.handlers, own.propagate = [handler], False
+    run = lab.record(program)
+    assert not any(word in run.path.read_text() for word in ("hunter2", "horse", "staple"))
+    assert (asked, len(notes(run, "log")), run.status) == ([1], 4, "warning")
+
+
+def test_an_exception_that_is_logged_before_an_exit_is_one_problem(tmp_path):
+    source = """
+        import logging, sys
+        try: {}["order"]
+        except KeyError: logging.exception("giving up"); sys.exit(2)
+    """
+    assert cli("run", write_program(tmp_path, source)).returncode == 2
+    assert ["KeyError" in problem.title for problem in unspool.problems()] == [True]
+
+
 def test_a_flood_of_warnings_is_cut_and_hides_no_crash(lab, monkeypatch):
     monkeypatch.setattr(logs, "MAX_NOTES", 3)
     run = lab.record(lambda: ([log.warning("again") for _ in range(9)], caught("exception")))
     assert (len(notes(run, "log")), run.info["logs"], run.status) == (4, "cut", "warning")
+    assert cli("show").stdout.count("again") == 1
+    assert "and at least 2 more from that line" in unspool.explain(run.id).hints[0].message
 
 
 def test_a_task_that_was_lost_earlier_is_not_blamed_on_this_run(lab):
@@ -161,11 +201,11 @@ SERVICE = """
             logging.exception("the reply failed")
             return Response(status_code=500)
 
-    @api.post("/refused")
-    def refused():
+    @api.post("/refused/{user}/{token}")
+    def refused(user, token):
         return Response(ask(), 422)
 
-    for path in ("/chats/12?token=abc", "/caught", "/refused"):
+    for path in ("/chats/12?token=abc", "/caught", "/refused/ada/s3cr3t"):
         TestClient(api).post(path)
 """
 
@@ -181,3 +221,5 @@ def test_a_request_that_crashed_does_not_read_as_ok(tmp_path):
     assert all("render_card" in unspool.explain(run.id).verdict for run in (streamed, failed))
     assert "The service answered 422." in unspool.explain(refused.id).verdict
     assert len(unspool.problems()) == 2
+    assert refused.info["request"]["path"] == "/refused/ada/[REDACTED:secret]"
+    assert "s3cr3t" not in refused.path.read_text()

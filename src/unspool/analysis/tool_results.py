@@ -49,6 +49,7 @@ _LOG_LINE = re.compile(
 )
 _RULE = re.compile(r"[-=_*#]{4,}")
 _ERROR_KEYS = ("error", "errors", "errormessage", "exception")
+_NO_ERROR = {"", "none", "null", "no error", "no errors", "ok", "success", "false", "0"}
 _FAILED_WORDS = {"error", "failed", "failure"}
 # The fields that say how a call ended, or what to try instead. Any other is data.
 _OUTCOME_WORDS = {
@@ -142,7 +143,11 @@ def _is_failing(code: Any) -> bool:
 
 
 def _is_something(stated: Any) -> bool:
-    return bool(stated) and isinstance(stated, str | dict | list) and stated not in ("none", "None")
+    if isinstance(stated, dict):
+        return any(stated.values()) and stated.get("code") not in (0, "0", 200)
+    if isinstance(stated, str):
+        return stated.strip(" .").lower() not in _NO_ERROR
+    return isinstance(stated, list) and bool(stated)
 
 
 def _amount_of_data(result: dict[str, Any], arguments: Any) -> int:

@@ -18,8 +18,9 @@ _WSGI_WORKERS = ("SyncWorker", "ThreadWorker", "GeventWorker", "EventletWorker")
 
 
 def _name_for(method: str, route: Any) -> None:
-    if route and (run := request_runs.request_run()) and not run.named:
-        run.set(name=f"{method} /{str(route).lstrip('^/')}")
+    if route and (run := request_runs.request_run()):
+        name = f"{method} /{str(route).lstrip('^/')}"
+        run.route = lambda: name
 
 
 def _flask_route(c: Call) -> Seeing:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from unspool.model.keys import Info
@@ -21,6 +23,26 @@ def log_line(data: dict[str, Any], limit: int) -> str:
     is_told = error is None or (bool(error.message) and error.message in text)
     parts = [text, "" if is_told else str(error)]
     return ": ".join(one_line(part, limit) for part in parts if part) or "(text not recorded)"
+
+
+def with_logs_counted(notes: Iterable[Note]) -> list[Note]:
+    """The first of those from one line of code stands for all, and has their `count`."""
+    kept: list[Note] = []
+    firsts: dict[str, dict[str, Any]] = {}
+    for note in notes:
+        if note.kind != "log" or not note.data.get("where"):
+            kept.append(note)
+        elif (key := f"{note.data['where']} {error_from(note.data.get('error'))}") in firsts:
+            firsts[key]["count"] = firsts[key].get("count", 1) + 1
+        else:
+            firsts[key] = dict(note.data)
+            kept.append(Note("log", note.time, note.span, partial(firsts.__getitem__, key)))
+    return kept
+
+
+def more_logged(run: Run, count: int) -> str:
+    """Past a limit, lines are not kept."""
+    return f", and {'at least ' * (Info.LOGS in run.info)}{count:,} more" if count else ""
 
 
 def request_line(run: Run) -> str | None:

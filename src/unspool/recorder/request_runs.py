@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
+from itertools import zip_longest
 from typing import Any
 
 from unspool.model.keys import Info
+from unspool.model.tags import mask_of
 from unspool.recorder import process
 from unspool.recorder.current import current
 from unspool.recorder.faults import shielded
 from unspool.recorder.runs import OpenRun
 from unspool.recorder.spans import OpenSpan, root_of
 from unspool.values.exceptions import describe, status_of
+from unspool.values.masking.environment import is_secret_variable
 
 _CALLS = ("model", "tool", "retrieval")
 _MAX_HELD_BYTES = 16 * 2**20
+# As in `{token}`, `<str:token>` and `(?P<token>…)`.
+_PARAMETER = re.compile(r"(?<=[{<:])\w+")
 _SERVER_ERRORS = range(500, 600)
 
 
@@ -32,7 +38,7 @@ class RequestRun(OpenRun):
 
     route: Callable[[], str | None] = staticmethod(lambda: None)
     root: OpenSpan
-    request: dict[str, Any] | None = None
+    request: tuple[str, str] | None = None  # Its method and path.
     http_status = 0
 
     def _open(self, header: bytes | None) -> None:
@@ -51,12 +57,16 @@ class RequestRun(OpenRun):
                 return
             self._writer = None
             super()._open(bytes(held))
-        self.name_by_route()
+        self._describe()
 
-    def name_by_route(self) -> None:
+    def _describe(self) -> None:
+        """Only the route shows which part of a path is a secret, so the header has no path."""
         with shielded("naming a request"):
-            if not self.named and (name := self.route()):
-                self.set(name=name)
+            if self.request:
+                (method, path), route = self.request, self.route()
+                self.add_info({Info.REQUEST: {"method": method, "path": _masked(path, route)}})
+                if not self.named:
+                    self.set(name=route or f"{method} {path}")
 
     def end(self, error: BaseException | None = None) -> None:
         if self.root.ended:
@@ -64,7 +74,7 @@ class RequestRun(OpenRun):
         self.root.ended = True
         status, described = status_of(error) if error else "ok", None
         if self.request and self.http_status:
-            self.add_info({Info.REQUEST: self.request | {"status": self.http_status}})
+            self.add_info({Info.REQUEST: {"status": self.http_status}})
         with shielded("describing an exception"):
             if error and status == "failed":
                 described = describe(error)
@@ -72,6 +82,18 @@ class RequestRun(OpenRun):
                 message = f"the service answered {self.http_status}"
                 status, described = "failed", {"type": "HTTPError", "message": message}
         self.finish(status, described)
+
+
+def _masked(path: str, route: str | None) -> str:
+    template = route.partition(" ")[2] if route else ""
+    slots, parts = template.split("/"), path.split("/")
+    secret = [any(map(is_secret_variable, _PARAMETER.findall(slot))) for slot in slots]
+    if any(secret) and len(slots) != len(parts):
+        return template
+    return "/".join(
+        mask_of("secret") if hide else part
+        for part, hide in zip_longest(parts, secret[: len(parts)])
+    )
 
 
 def begin(name: str) -> RequestRun | None:
@@ -89,9 +111,8 @@ def begin(name: str) -> RequestRun | None:
 
 def begin_request(method: Any, path: Any) -> RequestRun | None:
     """The query is not kept, since it may hold a token."""
-    if run := begin(f"{method} {path}"):
-        run.request = {"method": str(method), "path": str(path)}
-        run.add_info({Info.REQUEST: run.request})
+    if run := begin(str(method)):
+        run.request = str(method), str(path)
     return run
 
 

@@ -144,6 +144,9 @@ class Builder:
                     call.model = call.model or span.name
                 span.name = str(record.attrs.get(Attr.MODEL) or call.model or span.name)
                 span.load_input, span.load_output = partial(_prompt, call), partial(_reply, call)
+            # Some clients close a stream once it has said why it ends, before its last event.
+            if status == "cancelled" and call.streamed and call.reply.finish_reason and not error:
+                status = "ok"
             if status == "ok" and (failure := call.reply.failure):
                 status, error = "failed", ErrorInfo("ModelError", failure)
         self._own[record.id] = status, error

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from math import inf
 
-from unspool.analysis.build.conversations import Heard, Turn, conversations_of
+from unspool.analysis.build.conversations import Heard, Turn, Use, conversations_of
 from unspool.analysis.build.inferred import span_around
 from unspool.model.commands import command_in
 from unspool.model.keys import Attr
@@ -21,7 +21,10 @@ _MOST_LOOKED_AT = 200
 
 
 def turns_in(spans: list[Span], heard: Callable[[Span], Heard]) -> list[Span]:
-    """`spans` are in start order. Those of a turn get it as their parent."""
+    """`spans` are in start order. Those of a turn get it as their parent.
+
+    Where there are several conversations, each has a span around its turns.
+    """
     # Turns that a framework or the program has marked are not guessed again.
     marked = {
         span.id
@@ -38,12 +41,15 @@ def turns_in(spans: list[Span], heard: Callable[[Span], Heard]) -> list[Span]:
                 models[span.parent].append(span)
             elif span.kind in _WORK:
                 work[span.parent].append(span)
-    return [
+    found = [
         turn
         for parent, calls in models.items()
         if work[parent]
         for turn in _turns([(model, heard(model)) for model in calls], work[parent])
     ]
+    for span in found:
+        span.numbered = False  # People name calls by their rows, as in `replay --set 2=…`.
+    return found
 
 
 def _turns(calls: list[tuple[Span, Heard]], work: list[Span]) -> Iterator[Span]:
@@ -51,21 +57,28 @@ def _turns(calls: list[tuple[Span, Heard]], work: list[Span]) -> Iterator[Span]:
     loops = [conversation.turns for conversation in conversations_of(calls)]
     turns = [turn for loop in loops for turn in loop]
     parts: dict[Turn, list[Span]] = defaultdict(list)
-    claimed: set[Span] = set()
+    claimed: set[Span | Use] = set()
     # The better evidence goes first, as conversations may run side by side.
-    for fits in (_has_its_id, _has_its_arguments, _is_on_its_branch):
-        for turn in turns:
-            for span in _after(turn, work):
-                if span not in claimed and fits(turn, span):
-                    claimed.add(span)
-                    parts[turn].append(span)
-    for loop in loops:
-        if any(parts[turn] for turn in loop):
-            for number, turn in enumerate(loop, 1):
-                members = [turn.model, *sorted(parts[turn], key=lambda span: span.started)]
-                step = span_around("step", f"turn {number}", parent, members, turn.model.id)
-                step.numbered = False  # People name calls by their rows, as in `replay --set 2=…`.
-                yield step
+    for answers in (_has_its_id, _is_on_its_branch, _has_its_arguments):
+        for use in (use for turn in turns for use in turn.uses if use not in claimed):
+            fitting = (s for s in _after(use.turn, work) if s not in claimed and answers(use, s))
+            if span := next(fitting, None):
+                claimed |= {use, span}
+                parts[use.turn].append(span)
+    for turn in turns:
+        for span in _after(turn, work):
+            if span not in claimed and (_follows_from(turn, span) or _is_in_its_text(turn, span)):
+                claimed.add(span)
+                parts[turn].append(span)
+    loops = [loop for loop in loops if any(parts[turn] for turn in loop)]
+    for count, loop in enumerate(loops, 1):
+        steps = []
+        for number, turn in enumerate(loop, 1):
+            members = [turn.model, *sorted(parts[turn], key=lambda span: span.started)]
+            steps.append(span_around("step", f"turn {number}", parent, members, turn.model.id))
+        if len(loops) > 1:
+            yield span_around("custom", f"conversation {count}", parent, steps, loop[0].model.id)
+        yield from steps
 
 
 def _after(turn: Turn, work: list[Span]) -> Iterator[Span]:
@@ -78,25 +91,29 @@ def _after(turn: Turn, work: list[Span]) -> Iterator[Span]:
         yield span
 
 
-def _has_its_id(turn: Turn, span: Span) -> bool:
-    call_id = span.attrs.get(Attr.CALL_ID)
-    return bool(call_id) and any(use.call.id == call_id for use in turn.uses)
+def _has_its_id(use: Use, span: Span) -> bool:
+    return bool(use.call.id) and use.call.id == span.attrs.get(Attr.CALL_ID)
 
 
-def _has_its_arguments(turn: Turn, span: Span) -> bool:
-    """In a tool call, or in the text of a reply that the loop parses."""
-    if turn.uses:
-        asked = (use.call for use in turn.uses if use.call.name == span.name)
-        return any(call.arguments == span.input for call in asked)
-    if not turn.after:
-        return False
-    given = [command_in(span.input)] if span.kind == "command" else obj(span.input).values()
-    texts = [span.name] * (span.kind == "tool") + [as_text(value) for value in given]
-    return any(len(text) > 2 and text in turn.reply.text for text in texts)
+def _is_on_its_branch(use: Use, span: Span) -> bool:
+    return span.branch == use.turn.model.branch and _has_its_arguments(use, span)
 
 
-def _is_on_its_branch(turn: Turn, span: Span) -> bool:
+def _has_its_arguments(use: Use, span: Span) -> bool:
+    return use.call.name == span.name and use.call.arguments == span.input
+
+
+def _follows_from(turn: Turn, span: Span) -> bool:
     """The same thread or task made both, and the reply waited for a result."""
     if span.branch != turn.model.branch or span.attrs.get(Attr.CALL_ID):
         return False
     return any(use.result is not None or use.call.name == span.name for use in turn.uses)
+
+
+def _is_in_its_text(turn: Turn, span: Span) -> bool:
+    """Some loops parse their actions from the text of a reply."""
+    if turn.uses or not turn.after:
+        return False
+    given = [command_in(span.input)] if span.kind == "command" else obj(span.input).values()
+    texts = [span.name] * (span.kind == "tool") + [as_text(value) for value in given]
+    return any(len(text) > 2 and text in turn.reply.text for text in texts)

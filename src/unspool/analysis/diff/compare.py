@@ -265,7 +265,7 @@ class Comparison:
 
 def _recorded(spans: list[Span]) -> list[Span]:
     """Without a hand-written loop's turns, which only one of two runs may have."""
-    inner = ([span] if span.numbered else span.children for span in spans)
+    inner = ([span] if span.numbered else _recorded(span.children) for span in spans)
     return sorted(chain.from_iterable(inner), key=lambda span: span.started)
 
 

@@ -11,7 +11,7 @@ from unspool.analysis.replays import eval_result
 from unspool.analysis.signals import Signal
 from unspool.analysis.tool_results import gist
 from unspool.model.keys import Info
-from unspool.model.logs import log_line
+from unspool.model.logs import log_line, more_logged
 from unspool.model.runs import Span
 from unspool.model.text import one_line, plural
 from unspool.model.wording import failures
@@ -139,7 +139,7 @@ def _remark(facts: Facts) -> str | None:
         return f"The service answered {status}"
     if logs := facts.notes("log"):
         first = f'"{log_line(logs[0].data, 120)}"'
-        return f"It logged {first}" + f", and {len(logs) - 1:,} more" * (len(logs) > 1)
+        return f"It logged {first}" + more_logged(facts.run, len(logs) - 1)
     return None
 
 

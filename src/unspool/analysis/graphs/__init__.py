@@ -69,6 +69,8 @@ def _mark_stops(facts: Facts, own: dict[str, Node]) -> None:
         if workflow.status == "failed" and facts.origin(workflow) is workflow:
             inside = [span for span in workflow.walk() if span.id in own]
             steps = [span for span in inside if span.kind == "step"]
+            # The steps of a subgraph have ended with the step that holds them.
+            steps = [span for span in steps if span.depth <= steps[0].depth]
             if last := max(steps or inside, key=lambda span: span.started, default=None):
                 own[last.id].stopped = quote(str(workflow.error or "failed"))
 

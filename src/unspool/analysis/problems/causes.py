@@ -7,7 +7,7 @@ from it, such as a repeated call or a false claim of success, is not counted bes
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -17,10 +17,12 @@ from unspool.analysis.problems.saved_ids import saved_id, saved_place, saved_wor
 from unspool.analysis.signals import Signal
 from unspool.analysis.tool_results import gist
 from unspool.model.foreign import derived_id
+from unspool.model.keys import Info
 from unspool.model.runs import ErrorInfo, Span
 from unspool.model.text import one_line
 
 MOST_CAUSES = 50
+_PROGRAM = "the program"
 _ERROR_RULES = ("tool_error", "caught_error")
 _LOOP_RULES = {"repeated_call", "handoff_loop"}
 # The evidence that tells two causes of one rule apart. The rest of a message is one run's data.
@@ -76,10 +78,16 @@ def _ending(facts: Facts, signals: list[Signal]) -> Iterator[Cause]:
     tripped = "guardrail_tripped" in rules and "guardrail" in str(error).lower()
     looped = "turn_limit" in rules and rules & _LOOP_RULES
     if error is None:
+        if "logged_error" in rules:
+            return
         how = "failed with no error" if run.exit_code is None else f"exit status {run.exit_code}"
         yield _cause("error", origin, how, how)
     elif not (tripped or looped):
-        yield _error(facts, origin, str(error), error)
+        cause = _error(facts, origin, str(error), error)
+        # An answer of 500 says nothing of its cause, so its route has to tell those apart.
+        is_bare = origin is None and error.where is None and Info.REQUEST in run.info
+        head = cause.head.replace(_PROGRAM, saved_place(one_line(run.name)), is_bare)
+        yield replace(cause, head=head)
 
 
 def _signalled(facts: Facts, signals: list[Signal]) -> Iterator[Cause]:
@@ -140,7 +148,7 @@ def _cause(
 
 def _place(span: Span | None) -> str:
     if span is None:
-        return "the program"
+        return _PROGRAM
     if is_turn(span):
         return "a turn"
     name = one_line((span.call and span.call.model) or span.name, 80)

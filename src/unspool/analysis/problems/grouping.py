@@ -20,8 +20,11 @@ Words = tuple[str, ...]
 # Each has the space before it, so that joining them gives the text again.
 _WORD = re.compile(rf" ?(?:{LETTER}+(?:-{LETTER}+)*|[^ ])")
 _CODE_FOLLOWS = re.compile(rf"{NAMES_A_CODE}$")
+_QUOTE_OPENS = re.compile(r"""(?<!\w)["'`]$""")
+_FIELD_OPENS = re.compile(r"""[{,] ?["'][\w-]+["']: ?["']$""")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _CONSTANT = re.compile(r"(?:[A-Z][a-z]+){2,}|[A-Z_]{4,}")
+_PARTICLES = {"de", "da", "del", "van", "von", "der", "al", "bin", "of", "la"}
 _SHORT_GAP = 4
 # So many different values make a gap data: the more they are like reasons, the more it takes.
 _NAMES, _RARE, _SEVERAL, _MANY = 3, 4, 6, 16
@@ -37,7 +40,8 @@ class Group:
 
     @property
     def pattern(self) -> str:
-        return re.sub(f"{HOLE}(?: ?{HOLE})+", HOLE, "".join(self.pieces))
+        text = re.sub(f"""(["'`]){HOLE}\\1""", HOLE, "".join(self.pieces))
+        return re.sub(f"{HOLE}(?: ?{HOLE})+", HOLE, text)
 
 
 def grouped(counts: dict[str, int]) -> list[Group]:
@@ -60,16 +64,19 @@ def _look_at(members: list[Words], seen: dict[Words, int]) -> tuple[Words, list[
         return members[0], [members]
     shared, gaps = _lined_up(members)
     pieces: list[str] = []
+    reasons = []
     for at, values in enumerate(gaps):
         if any(values):
             runs = Counter[Words]()
             for value, member in zip(values, members, strict=True):
                 runs[value] += seen[member]
-            if not _is_data(runs, shared, at):
-                return (), _parted(members, values)
+            reasons += [] if _is_data(runs, shared, at) else [values]
             pieces.append(" " * max(values)[0].startswith(" ") + HOLE)
         pieces += shared[at : at + 1]
-    return tuple(pieces), [members]
+    if not reasons:
+        return tuple(pieces), [members]
+    # The gap that gives the fewest parts is the surest. The others are judged again in each.
+    return (), min((_parted(members, values) for values in reasons), key=len)
 
 
 def _lined_up(members: list[Words]) -> tuple[Words, list[list[Words]]]:
@@ -102,6 +109,9 @@ def _is_data(runs: Counter[Words], shared: Words, at: int) -> bool:
     is_rare = 2 * sum(count == 1 for count in runs.values()) > len(runs)
     if all(text in STATUSES or text == HOLE for text in texts):
         return HOLE in texts or (is_rare and len(runs) >= _SEVERAL)
+    after = "".join(shared[at : at + 1])
+    if _QUOTE_OPENS.search(before) and after == before[-1] and not _FIELD_OPENS.search(before):
+        return len(runs) >= _NAMES or is_rare or HOLE in texts
     if not size or _has_wording(list(runs)):
         return False
     # What follows a colon at the end is mostly the reason, and so is a code or an error's name.
@@ -126,8 +136,8 @@ def _is_word(word: str) -> bool:
 
 def _is_name(text: str) -> bool:
     """Of a person, a place or a file. `ReadTimeout` and `NOT_FOUND` are none."""
-    words = re.split(r"[ ,'’-]+", text)
-    is_proper = all(word[:1].isupper() and word[1:].islower() and word.isalpha() for word in words)
+    words = re.split(r"[ ,.'’-]+", text.rstrip("."))
+    is_proper = all(word.istitle() or word in _PARTICLES for word in words) and text[:1].isupper()
     return is_proper or text == HOLE or bool(re.fullmatch(r"\S*\w[./]\w\S*", text))
 
 

@@ -1,4 +1,4 @@
-"""One message without what is surely its run's own data: ids, numbers, dates, short quotes.
+"""One message without what is surely its run's own data: ids, numbers and dates.
 
 What else varies is known only from many messages, and is left to `grouping`.
 """
@@ -32,15 +32,19 @@ _PIECES = re.compile(
     # The name of a field stays, and so does a code that is called one.
     rf"""(?P<kept>(?:(?<=[{{,])|(?<=, ))["'][\w-]+["']: ?["']?"""
     rf"|{NAMES_A_CODE}\d{{1,4}}(?!{_IN_ID}|\.\d))"
-    rf"""|(?<!{LETTER})(?P<mark>["'`])[^\s"'`]{{1,80}}(?: [^\s"'`]{{1,40}}){{0,2}}(?P=mark)"""
-    rf"(?!{LETTER})|[{_OPENING}][^{_OPENING}{_CLOSING}]{{1,40}}[{_CLOSING}]"
+    rf"|[{_OPENING}][^{_OPENING}{_CLOSING}]{{1,40}}[{_CLOSING}]"
     rf"|(?<![\w.+-])[\w.+-]+@[\w.-]*\w"
     rf"|(?<!{_IN_ID})(?P<word>{_IN_ID}+(?:(?<=\d)[.,:]\d{_IN_ID}*)*)"
 )
 _HEX = re.compile(r"[a-f]{6,}|[A-F]{6,}")
 _CASE_RUNS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _DATE = re.compile(rf"(?:{_CALENDAR},? )*{HOLE}(?:,? (?:of )?{_CALENDAR})*")
-_HOLES = re.compile(f"{HOLE}(?:[ ,/]*{HOLE})+")
+# A short quote that holds any data is data as a whole.
+_QUOTED = re.compile(
+    rf"""(?<!{LETTER})(["'`])(?=[^"'`]{{0,80}}{HOLE})"""
+    rf"""[^\s"'`]{{1,80}}(?: [^\s"'`]{{1,40}}){{0,2}}\1(?!{LETTER})"""
+)
+_HOLES = re.compile(rf"""(["'`]?){HOLE}\1(?:[ ,/]*\1{HOLE}\1)+""")
 
 
 def pattern_of(message: str, given: Sequence[str]) -> str:
@@ -49,8 +53,8 @@ def pattern_of(message: str, given: Sequence[str]) -> str:
     for value in given:
         if len(value) >= 3 and value in text and value not in STATUSES:
             text = re.sub(rf"(?<!{LETTER}){re.escape(value)}(?!{LETTER})", HOLE, text)
-    text = _DATE.sub(HOLE, _PIECES.sub(_kept, text))
-    return one_line(_HOLES.sub(HOLE, text), LONGEST)
+    text = _QUOTED.sub(rf"\1{HOLE}\1", _DATE.sub(HOLE, _PIECES.sub(_kept, text)))
+    return one_line(_HOLES.sub(rf"\1{HOLE}\1", text), LONGEST)
 
 
 def _kept(found: re.Match[str]) -> str:

@@ -13,9 +13,12 @@ def find(facts: Facts) -> Iterator[Finding]:
     logged = [(note, error) for note in facts.notes("log") if (error := logged_exception(note))]
     errors = [facts.run.error, *(span.error for span in facts.run.spans)] if logged else []
     told = {text for error in errors if error for text in (str(error), *error.causes)}
+    # Of one that was logged without its message, only the type and the line are known.
+    told |= {f"{error.type} {error.where}" for error in errors if error}
     for note, error in logged:
-        if told.isdisjoint((str(error), *error.causes)):
-            told.add(str(error))
+        texts = (str(error), *error.causes) if error.message else (f"{error.type} {error.where}",)
+        if told.isdisjoint(texts):
+            told.add(texts[0])
             where = error.where or note.data.get("where")
             message = f"{facts.place(note)} caught and logged {inline(str(error))}"
             message += f" ({quote(where)})" if where else ""

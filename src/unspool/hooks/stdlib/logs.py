@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import os
 import sys
-from _thread import _local
+from _thread import _local, get_ident
 from collections.abc import Callable
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from unspool.hooks.hook import Custom
 from unspool.model.keys import Info
+from unspool.model.tags import mask_of
 from unspool.recorder import printed, process
 from unspool.recorder.current import current
 from unspool.recorder.faults import shielded
 from unspool.recorder.runs import OpenRun
 from unspool.recorder.spans import OpenSpan
 from unspool.values.exceptions import describe, message_of
+from unspool.values.masking.environment import is_secret_variable
 
 MAX_NOTES = 1_000
 _WARNING, _ERROR = 30, 40
-_DESCRIBED = ("type", "message", "traceback", "where", "causes")
 # Programs pass lines from one library to the other, within so long.
 _PASSED_ON_S = 0.5
 # Lines with an exception are counted apart, so that a flood of warnings hides no crash.
@@ -28,6 +29,8 @@ _counts: WeakKeyDictionary[OpenRun, list[int]] = WeakKeyDictionary()
 
 
 class _Line(NamedTuple):
+    """`written` is all that a handler made of it, and `text` the message alone."""
+
     library: str
     time: float
     level: int
@@ -36,61 +39,78 @@ class _Line(NamedTuple):
     number: int
     function: str
     text: str
+    written: str
 
 
 class _Thread(_local):
-    is_busy = False  # A value's `__str__` may log too.
+    is_busy = False  # An exception's `__str__` may log too.
     last: _Line | None = None
 
 
 _thread = _Thread()
-_Read = Callable[[Any], tuple[_Line, Any] | None]
+_Read = Callable[[Any, Any], tuple[_Line, Any] | None]
 
 
-def _filter(original: Any) -> Any:
-    """Not around the handlers: some walk the stack to the caller, and would stop at our frame."""
+def _format(original: Any) -> Any:
+    """By then the program's filters and formatter have taken out what it keeps from its logs."""
 
-    def filter(logger: Any, record: Any, *args: Any, **kwargs: Any) -> Any:
-        if passed := original(logger, record, *args, **kwargs):
-            _seen(_from_logging, passed if hasattr(passed, "levelno") else record)
-        return passed
+    def format(handler: Any, record: Any, *args: Any, **kwargs: Any) -> Any:
+        written = original(handler, record, *args, **kwargs)
+        _seen(_from_logging, record, written)
+        return written
 
-    return filter
+    return format
 
 
 def _emit(original: Any) -> Any:
     def emit(handler: Any, record: Any, *args: Any, **kwargs: Any) -> Any:
-        _seen(_from_loguru, record)
-        return original(handler, record, *args, **kwargs)
+        result = original(handler, record, *args, **kwargs)
+        _seen(_from_loguru, record, None)
+        return result
 
     return emit
 
 
-def _from_logging(record: Any) -> tuple[_Line, Any] | None:
-    if (record.levelno or 0) < _WARNING:
+def _from_logging(record: Any, written: Any) -> tuple[_Line, Any] | None:
+    # A queue's listener formats the lines of other threads.
+    if (record.levelno or 0) < _WARNING or record.thread not in (None, get_ident()):
         return None
-    # Arguments that do not fit are for `logging` to report.
-    text = message_of(record, type(record).getMessage) or message_of(record.msg)
+    written = message_of(written)
+    # A formatter of JSON escapes the message, and one that scrubs changes it.
+    message = str(getattr(record, "message", ""))
+    text = _without_secrets(message if message and message in written else written, record.args)
     place = record.pathname, record.lineno, record.funcName
-    line = _Line("logging", record.created, record.levelno, str(record.name), *place, text)
+    line = _Line("logging", record.created, record.levelno, str(record.name), *place, text, written)
     return line, record.exc_info
 
 
-def _from_loguru(record: Any) -> tuple[_Line, Any] | None:
+def _from_loguru(record: Any, _: None) -> tuple[_Line, Any] | None:
+    import traceback
+
     if (level := record["level"].no) < _WARNING:
         return None
     place = record["file"].path, record["line"], record["function"]
-    time, name = record["time"].timestamp(), str(record["name"])
-    return _Line("loguru", time, level, name, *place, record["message"]), record["exception"]
+    time, name, raised = record["time"].timestamp(), str(record["name"]), record["exception"]
+    text = _without_secrets(record["message"], record["extra"])
+    written = text + "".join(traceback.format_exception(*raised)) if raised else text
+    return _Line("loguru", time, level, name, *place, text, written), raised
 
 
-def _seen(read: _Read, record: Any) -> None:
+def _without_secrets(text: str, fields: Any) -> str:
+    """Once a value is in the text, nothing tells that it was passed as a `password`."""
+    for name, value in fields.items() if isinstance(fields, dict) else ():
+        if isinstance(value, str) and value and is_secret_variable(str(name)):
+            text = text.replace(value, mask_of("secret"))
+    return text
+
+
+def _seen(read: _Read, record: Any, written: Any) -> None:
     if sys.is_finalizing() or _thread.is_busy or (span := current()) is None:
         return
     _thread.is_busy = True
     try:
         with shielded("recording what the program logged"):
-            if (found := read(record)) and not _is_repeat(found[0]):
+            if (found := read(record, written)) and not _is_repeat(found[0]):
                 _thread.last = found[0]
                 _keep(span, found[0], _exception_of(*found))
     finally:
@@ -98,11 +118,12 @@ def _seen(read: _Read, record: Any) -> None:
 
 
 def _is_repeat(line: _Line) -> bool:
-    """Loguru gives a line to each of its handlers."""
+    """Each handler is given the line."""
     last = _thread.last
     if last is None or last.library == line.library:
-        return line == last and line.library == "loguru"
-    return last.text in line.text and abs(line.time - last.time) < _PASSED_ON_S
+        return last is not None and (last.time, last.number) == (line.time, line.number)
+    is_alike = last.text in line.text or line.text in last.text
+    return is_alike and abs(line.time - last.time) < _PASSED_ON_S
 
 
 def _keep(here: OpenSpan, line: _Line, error: BaseException | None) -> None:
@@ -127,7 +148,13 @@ def _described(line: _Line, error: BaseException | None, *, has_text: bool) -> d
     if has_text:
         data["text"] = line.text
     if error is not None:
-        kept, described = _DESCRIBED if has_text else ("type", "where"), describe(error)
+        # What the program has not written of an exception, it may have meant to keep back.
+        described = describe(error)
+        causes = (cause.partition(": ")[2] for cause in described.get("causes", ()))
+        kept = ["type", "where"]
+        if has_text and described.get("message", "") in line.written:
+            is_whole = all(cause in line.written for cause in causes)
+            kept += ["message", "traceback", "causes"] if is_whole else ["message"]
         data["error"] = {name: described[name] for name in kept if described.get(name)}
     return data
 
@@ -143,5 +170,5 @@ def _exception_of(line: _Line, exc_info: Any) -> BaseException | None:
     return caught if (code.co_filename, code.co_name) == (line.path, line.function) else None
 
 
-LOGGING = [Custom("logging:Logger.filter", _filter)]
+LOGGING = [Custom("logging:Handler.format", _format)]
 LOGURU = [Custom("loguru._handler:Handler.emit", _emit)]

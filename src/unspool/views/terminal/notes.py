@@ -183,7 +183,8 @@ def _validation(data: Json, limit: int) -> str:
 
 def _log(data: Json, limit: int) -> str:
     source = "" if data.get("logger") in (None, "root") else f" from {_short(data['logger'])}"
-    return f"{_short(data.get('level'))}{source}: {log_line(data, limit)}"
+    kept = f" (the first of {data['count']:,} kept)" if count(data.get("count")) else ""
+    return f"{_short(data.get('level'))}{source}: {log_line(data, limit)}{kept}"
 
 
 def _graph(data: Json, limit: int) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from unspool.model.logs import with_logs_counted
 from unspool.model.runs import Note, Run, Span
 from unspool.model.text import one_line, plural
 from unspool.views.printed import with_output_joined
@@ -104,6 +105,7 @@ def _note_lines(notes: list[Note], verbose: bool, most: int | None) -> Iterator[
     files = [note for note in notes if note.kind == "file" and shown_changes([note], full=verbose)]
     kept = set(files if verbose else files[:_NOTES_IN_BRIEF])
     every = with_output_joined([note for note in notes if note.kind != "file" or note in kept])
+    every = every if verbose else with_logs_counted(every)
     shown = every if verbose else every[:most]
     for note in shown:
         yield from note_lines(note, full=verbose)
