@@ -2,11 +2,14 @@
 
 import datetime
 import random
+import re
 import string
 import uuid
 from collections import Counter, defaultdict
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from unspool.analysis.problems.grouping import grouped, other_patterns
 from unspool.analysis.problems.messages import pattern_of
@@ -14,6 +17,7 @@ from unspool.analysis.problems.messages import pattern_of
 words = str.split
 NAMES = words("Alice Bob Carol Dmitri Esra Farid Greta Hiro Ines Jamal Kavya Lars")
 FULL_NAMES = ["Ada Müller", "Bob", "Chen Wei", "Dana O'Neil", "Émile", "Jan de Vries", "Gus"]
+PIECES = [" no", " user", " Ada", " Bob", " Eve", " 404", " 503", " …", ":", " '", "'", "单"]
 CITIES = ["Paris", "Tokyo", "Lima", "Oslo", "New York", "São Paulo", "Cairo"]
 CHINESE = words(
     "张伟 王芳 李娜 刘洋 陈静 杨敏 赵磊 黄勇 周杰 吴刚 徐丽 孙强 马超 朱琳 胡军 郭靖 何平 高峰"
@@ -25,6 +29,13 @@ WORDS = words(
     "warranty charger battery screen size return label voucher account password delivery "
     "missing price"
 )
+
+
+def invalid(field, said, kind, value):
+    return (
+        f"1 validation error for Order\n{field}\n  {said} [type={kind}, input_value={value!r},"
+        f" input_type={type(value).__name__}]\n    See https://errors.pydantic.dev/2.14/v/{kind}"
+    )
 
 
 def causes(r):
@@ -71,6 +82,8 @@ def causes(r):
         "none": lambda: "'NoneType' object has no attribute 'get'",
         "list": lambda: "'list' object has no attribute 'items'",
         "tenant": lambda: f"unknown tenant '{r.choice(['acme', 'globex', 'initech', 'big 5'])}'",
+        "missing": lambda: invalid("email", "Field required", "missing", {"qty": r.randint(1, 9)}),
+        "no int": lambda: invalid("qty", "Input should be a valid integer", "int", r.choice(WORDS)),
         "flight": lambda: f"{r.choice(NAMES)} has no flight to {r.choice(CITIES)} today",
         "weather": lambda: f"no weather station in {r.choice(CITIES)}",
         "file": lambda: f"cannot open /data/{r.choice(WORDS)}/{r.choice(WORDS)}.csv for reading",
@@ -95,6 +108,30 @@ def test_each_cause_is_one_group(seed, runs):
 def test_a_few_errors_that_came_once_each_stay_apart():
     reasons = ["disk full", "no route to host", "timeout", "access denied", "bad certificate"]
     assert len(grouped({f"the upload failed: {reason}": 1 for reason in reasons})) == len(reasons)
+
+
+def test_a_last_word_that_comes_from_an_argument_is_data():
+    query = ["select price from orders"]
+    assert pattern_of("no such column: price", query) == "no such column: …"
+    assert pattern_of("the query failed: timeout", query) == "the query failed: timeout"
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(
+    st.dictionaries(
+        st.lists(st.sampled_from(PIECES), max_size=8).map("".join),
+        st.integers(1, 4),
+        min_size=1,
+        max_size=20,
+    )
+)
+def test_each_message_is_in_one_group_whose_pattern_it_fits(counts):
+    groups = grouped(counts)
+    assert sorted("".join(words) for group in groups for words in group.members) == sorted(counts)
+    assert len({group.pattern for group in groups}) == len(groups)
+    for group in groups:
+        fitting = ".*".join(re.escape(part.strip()) for part in group.pattern.split("…"))
+        assert all(re.fullmatch(fitting, "".join(words).strip()) for words in group.members)
 
 
 def test_a_group_knows_the_patterns_that_it_had_among_fewer_runs():

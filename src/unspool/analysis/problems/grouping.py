@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from os.path import commonprefix
@@ -66,7 +66,9 @@ def _look_at(members: list[Words], seen: dict[Words, int]) -> tuple[Words, list[
     pieces: list[str] = []
     reasons = []
     for at, values in enumerate(gaps):
-        if any(values):
+        if len(set(values)) == 1:
+            pieces += values[0]
+        elif values:
             runs = Counter[Words]()
             for value, member in zip(values, members, strict=True):
                 runs[value] += seen[member]
@@ -178,34 +180,35 @@ def _parted(members: list[Words], values: list[Words]) -> list[list[Words]]:
 def _with_strays(groups: list[Group], seen: dict[Words, int]) -> list[Group]:
     """A group joins a wider one that it fits, as when an id happens to look like a word."""
     by_pieces = {group.pieces: group for group in groups}
-    kept = []
+    before_holes = {each[:at] for each in by_pieces for at, w in enumerate(each) if HOLE in w}
+    kept: dict[str, Group] = {}
     for group in sorted(groups, key=lambda group: "".join(group.pieces).count(HOLE)):
         is_rare = sum(map(seen.__getitem__, group.members)) <= 2
+        starts = (at for at in range(len(group.pieces)) if group.pieces[:at] in before_holes)
         wider = (
             other
-            for pieces, value in _with_a_hole(group.pieces)
+            for pieces, value in _with_a_hole(group.pieces, starts)
             if (other := by_pieces.get(pieces))
             and (value in STATUSES or (is_rare and (len(other.members) > 1 or " " not in value)))
         )
-        if other := next(wider, None):
+        if other := next(wider, None) or kept.get(group.pattern):
             other.members += group.members
             by_pieces[group.pieces] = other
         else:
-            kept.append(group)
-    return kept
+            kept[group.pattern] = group
+    return list(kept.values())
 
 
-def _with_a_hole(pieces: Words) -> Iterator[tuple[Words, str]]:
-    """Each way to take a few words out of a pattern, and those words."""
-    for start, word in enumerate(pieces):
-        if _CODE_FOLLOWS.search(
-            "".join(pieces[max(0, start - 4) : start + 1]).rstrip("0123456789")
-        ):
+def _with_a_hole(pieces: Words, starts: Iterable[int]) -> Iterator[tuple[Words, str]]:
+    """Each way to take a few words out of a pattern at these places, and those words."""
+    for start in starts:
+        space = " " * pieces[start].startswith(" ")
+        if _CODE_FOLLOWS.search("".join(pieces[max(0, start - 4) : start]) + space):
             continue
         for end in range(start + 1, min(len(pieces), start + _SHORT_GAP) + 1):
             if HOLE in (value := "".join(pieces[start:end]).strip()):
                 break
-            yield (*pieces[:start], " " * word.startswith(" ") + HOLE, *pieces[end:]), value
+            yield (*pieces[:start], space + HOLE, *pieces[end:]), value
 
 
 def other_patterns(group: Group) -> Iterator[str]:
@@ -217,5 +220,5 @@ def other_patterns(group: Group) -> Iterator[str]:
             pieces: Words = ()
             for at, values in enumerate(gaps):
                 pieces += (values[at not in filled] if values else ()) + shared[at : at + 1]
-            for each in (pieces, *(wider for wider, _ in _with_a_hole(pieces))):
+            for each in (pieces, *(wider for wider, _ in _with_a_hole(pieces, range(len(pieces))))):
                 yield Group(each, []).pattern

@@ -53,6 +53,10 @@ def pattern_of(message: str, given: Sequence[str]) -> str:
     for value in given:
         if len(value) >= 3 and value in text and value not in STATUSES:
             text = re.sub(rf"(?<!{LETTER}){re.escape(value)}(?!{LETTER})", HOLE, text)
+    # As in "no such column: price", where the argument is a whole query.
+    said, colon, last = text.rpartition(": ")
+    if colon and last.isidentifier() and any(last in re.split(r"\W+", v[:2000]) for v in given):
+        text = said + colon + HOLE
     text = _QUOTED.sub(rf"\1{HOLE}\1", _DATE.sub(HOLE, _PIECES.sub(_kept, text)))
     return one_line(_HOLES.sub(rf"\1{HOLE}\1", text), LONGEST)
 
