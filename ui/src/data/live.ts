@@ -9,6 +9,7 @@ import { needsSignIn, offlineRun, request } from "./source";
 
 export const RUN_LIST = "runs";
 const RETRY_MS = 700;
+const PATIENCE_MS = 10_000;
 
 export const disconnected = signal(false);
 
@@ -22,6 +23,9 @@ function connect() {
   if (offlineRun || document.hidden || needsSignIn.value || !listeners.size) return;
   const topics = new URLSearchParams([...listeners.keys()].map((topic) => ["topic", topic]));
   stream = new EventSource(`api/live?${topics}`);
+  // A server that is stopping may take a connection and never answer.
+  const opening = stream;
+  setTimeout(() => opening.readyState === EventSource.CONNECTING && connect(), PATIENCE_MS);
   stream.onopen = () => (disconnected.value = false);
   stream.onmessage = ({ data }) => listeners.get(JSON.parse(data).topic)?.forEach((call) => call());
   stream.onerror = () => {
