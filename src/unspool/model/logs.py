@@ -14,7 +14,14 @@ from unspool.model.text import one_line
 def logged_exception(note: Note) -> ErrorInfo | None:
     """One that was logged as an error. A line alone is no evidence that anything failed."""
     is_error = note.kind == "log" and note.data.get("level") == "error"
-    return error_from(note.data.get("error")) if is_error else None
+    return error_from(note.data.get("error")) if is_error and not _is_tidying(note) else None
+
+
+def _is_tidying(note: Note) -> bool:
+    """Healthy programs log these when they leave a stream early."""
+    logger, text = str(note.data.get("logger")), str(note.data.get("text"))
+    is_closing = logger == "asyncio" and "closing of asynchronous generator" in text
+    return is_closing or logger == "opentelemetry.context"
 
 
 def log_line(data: dict[str, Any], limit: int) -> str:
