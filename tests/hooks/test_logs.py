@@ -141,6 +141,20 @@ def test_what_the_program_keeps_from_its_logs_is_not_kept_and_nothing_is_formatt
     assert (asked, len(notes(run, "log")), run.status) == ([1], 4, "warning")
 
 
+def test_a_crash_that_no_handler_writes_is_known_by_its_type(lab):
+    def program():
+        library.warning("unheard")
+        try:
+            {}["order"]
+        except KeyError:
+            library.exception("the reply failed")
+
+    library = logging.getLogger("library")
+    library.handlers, library.propagate = [logging.NullHandler()], False
+    (note,) = notes(lab.record(program), "log")
+    assert note["error"].keys() == {"type", "where"} and "text" not in note
+
+
 def test_an_exception_that_is_logged_before_an_exit_is_one_problem(tmp_path):
     source = """
         import logging, sys

@@ -62,6 +62,16 @@ def _format(original: Any) -> Any:
     return format
 
 
+def _dropped(original: Any) -> Any:
+    """A library's `NullHandler` may be all that hears of a crash."""
+
+    def handle(handler: Any, record: Any, *args: Any, **kwargs: Any) -> Any:
+        _seen(_if_unheard, record, None)
+        return original(handler, record, *args, **kwargs)
+
+    return handle
+
+
 def _emit(original: Any) -> Any:
     def emit(handler: Any, record: Any, *args: Any, **kwargs: Any) -> Any:
         result = original(handler, record, *args, **kwargs)
@@ -82,6 +92,17 @@ def _from_logging(record: Any, written: Any) -> tuple[_Line, Any] | None:
     place = record.pathname, record.lineno, record.funcName
     line = _Line("logging", record.created, record.levelno, str(record.name), *place, text, written)
     return line, record.exc_info
+
+
+def _if_unheard(record: Any, _: None) -> tuple[_Line, Any] | None:
+    import logging
+
+    logger: Any = logging.root.manager.loggerDict.get(record.name)
+    while logger is not None and record.exc_info:
+        if not all(isinstance(each, logging.NullHandler) for each in logger.handlers):
+            return None
+        logger = logger.parent if logger.propagate else None
+    return _from_logging(record, "") if record.exc_info else None
 
 
 def _from_loguru(record: Any, _: None) -> tuple[_Line, Any] | None:
@@ -145,7 +166,7 @@ def _described(line: _Line, error: BaseException | None, *, has_text: bool) -> d
         "logger": line.logger,
         "where": f"{os.path.basename(line.path)}:{line.number}",
     }
-    if has_text:
+    if has_text and line.text:
         data["text"] = line.text
     if error is not None:
         # What the program has not written of an exception, it may have meant to keep back.
@@ -170,5 +191,8 @@ def _exception_of(line: _Line, exc_info: Any) -> BaseException | None:
     return caught if (code.co_filename, code.co_name) == (line.path, line.function) else None
 
 
-LOGGING = [Custom("logging:Handler.format", _format)]
+LOGGING = [
+    Custom("logging:Handler.format", _format),
+    Custom("logging:NullHandler.handle", _dropped),
+]
 LOGURU = [Custom("loguru._handler:Handler.emit", _emit)]
