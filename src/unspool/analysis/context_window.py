@@ -164,7 +164,7 @@ class Tally:
                 key = self._key_of(message, part)
                 size = _part_size(part) + _TOKENS_PER_MESSAGE / len(message.parts)
                 sizes[key] = sizes.get(key, 0) + size
-                sizes |= {_MEDIA_KEY: 0} if part.type in _MEDIA else {}
+                sizes |= {_MEDIA_KEY: 0} if part.is_media else {}
             sums.sizes.append(sizes)
             sums.reached.append(sum(sizes.values()))
         self._last = sums

@@ -104,9 +104,11 @@ def _first_cause(stored: str, keys: Container[str], id: str) -> dict[str, Any] |
 def point_at_problem(runs: list[ListedRun], stored: Iterable[str], where: RunFilter) -> None:
     """Each run's match becomes the span of the problem that was asked for, if one was."""
     asked = next((t for t in where.terms if t.key == "problem" and not t.negated), None)
-    keys = set(asked.causes) if asked else set()
-    for run, causes in zip(runs, stored, strict=True) if asked else ():
-        if asked and (cause := _first_cause(causes, keys, asked.text)):
+    if asked is None:
+        return
+    keys = set(asked.causes)
+    for run, causes in zip(runs, stored, strict=True):
+        if cause := _first_cause(causes, keys, asked.text):
             span, row, message = cause["span"], cause["row"], cause["message"]
             run.match = Hit(run.id, span, "problem", "", run.status, message, row, run.name)
 

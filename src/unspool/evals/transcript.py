@@ -69,7 +69,7 @@ class _Reader:
                 self.instructions[text] = None
                 continue
             said[text] = said.get(text, 0) + 1  # A user may well say "yes" twice.
-            media = tuple(p.url for p in message.parts if p.type in ("image", "audio", "file"))
+            media = tuple(p.url for p in message.parts if p.is_media)
             key = ("assistant", text) if message.role == "assistant" else (text, said[text], media)
             if key not in self._seen:
                 self._seen.add(key)

@@ -122,4 +122,4 @@ def _gaps_in(body: Json) -> Iterator[str]:
 
 def has_media(prompt: Prompt) -> bool:
     parts = (part for message in prompt.messages for part in message.parts)
-    return any(part.type in ("image", "audio", "file") for part in parts)
+    return any(part.is_media for part in parts)

@@ -74,7 +74,7 @@ def result_parts(
     call_id: Any, content: list[Part], *, name: Any = None, is_error: bool = False
 ) -> list[Part]:
     """A `tool_result` with the text of `content`, followed by its pictures and files."""
-    media = [part for part in content if part.type in ("image", "audio", "file")]
+    media = [part for part in content if part.is_media]
     text = apart(dumped(p.arguments) if p.type == "other" else p.text for p in content)
     result = Part("tool_result", text, string(call_id), string(name), is_error=is_error)
     return [result, *media]

@@ -109,7 +109,7 @@ def _link_handoffs(
 def _link_calls(
     facts: Facts, graph: Builder, own: dict[str, Node], owners: dict[str, Node]
 ) -> None:
-    askers = {request.answer.id: request.model.id for request in facts.requests if request.answer}
+    askers = {id: request.model.id for id, request in facts.request_of.items()}
     for span in facts.run.spans:
         caller = owners.get(span.parent or "") or owners.get(askers.get(span.id, ""))
         node = own.get(span.id)

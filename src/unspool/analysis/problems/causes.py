@@ -85,9 +85,10 @@ def _ending(facts: Facts, signals: list[Signal]) -> Iterator[Cause]:
     elif not (tripped or looped):
         cause = _error(facts, origin, str(error), error)
         # An answer of 500 says nothing of its cause, so its route has to tell those apart.
-        is_bare = origin is None and error.where is None and Info.REQUEST in run.info
-        head = cause.head.replace(_PROGRAM, saved_place(one_line(run.name)), is_bare)
-        yield replace(cause, head=head)
+        if origin is None and error.where is None and Info.REQUEST in run.info:
+            route = saved_place(one_line(run.name))
+            cause = replace(cause, head=route + cause.head.removeprefix(_PROGRAM))
+        yield cause
 
 
 def _signalled(facts: Facts, signals: list[Signal]) -> Iterator[Cause]:

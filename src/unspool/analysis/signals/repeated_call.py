@@ -23,13 +23,12 @@ FAILED_REPEATS = 2
 
 def find(facts: Facts) -> Iterator[Finding]:
     # Calls that the program makes by itself, in a loop or a retry policy, are its own business.
-    asked = {request.answer.id for request in facts.requests if request.answer}
     sees_requests = any(reply_of(span).messages for span in facts.models)
     calls: dict[tuple[str | None, str, str], list[Span]] = defaultdict(list)
     for span in facts.spans("tool"):
         if not facts.has_content(span) or span.status in ("running", "paused", "interrupted"):
             continue
-        if span.id in asked or not (sees_requests or span.agent is None):
+        if span.id in facts.request_of or not (sees_requests or span.agent is None):
             calls[facts.lanes[span.id], *call_key(span)].append(span)
     course = _Course(facts, list(calls.values()))
     for same in calls.values():

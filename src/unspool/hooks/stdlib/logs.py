@@ -106,10 +106,10 @@ def _if_unheard(record: Any, _: None) -> tuple[_Line, Any] | None:
 
 
 def _from_loguru(record: Any, _: None) -> tuple[_Line, Any] | None:
-    import traceback
-
     if (level := record["level"].no) < _WARNING:
         return None
+    import traceback
+
     place = record["file"].path, record["line"], record["function"]
     time, name, raised = record["time"].timestamp(), str(record["name"]), record["exception"]
     text = _without_secrets(record["message"], record["extra"])

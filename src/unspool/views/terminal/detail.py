@@ -53,7 +53,7 @@ def _part_in_brief(part: Part) -> str:
     if part.type in ("tool_call", "hosted_tool"):
         result = f" → {preview(part.text, _BRIEF)}" if part.text else ""
         return call_preview(part.name, part.arguments, _BRIEF) + result
-    if part.type in ("image", "audio", "file"):
+    if part.is_media:
         return media_preview(part)
     text = preview(part.arguments if part.text is None else part.text, _BRIEF)
     return text if part.type in ("text", "tool_result") else f"[{one_line(part.type)}] {text}"
@@ -166,7 +166,7 @@ def _message(message: Message, number: int | None = None) -> Iterator[Line]:
 
 
 def _part_in_full(part: Part) -> Iterator[Line]:
-    if part.type in ("image", "audio", "file"):
+    if part.is_media:
         yield line(media_preview(part))
         return
     if part.type != "text":
